@@ -1,0 +1,34 @@
+/* All memory of the core. Give each array an allocation of its own, so that AddressSanitizer sees
+ * both of its edges. */
+#ifndef DN_MEMORY_H
+#define DN_MEMORY_H
+
+#include <stddef.h>
+
+/* Floats in the widest vector. Arrays are padded to it whichever instruction set is active, so
+ * that an object outlives a change of instruction set. */
+#define DN_MAX_LANES 16
+
+/* No single array may be larger. */
+#define DN_MAX_ARRAY_BYTES ((size_t)1 << 31)
+
+/* Zeroed and aligned to 64 bytes. NULL only on failure or past the limit, never for a count of 0.
+ */
+void *dn_alloc(size_t count, size_t size);
+void dn_free(void *memory);
+
+#define DN_ALLOC(type, count) ((type *)dn_alloc((count), sizeof(type)))
+
+static inline size_t dn_padded(size_t count) {
+    return (count + DN_MAX_LANES - 1) / DN_MAX_LANES * DN_MAX_LANES;
+}
+
+static inline size_t dn_min(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static inline size_t dn_max(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+#endif

@@ -1,0 +1,1 @@
+sources += files('archive.c', 'memory.c', 'random.c')

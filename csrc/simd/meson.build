@@ -1,0 +1,2 @@
+sources += files('isa.c')
+kernels += files('isa_kernels.c')

@@ -1,0 +1,6 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+# cython: initializedcheck=False, auto_pickle=False
+"""The binding to the C core: lifetimes, shape checks, the GIL, and Python rows to C rows."""
+
+include "binding/base.pxi"
+include "binding/learner.pxi"

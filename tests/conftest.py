@@ -1,0 +1,22 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from pydynnn import _core
+
+
+@pytest.fixture(params=_core.supported_isas())
+def isa(request):
+    """Run the test once on every instruction set that this CPU has."""
+    before = _core.active_isa()
+    _core.use_isa(request.param)
+    yield request.param
+    _core.use_isa(before)
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if "PYDYNNN_DATA" not in os.environ:
+        pytest.skip("PYDYNNN_DATA does not name the folder of public data sets")
+    return Path(os.environ["PYDYNNN_DATA"])
