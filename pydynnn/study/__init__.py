@@ -1,0 +1,1 @@
+"""Experiments: the papers' studies, your own scenarios, and comparisons of learners."""
