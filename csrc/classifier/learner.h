@@ -19,12 +19,18 @@
 /* Sample weights lie in (0, DN_MAX_WEIGHT]: a row of weight 0 never reaches `learn`. */
 #define DN_MAX_WEIGHT 1e6
 
+#define DN_MAX_MODEL_BYTES 2e9
+
 typedef struct dn_learner dn_learner;
 
 typedef struct dn_learner_methods {
+    /* About the most memory the model would ever take at this shape. The classifier refuses a shape
+     * past DN_MAX_MODEL_BYTES before anything grows. */
+    double (*bytes)(const dn_learner *learner, size_t features, size_t classes);
+
     /* Makes room for at least as many features and classes as now, all or nothing; the caller then
      * updates `features` and `classes`. The result depends on the shapes alone, never on spare
-     * capacity. Past its memory limit a model answers DN_TOO_LARGE before it allocates. */
+     * capacity. A row's new class is added between its `predict` and `advance`, or after both. */
     dn_status (*grow)(dn_learner *learner, size_t features, size_t classes);
 
     /* Writes the row's notes and one finite, non-negative score per class, which the caller scales
