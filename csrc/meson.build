@@ -6,6 +6,9 @@ subdir('base')
 subdir('simd')
 subdir('classifier')
 subdir('scaler')
+subdir('tree')
+subdir('diversity')
+subdir('drift')
 
 cc = meson.get_compiler('c')
 if cc.get_id() == 'msvc'

@@ -4,3 +4,6 @@
 
 include "binding/base.pxi"
 include "binding/learner.pxi"
+include "binding/tree.pxi"
+include "binding/diversity.pxi"
+include "binding/drift.pxi"

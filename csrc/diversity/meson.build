@@ -1,0 +1,2 @@
+sources += files('chooser.c', 'search.c', 'yule.c')
+kernels += files('search_kernels.c', 'yule_kernels.c')

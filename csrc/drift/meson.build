@@ -1,0 +1,1 @@
+sources += files('detector.c', 'adwin.c', 'ddm.c', 'eddm.c')

@@ -1,0 +1,32 @@
+/* Fitting a tree by CART (Breiman, Friedman, Olshen and Stone, 1984) with Gini impurity. */
+#ifndef DN_TREE_FIT_H
+#define DN_TREE_FIT_H
+
+#include "base/random.h"
+#include "tree/tree.h"
+
+/* At least one labelled row. */
+typedef struct dn_batch {
+    size_t count, features, classes;
+    const double *rows;     /* [count][features]; within the range of a float, or NaN for missing */
+    const uint32_t *labels; /* below `classes` */
+    const float *weights;   /* positive */
+} dn_batch;
+
+typedef struct dn_tree_limits {
+    size_t depth;     /* splits from the root to a leaf, at most */
+    size_t leaf_rows; /* rows in a leaf, at least; 1 or more */
+} dn_tree_limits;
+
+/* Scratch space for batches up to a given shape. */
+typedef struct dn_fitter dn_fitter;
+
+dn_status dn_fitter_create(size_t rows, size_t features, size_t classes, dn_fitter **created);
+void dn_fitter_destroy(dn_fitter *fitter);
+
+/* Values are compared as floats, and a missing one ranks below every number. Where a split saw no
+ * missing value, those met later follow the heavier side. `random` breaks ties between features. */
+void dn_tree_fit(dn_fitter *fitter, const dn_batch *batch, dn_tree_limits limits, dn_random *random,
+                 dn_tree *tree);
+
+#endif

@@ -1,0 +1,117 @@
+# Drift detectors. Every call keeps the GIL, so threads may share one.
+
+cdef extern from "classifier/row.h":
+    double DN_RAW_LIMIT
+
+cdef extern from "drift/detector.h" nogil:
+    enum: DN_MAX_DETECTOR_SETTINGS
+    ctypedef struct dn_archive:
+        unsigned char *bytes
+        size_t size, position
+        cbool loading
+        dn_status status
+    ctypedef enum dn_signal:
+        DN_CALM, DN_WARNING, DN_RISE, DN_FALL
+    ctypedef struct dn_detector_setting:
+        const char *name
+        double standard, low, high
+        cbool whole
+    ctypedef struct dn_detector_kind:
+        const char *name
+        cbool binary
+        dn_detector_setting settings[DN_MAX_DETECTOR_SETTINGS]
+    ctypedef struct dn_detector_config:
+        const dn_detector_kind *kind
+        double settings[DN_MAX_DETECTOR_SETTINGS]
+    ctypedef struct dn_detector:
+        dn_detector_config config
+    const dn_detector_kind **dn_detector_kinds
+    dn_status dn_detector_init(dn_detector *detector, const dn_detector_config *config)
+    void dn_detector_release(dn_detector *detector)
+    dn_signal dn_detector_update(dn_detector *detector, double value)
+    void dn_detector_reset(dn_detector *detector)
+    void dn_detector_archive(dn_detector *detector, dn_archive *archive)
+
+
+def detector_kinds():
+    """Give each kind's settings by name, as (default, lowest, highest)."""
+    kinds = {}
+    cdef dn_detector_setting setting
+    while dn_detector_kinds[len(kinds)] != NULL:
+        settings = {}
+        for i in range(DN_MAX_DETECTOR_SETTINGS):
+            setting = dn_detector_kinds[len(kinds)].settings[i]
+            if setting.name != NULL:
+                values = setting.standard, setting.low, setting.high
+                settings[setting.name.decode()] = tuple(map(int if setting.whole else float, values))
+        kinds[dn_detector_kinds[len(kinds)].name.decode()] = settings
+    return kinds
+
+
+cdef dn_detector_config detector_config(str name, dict settings) except *:
+    cdef dn_detector_config config
+    kinds = detector_kinds()
+    config.kind = dn_detector_kinds[<size_t>list(kinds).index(name)]
+    values = [settings[setting] for setting in kinds[name]]
+    config.settings = values + [0] * (DN_MAX_DETECTOR_SETTINGS - len(values))
+    return config
+
+
+cdef class Detector:
+    cdef dn_detector detector
+    cdef dn_signal signal
+
+    def __cinit__(self, str name, dict settings):
+        cdef dn_detector_config config = detector_config(name, settings)
+        check(dn_detector_init(&self.detector, &config))
+
+    def __dealloc__(self):
+        dn_detector_release(&self.detector)
+
+    cdef int require_valid(self, double value) except -1:
+        if self.detector.config.kind.binary and value != 0 and value != 1:
+            raise ValueError(f"this detector takes 1 for an error and 0 for none, not {value}")
+        if not -DN_RAW_LIMIT <= value <= DN_RAW_LIMIT:
+            raise ValueError(f"a value must be within {DN_RAW_LIMIT:g} of 0, not {value}")
+        return 0
+
+    cdef bint take(self, double value) noexcept:
+        self.signal = dn_detector_update(&self.detector, value)
+        return self.signal >= DN_RISE
+
+    def update(self, double value):
+        self.require_valid(value)
+        return self.take(value)
+
+    def update_many(self, const double[::1] values not None):
+        cdef Py_ssize_t i
+        for i in range(values.shape[0]):
+            self.require_valid(values[i])
+        return [i for i in range(values.shape[0]) if self.take(values[i])]
+
+    def reset(self):
+        dn_detector_reset(&self.detector)
+        self.signal = DN_CALM
+
+    @property
+    def drift(self):
+        return self.signal >= DN_RISE
+
+    @property
+    def warning(self):
+        return self.signal == DN_WARNING
+
+    cdef size_t archive(self, unsigned char *state, size_t size, bint loading) except 0:
+        cdef dn_archive archive = dn_archive(state, size, 0, loading, DN_OK)
+        dn_detector_archive(&self.detector, &archive)
+        check(archive.status)
+        return archive.position
+
+    def save(self):
+        state = bytearray(self.archive(NULL, 0, False))
+        self.archive(state, len(state), False)
+        return bytes(state), self.signal
+
+    def load(self, bytes state not None, dn_signal signal):
+        self.archive(state, len(state), True)
+        self.signal = signal

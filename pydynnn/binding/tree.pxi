@@ -1,0 +1,81 @@
+# One decision tree, for the diversity study, the tests and the benchmarks.
+
+cdef extern from "tree/fit.h" nogil:
+    ctypedef struct dn_random:
+        pass
+    ctypedef struct dn_tree:
+        size_t node_count
+    ctypedef struct dn_fitter:
+        pass
+    ctypedef struct dn_batch:
+        size_t count, features, classes
+        const double *rows
+        const uint32_t *labels
+        const float *weights
+    ctypedef struct dn_tree_limits:
+        size_t depth, leaf_rows
+    dn_random dn_random_seeded(uint64_t seed)
+    dn_status dn_tree_init(dn_tree *tree, size_t most_rows)
+    void dn_tree_release(dn_tree *tree)
+    void dn_tree_leaves(const dn_tree *tree, const double *rows, size_t count, size_t features,
+                        uint32_t *leaves)
+    void dn_tree_add_shares(const dn_tree *tree, uint32_t leaf, double *scores)
+    dn_status dn_fitter_create(size_t rows, size_t features, size_t classes, dn_fitter **created)
+    void dn_fitter_destroy(dn_fitter *fitter)
+    void dn_tree_fit(dn_fitter *fitter, const dn_batch *batch, dn_tree_limits limits,
+                     dn_random *random, dn_tree *tree)
+
+
+cdef class Tree:
+    """A tree fitted to rows whose labels are numbered below `classes`."""
+
+    cdef dn_tree tree
+    cdef size_t features, classes
+
+    def __cinit__(self, X, y, size_t classes, *, weights=None, size_t depth=2**31,
+                  size_t leaf_rows=1, uint64_t seed=0):
+        cdef const double[:, ::1] rows = np.ascontiguousarray(X, np.float64)
+        cdef size_t count = rows.shape[0]
+        cdef const uint32_t[::1] labels = np.array(y, np.uint32)
+        cdef const float[::1] row_weights = (
+            np.ones(count, np.float32) if weights is None else np.array(weights, np.float32)
+        )
+        if not 0 < rows.shape[0] == labels.shape[0] == row_weights.shape[0] or not leaf_rows:
+            raise ValueError("a tree needs at least one row, and a label and a weight for each")
+        for row in range(count):
+            if labels[row] >= classes or not row_weights[row] > 0:
+                raise ValueError(f"labels must be below {classes}, and weights positive")
+
+        self.features, self.classes = rows.shape[1], classes
+        cdef dn_batch batch = dn_batch(
+            count, self.features, classes, &rows[0, 0], &labels[0], &row_weights[0]
+        )
+        cdef dn_tree_limits limits = dn_tree_limits(depth, leaf_rows)
+        cdef dn_random random = dn_random_seeded(seed)
+        cdef dn_fitter *fitter = NULL
+        check(dn_tree_init(&self.tree, count))
+        check(dn_fitter_create(count, self.features, classes, &fitter))
+        with nogil:
+            dn_tree_fit(fitter, &batch, limits, &random, &self.tree)
+            dn_fitter_destroy(fitter)
+
+    def __dealloc__(self):
+        dn_tree_release(&self.tree)
+
+    @property
+    def node_count(self):
+        return self.tree.node_count
+
+    def predict_proba(self, const double[:, ::1] X not None):
+        if <size_t>X.shape[1] != self.features:
+            raise ValueError(f"the tree takes {self.features} features, not {X.shape[1]}")
+        cdef size_t row, count = X.shape[0]
+        cdef cnp.ndarray leaves = np.empty(count, np.uint32)
+        cdef cnp.ndarray probabilities = np.zeros((count, self.classes))
+        cdef uint32_t *leaf = <uint32_t *>cnp.PyArray_DATA(leaves)
+        cdef double *scores = <double *>cnp.PyArray_DATA(probabilities)
+        with nogil:
+            dn_tree_leaves(&self.tree, &X[0, 0], count, self.features, leaf)
+            for row in range(count):
+                dn_tree_add_shares(&self.tree, leaf[row], scores + row * self.classes)
+        return probabilities

@@ -1,0 +1,135 @@
+"""Drift detectors: they watch a series, such as a model's errors, and say when it changes."""
+
+from inspect import Parameter, Signature
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pydynnn import _checks, _core
+
+__all__ = ["ADWIN", "DDM", "EDDM", "Detector"]
+
+_SETTINGS = _core.detector_kinds()
+_CLASSES: dict[str, type["Detector"]] = {}
+
+
+class Detector:
+    """What all detectors share. After it has reported a drift, a detector starts afresh.
+
+    Examples
+    --------
+    >>> detector = ADWIN()
+    >>> detector.update_many([0] * 500 + [1] * 100).tolist()
+    [511]
+    """
+
+    _name: ClassVar[str]
+    __signature__: ClassVar[Signature]
+
+    def __init_subclass__(cls) -> None:
+        # A class named after a detector of the core takes that one's settings.
+        name = cls.__name__.lower()
+        if name in _SETTINGS:
+            cls._name = name
+            _CLASSES.setdefault(name, cls)
+            cls.__signature__ = Signature(
+                [
+                    Parameter(setting, Parameter.KEYWORD_ONLY, default=default)
+                    for setting, (default, _, _) in _SETTINGS[name].items()
+                ]
+            )
+
+    def __init__(self, **settings: float) -> None:
+        if not hasattr(self, "_name"):
+            raise TypeError(f"a detector must be one of {', '.join(_CLASSES).upper()}")
+        self.__signature__.bind(**settings)
+        self._settings: dict[str, float] = {}
+        for name, (default, low, high) in _SETTINGS[self._name].items():
+            check: Any = _checks.whole if isinstance(default, int) else _checks.real
+            self._settings[name] = check(name, settings.get(name, default), low, high)
+        self._core = _core.Detector(self._name, self._settings)
+
+    def update(self, value: float) -> bool:
+        """Take the next value, and say whether it revealed a drift."""
+        return self._core.update(value)
+
+    def update_many(self, values: ArrayLike) -> NDArray[np.intp]:
+        """Take values in order, and give the indices of those that revealed a drift.
+
+        If any value is refused, none is taken.
+        """
+        series = np.asarray(values, np.float64, order="C")
+        if series.ndim != 1:
+            raise ValueError(f"values must have one dimension, not the shape {series.shape}")
+        return np.array(self._core.update_many(series), np.intp)
+
+    @property
+    def drift_detected(self) -> bool:
+        """Whether the last value revealed a drift."""
+        return self._core.drift
+
+    @property
+    def warning_detected(self) -> bool:
+        """Whether a drift looks near. ADWIN gives no warnings."""
+        return self._core.warning
+
+    def reset(self) -> None:
+        """Forget every value."""
+        self._core.reset()
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value!r}" for name, value in self._settings.items())
+        return f"{type(self).__name__}({settings})"
+
+    def __getstate__(self) -> tuple[dict[str, float], tuple[bytes, int]]:
+        return self._settings, self._core.save()
+
+    def __setstate__(self, state: tuple[dict[str, float], tuple[bytes, int]]) -> None:
+        Detector.__init__(self, **state[0])
+        self._core.load(*state[1])
+
+
+class ADWIN(Detector):
+    """Adaptive windowing (Bifet and Gavalda, 2007): finds a rise or a fall in the mean.
+
+    It takes any numbers, but its bound is made for values from 0 to 1.
+
+    Parameters
+    ----------
+    delta : float, default 0.002
+        The confidence of each test. Less gives fewer false alarms and a longer delay.
+    clock : int, default 32
+        The number of values between tests.
+    """
+
+
+class DDM(Detector):
+    """Drift detection method (Gama and others, 2004): finds a rise in the error rate.
+
+    It takes 1 for an error and 0 for none.
+
+    Parameters
+    ----------
+    warm_start : int, default 30
+        The number of values before it judges.
+    warning_threshold : float, default 2.0
+    drift_threshold : float, default 3.0
+        How many standard errors above its lowest the rate must be for a warning, and for a drift.
+    """
+
+
+class EDDM(Detector):
+    """Early drift detection method (Baena-Garcia and others, 2006): finds errors drawing closer.
+
+    It takes 1 for an error and 0 for none. It raises many false alarms.
+
+    Parameters
+    ----------
+    warm_start : int, default 30
+        The number of errors before it judges.
+    alpha : float, default 0.95
+    beta : float, default 0.9
+        The fraction of its widest that the gap between errors must fall below for a warning, and
+        for a drift.
+    """
