@@ -116,10 +116,10 @@ static void sort_entries(entry *entries, size_t count, entry *spare) {
 }
 
 /* Zeros are kept out of the sort, since one-hot and word-count columns hold little else. */
-static void sort_column(const dn_batch *batch, size_t feature, entry *spare, entry *column) {
+static void sort_column(const dn_examples *batch, size_t feature, entry *spare, entry *column) {
     size_t others = 0, zeros = 0, below = 0;
     for (uint32_t row = 0; row < batch->count; row++) {
-        entry next = {key_of(batch->rows[row * batch->features + feature]), row};
+        entry next = {key_of(batch->rows[row * batch->stride + feature]), row};
         column[others] = spare[zeros] = next;
         zeros += next.key == ZERO_KEY;
         others += next.key != ZERO_KEY;
@@ -130,12 +130,12 @@ static void sort_column(const dn_batch *batch, size_t feature, entry *spare, ent
     memcpy(column + below, spare, zeros * sizeof *column);
 }
 
-static entry *entries_of(dn_fitter *fitter, const dn_batch *batch, size_t feature,
+static entry *entries_of(dn_fitter *fitter, const dn_examples *batch, size_t feature,
                          node_range range) {
     return fitter->columns + feature * batch->count + range.start;
 }
 
-static tally count_classes(dn_fitter *fitter, const dn_batch *batch, node_range range) {
+static tally count_classes(dn_fitter *fitter, const dn_examples *batch, node_range range) {
     const entry *entries = entries_of(fitter, batch, batch->features, range);
     tally node = {0};
     for (size_t i = 0; i < range.count; i++) {
@@ -153,7 +153,7 @@ static tally count_classes(dn_fitter *fitter, const dn_batch *batch, node_range 
 
 /* A constant column is never partitioned again. Its range goes on showing one key to every node
  * below, so its stale rows are never read. */
-static size_t list_varying(dn_fitter *fitter, const dn_batch *batch, node_range range) {
+static size_t list_varying(dn_fitter *fitter, const dn_examples *batch, node_range range) {
     size_t count = 0;
     for (uint32_t feature = 0; feature < batch->features; feature++) {
         const entry *entries = entries_of(fitter, batch, feature, range);
@@ -166,8 +166,8 @@ static size_t list_varying(dn_fitter *fitter, const dn_batch *batch, node_range 
 /* Moves rows one by one from one side of a cut to the other, at a cost that does not depend on the
  * number of classes. The run of equal keys at the far end need not move, so the scan starts from
  * the end that leaves the longer run untouched. */
-static void scan_column(dn_fitter *fitter, const dn_batch *batch, size_t feature, node_range range,
-                        tally node, size_t leaf_rows, split *best) {
+static void scan_column(dn_fitter *fitter, const dn_examples *batch, size_t feature,
+                        node_range range, tally node, size_t leaf_rows, split *best) {
     const entry *entries = entries_of(fitter, batch, feature, range);
     bool backwards = entries[0].key == entries[range.count / 2].key;
     const entry *at = backwards ? entries + range.count - 1 : entries;
@@ -211,7 +211,7 @@ static void partition(dn_fitter *fitter, size_t count, entry *entries) {
     memcpy(left, fitter->spare, (size_t)(right - fitter->spare) * sizeof *left);
 }
 
-static bool try_split(dn_fitter *fitter, const dn_batch *batch, dn_tree_limits limits,
+static bool try_split(dn_fitter *fitter, const dn_examples *batch, dn_tree_limits limits,
                       uint32_t index, tally node, dn_random *random, dn_tree *tree) {
     node_range range = fitter->ranges[index];
     if (node.classes < 2 || range.depth >= limits.depth || range.count < 2 * limits.leaf_rows)
@@ -260,8 +260,8 @@ static void write_shares(const dn_fitter *fitter, tally node, dn_share *shares) 
     }
 }
 
-void dn_tree_fit(dn_fitter *fitter, const dn_batch *batch, dn_tree_limits limits, dn_random *random,
-                 dn_tree *tree) {
+void dn_tree_fit(dn_fitter *fitter, const dn_examples *batch, dn_tree_limits limits,
+                 dn_random *random, dn_tree *tree) {
     node_range root = fitter->ranges[0] = (node_range){.count = (uint32_t)batch->count};
     for (size_t feature = 0; feature < batch->features; feature++)
         sort_column(batch, feature, fitter->spare, entries_of(fitter, batch, feature, root));

@@ -6,12 +6,13 @@
 #include "tree/tree.h"
 
 /* At least one labelled row. */
-typedef struct dn_batch {
+typedef struct dn_examples {
     size_t count, features, classes;
-    const double *rows;     /* [count][features]; within the range of a float, or NaN for missing */
+    size_t stride;          /* values from one row to the next */
+    const double *rows;     /* within the range of a float, or NaN for missing */
     const uint32_t *labels; /* below `classes` */
     const float *weights;   /* positive */
-} dn_batch;
+} dn_examples;
 
 typedef struct dn_tree_limits {
     size_t depth;     /* splits from the root to a leaf, at most */
@@ -26,7 +27,7 @@ void dn_fitter_destroy(dn_fitter *fitter);
 
 /* Values are compared as floats, and a missing one ranks below every number. Where a split saw no
  * missing value, those met later follow the heavier side. `random` breaks ties between features. */
-void dn_tree_fit(dn_fitter *fitter, const dn_batch *batch, dn_tree_limits limits, dn_random *random,
-                 dn_tree *tree);
+void dn_tree_fit(dn_fitter *fitter, const dn_examples *batch, dn_tree_limits limits,
+                 dn_random *random, dn_tree *tree);
 
 #endif

@@ -44,7 +44,7 @@ void dn_tree_vote(const dn_tree *tree, const double *row, double *scores) {
     dn_tree_add_shares(tree, leaf_of(tree, row), scores);
 }
 
-void dn_tree_leaves(const dn_tree *tree, const double *rows, size_t count, size_t features,
+void dn_tree_leaves(const dn_tree *tree, const double *rows, size_t count, size_t stride,
                     uint32_t *leaves) {
     size_t done = 0;
     /* A spare step reads feature 0, which only a tree with a split is sure to have. */
@@ -53,7 +53,7 @@ void dn_tree_leaves(const dn_tree *tree, const double *rows, size_t count, size_
         do {
             going_on = 0;
             for (size_t i = 0; i < WALKERS; i++) {
-                at[i] = step(&tree->nodes[at[i]], rows + (done + i) * features);
+                at[i] = step(&tree->nodes[at[i]], rows + (done + i) * stride);
                 going_on |= tree->nodes[at[i]].left ^ at[i];
             }
         } while (going_on);
@@ -61,7 +61,7 @@ void dn_tree_leaves(const dn_tree *tree, const double *rows, size_t count, size_
             leaves[done + i] = at[i];
     }
     for (; done < count; done++)
-        leaves[done] = leaf_of(tree, rows + done * features);
+        leaves[done] = leaf_of(tree, rows + done * stride);
 }
 
 static void archive_split(dn_tree *tree, uint32_t index, size_t features, dn_archive *archive) {

@@ -33,8 +33,8 @@ void dn_tree_release(dn_tree *tree);
 
 /* Adds the probability of each class to its score. */
 void dn_tree_vote(const dn_tree *tree, const double *row, double *scores);
-/* The leaf that each of `count` rows of `features` values falls in. */
-void dn_tree_leaves(const dn_tree *tree, const double *rows, size_t count, size_t features,
+/* The leaf that each of `count` rows, `stride` values apart, falls in. */
+void dn_tree_leaves(const dn_tree *tree, const double *rows, size_t count, size_t stride,
                     uint32_t *leaves);
 void dn_tree_add_shares(const dn_tree *tree, uint32_t leaf, double *scores);
 

@@ -7,8 +7,8 @@ cdef extern from "tree/fit.h" nogil:
         size_t node_count
     ctypedef struct dn_fitter:
         pass
-    ctypedef struct dn_batch:
-        size_t count, features, classes
+    ctypedef struct dn_examples:
+        size_t count, features, classes, stride
         const double *rows
         const uint32_t *labels
         const float *weights
@@ -17,12 +17,12 @@ cdef extern from "tree/fit.h" nogil:
     dn_random dn_random_seeded(uint64_t seed)
     dn_status dn_tree_init(dn_tree *tree, size_t most_rows)
     void dn_tree_release(dn_tree *tree)
-    void dn_tree_leaves(const dn_tree *tree, const double *rows, size_t count, size_t features,
+    void dn_tree_leaves(const dn_tree *tree, const double *rows, size_t count, size_t stride,
                         uint32_t *leaves)
     void dn_tree_add_shares(const dn_tree *tree, uint32_t leaf, double *scores)
     dn_status dn_fitter_create(size_t rows, size_t features, size_t classes, dn_fitter **created)
     void dn_fitter_destroy(dn_fitter *fitter)
-    void dn_tree_fit(dn_fitter *fitter, const dn_batch *batch, dn_tree_limits limits,
+    void dn_tree_fit(dn_fitter *fitter, const dn_examples *batch, dn_tree_limits limits,
                      dn_random *random, dn_tree *tree)
 
 
@@ -47,8 +47,8 @@ cdef class Tree:
                 raise ValueError(f"labels must be below {classes}, and weights positive")
 
         self.features, self.classes = rows.shape[1], classes
-        cdef dn_batch batch = dn_batch(
-            count, self.features, classes, &rows[0, 0], &labels[0], &row_weights[0]
+        cdef dn_examples batch = dn_examples(
+            count, self.features, classes, self.features, &rows[0, 0], &labels[0], &row_weights[0]
         )
         cdef dn_tree_limits limits = dn_tree_limits(depth, leaf_rows)
         cdef dn_random random = dn_random_seeded(seed)
