@@ -1,0 +1,20 @@
+"""The `pydynnn` command. Each subcommand is a function in a file of its own, listed here."""
+
+import typer
+
+from pydynnn.cli import info
+from pydynnn.cli._frame import new_group, run
+
+__all__ = ["main"]
+
+
+def _app() -> typer.Typer:
+    app = new_group("Classify data streams that drift.")
+    app.command()(info.info)
+    app.callback()(info.version_option)
+    return app
+
+
+def main() -> None:
+    """Run the command line, and exit with its status."""
+    raise SystemExit(run(_app()))

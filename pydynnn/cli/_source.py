@@ -1,0 +1,113 @@
+"""The SOURCE argument, and the options that say how to read it."""
+
+import dataclasses
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from pydynnn._rows import Stream
+from pydynnn.cli._output import note
+from pydynnn.streams._file import FileStream, checked_options
+from pydynnn.streams._named import BUILT_IN
+from pydynnn.streams._options import Expected
+from pydynnn.streams.formats import FORMATS
+
+SOURCE_HELP = f"A file, - for standard input, or one of {', '.join(BUILT_IN)}."
+Source = Annotated[str, typer.Argument(metavar="SOURCE", help=SOURCE_HELP, show_default=False)]
+
+
+def _option(metavar: str | None, help: str, *flags: str) -> Any:
+    return typer.Option(
+        *flags, metavar=metavar, help=help, show_default=False, rich_help_panel="Reading SOURCE"
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class SourceOptions:
+    """The options of `streams.read`, as flags."""
+
+    label: Annotated[
+        str | None, _option("COLUMN", "The label's name, or its number from 1. Default: the last.")
+    ] = None
+    rows: Annotated[
+        int | None, _option("N", "Stop after N rows. A built-in stream takes any length.")
+    ] = None
+    ignore: Annotated[list[str] | None, _option("COLUMN", "Leave out a column. Repeatable.")] = None
+    categorical: Annotated[
+        list[str] | None, _option("COLUMN", "Read a column as categories. Repeatable.")
+    ] = None
+    missing: Annotated[
+        list[str] | None, _option("TEXT", "Another spelling of a gap. Repeatable.")
+    ] = None
+    header: Annotated[
+        bool | None, _option(None, "Whether the first line is a header.", "--header/--no-header")
+    ] = None
+    skip: Annotated[int | None, _option("LINES", "Pass over the first lines.")] = None
+    separator: Annotated[str | None, _option("CHARACTER", "What separates the fields.")] = None
+    decimal: Annotated[str | None, _option("MARK", "The decimal mark: '.' or ','.")] = None
+    date_format: Annotated[
+        str | None, _option("PATTERN", "How dates are spelled, such as %d/%m/%Y.")
+    ] = None
+    encoding: Annotated[str | None, _option("NAME", "The text's encoding. Default: utf-8.")] = None
+    format: Annotated[str | None, _option("NAME", f"One of {', '.join(FORMATS)}.")] = None
+
+    def open(
+        self, source: str, *, seed: int = 0, expected: Expected | None = None, labels: bool = True
+    ) -> Stream:
+        """Open SOURCE, to match a model if `expected` is given. A built-in name beats a file's."""
+        given = {key: value for key, value in vars(self).items() if value is not None}
+        if source in BUILT_IN:
+            for key in sorted(given.keys() - {"rows"}):
+                note(f"{source} is built in, so --{key.replace('_', '-')} does not apply to it")
+            return BUILT_IN[source](rows=self.rows, seed=seed)
+        if source != "-" and not os.path.lexists(source):
+            others = "" if "." in source else f", nor a built-in stream ({', '.join(BUILT_IN)})"
+            raise FileNotFoundError(f"{source}: no such file{others}")
+        if not labels:
+            named = [] if self.label is None else [self.label]
+            given |= {"label": None, "ignore": [*(self.ignore or ()), *named]}
+        return FileStream(source, dataclasses.replace(checked_options(**given), expected=expected))
+
+
+def with_source_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer a command's `source_options` parameter as the flags of `SourceOptions`."""
+    own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(SourceOptions).parameters
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for parameter in (*own, *shared.values())
+        if parameter.name != "source_options"
+    ]
+
+    @functools.wraps(command)
+    def with_flags(**arguments: Any) -> None:
+        options = SourceOptions(**{name: arguments.pop(name) for name in shared})
+        command(source_options=options, **arguments)
+
+    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_flags
+
+
+class Description:
+    """Prints how a file is understood: at the start, and at the end whatever has changed."""
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        self._printed: dict[str, str] = {}
+        self.update()
+
+    def update(self) -> None:
+        if not isinstance(self._stream, FileStream):
+            return
+        if not self._printed:
+            note(self._stream.name)
+        facts = self._stream.describe()
+        for subject, text in facts.items():
+            if self._printed.get(subject) != text:
+                note(f"  {subject:<11}{text}")
+        self._printed = facts

@@ -1,0 +1,7 @@
+"""Streams of labelled rows: generators with known drifts, and files."""
+
+from pydynnn._rows import Stream, Table
+from pydynnn.streams._file import read
+from pydynnn.streams._synthetic import SEA, Hyperplane, Sphere, Thresholds
+
+__all__ = ["SEA", "Hyperplane", "Sphere", "Stream", "Table", "Thresholds", "read"]

@@ -1,0 +1,128 @@
+"""How gaps, numbers and dates are spelled in one cell."""
+
+import math
+import re
+from datetime import UTC, datetime
+from enum import Enum
+
+Cell = str | float | int | bool | None
+
+
+class Kind(Enum):
+    NUMBER = "numbers"
+    DATE = "dates"
+    BOOLEAN = "booleans"
+    CATEGORY = "categories"
+
+
+# Gaps in every column.
+BLANKS = frozenset({"", "?"})
+# Gaps, in any letter case, unless the column is declared to hold categories.
+GAP_WORDS = BLANKS | {"n/a", "n.a.", "na", "#n/a", "<na>", "nan", "nat", "null", "\\n"}
+# Gaps among numbers and dates, but values among words.
+GAP_MARKS = frozenset({"none", "-", "--", "\u2013", "\u2014", "."})
+BOOLEANS = {"true": 1.0, "false": 0.0}
+
+_MINUS = "\u2212"
+_GROUP_SPACES = " '\u2019\u00a0\u202f"
+_CURRENCY = "$€£¥₹"
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\\.?"
+
+# These two are wider than what is parsed, so that "12 kg" or "3/4/24" is refused with advice
+# and does not pass for a category.
+_LIKE_NUMBER = re.compile(
+    rf"""[-+{_MINUS}(<>~='"{_CURRENCY}\s]{{0,4}}
+    (?: inf(?:inity)?
+      | [.,]?\d+(?:[{_GROUP_SPACES}]\d{{3}}|[.,]\d{{2,3}}(?=[.,]\d+(?![.\d])))*+(?:[.,]\d*)?
+        (?:e[-+]?\d+)? (?:\s?[-%)'"{_CURRENCY}] | \s[a-zµ°/]{{1,4}})?
+      | \d+[.,]\d+[a-zµ°/]{{1,4}} )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_LIKE_DATE = re.compile(
+    rf"""(?: \d{{4}}([-/.])\d\d?\1\d\d? | \d\d?([-/.])\d\d?\2(?:\d{{4}}|\d\d)
+      | \d{{4}}年\d\d?月\d\d?日
+      | (?:[a-z]{{3,9}},?\s)? (?: \d\d?(?:st|nd|rd|th|\.)?[-\s]?{_MONTH}
+                               | {_MONTH}\s\d\d?(?:st|nd|rd|th)? ) ,?[-\s]?(?:\d{{4}}|\d\d)
+    ) (?:,?[T\s]\s*\d\d?[:.]?\d\d.*)?
+    | \d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:\s?[ap]m)?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_DIGIT = re.compile(r"\d|inf", re.IGNORECASE)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_TIME_OF_DAY = re.compile(r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_GROUPED = {
+    decimal: re.compile(
+        rf"[-+]?[1-9]\d{{0,2}}(?:[{_GROUP_SPACES}{mark}]\d{{3}})+(?:[{decimal or '.'}]\d*)?"
+    )
+    for decimal, mark in ((None, ""), (".", ","), (",", "."))
+}
+_GROUPED_BEFORE_POINT = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+\.\d+")
+# A comma that cannot be a thousands mark.
+_DECIMAL_COMMA = re.compile(r"[-+]?(?:\d+,(?:\d\d?|\d{4,})|(?:0|\d{4,}),\d+)(?:[eE][-+]?\d+)?")
+_DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?")
+
+
+def text_of(cell: Cell) -> str:
+    """Spell a cell as a text file would, without stray spaces."""
+    if isinstance(cell, str):
+        return cell.strip()
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else repr(cell).removesuffix(".0")
+    return "" if cell is None else str(cell)
+
+
+def is_gap(text: str) -> bool:
+    """Whether the text is a gap in a column of numbers."""
+    folded = text.lower()
+    return folded in GAP_WORDS or folded in GAP_MARKS
+
+
+def looks_like(text: str) -> Kind | None:
+    """Say what kind of column the text points to. A gap points to none."""
+    if is_gap(text):
+        return None
+    if _DIGIT.search(text):
+        if _LIKE_DATE.fullmatch(text):
+            return Kind.DATE
+        if _LIKE_NUMBER.fullmatch(text):
+            return Kind.NUMBER
+    return Kind.BOOLEAN if text.lower() in BOOLEANS else Kind.CATEGORY
+
+
+def has_decimal_commas(texts: set[str]) -> bool:
+    """Whether some number plainly has a decimal comma, and none could have a decimal point."""
+    return any(map(_DECIMAL_COMMA.fullmatch, texts)) and not any(
+        map(_DECIMAL_POINT.fullmatch, texts)
+    )
+
+
+def parse_number(text: str, decimal: str | None) -> float:
+    """Parse a number, or raise ValueError. Unless `decimal` is given, "1,234" is refused."""
+    text = text.replace(_MINUS, "-")
+    if _GROUPED[decimal].fullmatch(text) or (not decimal and _GROUPED_BEFORE_POINT.fullmatch(text)):
+        text = re.sub(rf"[^-+\d{decimal or '.'}]", "", text)
+    if decimal == ",":
+        if "." in text:
+            raise ValueError(text)
+        text = text.replace(",", ".")
+    return float(text)
+
+
+def parse_date(text: str, pattern: str | None) -> float:
+    """Return seconds since 1970, or since midnight for a bare time. No zone means UTC."""
+    if pattern is not None:
+        try:
+            return _seconds(datetime.strptime(text, pattern))
+        except (ValueError, re.error):
+            pass  # another column may be the one that needs the pattern
+    if _ISO_DATE.match(text):
+        return _seconds(datetime.fromisoformat(text.removesuffix(" UTC")))
+    if time := _TIME_OF_DAY.fullmatch(text):
+        return int(time[1]) * 3600 + int(time[2]) * 60 + float(time[3] or 0)
+    raise ValueError(text)
+
+
+def _seconds(moment: datetime) -> float:
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

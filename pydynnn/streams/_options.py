@@ -1,0 +1,77 @@
+"""What a caller can say about a file, and the error that tells them what to say."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+MAX_COLUMNS = 100_000
+
+
+class Expected(NamedTuple):
+    """What a trained model knows of its columns, so that a file can be read to match."""
+
+    features: tuple[Hashable, ...]
+    categorical: frozenset[Hashable]  # the features that it has seen hold text
+    numeric: frozenset[Hashable]
+    label_type: type | None
+
+
+@dataclass(frozen=True)
+class Options:
+    """The checked arguments of `read`."""
+
+    label: str | int | None = -1
+    format: str | None = None
+    encoding: str = "utf-8"
+    skip: int = 0
+    header: bool | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    missing: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    rows: int | None = None
+    expected: Expected | None = None
+
+
+class Fix(NamedTuple):
+    """An option that would settle a doubt, and when to use it."""
+
+    option: str
+    value: object
+    when: str = ""
+
+
+def _as_keyword(option: str, value: object) -> str:
+    return f"{option}={value!r}"
+
+
+class ReadError(ValueError):
+    """A file that is broken or ambiguous. The command line spells its fixes as flags."""
+
+    def __init__(self, cause: str, *fixes: Fix) -> None:
+        super().__init__(cause, *fixes)
+        self.cause, self.fixes = cause, fixes
+
+    def message(self, spell: Callable[[str, object], str]) -> str:
+        advice = [f"{spell(fix.option, fix.value)} {fix.when}".rstrip() for fix in self.fixes]
+        return f"{self.cause}; pass {', or '.join(advice)}" if advice else self.cause
+
+    def __str__(self) -> str:
+        return self.message(_as_keyword)
+
+
+def shown(value: object) -> str:
+    """Quote a user's value for a one-line message, with control characters escaped."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:56]}...{text[-1]}"
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Join names for a one-line message."""
+    texts = [str(name) for name in names]
+    plain = [
+        text if text.isprintable() and len(text) < 60 else shown(text) for text in texts[:most]
+    ]
+    return ", ".join(plain) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")

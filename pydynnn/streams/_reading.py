@@ -1,0 +1,138 @@
+"""One pass over a file: blocks of cells in, chunks of values out."""
+
+from collections.abc import Hashable, Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pydynnn._rows import Table
+from pydynnn.streams._cells import Kind
+from pydynnn.streams._columns import Column, Declared, LabelColumn
+from pydynnn.streams._input import Input
+from pydynnn.streams._options import MAX_COLUMNS, Options, ReadError, listed, shown
+from pydynnn.streams._roles import Roles
+from pydynnn.streams.formats import FORMATS, detect
+from pydynnn.streams.formats.base import Block
+
+Rows = tuple[Table, NDArray[Any]]
+
+
+class Reading:
+    """Reads the first block at once, so that most faults show before any work is done."""
+
+    def __init__(self, source: Input, name: str, options: Options) -> None:
+        self._options = options
+        source.skip(options.skip)
+        format_class = FORMATS[options.format] if options.format else detect(source, name)
+        self._format = format_class(source, options)
+        self._blocks = self._format.blocks()
+        first = next(self._blocks, None)
+        if first is None:
+            raise ReadError("there are no rows")
+        self._roles = Roles(list(first.columns), self._format, options)
+        self._label = None if self._roles.label is None else self._label_column(self._roles.label)
+        self._features: dict[str, tuple[Hashable, Column]] = {}
+        self._unused: dict[str, None] = {}
+        self._rows = self._unlabelled = 0
+        self._finished = False
+        self._first = [self._convert(first)]
+
+    def __iter__(self) -> Iterator[Rows]:
+        limit = self._options.rows
+        for X, y in chain([self._first.pop()], map(self._convert, self._blocks)):
+            if limit is not None:
+                X, y = Table(X.names, X.values[: limit - self._rows]), y[: limit - self._rows]
+            self._rows += len(y)
+            yield X, y
+            if self._rows == limit:
+                break
+        if not self._rows:
+            raise ReadError(f"no row has a value for the label, {shown(self._roles.label)}")
+        self._finished = True
+
+    def _column(self, kind: type[Any], name: str, declared: Declared) -> Any:
+        if name in self._roles.categorical:
+            declared = declared._replace(kind=Kind.CATEGORY)
+        return kind(name, declared, self._options, self._format.unit, self._format.decimal)
+
+    def _label_column(self, name: str) -> LabelColumn:
+        declared = self._format.declared.get(name, Declared())
+        expected = self._options.expected
+        label_type = expected.label_type if expected else None
+        if label_type is not None:
+            kinds = {str: Kind.CATEGORY, bool: Kind.BOOLEAN, int: Kind.NUMBER}
+            declared = declared._replace(kind=kinds[label_type])
+        elif declared.levels and all(map(_is_integer, declared.levels)):
+            declared = declared._replace(kind=Kind.NUMBER)  # so that it matches the same as CSV
+        column: LabelColumn = self._column(LabelColumn, name, declared)
+        return column
+
+    def _add(self, name: str) -> None:
+        if len(self._features) + len(self._unused) >= MAX_COLUMNS:
+            raise ReadError(f"there are more than {MAX_COLUMNS:,} columns")
+        feature = self._roles.feature(name)
+        if feature is None:
+            self._unused[name] = None
+            return
+        declared = self._format.declared.get(name, Declared())
+        if expected := self._options.expected:
+            if feature in expected.categorical:
+                declared = declared._replace(kind=Kind.CATEGORY)
+            elif feature in expected.numeric and declared.kind in (None, Kind.CATEGORY):
+                declared = declared._replace(kind=None, numeric=True)
+        self._features[name] = feature, self._column(Column, name, declared)
+
+    def _convert(self, block: Block) -> Rows:
+        count = len(block.positions)
+        y, present = np.full(count, None), np.ones(count, dtype=bool)
+        if self._label is not None:
+            cells = block.columns.get(self._label.name, [None] * count)
+            y, present = self._label.labels(cells, block.positions)
+            self._unlabelled += count - len(y)
+        columns = {}
+        for name, cells in block.columns.items():
+            if name not in self._features and name not in self._unused:
+                self._add(name)
+            if name in self._features:
+                feature, column = self._features[name]
+                columns[feature] = column.convert(cells, block.positions)
+        has_text = any(values.dtype == object for values in columns.values())
+        X = np.empty((count, len(columns)), dtype=object if has_text else np.float64)
+        for index, values in enumerate(columns.values()):
+            X[:, index] = values
+        return Table(tuple(columns), X if len(y) == count else X[present]), y
+
+    def describe(self) -> list[tuple[str, str]]:
+        """Return how the file has been understood so far, as (subject, text) pairs."""
+        title = (
+            f"gzipped {self._format.title}" if self._format.source.gzipped else self._format.title
+        )
+        facts = [("format", ", ".join([title, *self._format.notes]))]
+        if self._label is not None:
+            kind = {Kind.CATEGORY: " (text)", Kind.NUMBER: " (whole numbers)"}
+            suffix = kind.get(self._label.kind, "") if self._label.kind else ""
+            facts.append(("label", listed([self._label.name]) + suffix))
+        groups: dict[str, list[Any]] = {kind.value: [] for kind in Kind} | {"empty": []}
+        for name, (_, column) in self._features.items():
+            groups[column.kind.value if column.kind else "empty"].append(name)
+        groups["ignored"] = [name for name in self._unused if name != self._roles.label]
+        if expected := self._options.expected:
+            found = {feature for feature, _ in self._features.values()}
+            groups["absent"] = [name for name in expected.features if name not in found]
+            groups["new"] = sorted(map(str, found.difference(expected.features)))
+        for subject, names in groups.items():
+            if names:
+                remark = " (the model's; taken as missing)" if subject == "absent" else ""
+                facts.append((subject, listed(names) + remark))
+        if self._roles.by_position:
+            facts.append(("matched", "to the model's features by position"))
+        if self._finished:
+            skipped = f", and {self._unlabelled:,} skipped for lack of a label"
+            facts.append(("rows", f"{self._rows:,}{skipped if self._unlabelled else ''}"))
+        return facts
+
+
+def _is_integer(text: str) -> bool:
+    return text.removeprefix("-").isdecimal() and len(text) < 16 and str(int(text)) == text

@@ -1,0 +1,121 @@
+"""Which of a file's columns is the label, and what each of the others is called as a feature."""
+
+import re
+from collections.abc import Hashable
+
+from pydynnn.streams._options import Expected, Fix, Options, ReadError, listed, shown
+from pydynnn.streams.formats.base import Format
+
+_MADE_UP_NAME = re.compile(r"column\d+")
+
+
+class Roles:
+    """The parts that columns play, settled from the names in the first block.
+
+    Attributes
+    ----------
+    label : str or None
+    categorical, ignored : set of str
+    by_position : bool
+        Whether the columns were matched to a model's features by their order.
+    """
+
+    def __init__(self, names: list[str], format: Format, options: Options) -> None:
+        self._names = names
+        self._more_may_come = format.adds_columns
+        self._expected = expected = options.expected
+        self.categorical = set(map(self._find, options.categorical))
+        self.ignored = set(map(self._find, options.ignore))
+        self._features = set(expected.features) if expected else set()
+        self._folded = {fold(name): name for name in self._features if isinstance(name, str)}
+        self._renamed: dict[str, Hashable] = {}
+        self.by_position = expected is not None and not (
+            format.named and self._share_names(expected)
+        )
+
+        kept = [name for name in names if name not in self.ignored]
+        if not kept:
+            raise ReadError("there is no column to read")
+        self.label = self._choose_label(options.label, kept, format)
+        kept = [name for name in kept if name != self.label]
+        if expected and self.by_position:
+            self._match_by_position(kept, expected)
+        if not any(self.feature(name) is not None for name in kept):
+            if expected and self.label is None:
+                raise ReadError(
+                    f"the model needs the columns {listed(expected.features)}, "
+                    f"but these are {listed(names)}"
+                )
+            if not self._more_may_come:
+                raise ReadError(
+                    f"there is no column but the label, {shown(self.label)}",
+                    Fix("separator", "CHARACTER", "if its lines should be split"),
+                )
+
+    def feature(self, name: str) -> Hashable | None:
+        """Return the column's name as a feature, or None if it is not one."""
+        if name == self.label or name in self.ignored:
+            return None
+        if self.by_position:
+            return self._renamed.get(name)
+        known = self._known_as(name)
+        # A model that only predicts has no use for a new column, so that need not be readable.
+        return name if known is None and (self.label is not None or not self._expected) else known
+
+    def _known_as(self, name: str) -> Hashable | None:
+        if name in self._features:
+            return name
+        alike = self._folded.get(fold(name))
+        return None if alike in self._names else alike
+
+    def _share_names(self, expected: Expected) -> bool:
+        """A model that learned from arrays or without a header has no names to match."""
+        return any(name in self._features for name in self._names) or not all(
+            not isinstance(name, str) or _MADE_UP_NAME.fullmatch(name) for name in expected.features
+        )
+
+    def _find(self, name: str) -> str:
+        if name in self._names:
+            return name
+        alike = [column for column in self._names if fold(column) == fold(name)]
+        if len(alike) == 1:
+            return alike[0]
+        if self._more_may_come:
+            return name
+        if name.isdecimal() and 1 <= float(name) <= len(self._names):
+            return self._names[int(name) - 1]
+        raise ReadError(f"there is no column {shown(name)}; there are {listed(self._names, 30)}")
+
+    def _choose_label(self, label: str | int | None, kept: list[str], format: Format) -> str | None:
+        if label is None or isinstance(label, str):
+            return label if label is None else self._find(label)
+        if label != -1:
+            if not -len(self._names) <= label < len(self._names):
+                raise ReadError(f"there is no column {label} among {len(self._names)}")
+            return self._names[label]
+        if not self._expected or self.by_position:
+            return format.last_column(kept)
+        unknown = [name for name in kept if self._known_as(name) is None]
+        if len(unknown) == 1 or kept[-1] in unknown:
+            return unknown[-1]
+        raise ReadError(
+            f"the last column, {shown(kept[-1])}, is one of the model's features",
+            Fix("label", "COLUMN"),
+        )
+
+    def _match_by_position(self, names: list[str], expected: Expected) -> None:
+        count = len(expected.features)
+        if self.label is None and len(names) == count + 1:  # the label is still there
+            same = self._features.issubset(names)
+            names = [name for name in names if name in self._features] if same else names[:-1]
+        if len(names) != count:
+            raise ReadError(
+                f"the model has {count} features and there are no names to match, "
+                f"but here are {len(names)} columns",
+                Fix("ignore", "COLUMN", "for each that it does not need"),
+            )
+        self._renamed = dict(zip(names, expected.features, strict=True))
+
+
+def fold(name: str) -> str:
+    return name.strip().casefold()
