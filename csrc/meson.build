@@ -9,6 +9,9 @@ subdir('scaler')
 subdir('tree')
 subdir('diversity')
 subdir('drift')
+subdir('network')
+subdir('trainers')
+subdir('scenario')
 
 cc = meson.get_compiler('c')
 if cc.get_id() == 'msvc'

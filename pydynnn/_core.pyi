@@ -56,3 +56,54 @@ class Detector:
     def reset(self) -> None: ...
     def save(self) -> tuple[bytes, int]: ...
     def load(self, state: bytes, signal: int) -> None: ...
+
+# binding/network.pxi
+MAX_HIDDEN: int
+
+def network_outputs(weights: Any, X: Any, *, classes: int, hidden: int) -> NDArray[np.float32]: ...
+
+class Objective:
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        classes: int,
+        hidden: int,
+        penalty: float = 0.0,
+        sample_weight: Any = None,
+    ) -> None: ...
+    @property
+    def dimensions(self) -> int: ...
+    def __call__(self, weights: Any) -> Any: ...
+    def mse(self, weights: Any) -> Any: ...
+
+# binding/trainers.pxi
+class Training:
+    def __init__(self, trainer: Any, objective: Objective, *, seed: int) -> None: ...
+    def run(self, objective: Objective, iterations: int) -> None: ...
+    def notify(self) -> None: ...
+    def state(self) -> dict[str, Any]: ...
+
+# binding/scenario.pxi
+LANES: int
+
+def split_window(
+    seed: int, window: int, index: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]: ...
+def run_scenario(
+    X: Any,
+    y: Any,
+    *,
+    classes: int,
+    hidden: int,
+    window: int,
+    step: int,
+    frequency: int,
+    trainer: Any,
+    seeds: Any,
+    penalty: float = 0.0,
+    profile: bool = False,
+    snapshots: bool = False,
+    laned: bool = True,
+) -> dict[str, NDArray[Any]]: ...

@@ -3,6 +3,7 @@
 #ifndef DN_RANDOM_H
 #define DN_RANDOM_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct dn_random {
@@ -32,6 +33,17 @@ static inline uint32_t dn_random_below(dn_random *random, uint32_t bound) {
 /* In [0, 1). */
 static inline float dn_random_uniform(dn_random *random) {
     return (float)(int32_t)(dn_random_bits(random) >> 40) * 0x1p-24f;
+}
+
+/* Settles places [first, last) of a Fisher-Yates shuffle of `count` items. */
+static inline void dn_random_shuffle(dn_random *random, uint32_t *items, size_t count, size_t first,
+                                     size_t last) {
+    for (size_t i = first; i < last; i++) {
+        size_t other = i + dn_random_below(random, (uint32_t)(count - i));
+        uint32_t item = items[other];
+        items[other] = items[i];
+        items[i] = item;
+    }
 }
 
 float dn_random_normal(dn_random *random);

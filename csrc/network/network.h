@@ -1,0 +1,45 @@
+/* A feedforward network with one hidden layer, and the logistic sigmoid in both layers.
+ *
+ * Its weights are one flat vector that the caller owns: an (inputs + 1) x hidden matrix, then a
+ * (hidden + 1) x outputs matrix, both row by row and with the biases in the last row. */
+#ifndef DN_NETWORK_H
+#define DN_NETWORK_H
+
+#include <stddef.h>
+
+typedef struct dn_network {
+    size_t inputs, hidden, outputs;
+} dn_network;
+
+/* Two classes share one output, the odds of class 1. More classes have an output each. */
+static inline dn_network dn_network_for(size_t inputs, size_t hidden, size_t classes) {
+    return (dn_network){inputs, hidden, classes > 2 ? classes : 1};
+}
+
+/* Where the second matrix starts. */
+static inline size_t dn_network_split(const dn_network *network) {
+    return (network->inputs + 1) * network->hidden;
+}
+
+static inline size_t dn_network_size(const dn_network *network) {
+    return dn_network_split(network) + (network->hidden + 1) * network->outputs;
+}
+
+/* Floats of scratch space for one row's forward pass. */
+static inline size_t dn_network_scratch(const dn_network *network) {
+    return network->hidden;
+}
+
+void dn_network_outputs(const dn_network *network, const float *weights, const float *x,
+                        float *scratch, float *outputs);
+
+/* Writes max(2, outputs) positive numbers that sum to 1. */
+void dn_network_probabilities(const dn_network *network, const float *weights, const float *x,
+                              float *scratch, float *probabilities);
+
+/* Copies each weight to its place in a network with at least as many inputs and outputs. The
+ * weights that are new there keep what `widened` held. */
+void dn_network_widen(const dn_network *network, const dn_network *wider, const float *weights,
+                      float *widened);
+
+#endif

@@ -1,0 +1,105 @@
+/* What the network kernels share: two sigmoids, the backpropagation step, and the walk over a
+ * layer's units. */
+#ifndef DN_UNITS_H
+#define DN_UNITS_H
+
+#include "network/objective.h"
+#include "simd/vec.h"
+
+/* The quick sigmoid scores networks. It is continuous and rising, lies within 1.7e-4 of the true
+ * one, and is flat beyond about +-9. NaN gives a number. */
+#if DN_LANES == 16
+/* 32 pieces of width 9/16, each the parabola through the sigmoid at its ends and middle. A row of
+ * coefficients fills two registers, so that looking one up is a single instruction. */
+static const float PARABOLAS[3][32] = {
+    {8.223113e-05f,   0.00014424746f, 0.00025293857f, 0.0004432332f,  0.000775785f,
+     0.0013550629f,   0.0023583914f,  0.004078856f,   0.0069772326f,  0.011708566f,
+     0.019005984f,    0.02913565f,    0.040504493f,   0.047644466f,   0.041485026f,
+     0.016905535f,    -0.016905535f,  -0.041485026f,  -0.047644466f,  -0.040504493f,
+     -0.02913565f,    -0.019005984f,  -0.011708566f,  -0.0069772326f, -0.004078856f,
+     -0.0023583914f,  -0.0013550629f, -0.000775785f,  -0.0004432332f, -0.00025293857f,
+     -0.00014424746f, -8.223113e-05f},
+    {0.0015995043f, 0.0026435975f, 0.004351225f, 0.0071268477f, 0.011603355f,  0.01874954f,
+     0.02999873f,   0.04735436f,   0.07333635f,  0.11044012f,   0.15949544f,   0.21629396f,
+     0.2674961f,    0.29218695f,   0.27957788f,  0.25311968f,   0.25311968f,   0.27957788f,
+     0.29218695f,   0.2674961f,    0.21629396f,  0.15949544f,   0.11044012f,   0.07333635f,
+     0.04735436f,   0.02999873f,   0.01874954f,  0.011603355f,  0.0071268477f, 0.004351225f,
+     0.0026435975f, 0.0015995043f},
+    {0.007858212f, 0.012252719f, 0.018959738f, 0.02908092f, 0.044145457f, 0.06618474f, 0.09771548f,
+     0.14148471f,  0.19971153f,  0.2724535f,   0.35489303f, 0.43451166f,  0.4921617f,  0.51349527f,
+     0.50710565f,  0.5f,         0.5f,         0.49289435f, 0.4865047f,   0.5078383f,  0.56548834f,
+     0.645107f,    0.7275465f,   0.80028844f,  0.85851526f, 0.9022845f,   0.93381524f, 0.95585454f,
+     0.9709191f,   0.98104024f,  0.98774725f,  0.9921418f},
+};
+
+DN_INLINE vec look_up(const float *row, vec piece) {
+    return _mm512_permutex2var_ps(vec_load(row), (__m512i)piece, vec_load(row + 16));
+}
+
+DN_INLINE vec quick_sigmoid(vec z) {
+    z = _mm512_range_ps(z, vec_splat(8.999f), 2); /* the lesser magnitude, with the sign of z */
+    /* Beside 2^23 a float has no fraction, which leaves the piece's number in the low bits. */
+    vec piece = _mm512_fmadd_round_ps(z, vec_splat(16.0f / 9.0f), vec_splat(0x1p23f + 16.0f),
+                                      _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+    return (look_up(PARABOLAS[0], piece) * z + look_up(PARABOLAS[1], piece)) * z +
+           look_up(PARABOLAS[2], piece);
+}
+#else
+/* A rational function of degree 5 over 4, fitted by least squares. */
+DN_INLINE vec quick_sigmoid(vec z) {
+    z = vec_clamp(z, -9.7f, 9.7f);
+    vec square = z * z;
+    vec ratio = (6.2056734f * square + 295.88248f) / ((square + 135.90336f) * square + 1249.2088f);
+    return (ratio + 0.013105511f) * z + 0.5f;
+}
+#endif
+
+/* Gradients need the tails as well: this one has a relative error below 5e-6 out to +-20, where it
+ * stops so that products of slopes stay clear of denormals. */
+DN_INLINE vec precise_sigmoid(vec z) {
+    const float no_fraction = 0x1.8p23f, minus_log2e = -1.442695f;
+    z = vec_clamp(z, -20.0f, 20.0f);
+    vec whole = z * minus_log2e + (no_fraction + 127.0f);
+    vec f = z * minus_log2e - (whole - (no_fraction + 127.0f)), square = f * f;
+    vec power = (0.69312187f * f + 0.99999919f) +
+                square * ((0.05591787f * f + 0.24024986f) + 0.00956061f * square);
+    return 1.0f / (power * (vec)((uvec)whole << 23) + 1.0f);
+}
+
+/* What output `k` should say for each lane's class. */
+DN_INLINE vec target(vec label, size_t k, size_t outputs) {
+    if (outputs == 1) return label;
+    return (vec)((label == (float)(int32_t)k) & (ivec)vec_splat(1.0f));
+}
+
+/* Moves a weight down the gradient, given its unit's delta times the learning rate. The trickle
+ * keeps a step or a weight that only fades from ever becoming denormal. */
+DN_INLINE void take_step(dn_rates rates, vec delta, vec input, float *weight, float *step) {
+    const float trickle = 1e-18f;
+    vec before = vec_load(weight);
+    vec next = delta * input + (rates.momentum * vec_load(step) + (trickle - rates.decay * before));
+    vec_store(step, next);
+    vec_store(weight, before + next);
+}
+
+/* Calls step(arguments..., first, count) over `units` units, in even groups of at most `most`
+ * (up to 6). Each call's count is a constant, so that the group's sums stay in registers. */
+#define DN_IN_GROUPS(units, most, step, ...)                                                       \
+    for (size_t first = 0, count; first < (units); first += count) {                               \
+        count = (units) - first;                                                                   \
+        if (count > (most)) count = count < 2 * (most) ? (count + 1) / 2 : (most);                 \
+        if (count == 1)                                                                            \
+            step(__VA_ARGS__, first, 1);                                                           \
+        else if (count == 2 || (most) == 2)                                                        \
+            step(__VA_ARGS__, first, 2);                                                           \
+        else if (count == 3 || (most) == 3)                                                        \
+            step(__VA_ARGS__, first, 3);                                                           \
+        else if (count == 4 || (most) == 4)                                                        \
+            step(__VA_ARGS__, first, 4);                                                           \
+        else if (count == 5)                                                                       \
+            step(__VA_ARGS__, first, 5);                                                           \
+        else                                                                                       \
+            step(__VA_ARGS__, first, 6);                                                           \
+    }
+
+#endif

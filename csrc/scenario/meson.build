@@ -1,0 +1,2 @@
+sources += files('scenario.c', 'alone.c', 'laned.c')
+kernels += files('laned_kernels.c')

@@ -1,0 +1,10 @@
+sources += files(
+  'trainer.c',
+  'registry.c',
+  'backprop.c',
+  'swarm.c',
+  'charged.c',
+  'quantum.c',
+  'reinitialising.c',
+)
+kernels += files('swarm_kernels.c')

@@ -1,0 +1,258 @@
+"""The eight ways to train a network while its data change.
+
+A trainer is a frozen record of settings. The algorithms are those of Rakitianskaia and
+Engelbrecht, "Training feedforward neural networks with dynamic particle swarm optimisation" (2012).
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from functools import partial
+from typing import Any, ClassVar
+
+from pydynnn import _checks
+
+__all__ = [
+    "NAMES",
+    "Backprop",
+    "ChargedPSO",
+    "QuantumPSO",
+    "ReinitialiseAllPSO",
+    "ReinitialisingBackprop",
+    "ReinitialisingPSO",
+    "StagnationBackprop",
+    "StagnationReinitialisingBackprop",
+    "Trainer",
+]
+
+_TOPOLOGIES = ("von_neumann", "ring", "star")  # in the core's order
+_BY_NAME: dict[str, type["Trainer"]] = {}
+
+
+def _setting(default: object, check: Callable[..., object], **limits: object) -> Any:
+    return field(default=default, metadata={"check": partial(check, **limits)})
+
+
+def _positive(default: float, high: float = 1e6) -> Any:
+    return _setting(default, _checks.real, low=1e-9, high=high)
+
+
+def _between(default: float, high: float) -> Any:
+    return _setting(default, _checks.real, low=0, high=high)
+
+
+def _limit_or_none(name: str, value: object) -> float | None:
+    return None if value is None else _checks.real(name, value, 1e-9, 1e6)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trainer:
+    """The base class of the trainers.
+
+    Attributes
+    ----------
+    name : str
+        The short name, by which the command line and `Trainer.of` know the trainer.
+    """
+
+    name: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            _BY_NAME.setdefault(cls.name, cls)
+
+    def __post_init__(self) -> None:
+        if not hasattr(self, "name"):
+            raise TypeError("Trainer is a base class: use Trainer.of(name) or one of its kinds")
+        for setting in fields(self):
+            checked = setting.metadata["check"](setting.name, getattr(self, setting.name))
+            object.__setattr__(self, setting.name, checked)
+
+    @staticmethod
+    def of(trainer: "str | Mapping[str, Any] | Trainer") -> "Trainer":
+        """Make a trainer from its name, or from the result of `to_dict`. A trainer passes through.
+
+        Examples
+        --------
+        >>> Trainer.of({"name": "qpso", "particles": 20}) == QuantumPSO(particles=20)
+        True
+        """
+        if isinstance(trainer, Trainer):
+            return trainer
+        settings = dict(trainer) if isinstance(trainer, Mapping) else {"name": trainer}
+        return _BY_NAME[_checks.choice("trainer", settings.pop("name", None), _BY_NAME)](**settings)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give the name and every setting, as values that JSON can hold."""
+        return {"name": self.name, **asdict(self)}
+
+    def _number(self, setting: str) -> float:
+        """Give a setting as the core takes it."""
+        value = getattr(self, setting)
+        if setting == "topology":
+            return _TOPOLOGIES.index(value)
+        return float("inf") if value is None else value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backprop(Trainer):
+    """Online backpropagation with momentum, which carries its weights across changes.
+
+    An iteration is one epoch over the rows, in a fresh random order.
+
+    Parameters
+    ----------
+    learning_rate : float
+        The step along the gradient of half a row's squared error.
+    momentum : float
+        The share of the last step that is added to the next.
+    initial_range : float
+        Weights start uniformly between minus and plus this.
+    """
+
+    name = "bp"
+    learning_rate: float = _positive(0.1, 100)
+    momentum: float = _between(0.5, 0.999)
+    initial_range: float = _positive(0.5, 1000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StagnationBackprop(Backprop):
+    """Backpropagation that restarts when it stagnates, and keeps the best weights found.
+
+    After a change it goes on from those best weights. It takes the settings of `Backprop`, and:
+
+    Parameters
+    ----------
+    patience : int
+        It restarts after this many epochs in a row without a new lowest error.
+    """
+
+    name = "sbp"
+    patience: int = _setting(5, _checks.whole, low=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReinitialisingBackprop(Backprop):
+    """Backpropagation that restarts at every change. It takes the settings of `Backprop`."""
+
+    name = "rbp"
+
+
+@dataclass(frozen=True, kw_only=True)
+class StagnationReinitialisingBackprop(StagnationBackprop):
+    """`StagnationBackprop` that also restarts at every change, with the same settings."""
+
+    name = "srbp"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Swarm(Trainer):
+    particles: int = _setting(30, _checks.whole, low=1, high=10_000)
+    inertia: float = _between(0.729844, 10)
+    cognitive: float = _between(1.49618, 10)
+    social: float = _between(1.49618, 10)
+    max_velocity: float | None = _setting(1.0, _limit_or_none)
+    topology: str = _setting("von_neumann", _checks.choice, options=_TOPOLOGIES)
+    initial_range: float = _positive(0.5, 1000)
+    sentries: int = _setting(0, _checks.whole, low=0)
+    sentry_threshold: float = _setting(1e-4, _checks.real, low=1e-6)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _checks.whole("sentries", self.sentries, 0, self.particles)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReinitialisingPSO(_Swarm):
+    """A swarm that restarts some of its particles at every change.
+
+    It takes the settings of `ReinitialiseAllPSO`, and:
+
+    Parameters
+    ----------
+    ratio : float
+        The share of the particles, chosen at random, that restarts.
+    """
+
+    name = "rpso"
+    ratio: float = _between(0.25, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReinitialiseAllPSO(_Swarm):
+    """A swarm that restarts at every change. Its settings are common to all swarms.
+
+    Parameters
+    ----------
+    particles : int
+        The size of the swarm. Each particle is a whole network.
+    inertia : float
+        The share of its velocity that a particle keeps.
+    cognitive, social : float
+        The pull towards a particle's own best position, and towards its neighbourhood's.
+    max_velocity : float or None
+        The most that a weight may move in one iteration.
+    topology : {"von_neumann", "ring", "star"}
+        A particle's neighbours: four on a torus, two on a ring, or all.
+    initial_range : float
+        Weights start uniformly between minus and plus this.
+    sentries : int
+        With 0, the swarm is told of each change. Otherwise it evaluates this many personal bests
+        again in every iteration, and finds changes for itself.
+    sentry_threshold : float
+        A sentry whose error moves by more than this signals a change.
+    """
+
+    name = "rapso"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChargedPSO(_Swarm):
+    """A swarm kept diverse by particles that repel one another.
+
+    It takes the settings of `ReinitialiseAllPSO`, and:
+
+    Parameters
+    ----------
+    share : float
+        The share of the particles that is charged.
+    charge : float
+        Two charged particles at distance r accelerate apart by ``charge**2 / r**2``.
+    core_radius : float
+        Within this distance the push grows no further.
+    perception_radius : float
+        Beyond this distance there is no push.
+    """
+
+    name = "cpso"
+    share: float = _between(0.5, 1)
+    charge: float = _between(0.3, 1000)
+    core_radius: float = _setting(1.0, _checks.real, low=1e-6, high=1e6)
+    perception_radius: float = _positive(30.0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _checks.real("perception_radius", self.perception_radius, self.core_radius)
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuantumPSO(_Swarm):
+    """A swarm kept diverse by a cloud of particles drawn around its best position.
+
+    It takes the settings of `ReinitialiseAllPSO`, and:
+
+    Parameters
+    ----------
+    share : float
+        The share of the particles that makes up the cloud.
+    radius : float
+        The radius of the ball from which the cloud is drawn in every iteration.
+    """
+
+    name = "qpso"
+    share: float = _between(0.5, 1)
+    radius: float = _positive(1.0)
+
+
+NAMES = tuple(_BY_NAME)
+"""The trainers' short names."""
