@@ -11,9 +11,15 @@ if _find_spec("pydynnn._core") is None:
     __path__ = _extend_path(__path__, __name__)
 
 from pydynnn._core import VERSION as __version__
+from pydynnn.evaluation import Result, evaluate
+from pydynnn.models import Classifier, load
 
 __all__ = [
+    "Classifier",
+    "Result",
     "__version__",
+    "evaluate",
+    "load",
 ]
 
 _LOADED_ON_FIRST_USE = (

@@ -1,7 +1,11 @@
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pydynnn._inputs import Batch
+from pydynnn._rows import Label
 
 # binding/base.pxi
 VERSION: str
@@ -13,6 +17,68 @@ def use_isa(name: str) -> None: ...
 
 # binding/learner.pxi
 class Learner: ...
+
+# binding/labels.pxi
+MAX_CLASSES: int
+
+class Labels:
+    values: list[Any]
+    order: NDArray[np.uint32]
+    def __init__(self, values: Iterable[Label] = ()) -> None: ...
+    def extended(self, labels: Iterable[Any]) -> Labels: ...
+    def numbered(self, labels: list[Any]) -> NDArray[np.uint32]: ...
+
+# binding/encoder.pxi
+MAX_COLUMNS: int
+
+class Encoder:
+    layout: str | None
+    columns: list[tuple[Hashable, str | int | None]]
+    names: list[Hashable]
+    def __init__(self, layout: str | None = None, columns: Iterable[Any] = ()) -> None: ...
+
+# binding/model.pxi
+class Model:
+    def predict_one(self, x: Any) -> Any: ...
+    def predict_proba_one(self, x: Any) -> dict[Any, float]: ...
+    def learn_one(self, x: Any, y: Any, *, weight: float = 1.0) -> None: ...
+    def observe(self, x: Any, key: int | str) -> Any: ...
+    def reveal(self, key: int | str, y: Any, *, weight: float = 1.0) -> bool: ...
+    def _attach(self, owner: Learner, most_waiting: int, most_age: int) -> None: ...
+    def _tables(self) -> tuple[Encoder, Labels]: ...
+    def _counters(self) -> dict[str, int]: ...
+    def _snapshot(self) -> tuple[Encoder, Labels, bytes]: ...
+    def _restore(self, encoder: Encoder, labels: Labels, state: bytes | memoryview) -> None: ...
+    def _adopt(self, other: Model) -> None: ...
+
+# binding/batch.pxi
+def plan_batch(model: Model, batch: Batch, y: NDArray[Any] | None) -> tuple[Encoder, Labels]: ...
+def encode_for_fit(
+    model: Model, batch: Batch, y: NDArray[Any]
+) -> tuple[NDArray[np.float64], NDArray[np.uint32]]: ...
+def reveal_batch(model: Model, first_key: int, labels: Iterable[Any]) -> None: ...
+
+class BatchRun:
+    predictions: NDArray[np.int32]
+    scores: NDArray[np.float64]
+    labels: Labels
+    def __init__(
+        self,
+        model: Model,
+        batch: Batch,
+        y: NDArray[Any] | None = None,
+        weights: NDArray[np.float32] | None = None,
+        *,
+        predict: bool = False,
+        probabilities: bool = False,
+        delay: int = 0,
+        first_key: int = 0,
+    ) -> None: ...
+
+# binding/baselines.pxi
+def running_majority(
+    labels: NDArray[np.uint32], counts: NDArray[np.int64], leader: int
+) -> NDArray[np.int32]: ...
 
 # binding/tree.pxi
 class Tree:

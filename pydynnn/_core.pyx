@@ -4,6 +4,12 @@
 
 include "binding/base.pxi"
 include "binding/learner.pxi"
+include "binding/lock.pxi"
+include "binding/labels.pxi"
+include "binding/encoder.pxi"
+include "binding/model.pxi"
+include "binding/batch.pxi"
+include "binding/baselines.pxi"
 include "binding/tree.pxi"
 include "binding/diversity.pxi"
 include "binding/drift.pxi"

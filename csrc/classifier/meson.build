@@ -1,1 +1,1 @@
-sources += files()
+sources += files('batch.c', 'classifier.c', 'row.c', 'waiting.c')

@@ -24,6 +24,13 @@ cdef extern from "base/memory.h" nogil:
     void *dn_alloc(size_t count, size_t size)
     void dn_free(void *memory)
 
+cdef extern from "base/archive.h" nogil:
+    ctypedef struct dn_archive:
+        unsigned char *bytes
+        size_t size, position
+        cbool loading
+        dn_status status
+
 cdef extern from "simd/isa.h" nogil:
     ctypedef enum dn_isa:
         DN_ISA_COUNT

@@ -1,1 +1,15 @@
-"""The classifiers."""
+"""The classifiers, and the names by which the command line knows them."""
+
+from collections.abc import Callable
+
+from pydynnn import _checks
+from pydynnn.models.base import Classifier, load
+
+__all__ = ["Classifier", "load"]
+
+# Each takes `seed` and the other shared parameters as keywords.
+BY_NAME: dict[str, Callable[..., Classifier]] = {}
+
+
+def by_name(name: str, *, seed: int | None = 0, max_waiting: int = 100_000) -> Classifier:
+    return BY_NAME[_checks.choice("the model", name, BY_NAME)](seed=seed, max_waiting=max_waiting)

@@ -1,0 +1,79 @@
+# One lock per model, built on the GIL.
+#
+# Taking a free lock sets a flag, so a call pays next to nothing for it. A thread that finds it
+# taken polls. No operating-system lock is involved, so none can be left held in a forked child; and
+# a fork waits until every model is between calls or stretches, so the child's copies are whole.
+
+from cpython.pythread cimport PyThread_get_thread_ident
+
+import os
+from time import sleep
+
+cdef double POLL_SECONDS = 5e-5
+cdef int MOST_POLLS_GIVEN_AWAY = 200
+
+cdef Py_ssize_t locks_held = 0
+cdef Py_ssize_t forks_waiting = 0
+cdef bint watching_forks = False
+
+cdef struct Lock:
+    bint held
+    bint wanted  # set on every poll, cleared by whoever gets the lock
+    long owner
+
+
+cdef inline int acquire(Lock *lock) except -1:
+    global locks_held
+    cdef long thread = PyThread_get_thread_ident()
+    while lock.held or forks_waiting:
+        if lock.held and lock.owner == thread:
+            raise RuntimeError("a model cannot be used from inside one of its own calls")
+        lock.wanted = True
+        sleep(POLL_SECONDS)
+    lock[0] = Lock(held=True, wanted=False, owner=thread)
+    locks_held += 1
+    return 0
+
+
+cdef int acquire_after_others(Lock *lock) except -1:
+    """For long holders, which would otherwise take the lock back before a poller wakes."""
+    for _ in range(MOST_POLLS_GIVEN_AWAY):
+        if lock.held or not lock.wanted:
+            break
+        sleep(POLL_SECONDS)
+    return acquire(lock)
+
+
+cdef inline void release(Lock *lock) noexcept:
+    global locks_held
+    lock.held = False
+    locks_held -= 1
+
+
+def _before_fork():
+    global forks_waiting
+    forks_waiting += 1
+    while locks_held:
+        sleep(POLL_SECONDS)
+
+
+def _after_fork_in_parent():
+    global forks_waiting
+    forks_waiting -= 1
+
+
+def _after_fork_in_child():
+    global forks_waiting
+    forks_waiting = 0
+
+
+cdef watch_forks():
+    """Called when a model is made, so that importing the package touches no global state."""
+    global watching_forks
+    if not watching_forks and hasattr(os, "register_at_fork"):
+        watching_forks = True
+        os.register_at_fork(
+            before=_before_fork,
+            after_in_parent=_after_fork_in_parent,
+            after_in_child=_after_fork_in_child,
+        )

@@ -1,0 +1,257 @@
+# A classifier as Python sees it: the encoder and label table around the C classifier, under a lock.
+
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+
+from pydynnn._inputs import MAX_WEIGHT
+
+cdef extern from "classifier/batch.h" nogil:
+    const uint64_t DN_BATCH_KEYS
+    ctypedef struct dn_row:
+        double *raw
+    ctypedef struct dn_waiting:
+        size_t rows
+        uint64_t expired, replaced, unknown
+    ctypedef struct dn_classifier:
+        dn_learner *learner
+        dn_waiting waiting
+        uint64_t seen, learned
+        dn_row row
+        double *probabilities
+    ctypedef struct dn_batch:
+        size_t rows
+        const double *raw
+        const uint32_t *labels
+        const float *weights
+        uint64_t delay, first_key
+        int32_t *predictions
+        double *probabilities
+
+    cbool dn_waiting_has(const dn_waiting *, dn_key)
+    dn_status dn_classifier_create(dn_learner *, size_t, uint64_t, dn_classifier **)
+    void dn_classifier_destroy(dn_classifier *)
+    cbool dn_classifier_fits(const dn_classifier *, size_t, size_t)
+    dn_status dn_classifier_grow(dn_classifier *, size_t, size_t, const uint32_t *)
+    int32_t dn_classifier_predict(dn_classifier *, const double *)
+    void dn_classifier_present(dn_classifier *, const double *)
+    void dn_classifier_learn_presented(dn_classifier *, uint32_t, float)
+    dn_status dn_classifier_observe(dn_classifier *, const double *, dn_key)
+    cbool dn_classifier_reveal(dn_classifier *, dn_key, uint32_t, float)
+    void dn_classifier_measure(dn_classifier *, const double *)
+    void dn_classifier_archive(dn_classifier *, dn_archive *)
+    dn_status dn_batch_run(dn_classifier *, const dn_batch *)
+
+cdef double MOST_WEIGHT = MAX_WEIGHT
+
+
+cdef inline float checked_weight(double weight) except -1:
+    if not 0.0 <= weight <= MOST_WEIGHT:
+        raise ValueError(f"weight must be from 0 to {MAX_WEIGHT:g}, not {weight}")
+    return <float>weight
+
+
+cdef class Model:
+    """The calls that take one row. Those that take many are in batch.pxi."""
+
+    cdef dn_classifier *classifier
+    cdef Encoder encoder
+    cdef Labels labels
+    cdef cnp.ndarray raw  # the row being encoded
+    cdef Lock lock
+
+    def __dealloc__(self):
+        dn_classifier_destroy(self.classifier)
+
+    def _attach(self, Learner owner not None, size_t most_waiting, uint64_t most_age):
+        if self.classifier != NULL or owner.learner == NULL:
+            raise RuntimeError("a model is initialised once; clone() gives an untrained one")
+        watch_forks()
+        self.encoder, self.labels, self.raw = Encoder(), Labels(), np.empty(0)
+        check(dn_classifier_create(owner.learner, most_waiting, most_age, &self.classifier))
+        owner.learner = NULL
+
+    cdef inline int enter(self, bint for_long=False) except -1:
+        if self.classifier == NULL:
+            raise RuntimeError("the model's __init__ has not run")
+        return acquire_after_others(&self.lock) if for_long else acquire(&self.lock)
+
+    def predict_one(self, x):
+        """Give the likeliest label for a row, or None before any label was seen.
+
+        A row is a 1-D array, a sequence or a dict. Predicting changes nothing.
+        """
+        x = encodable(x)
+        self.enter()
+        try:
+            self.encoder.encode(x, doubles(self.raw))
+            return self.labels.label(dn_classifier_predict(self.classifier, doubles(self.raw)))
+        finally:
+            release(&self.lock)
+
+    def predict_proba_one(self, x):
+        """Give ``{label: probability}`` for a row, in the order of `classes_`."""
+        cdef const uint32_t *order
+        x = encodable(x)
+        self.enter()
+        try:
+            self.encoder.encode(x, doubles(self.raw))
+            dn_classifier_predict(self.classifier, doubles(self.raw))
+            order = <const uint32_t *>cnp.PyArray_DATA(self.labels.order)
+            return {
+                self.labels.values[order[rank]]: self.classifier.probabilities[order[rank]]
+                for rank in range(len(self.labels.values))
+            }
+        finally:
+            release(&self.lock)
+
+    def learn_one(self, x, y, *, double weight=1.0):
+        """Learn that row `x` has the label `y`: an int, a str or a bool.
+
+        `weight` says how many ordinary rows this one counts for.
+        """
+        cdef float row_weight = checked_weight(weight)
+        x = encodable(x)
+        self.enter()
+        try:
+            self.learn(x, y, row_weight)
+        finally:
+            release(&self.lock)
+
+    def observe(self, x, key):
+        """Predict a row now, and keep it under `key` (an int or a str) until `reveal`.
+
+        Gives what `predict_one` would. A row already waiting under the key is replaced.
+        """
+        cdef dn_key packed = as_key(key)
+        x = encodable(x)
+        self.enter()
+        try:
+            return self.labels.label(self.keep(x, packed))
+        finally:
+            release(&self.lock)
+
+    def reveal(self, key, y, *, double weight=1.0):
+        """Learn the label of the row that waits under `key`.
+
+        Gives False, and learns nothing, if the key is unknown, expired or already revealed.
+        """
+        cdef float row_weight = checked_weight(weight)
+        cdef dn_key packed = as_key(key)
+        self.enter()
+        try:
+            return self.learn_kept(packed, y, row_weight)
+        finally:
+            release(&self.lock)
+
+    # The steps below run under the lock.
+
+    cdef int learn(self, x, y, float weight) except -1:
+        cdef Py_ssize_t label = self.labels.find(y)
+        cdef Labels labels = self.labels if label >= 0 else self.labels.extended((y,))
+        if self.encoder.encode(x, doubles(self.raw)):
+            self.add_columns(x, labels)
+        # The class comes after the prediction, as it must for a row that waited.
+        dn_classifier_present(self.classifier, doubles(self.raw))
+        if label < 0:
+            label = len(self.labels.values)
+            self.grow(self.encoder, labels)
+        dn_classifier_learn_presented(self.classifier, <uint32_t>label, weight)
+        return 0
+
+    cdef int32_t keep(self, x, dn_key key) except -2:
+        cdef bint novel = self.encoder.encode(x, doubles(self.raw))
+        cdef int32_t prediction = dn_classifier_predict(self.classifier, doubles(self.raw))
+        if novel:
+            self.add_columns(x, self.labels)
+        check(dn_classifier_observe(self.classifier, doubles(self.raw), key))
+        return prediction
+
+    cdef bint learn_kept(self, dn_key key, y, float weight) except -1:
+        cdef Py_ssize_t label = self.labels.find(y)
+        cdef Labels labels
+        if label < 0:
+            label = len(self.labels.values)
+            labels = self.labels.extended((y,))
+            if dn_waiting_has(&self.classifier.waiting, key):
+                self.grow(self.encoder, labels)
+        return dn_classifier_reveal(self.classifier, key, <uint32_t>label, weight)
+
+    cdef add_columns(self, x, Labels coming_labels):
+        cdef Encoder encoder = self.encoder.copy()
+        encoder.extend(x)
+        self.require_room(encoder, coming_labels)
+        self.grow(encoder, self.labels)
+        encoder.encode(x, doubles(self.raw))
+
+    cdef require_room(self, Encoder encoder, Labels labels):
+        if not dn_classifier_fits(self.classifier, encoder.width(), len(labels.values)):
+            raise ValueError(
+                f"with {encoder.width():,} input columns and {len(labels.values):,} classes, "
+                "a model with these parameters would pass its memory limit of 2 GB"
+            )
+
+    cdef grow(self, Encoder encoder, Labels labels):
+        cdef const uint32_t *order = <const uint32_t *>cnp.PyArray_DATA(labels.order)
+        self.require_room(encoder, labels)
+        raw = self.raw if encoder is self.encoder else np.empty(encoder.width())
+        check(dn_classifier_grow(self.classifier, encoder.width(), len(labels.values), order))
+        self.encoder, self.labels, self.raw = encoder, labels, raw
+
+    # The state as a whole.
+
+    def _tables(self):
+        self.enter()
+        release(&self.lock)
+        return self.encoder, self.labels
+
+    def _counters(self):
+        self.enter()
+        release(&self.lock)  # nothing below lets another thread run before the values are read
+        cdef dn_classifier state = self.classifier[0]
+        return {
+            "seen": state.seen,
+            "learned": state.learned,
+            "waiting": state.waiting.rows,
+            "expired": state.waiting.expired,
+            "replaced": state.waiting.replaced,
+            "unknown": state.waiting.unknown,
+        }
+
+    def _snapshot(self):
+        """Give the encoder, the labels and the core's state as bytes, all from one moment."""
+        cdef dn_archive archive = dn_archive(NULL, 0, 0, False, DN_OK)
+        self.enter(for_long=True)
+        try:
+            with nogil:
+                dn_classifier_archive(self.classifier, &archive)
+            state = PyBytes_FromStringAndSize(NULL, archive.position)
+            archive = dn_archive(
+                <unsigned char *>PyBytes_AS_STRING(state), archive.position, 0, False, DN_OK
+            )
+            with nogil:
+                dn_classifier_archive(self.classifier, &archive)
+            check(archive.status)
+            return self.encoder, self.labels, state
+        finally:
+            release(&self.lock)
+
+    def _restore(
+        self, Encoder encoder not None, Labels labels not None, const unsigned char[::1] state
+    ):
+        """Fill a model that was just made, and that no other thread can see."""
+        if len(state) == 0:
+            check(DN_CORRUPT)
+        cdef dn_archive archive = dn_archive(<unsigned char *>&state[0], len(state), 0, True, DN_OK)
+        self.grow(encoder, labels)
+        with nogil:
+            dn_classifier_archive(self.classifier, &archive)
+        check(archive.status)
+        check(DN_OK if archive.position == archive.size else DN_CORRUPT)
+
+    def _adopt(self, Model other not None):
+        """Trade states with a model that no other thread can see."""
+        self.enter()
+        self.classifier, other.classifier = other.classifier, self.classifier
+        self.encoder, other.encoder = other.encoder, self.encoder
+        self.labels, other.labels = other.labels, self.labels
+        self.raw, other.raw = other.raw, self.raw
+        release(&self.lock)

@@ -1,0 +1,130 @@
+"""Threads, forks and Ctrl-C."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import pydynnn as dn
+from tests.contract.rows import messy, numeric, state
+
+
+@pytest.fixture
+def eager_switching():
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    yield
+    sys.setswitchinterval(before)
+
+
+@pytest.mark.usefixtures("eager_switching")
+def test_readers_and_savers_do_not_disturb_a_growing_model(make, tmp_path):
+    pairs, model, done = list(messy(900)), make(), threading.Event()
+    rows, labels = zip(*pairs, strict=True)
+
+    def predict():
+        while not done.wait(0.0005):
+            total = sum(model.predict_proba_one(rows[-1]).values())
+            totals = model.predict_proba(rows[::30]).sum(axis=1)
+            assert {round(each, 9) for each in (total, *totals)} <= {0, 1}
+
+    def save():
+        while not done.wait(0.002):
+            model.save(tmp_path / "model")
+            assert dn.load(tmp_path / "model").counters["waiting"] == 0
+
+    with ThreadPoolExecutor(3) as pool:
+        others = [pool.submit(job) for job in (predict, predict, save)]
+        try:
+            for start in range(0, 900, 30):
+                model.partial_fit(rows[start : start + 20], labels[start : start + 20])
+                for x, y in pairs[start + 20 : start + 30]:
+                    model.learn_one(x, y)
+        finally:
+            done.set()
+    assert [other.result() for other in others] == [None] * 3
+    assert state(model) == state(make().partial_fit(rows, labels))
+
+
+@pytest.mark.usefixtures("eager_switching")
+def test_learners_in_several_threads_lose_no_row(make):
+    model = make()
+
+    def learn(seed):
+        pairs = list(messy(300, seed))
+        for key, (x, y) in enumerate(pairs[:100]):
+            model.observe(x, f"{seed} {key}")
+            assert model.reveal(f"{seed} {key}", y)
+        model.partial_fit(*zip(*pairs[100:], strict=True))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(learn, range(4)))
+    assert model.counters["learned"] == 1200
+
+
+def learn_until_stopped(model, X, y, stop):
+    while not stop.is_set():
+        model.partial_fit(X, y)
+
+
+def test_another_thread_gets_turns_during_a_batch(trained):
+    X, y = numeric(20_000)
+    seen = set()
+    with ThreadPoolExecutor(1) as pool:
+        batch = pool.submit(trained.partial_fit, X, y)
+        while not batch.done():
+            seen.add(trained.counters["seen"])
+    assert seen - {777, 20_777}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this platform cannot fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_forked_in_mid_call_has_a_whole_model(make):
+    X, y = numeric(5000)
+    model, stop = make(), threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(learn_until_stopped, model, X, y, stop)
+        while not model.counters["seen"]:
+            pass
+        reader, writer = os.pipe()
+        child = os.fork()
+        if not child:
+            try:
+                signal.alarm(60)
+                model.learn_one(X[0], 0)
+                with os.fdopen(writer, "wb") as pipe:
+                    pipe.write(state(model))
+            finally:
+                os._exit(0)
+        stop.set()
+    os.close(writer)
+    with os.fdopen(reader, "rb") as pipe:
+        from_child = pipe.read()
+    os.waitpid(child, 0)
+
+    rows = np.arange(pickle.loads(from_child).counters["seen"] - 1) % len(y)
+    expected = make().partial_fit(X[rows], y[rows])
+    expected.learn_one(X[0], 0)
+    assert from_child == state(expected)
+
+
+def test_ctrl_c_keeps_a_whole_number_of_rows(make):
+    X, y = numeric(300_000)
+    model = make()
+
+    def interrupt():
+        while not model.counters["seen"]:
+            pass
+        signal.raise_signal(signal.SIGINT)
+
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        model.partial_fit(X, y)
+    rows = model.counters["seen"]
+    assert 0 < rows < len(y)
+    assert state(model) == state(make().partial_fit(X[:rows], y[:rows]))
