@@ -4,6 +4,7 @@ import math
 import re
 from datetime import UTC, datetime
 from enum import Enum
+from functools import lru_cache
 
 Cell = str | float | int | bool | None
 
@@ -23,6 +24,7 @@ GAP_WORDS = BLANKS | {"n/a", "n.a.", "na", "#n/a", "<na>", "nan", "nat", "null",
 GAP_MARKS = frozenset({"none", "-", "--", "\u2013", "\u2014", "."})
 BOOLEANS = {"true": 1.0, "false": 0.0}
 
+_LONGEST_NUMBER = 400  # the largest float, written out, has 309 digits
 _MINUS = "\u2212"
 _GROUP_SPACES = " '\u2019\u00a0\u202f"
 _CURRENCY = "$€£¥₹"
@@ -81,6 +83,11 @@ def is_gap(text: str) -> bool:
 
 def looks_like(text: str) -> Kind | None:
     """Say what kind of column the text points to. A gap points to none."""
+    return Kind.CATEGORY if len(text) > _LONGEST_NUMBER else _looks_like(text)
+
+
+@lru_cache(maxsize=4096)
+def _looks_like(text: str) -> Kind | None:
     if is_gap(text):
         return None
     if _DIGIT.search(text):
@@ -100,14 +107,19 @@ def has_decimal_commas(texts: set[str]) -> bool:
 
 def parse_number(text: str, decimal: str | None) -> float:
     """Parse a number, or raise ValueError. Unless `decimal` is given, "1,234" is refused."""
-    text = text.replace(_MINUS, "-")
+    try:
+        return _ungrouped_number(text, decimal)
+    except ValueError:
+        text = text.replace(_MINUS, "-")
     if _GROUPED[decimal].fullmatch(text) or (not decimal and _GROUPED_BEFORE_POINT.fullmatch(text)):
         text = re.sub(rf"[^-+\d{decimal or '.'}]", "", text)
-    if decimal == ",":
-        if "." in text:
-            raise ValueError(text)
-        text = text.replace(",", ".")
-    return float(text)
+    return _ungrouped_number(text, decimal)
+
+
+def _ungrouped_number(text: str, decimal: str | None) -> float:
+    if decimal == "," and "." in text:
+        raise ValueError(text)
+    return float(text.replace(",", ".") if decimal == "," else text)
 
 
 def parse_date(text: str, pattern: str | None) -> float:

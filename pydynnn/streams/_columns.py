@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,6 +46,7 @@ class Column:
     ) -> None:
         self.name = name
         self.kind = declared.kind
+        self.is_plain = False  # whether the last block held only numbers that float() takes
         if declared.unreadable:
             raise ReadError(
                 f"column {shown(name)} holds {declared.unreadable} values, which cannot be read",
@@ -65,34 +66,38 @@ class Column:
 
     def convert(self, cells: Cells, positions: Sequence[int]) -> NDArray[Any]:
         """Return float64 with NaN for gaps or, for categories, strs with None."""
-        if (numbers := self._plain_numbers(cells)) is not None:
-            return numbers
-        cells = cells.tolist() if isinstance(cells, np.ndarray) else cells
-        if self.kind in (None, Kind.CATEGORY):
-            texts = cells if set(map(type, cells)) == {str} else list(map(text_of, cells))
-            if self._declared.kind is None:
-                self._judge(texts, positions)
-            if self.kind is Kind.CATEGORY:
-                return self._map(self._category, texts, positions, object)
-        return self._map(self._measurement, cells, positions, np.float64)
+        numbers = self._plain_numbers(cells)
+        self.is_plain = numbers is not None and self.kind is Kind.NUMBER
+        if numbers is None:
+            cells = cells.tolist() if isinstance(cells, np.ndarray) else cells
+            counts = Counter(cells)
+            if self.kind in (None, Kind.CATEGORY):
+                texts, text_counts = cells, counts
+                if set(map(type, counts)) != {str}:  # as text, True is no longer equal to 1
+                    texts = list(map(text_of, cells))
+                    text_counts = Counter(texts)
+                if self._declared.kind is None:
+                    self._judge(texts, text_counts, positions)
+                if self.kind is Kind.CATEGORY:
+                    categories = {text: self._category(text) for text in text_counts}
+                    return np.fromiter(map(categories.__getitem__, texts), object, len(texts))
+            numbers = self._parse_each(cells, counts, positions)
+        if self._missing_numbers:
+            return np.where(np.isin(numbers, self._missing_numbers), np.nan, numbers)
+        return numbers
 
     def _plain_numbers(self, cells: Cells) -> NDArray[np.float64] | None:
         """The fast path, for a block that holds nothing but ordinary numbers."""
         if isinstance(cells, np.ndarray):
-            if self.kind is Kind.CATEGORY:
-                return None
-        elif (
-            self._decimal == ","
-            or (self.kind or self._looks_like(text_of(cells[0]))) is not Kind.NUMBER
-        ):
+            return None if self.kind is Kind.CATEGORY else np.asarray(cells, dtype=np.float64)
+        kind = self.kind or self._looks_like(text_of(cells[0]))
+        if kind is not Kind.NUMBER or self._decimal == ",":
             return None
         try:
             numbers = np.array(cells, dtype=np.float64)
         except (ValueError, OverflowError):
             return None
-        self.kind = self.kind or Kind.NUMBER
-        if self._missing_numbers:
-            numbers[np.isin(numbers, self._missing_numbers)] = np.nan
+        self.kind = kind
         return numbers
 
     def _looks_like(self, text: str) -> Kind | None:
@@ -107,10 +112,12 @@ class Column:
             return Kind.DATE
         return kind
 
-    def _judge(self, cells: Sequence[Cell], positions: Sequence[int]) -> None:
+    def _judge(
+        self, cells: Sequence[Cell], counts: Counter[Cell], positions: Sequence[int]
+    ) -> None:
         """Settle the kind, or check that a column of words has not turned to numbers."""
         distinct: Counter[Kind] = Counter()
-        for cell, count in Counter(cells).items():
+        for cell, count in counts.items():
             if kind := self._looks_like(text_of(cell)):
                 distinct[kind] += 1
                 self._seen[kind] += count
@@ -125,7 +132,7 @@ class Column:
                 found = kind
         if self.kind is None:
             self.kind = Kind.NUMBER if self._declared.numeric and found is Kind.CATEGORY else found
-            words = (text for text in map(text_of, cells) if looks_like(text) is Kind.CATEGORY)
+            words = (text for text in map(text_of, counts) if looks_like(text) is Kind.CATEGORY)
             self._first_word = next(words, "") if self.kind is Kind.CATEGORY else ""
         elif found in (Kind.NUMBER, Kind.DATE):
             index = [self._looks_like(text_of(cell)) for cell in cells].index(found)
@@ -136,20 +143,16 @@ class Column:
                 Fix("categorical", self.name, "if all are categories"),
             )
 
-    def _map(
-        self,
-        parse: Callable[[Cell], Any],
-        cells: Sequence[Cell],
-        positions: Sequence[int],
-        dtype: type,
-    ) -> NDArray[Any]:
-        values = dict.fromkeys(cells)
-        for cell in values:
+    def _parse_each(
+        self, cells: Sequence[Cell], distinct: Iterable[Cell], positions: Sequence[int]
+    ) -> NDArray[np.float64]:
+        numbers = {}
+        for cell in distinct:
             try:
-                values[cell] = parse(cell)
+                numbers[cell] = self._measurement(cell)
             except (ValueError, OverflowError):
                 raise self._refusal(text_of(cell), positions[cells.index(cell)]) from None
-        return np.fromiter(map(values.__getitem__, cells), dtype, len(cells))
+        return np.fromiter(map(numbers.__getitem__, cells), np.float64, len(cells))
 
     def _category(self, cell: Cell) -> str | None:
         text = text_of(cell)
@@ -166,8 +169,7 @@ class Column:
             if text.lower() not in _cells.BOOLEANS:
                 raise ValueError(text)
             return _cells.BOOLEANS[text.lower()]
-        number = self._number(text) if isinstance(cell, str) else float(cell or 0)
-        return math.nan if number in self._missing_numbers else number
+        return self._number(text) if isinstance(cell, str) else float(cell or 0)
 
     def _number(self, text: str) -> float:
         if self._decimal_is_guessed and "." in text and "," not in text:

@@ -10,8 +10,9 @@ from pydynnn.streams._options import Fix, ReadError
 
 SAMPLE_LINES = 1000
 
-_READ_BYTES = 1 << 17
-_SAMPLE_CHARACTERS = 1 << 21
+_SAMPLE_BYTES = 1 << 15  # a sample is read in small steps, since judging cells is slow
+_BLOCK_BYTES = 1 << 19
+_SAMPLE_CHARACTERS = 1 << 19
 _MAX_LINE_CHARACTERS = 1 << 24
 
 
@@ -47,7 +48,7 @@ class Input:
     def ahead(self, count: int) -> list[str]:
         """Return the lines at hand without taking them: `count` or more, if there are so many."""
         while len(self._lines) < count and not self._ended:
-            self._fetch()
+            self._fetch(_SAMPLE_BYTES)
         return list(self._lines)
 
     def sample(self) -> list[str]:
@@ -72,7 +73,7 @@ class Input:
     def take(self, most: int | None = None) -> list[str]:
         """Take the lines at hand, waiting for one if there is none. Empty at the end."""
         while not (self._lines or self._ended):
-            self._fetch()
+            self._fetch(_BLOCK_BYTES)
         if most is None or most >= len(self._lines):
             lines = list(self._lines)
             self._lines.clear()
@@ -85,10 +86,10 @@ class Input:
         while count > 0 and (lines := self.take(count)):
             count -= len(lines)
 
-    def _fetch(self) -> None:
+    def _fetch(self, size: int) -> None:
         line = self.line + len(self._lines)
         try:
-            data = self._bytes.read1(_READ_BYTES) if self.live else self._bytes.read(_READ_BYTES)
+            data = self._bytes.read1(size) if self.live else self._bytes.read(size)
             text = self._decoder.decode(data, final=not data)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ReadError(f"the gzip data is damaged or cut short ({error})") from None

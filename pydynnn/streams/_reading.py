@@ -92,12 +92,16 @@ class Reading:
             y, present = self._label.labels(cells, block.positions)
             self._unlabelled += count - len(y)
         columns = {}
+        plain = {self._label.name} if self._label and self._label.is_plain else set()
         for name, cells in block.columns.items():
             if name not in self._features and name not in self._unused:
                 self._add(name)
             if name in self._features:
                 feature, column = self._features[name]
                 columns[feature] = column.convert(cells, block.positions)
+                if column.is_plain:
+                    plain.add(name)
+        self._format.plain = plain
         has_text = any(values.dtype == object for values in columns.values())
         X = np.empty((count, len(columns)), dtype=object if has_text else np.float64)
         for index, values in enumerate(columns.values()):

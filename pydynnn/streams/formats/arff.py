@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from pydynnn.streams._cells import Kind
-from pydynnn.streams._columns import Declared
+from pydynnn.streams._columns import Cells, Declared
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import MAX_COLUMNS, Options, ReadError, listed, shown
-from pydynnn.streams.formats.base import BLOCK_CELLS, Block, Format, check_names, split_evenly
+from pydynnn.streams.formats.base import BLOCK_CELLS, Block, Format, check_names, split_plain
 
 # As in Weka, commas and white space both separate. The last choice is a quote left open.
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[^\s,{}'"][^\s,{}]*+|[{}'"]""")
@@ -70,7 +70,7 @@ class Arff(Format):
     def blocks(self) -> Iterator[Block]:
         while lines := self.source.take(max(1, BLOCK_CELLS // len(self.declared))):
             positions: Sequence[int] = range(self.source.line - len(lines), self.source.line)
-            columns: Sequence[Sequence[str]] | None = self._split_plain(lines)
+            columns: Sequence[Cells] | None = self._split_plain(lines)
             if columns is None:
                 rows = {
                     line: self._row(tokens, line)
@@ -84,14 +84,14 @@ class Arff(Format):
             for name, levels in self._levels.items():
                 if not levels.issuperset(named[name]):
                     raise self._undeclared(name, named[name], positions)
-            yield Block({**named}, positions)
+            yield Block(named, positions)
 
-    def _split_plain(self, lines: list[str]) -> list[list[str]] | None:
+    def _split_plain(self, lines: list[str]) -> list[Cells] | None:
         text = f",{','.join(lines)},"
         if any(mark in text for mark in _NOT_PLAIN):
             return None
-        columns = split_evenly(lines, ",")
-        return columns if columns and len(columns) == len(self.declared) else None
+        numeric = [name in self.plain and name not in self._levels for name in self.declared]
+        return split_plain(lines, ",", numeric)
 
     def _row(self, tokens: list[str], line: int) -> list[str]:
         if "{" in tokens[1:]:
@@ -119,7 +119,7 @@ class Arff(Format):
             row[index] = _unquote(value)
         return row
 
-    def _undeclared(self, name: str, cells: Sequence[str], positions: Sequence[int]) -> ReadError:
+    def _undeclared(self, name: str, cells: Cells, positions: Sequence[int]) -> ReadError:
         index = next(i for i, cell in enumerate(cells) if cell not in self._levels[name])
         return ReadError(
             f"line {positions[index]}: {shown(cells[index])} is not among the values that the "

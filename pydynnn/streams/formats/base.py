@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import repeat
 from typing import ClassVar, NamedTuple
+
+import numpy as np
 
 from pydynnn.streams._columns import Cells, Declared
 from pydynnn.streams._input import Input
@@ -35,6 +36,8 @@ class Format(ABC):
         What the file itself says of its columns.
     notes : list of str
         Whatever else was assumed, for the description.
+    plain : set of str
+        Set by the caller between blocks: the columns that may come as arrays of numbers.
     named : bool
         Whether the column names come from the file.
     decimal : str or None
@@ -53,6 +56,7 @@ class Format(ABC):
         self.options = options
         self.declared: dict[str, Declared] = {}
         self.notes: list[str] = []
+        self.plain: set[str] = set()
 
     @staticmethod
     def recognises(source: Input) -> bool:
@@ -76,11 +80,17 @@ def check_names(names: Sequence[str]) -> None:
             raise ReadError(f"{count} columns are named {shown(name)}")
 
 
-def split_evenly(lines: list[str], separator: str) -> list[list[str]] | None:
-    """Split unquoted lines into columns, if all have as many fields. The readers' fast path."""
-    counts = set(map(str.count, lines, repeat(separator)))
-    if len(counts) > 1:
+def split_plain(lines: list[str], separator: str, numeric: list[bool]) -> list[Cells] | None:
+    """The fast path: split unquoted lines into columns, and parse the `numeric` ones, in C.
+
+    Returns None if any line needs a closer look.
+    """
+    if not all(lines):
         return None
-    width = counts.pop() + 1
-    cells = separator.join(lines).split(separator)
-    return [cells[column::width] for column in range(width)]
+    fields = np.dtype([("", np.float64 if is_number else object) for is_number in numeric])
+    try:
+        rows = np.loadtxt(lines, fields, comments=None, delimiter=separator, ndmin=1)
+    except ValueError:
+        return split_plain(lines, separator, [False] * len(numeric)) if any(numeric) else None
+    columns = (rows[name] for name in fields.names or ())
+    return [cells.tolist() if cells.dtype == object else cells for cells in columns]

@@ -2,11 +2,12 @@
 
 import csv
 from collections.abc import Iterator, Sequence
-from itertools import repeat
 
+from pydynnn.streams._cells import Kind, looks_like
+from pydynnn.streams._columns import Cells
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Fix, Options, ReadError, shown
-from pydynnn.streams.formats.base import Block, Format, check_names, split_evenly
+from pydynnn.streams.formats.base import Block, Format, check_names, split_plain
 from pydynnn.streams.formats.layout import Layout, Record, find_layout, is_comment, reader
 
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
@@ -54,7 +55,7 @@ class Delimited(Format):
     def blocks(self) -> Iterator[Block]:
         while lines := self.source.take():
             positions: Sequence[int] = range(self.source.line - len(lines), self.source.line)
-            columns: Sequence[Sequence[str]] | None = self._split_plain(lines)
+            columns: Sequence[Cells] | None = self._split_plain(lines)
             if columns is None:
                 rows = [row for row in self._parse(lines) if self._is_row(row)]
                 if not rows:
@@ -64,18 +65,26 @@ class Delimited(Format):
             named = list(zip(self._names, columns, strict=False))
             yield Block(dict(named[self._first_column :]), positions)
 
-    def _split_plain(self, lines: list[str]) -> list[list[str]] | None:
+    def _split_plain(self, lines: list[str]) -> list[Cells] | None:
         """Split lines that are all ordinary rows without quotes; else return None."""
         separator, width = self._layout.separator, self._layout.width
         if separator == " " or '"' in "".join(lines):
             return None
-        if not all(map(str.strip, lines, repeat(separator + " \t\u00a0"))):
+        spare = [False] * (lines[0].count(separator) + 1 - width)
+        numeric = [name in self.plain for name in self._names]
+        # A repeated header must fail to parse as a number, or stay text for the check below.
+        numeric[-1] &= looks_like(self._names[-1]) is Kind.CATEGORY
+        columns = split_plain(lines, separator, numeric + spare)
+        if columns is None or any(map(any, columns[width:])):
             return None
-        columns = split_evenly(lines, separator)
-        if columns is None or len(columns) < width or any(map(any, columns[width:])):
-            return None
-        last_cells = {cell.strip().casefold() for cell in set(columns[width - 1])}
-        return columns if self._header_words.isdisjoint(last_cells) else None
+        if isinstance(columns[width - 1], list):
+            words = {str(cell).strip().casefold() for cell in set(columns[width - 1])}
+            has_empty_row = "" in words and not all(
+                line.replace(separator, "").strip() for line in lines
+            )
+            if has_empty_row or not self._header_words.isdisjoint(words):
+                return None
+        return columns
 
     def _parse(self, lines: list[str]) -> list[Record]:
         """Parse the lines just taken, and any more that their last quoted field runs on to."""

@@ -14,6 +14,7 @@ _SEPARATORS = "\t;,|"  # ties go to the first, since commas are common inside th
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?')
 _MEASURES = (Kind.NUMBER, Kind.DATE)
 _JUDGED_ROWS = 50  # enough to tell numbers from words
+_JUDGED_CHARACTERS = 100_000
 
 
 class Record(NamedTuple):
@@ -38,6 +39,9 @@ def reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
 
 def find_layout(lines: list[str], first_line: int, options: Options, wait: bool) -> Layout | None:
     """Judge a sample. With `wait`, return None when another line is needed to tell."""
+    lines = lines[
+        : max(_JUDGED_ROWS, _JUDGED_CHARACTERS * len(lines) // (sum(map(len, lines)) + 1))
+    ]
     hint = _EXCEL_HINT.fullmatch(lines[0].strip(" ")) if lines else None
     if hint and hint[1] != '"':
         lines, first_line = lines[1:], first_line + 1
@@ -108,6 +112,8 @@ def _find_separator(lines: list[str]) -> str:
     lines = [line for line in lines if line.strip() and not line.startswith("# ")][:_JUDGED_ROWS]
 
     def merit(separator: str) -> tuple[float, int]:
+        if not any(separator in line for line in lines):
+            return 0.0, 0
         try:
             records = _records(lines, 1, separator)
         except ReadError:
@@ -117,10 +123,11 @@ def _find_separator(lines: list[str]) -> str:
             return 0.0, 0
         return share, sum(_is_measure(cell) for _, cells in records[-3:] for cell in cells)
 
-    best = max(_SEPARATORS, key=merit)
-    if merit(best)[0] == 0 and merit(" ")[1] > 0:
-        return " "
-    return best if merit(best)[0] else ","
+    merits = {separator: merit(separator) for separator in _SEPARATORS}
+    best = max(merits, key=merits.__getitem__)
+    if merits[best][0] > 0:
+        return best
+    return " " if merit(" ")[1] > 0 else ","
 
 
 def _is_measure(cell: str) -> bool:
