@@ -12,11 +12,12 @@ if _find_spec("pydynnn._core") is None:
 
 from pydynnn._core import VERSION as __version__
 from pydynnn.evaluation import Result, evaluate
-from pydynnn.models import Classifier, load
+from pydynnn.models import Classifier, StreamClassifier, load
 
 __all__ = [
     "Classifier",
     "Result",
+    "StreamClassifier",
     "__version__",
     "evaluate",
     "load",

@@ -173,3 +173,10 @@ def run_scenario(
     snapshots: bool = False,
     laned: bool = True,
 ) -> dict[str, NDArray[Any]]: ...
+
+# binding/pool.pxi
+POOL_PARTS: tuple[str, ...]
+
+def pool_learner(
+    *, seed: int, balanced: bool, latest_labels: bool, without: tuple[str, ...]
+) -> Learner: ...

@@ -1,1 +1,2 @@
 sources += files('scaler.c')
+kernels += files('scaler_kernels.c')

@@ -1,8 +1,13 @@
-/* Online standardisation of raw rows, shared by every classifier. */
+/* Online standardisation of raw rows, shared by every classifier.
+ *
+ * Each column has a mean and a variance that forget old values. An outlier moves them no further
+ * than a value 8 spreads away would. Forgetting alone would take tens of thousands of rows to
+ * follow a change of unit, so a column starts afresh after a run of strange values. */
 #ifndef DN_SCALER_H
 #define DN_SCALER_H
 
 #include "base/archive.h"
+#include "simd/isa.h"
 
 /* Scaled values are clipped to this many spreads either side of the centre. */
 #define DN_SCALED_LIMIT 5.0f
@@ -15,6 +20,9 @@ typedef struct dn_scaler {
     double *factor; /* 0 while a column has shown no spread */
     double *variance;
     double *count; /* values that the statistics stand for; it stops growing, so that they forget */
+    double *latest;      /* the last value that was not missing */
+    double *usual_step;  /* the mean gap between successive values that differ; 0 until two do */
+    double *strangeness; /* about the length of the present run of strange values */
     size_t capacity;
 } dn_scaler;
 
@@ -23,13 +31,24 @@ typedef struct dn_scaler {
 dn_status dn_scaler_reserve(dn_scaler *scaler, size_t features);
 void dn_scaler_grow(dn_scaler *scaler, size_t features);
 void dn_scaler_release(dn_scaler *scaler);
-
-/* Raw values are finite and within DN_RAW_LIMIT, or NaN for missing. */
-void dn_scaler_update(dn_scaler *scaler, const double *raw);
 void dn_scaler_archive(dn_scaler *scaler, dn_archive *archive);
 
+typedef struct dn_scaler_kernels {
+    void (*update)(dn_scaler *scaler, const double *raw);
+    void (*scale)(const double *centre, const double *factor, size_t features, const double *raw,
+                  float *scaled);
+} dn_scaler_kernels;
+DN_DECLARE_KERNELS(dn_scaler_kernels)
+
+/* Raw values are finite and within DN_RAW_LIMIT, or NaN for missing. No array needs padding. */
+static inline void dn_scaler_update(dn_scaler *scaler, const double *raw) {
+    dn_scaler_kernels_active()->update(scaler, raw);
+}
+
 /* A missing value becomes 0. */
-void dn_scale(const double *centre, const double *factor, size_t features, const double *raw,
-              float *scaled);
+static inline void dn_scale(const double *centre, const double *factor, size_t features,
+                            const double *raw, float *scaled) {
+    dn_scaler_kernels_active()->scale(centre, factor, features, raw, scaled);
+}
 
 #endif

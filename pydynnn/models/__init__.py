@@ -4,11 +4,14 @@ from collections.abc import Callable
 
 from pydynnn import _checks
 from pydynnn.models.base import Classifier, load
+from pydynnn.models.stream import StreamClassifier
 
-__all__ = ["Classifier", "load"]
+__all__ = ["Classifier", "StreamClassifier", "load"]
 
 # Each takes `seed` and the other shared parameters as keywords.
-BY_NAME: dict[str, Callable[..., Classifier]] = {}
+BY_NAME: dict[str, Callable[..., Classifier]] = {
+    "stream": StreamClassifier,
+}
 
 
 def by_name(name: str, *, seed: int | None = 0, max_waiting: int = 100_000) -> Classifier:

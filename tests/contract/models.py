@@ -1,7 +1,10 @@
 """The classifiers that the contract suite runs over, at sizes that keep it quick."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
+
+import pydynnn as dn
 
 
 class Entry(NamedTuple):
@@ -9,4 +12,7 @@ class Entry(NamedTuple):
     recovery_rows: int  # after a change of unit, as docs/embedding.md states for these parameters
 
 
-MODELS = {}
+MODELS = {
+    "stream": Entry(dn.StreamClassifier, 100),
+    "stream-options": Entry(partial(dn.StreamClassifier, balanced=True, latest_labels=True), 100),
+}

@@ -1,0 +1,38 @@
+/* The vote: a softmax of the members' log probabilities, each times a learned trust.
+ *
+ * The trusts follow the gradient of the vote's own log loss. They need not sum to 1, so they set
+ * how sure the vote is as well as who is heard, and that calibrates it. */
+#ifndef DN_POOL_MIXER_H
+#define DN_POOL_MIXER_H
+
+#include "pool/storage.h"
+#include "simd/isa.h"
+
+enum { DN_MIXER_SEATS = 8 };
+
+/* A member's opinion of a class is log(1 + probability / floor). The floor limits what one member
+ * can veto. An empty seat, or a class that came after the row was seen, has an opinion of 0. */
+#define DN_MIXER_FLOOR_TIMES_CLASSES 0.006f
+#define DN_MIXER_MOST_TRUST 8.0f
+
+typedef struct dn_mixer {
+    float trust[DN_MIXER_SEATS];
+    float gradient_energy; /* its recent mean, by which steps are normalised */
+    float *probabilities;  /* per class, from the last `mix` */
+} dn_mixer;
+
+void dn_mixer_move(dn_mixer *mixer, dn_storage *storage);
+void dn_mixer_archive(dn_mixer *mixer, dn_archive *archive);
+
+/* Opinions are laid out as [class][seat]. */
+typedef struct dn_mixer_kernels {
+    /* Turns probabilities into opinions, in place. */
+    void (*form_opinions)(float *opinions, size_t classes);
+    void (*mix)(dn_mixer *mixer, const float *opinions, size_t classes);
+    /* Follows a `mix` of the same opinions. `lessons` counts the calls before this one. */
+    void (*learn)(dn_mixer *mixer, const float *opinions, size_t classes, uint32_t label,
+                  float weight, float lessons);
+} dn_mixer_kernels;
+DN_DECLARE_KERNELS(dn_mixer_kernels)
+
+#endif

@@ -1,0 +1,64 @@
+/* All in floats; a class's opinions are two quads. */
+#include "pool/mixer.h"
+#include "pool/quad.h"
+
+#define STEP 0.005f
+#define EARLY_BOOST 1000.0f /* the step is 1 + this / (100 + lessons) times as long */
+#define ENERGY_LESSONS 200.0f
+#define LEAST_ENERGY 1e-3f
+#define CENTRING 0.5f /* who is heard changes faster than how sure the vote is */
+#define MOST_WEIGHT 20.0f
+
+static void form_opinions(float *opinions, size_t classes) {
+    const float per_floor = (float)classes / DN_MIXER_FLOOR_TIMES_CLASSES;
+    for (float *at = opinions; at < opinions + classes * DN_MIXER_SEATS; at += 4)
+        quad_store(at, quad_log(1.0f + per_floor * quad_load(at)));
+}
+
+static void mix(dn_mixer *mixer, const float *opinions, size_t classes) {
+    const quad low = quad_load(mixer->trust), high = quad_load(mixer->trust + 4);
+    float *const probabilities = mixer->probabilities;
+    float largest = -1e30f, total = 0.0f;
+    for (size_t c = 0; c < classes; c++, opinions += DN_MIXER_SEATS) {
+        float logit = quad_sum(low * quad_load(opinions) + high * quad_load(opinions + 4));
+        largest = logit > largest ? logit : largest;
+        probabilities[c] = logit;
+    }
+    for (size_t c = 0; c < classes; c++)
+        total += probabilities[c] = quad_exp(quad_splat(probabilities[c] - largest))[0];
+    for (size_t c = 0; c < classes; c++)
+        probabilities[c] *= 1.0f / total;
+}
+
+/* No trust is negative: a member that is reliably wrong, as a short memory is when labels take
+ * turns, must not be read backwards. */
+DN_INLINE void nudge(float *trust, quad change) {
+    quad raised = quad_max(quad_load(trust) + change, (quad){0});
+    quad_store(trust, -quad_max(-raised, quad_splat(-DN_MIXER_MOST_TRUST)));
+}
+
+static void learn(dn_mixer *mixer, const float *opinions, size_t classes, uint32_t label,
+                  float weight, float lessons) {
+    quad low = quad_load(opinions + label * DN_MIXER_SEATS);
+    quad high = quad_load(opinions + label * DN_MIXER_SEATS + 4);
+    for (size_t c = 0; c < classes; c++, opinions += DN_MIXER_SEATS) {
+        low -= mixer->probabilities[c] * quad_load(opinions);
+        high -= mixer->probabilities[c] * quad_load(opinions + 4);
+    }
+    /* Empty seats have no gradient, and are given none. */
+    iquad low_taken = low != 0.0f, high_taken = high != 0.0f;
+    float common = CENTRING / 6 * quad_sum(low + high);
+    weight = weight < MOST_WEIGHT ? weight : MOST_WEIGHT;
+    low = (quad)(low_taken & (iquad)(weight * (low - common)));
+    high = (quad)(high_taken & (iquad)(weight * (high - common)));
+
+    float energy = LEAST_ENERGY + quad_sum(low * low + high * high) / 6;
+    float rate = 1.0f / (lessons < ENERGY_LESSONS ? lessons + 1.0f : ENERGY_LESSONS);
+    mixer->gradient_energy += rate * (energy - mixer->gradient_energy);
+    float step =
+        STEP * (1.0f + EARLY_BOOST / (100.0f + lessons)) / __builtin_sqrtf(mixer->gradient_energy);
+    nudge(mixer->trust, step * low);
+    nudge(mixer->trust + 4, step * high);
+}
+
+DN_DEFINE_KERNELS(dn_mixer_kernels) = {.form_opinions = form_opinions, .mix = mix, .learn = learn};

@@ -1,0 +1,55 @@
+"""The default classifier."""
+
+from typing import ClassVar
+
+from pydynnn import _checks, _core
+from pydynnn.models.base import Classifier
+
+__all__ = ["StreamClassifier"]
+
+
+class StreamClassifier(Classifier, saved_as="stream"):
+    """Small networks and nearest-neighbour memories under a vote that learns whom to trust.
+
+    It needs no tuning, scaling or schema. Every call does bounded work, and memory is fixed once
+    the features and classes are known.
+
+    Parameters
+    ----------
+    balanced : bool
+        Predict as if all classes were equally common, which finds more rows of a rare class at
+        the price of false alarms. The probabilities then hold for that balanced stream.
+    latest_labels : bool
+        Also use the two labels learned last as inputs, for streams whose labels come in streaks.
+    seed, max_waiting, expire_after
+        See `Classifier`.
+
+    Examples
+    --------
+    >>> model = StreamClassifier()
+    >>> for price in [3, 9, 2, 8] * 10:
+    ...     model.learn_one({"price": price}, "dear" if price > 5 else "cheap")
+    >>> model.predict_one({"price": 10})
+    'dear'
+    """
+
+    # Names from `_core.POOL_PARTS`. The ablation benchmark and the tests override it.
+    _without: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(
+        self,
+        *,
+        balanced: bool = False,
+        latest_labels: bool = False,
+        seed: int | None = 0,
+        max_waiting: int = 100_000,
+        expire_after: int | None = None,
+    ) -> None:
+        options = {
+            "balanced": _checks.flag("balanced", balanced),
+            "latest_labels": _checks.flag("latest_labels", latest_labels),
+        }
+        self._start(
+            _core.pool_learner(seed=_checks.seed(seed), without=self._without, **options),
+            {**options, "seed": seed, "max_waiting": max_waiting, "expire_after": expire_after},
+        )
