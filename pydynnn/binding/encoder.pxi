@@ -89,7 +89,11 @@ cdef class Encoder:
         self.layout = layout
         self.columns, self.names, self.numbers, self.texts = [], [], {}, {}
         for name, category in columns:
+            if category is not None and type(category) not in (str, int):
+                raise ValueError(f"{category!r} is not a category")
             self.add_column(plain_name(name), category)
+        if len(set(self.columns)) != len(self.columns):
+            raise ValueError("a column is listed twice")
 
     cdef Encoder copy(self):
         cdef Encoder twin = Encoder.__new__(Encoder)

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Runs a command against a build with AddressSanitizer and UndefinedBehaviorSanitizer:
+#     tools/checks/sanitized.sh python -m pytest
+# It runs in a copy of the checkout under build/. Needs gcc, and `pip install --group dev`.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+build=$PWD/build/sanitized
+
+checks=address,undefined,float-cast-overflow
+[ -f "$build/build.ninja" ] || meson setup "$build" -Dwerror=true -Dbinding_optimization=0 \
+    -Dbuildtype=custom -Doptimization=1 -Db_lundef=false \
+    -Dc_args="-g1 -fsanitize=$checks -fno-sanitize-recover=all" -Dc_link_args="-fsanitize=$checks" >/dev/null
+ninja --quiet -C "$build" ${JOBS:+-j "$JOBS"}
+
+rm -rf "$build/tree"
+mkdir "$build/tree"
+git ls-files -z --cached --others --exclude-standard | xargs -0 cp --parents --target-directory="$build/tree"
+cp "$build"/_core*.so "$build/tree/pydynnn/"
+cd "$build/tree"
+
+# Python is not instrumented, so the runtime is preloaded, with the C++ one for other packages'
+# exceptions. The interpreter leaks by design: tests/c checks the core alone for leaks.
+LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so.6)" \
+    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=0 \
+    UBSAN_OPTIONS=print_stacktrace=1 PYTHONPATH=$PWD exec "$@"
