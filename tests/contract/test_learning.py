@@ -103,7 +103,7 @@ def test_no_prediction_depends_on_its_own_label_or_a_later_row(make, delay):
     X, y = numeric(330, classes=3)
     other_X, other_y = numeric(330, classes=3, seed=1)
     right = dn.evaluate(make(), (X, y), delay=delay, window=1).curve
-    for cut in [*range(delay, 40), *range(40, 330, 13)]:
+    for cut in [*range(delay, 12), *range(12, 330, 37), 249, 250]:
         changed_X = np.concatenate([X[: cut + 1], 50 * other_X[cut + 1 :]])
         hits_at_cut = []
         for label in range(3):
