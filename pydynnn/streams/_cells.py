@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from datetime import UTC, datetime
 from enum import Enum
 from functools import lru_cache
@@ -60,8 +61,18 @@ _GROUPED = {
 }
 _GROUPED_BEFORE_POINT = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+\.\d+")
 # A comma that cannot be a thousands mark.
-_DECIMAL_COMMA = re.compile(r"[-+]?(?:\d+,(?:\d\d?|\d{4,})|(?:0|\d{4,}),\d+)(?:[eE][-+]?\d+)?")
+_DECIMAL_COMMA = re.compile(
+    r"[-+]?(?:\d+,(?:\d\d?|\d{4,})|(?:0|\d{4,}|\d+(?:\.\d{3})+),\d+)(?:[eE][-+]?\d+)?"
+)
 _DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?")
+_USUAL_PATTERNS = [
+    date + time
+    for date in (
+        *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y"),
+        *("%d-%m-%Y", "%m-%d-%Y", "%Y-%m-%d", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%b %d %Y"),
+    )
+    for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+]
 
 
 def text_of(cell: Cell) -> str:
@@ -73,6 +84,11 @@ def text_of(cell: Cell) -> str:
     if isinstance(cell, float):
         return "" if math.isnan(cell) else repr(cell).removesuffix(".0")
     return "" if cell is None else str(cell)
+
+
+def tidy(text: str) -> str:
+    """Give one spelling to texts that look the same."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip()
 
 
 def is_gap(text: str) -> bool:
@@ -134,6 +150,19 @@ def parse_date(text: str, pattern: str | None) -> float:
     if time := _TIME_OF_DAY.fullmatch(text):
         return int(time[1]) * 3600 + int(time[2]) * 60 + float(time[3] or 0)
     raise ValueError(text)
+
+
+def date_patterns(text: str) -> list[str]:
+    """Return the usual patterns that fit a date, to suggest to the user."""
+    return [pattern for pattern in _USUAL_PATTERNS if fits(text, pattern)]
+
+
+def fits(text: str, pattern: str) -> bool:
+    try:
+        datetime.strptime(text, pattern)
+    except (ValueError, re.error):
+        return False
+    return True
 
 
 def _seconds(moment: datetime) -> float:

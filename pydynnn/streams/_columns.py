@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from pydynnn.streams import _cells
 from pydynnn.streams._cells import Cell, Kind, looks_like, text_of
-from pydynnn.streams._options import Fix, Options, ReadError, shown
+from pydynnn.streams._options import Fix, Options, ReadError, listed, shown
 
 Cells = Sequence[Cell] | NDArray[Any]
 
 # So many different numbers beside so few different words are measurements with codes for gaps.
 _MANY_NUMBERS, _FEW_WORDS = 20, 3
 _MANY_CLASSES = 100
+_LISTED_CLASSES = 10_000
 _MAX_EXACT = 2.0**53
 
 
@@ -26,6 +27,7 @@ class Declared(NamedTuple):
     kind: Kind | None = None
     date_format: str | None = None
     levels: tuple[str, ...] = ()  # the categories, where the format lists them
+    gap_words: bool = False  # "n/a" and the like are gaps, although the kind is declared
     numeric: bool = False  # numbers, dates or booleans, whichever the cells show
     unreadable: str = ""  # the name of a type that cannot be a feature
 
@@ -104,13 +106,9 @@ class Column:
         if text in self._missing:
             return None
         kind = looks_like(text)
-        if kind is Kind.CATEGORY and self._date_format is not None:
-            try:
-                _cells.parse_date(text, self._date_format)
-            except ValueError:
-                return kind
-            return Kind.DATE
-        return kind
+        pattern = self._date_format
+        is_date = kind is Kind.CATEGORY and pattern is not None and _cells.fits(text, pattern)
+        return Kind.DATE if is_date else kind
 
     def _judge(
         self, cells: Sequence[Cell], counts: Counter[Cell], positions: Sequence[int]
@@ -156,8 +154,9 @@ class Column:
 
     def _category(self, cell: Cell) -> str | None:
         text = text_of(cell)
-        gaps = _cells.GAP_WORDS if self._declared.kind is None else _cells.BLANKS
-        return None if text.lower() in gaps or text in self._missing else text
+        gap_words = self._declared.kind is None or self._declared.gap_words
+        gaps = _cells.GAP_WORDS if gap_words else _cells.BLANKS
+        return None if text.lower() in gaps or text in self._missing else _cells.tidy(text)
 
     def _measurement(self, cell: Cell) -> float:
         text = text_of(cell)
@@ -195,8 +194,9 @@ class Column:
             return ReadError(f"{start} is not one", as_gap, as_categories)
         if self.kind is Kind.DATE:
             expected = shown(self._date_format) if self._date_format else "YYYY-MM-DD"
-            as_spelled = Fix("date_format", "%d/%m/%Y", "with the pattern that it has")
-            return ReadError(f"{start} is not a date of the form {expected}", as_spelled, leave_out)
+            fixes = [Fix("date_format", pattern) for pattern in _cells.date_patterns(text)]
+            fixes = fixes or [Fix("date_format", "PATTERN", "(as for strptime)")]
+            return ReadError(f"{start} is not a date of the form {expected}", *fixes, leave_out)
         fixes = []
         for mark in ",.":
             try:
@@ -212,7 +212,9 @@ class Column:
 class LabelColumn(Column):
     """The classes: whole numbers, text as it is spelled, or a typed format's booleans."""
 
-    _checked = False  # whether the first block has shown that the numbers repeat
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._classes: set[Any] = set()  # for the description, and so bounded
 
     def labels(
         self, cells: Cells, positions: Sequence[int]
@@ -223,7 +225,7 @@ class LabelColumn(Column):
         values = self.convert(cells, positions)
         if self.kind is Kind.CATEGORY:
             present = np.not_equal(values, np.array(None))
-            return values[present], present
+            return self._noted(values[present]), present
         present = ~np.isnan(values)
         if self.kind is Kind.DATE:
             raise self._not_classes(f"column {shown(self.name)} holds dates")
@@ -233,14 +235,29 @@ class LabelColumn(Column):
             example = shown(text_of(float(values[index])))
             raise self._not_classes(f"{self._place(positions[index])} is continuous ({example})")
         labels = values[present]
-        classes = len(np.unique(labels))
-        if not self._checked and classes > max(_MANY_CLASSES, 0.8 * len(labels)):
-            raise self._not_classes(
-                f"column {shown(self.name)} looks continuous, with {classes:,} different numbers "
-                f"in {len(labels):,} rows"
-            )
-        self._checked = True
-        return labels.astype(bool if self.kind is Kind.BOOLEAN else np.int64), present
+        if not self._classes:
+            classes = len(np.unique(labels))
+            if classes > max(_MANY_CLASSES, 0.8 * len(labels)):
+                raise self._not_classes(
+                    f"column {shown(self.name)} looks continuous, with {classes:,} different "
+                    f"numbers in {len(labels):,} rows"
+                )
+        return self._noted(labels.astype(bool if self.kind is Kind.BOOLEAN else np.int64)), present
+
+    def describe_classes(self) -> str:
+        """List the classes so far, and point out two that may be one."""
+        classes = sorted(self._classes)
+        spellings: dict[str, Any] = {}
+        for label in classes:
+            first = spellings.setdefault(str(label).casefold().rstrip("."), label)
+            if first != label:
+                return f"{listed(classes)} ({shown(first)} and {shown(label)} count as two)"
+        return listed(classes)
+
+    def _noted(self, labels: NDArray[Any]) -> NDArray[Any]:
+        if len(self._classes) < _LISTED_CLASSES:
+            self._classes.update(labels.tolist())
+        return labels
 
     def _looks_like(self, text: str) -> Kind | None:
         kind = super()._looks_like(text)

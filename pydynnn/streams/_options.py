@@ -1,8 +1,8 @@
 """What a caller can say about a file, and the error that tells them what to say."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MAX_COLUMNS = 100_000
 
@@ -11,9 +11,20 @@ class Expected(NamedTuple):
     """What a trained model knows of its columns, so that a file can be read to match."""
 
     features: tuple[Hashable, ...]
-    categorical: frozenset[Hashable]  # the features that it has seen hold text
-    numeric: frozenset[Hashable]
-    label_type: type | None
+    categories: Mapping[Hashable, Collection[object]]  # of the features that have held text
+    classes: tuple[object, ...]
+
+    @classmethod
+    def of(cls, model: Any) -> "Expected | None":
+        """Ask a classifier. One that has seen no row expects nothing."""
+        encoder, labels = model._tables()
+        categories: dict[Hashable, list[object]] = {}
+        for name, category in encoder.columns:
+            if category is not None:
+                categories.setdefault(name, []).append(category)
+        return (
+            cls(tuple(encoder.names), categories, tuple(labels.values)) if encoder.names else None
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """One pass over a file: blocks of cells in, chunks of values out."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn._rows import Table
-from pydynnn.streams._cells import Kind
+from pydynnn.streams._cells import GAP_WORDS, Kind
 from pydynnn.streams._columns import Column, Declared, LabelColumn
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import MAX_COLUMNS, Options, ReadError, listed, shown
@@ -52,22 +52,21 @@ class Reading:
             raise ReadError(f"no row has a value for the label, {shown(self._roles.label)}")
         self._finished = True
 
-    def _column(self, kind: type[Any], name: str, declared: Declared) -> Any:
+    def _column_arguments(self, name: str, declared: Declared) -> tuple[Any, ...]:
         if name in self._roles.categorical:
-            declared = declared._replace(kind=Kind.CATEGORY)
-        return kind(name, declared, self._options, self._format.unit, self._format.decimal)
+            declared = Declared(Kind.CATEGORY, unreadable=declared.unreadable)
+        return name, declared, self._options, self._format.unit, self._format.decimal
 
     def _label_column(self, name: str) -> LabelColumn:
         declared = self._format.declared.get(name, Declared())
-        expected = self._options.expected
-        label_type = expected.label_type if expected else None
-        if label_type is not None:
-            kinds = {str: Kind.CATEGORY, bool: Kind.BOOLEAN, int: Kind.NUMBER}
-            declared = declared._replace(kind=kinds[label_type])
-        elif declared.levels and all(map(_is_integer, declared.levels)):
-            declared = declared._replace(kind=Kind.NUMBER)  # so that it matches the same as CSV
-        column: LabelColumn = self._column(LabelColumn, name, declared)
-        return column
+        classes = self._options.expected.classes if self._options.expected else ()
+        if classes and isinstance(classes[0], str):
+            declared = _as_categories(declared, classes)
+        elif classes and isinstance(classes[0], bool):
+            declared = declared._replace(kind=Kind.BOOLEAN)
+        elif classes or (declared.levels and all(map(_is_integer, declared.levels))):
+            declared = declared._replace(kind=Kind.NUMBER)  # ARFF's {0,1} then matches CSV's
+        return LabelColumn(*self._column_arguments(name, declared))
 
     def _add(self, name: str) -> None:
         if len(self._features) + len(self._unused) >= MAX_COLUMNS:
@@ -78,11 +77,11 @@ class Reading:
             return
         declared = self._format.declared.get(name, Declared())
         if expected := self._options.expected:
-            if feature in expected.categorical:
-                declared = declared._replace(kind=Kind.CATEGORY)
-            elif feature in expected.numeric and declared.kind in (None, Kind.CATEGORY):
+            if feature in expected.categories:
+                declared = _as_categories(declared, expected.categories[feature])
+            elif self._roles.is_known(feature) and declared.kind in (None, Kind.CATEGORY):
                 declared = declared._replace(kind=None, numeric=True)
-        self._features[name] = feature, self._column(Column, name, declared)
+        self._features[name] = feature, Column(*self._column_arguments(name, declared))
 
     def _convert(self, block: Block) -> Rows:
         count = len(block.positions)
@@ -102,6 +101,9 @@ class Reading:
                 if column.is_plain:
                     plain.add(name)
         self._format.plain = plain
+        if self._features:
+            # A model refuses a table without any column that it knows, as sparse JSON can give.
+            columns.setdefault(next(iter(self._features.values()))[0], np.full(count, np.nan))
         has_text = any(values.dtype == object for values in columns.values())
         X = np.empty((count, len(columns)), dtype=object if has_text else np.float64)
         for index, values in enumerate(columns.values()):
@@ -118,6 +120,7 @@ class Reading:
             kind = {Kind.CATEGORY: " (text)", Kind.NUMBER: " (whole numbers)"}
             suffix = kind.get(self._label.kind, "") if self._label.kind else ""
             facts.append(("label", listed([self._label.name]) + suffix))
+            facts.append(("classes", self._label.describe_classes()))
         groups: dict[str, list[Any]] = {kind.value: [] for kind in Kind} | {"empty": []}
         for name, (_, column) in self._features.items():
             groups[column.kind.value if column.kind else "empty"].append(name)
@@ -136,6 +139,12 @@ class Reading:
             skipped = f", and {self._unlabelled:,} skipped for lack of a label"
             facts.append(("rows", f"{self._rows:,}{skipped if self._unlabelled else ''}"))
         return facts
+
+
+def _as_categories(declared: Declared, known: Collection[object]) -> Declared:
+    """Read a column as the model's was read, in which "NA" was either a category or a gap."""
+    gap_words = GAP_WORDS.isdisjoint(str(category).lower() for category in known)
+    return declared._replace(kind=Kind.CATEGORY, gap_words=gap_words)
 
 
 def _is_integer(text: str) -> bool:

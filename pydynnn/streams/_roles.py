@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable
 
+from pydynnn.streams._cells import tidy
 from pydynnn.streams._options import Expected, Fix, Options, ReadError, listed, shown
 from pydynnn.streams.formats.base import Format
 
@@ -62,6 +63,9 @@ class Roles:
         # A model that only predicts has no use for a new column, so that need not be readable.
         return name if known is None and (self.label is not None or not self._expected) else known
 
+    def is_known(self, feature: Hashable) -> bool:
+        return feature in self._features
+
     def _known_as(self, name: str) -> Hashable | None:
         if name in self._features:
             return name
@@ -118,4 +122,4 @@ class Roles:
 
 
 def fold(name: str) -> str:
-    return name.strip().casefold()
+    return tidy(name).casefold()

@@ -178,7 +178,7 @@ def test_dates_become_seconds(rows_in):
     [("02/01/1970", "%d/%m/%Y"), ("2.1.70", "%d.%m.%y"), ("Jan 2 1970", "%b %d %Y")],
 )
 def test_other_dates_need_their_pattern(rows_in, date, pattern):
-    with pytest.raises(ValueError, match=r"line 2.*date_format="):
+    with pytest.raises(ValueError, match=rf"line 2.*date_format={pattern!r}"):
         rows_in(f"day,y\n{date},0\n")
     assert rows_in(f"day,y\n{date},0\n", date_format=pattern) == [({"day": 86_400}, 0)]
 
@@ -186,6 +186,16 @@ def test_other_dates_need_their_pattern(rows_in, date, pattern):
 def test_words_that_mark_gaps_among_numbers_are_values_among_words(rows_in):
     rows = rows_in("a,b,c,y\n1,none,TRUE,+\nnone,some,false,-\n")
     assert rows == [({"a": 1, "b": "none", "c": 1}, "+"), ({"a": None, "b": "some", "c": 0}, "-")]
+
+
+def test_texts_that_look_the_same_are_one_category(rows_in):
+    rows = rows_in("a,y\n1,caf\u00e9 noir\n2,cafe\u0301\u00a0noir\n")
+    assert {y for _, y in rows} == {"café noir"}
+
+
+def test_classes_that_differ_only_in_case_are_pointed_out(tmp_path):
+    (tmp_path / "f").write_text("a,y\n1,up\n2,down\n3,Up\n")
+    assert "'Up' and 'up' count as two" in read(tmp_path / "f").describe()["classes"]
 
 
 def test_a_number_can_mark_a_gap(rows_in):

@@ -137,6 +137,7 @@ def test_a_file_replays_in_any_chunk_size_and_describes_itself(tmp_path):
     assert stream.describe() == {
         "format": "gzipped CSV, separated by semicolons, header on line 1",
         "label": "y (whole numbers)",
+        "classes": "0, 1",
         "numbers": "a",
         "categories": "b",
         "rows": "3, and 1 skipped for lack of a label",

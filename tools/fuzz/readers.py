@@ -22,7 +22,7 @@ with atheris.instrument_imports(include=["pydynnn"]):
     from pydynnn.streams._reading import Reading
     from pydynnn.streams.formats import arff, delimited
 
-MODEL = Expected(("a", "b"), frozenset("b"), frozenset("a"), str)
+MODEL = Expected(("a", "b"), {"b": ["red"]}, ("up", "down"))
 OPTIONS = [
     Options(),
     Options(label=None),
