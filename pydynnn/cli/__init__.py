@@ -2,7 +2,7 @@
 
 import typer
 
-from pydynnn.cli import info
+from pydynnn.cli import evaluate, info, predict
 from pydynnn.cli._frame import new_group, run
 
 __all__ = ["main"]
@@ -10,6 +10,8 @@ __all__ = ["main"]
 
 def _app() -> typer.Typer:
     app = new_group("Classify data streams that drift.")
+    app.command()(evaluate.evaluate)
+    app.command()(predict.predict)
     app.command()(info.info)
     app.callback()(info.version_option)
     return app
