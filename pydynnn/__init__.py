@@ -1,8 +1,8 @@
 """Fast classifiers for data streams that drift."""
 
+import typing as _typing
 from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
-from types import ModuleType as _ModuleType
 
 if _find_spec("pydynnn._core") is None:
     # This is a checkout, which hides the installed package and its compiled core.
@@ -11,7 +11,6 @@ if _find_spec("pydynnn._core") is None:
     __path__ = _extend_path(__path__, __name__)
 
 from pydynnn._core import VERSION as __version__
-from pydynnn.evaluation import Result, evaluate
 from pydynnn.models import Classifier, StreamClassifier, load
 
 __all__ = [
@@ -23,19 +22,25 @@ __all__ = [
     "load",
 ]
 
-_LOADED_ON_FIRST_USE = (
-    "diversity",
-    "drift",
-    "plot",
-    "river",
-    "sklearn",
-    "stats",
-    "streams",
-    "study",
-)
+if _typing.TYPE_CHECKING:
+    from pydynnn import diversity as diversity
+    from pydynnn import drift as drift
+    from pydynnn import plot as plot
+    from pydynnn import stats as stats
+    from pydynnn import streams as streams
+    from pydynnn import study as study
+    from pydynnn.evaluation import Result, evaluate
+else:
+    # What a service does not need is loaded on first use.
+    _MODULES = ("diversity", "drift", "plot", "stats", "streams", "study")
+    _ADAPTERS = ("river", "sklearn")  # not listed by dir(), since their libraries may be absent
 
+    def __getattr__(name: str) -> object:
+        if name in _MODULES + _ADAPTERS:
+            return _import_module(f"pydynnn.{name}")
+        if name in ("Result", "evaluate"):
+            return getattr(_import_module("pydynnn.evaluation"), name)
+        raise AttributeError(f"module 'pydynnn' has no attribute {name!r}")
 
-def __getattr__(name: str) -> _ModuleType:
-    if name in _LOADED_ON_FIRST_USE:
-        return _import_module(f"pydynnn.{name}")
-    raise AttributeError(f"module 'pydynnn' has no attribute {name!r}")
+    def __dir__() -> list[str]:
+        return [*__all__, *_MODULES]

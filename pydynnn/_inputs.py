@@ -3,8 +3,7 @@
 import datetime
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from decimal import Decimal
-from numbers import Real
+from numbers import Complex, Number, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,7 +41,8 @@ def as_number(value: Any, name: Hashable) -> float:
         return math.nan
     if isinstance(value, np.datetime64 | np.timedelta64):
         return float(_seconds(np.asarray(value)))
-    if isinstance(value, Real | Decimal | np.bool_):
+    is_decimal = isinstance(value, Number) and not isinstance(value, Complex)
+    if is_decimal or isinstance(value, Real | np.bool_):
         try:
             return float(value)
         except OverflowError:
