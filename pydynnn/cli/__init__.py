@@ -2,7 +2,7 @@
 
 import typer
 
-from pydynnn.cli import evaluate, info, predict
+from pydynnn.cli import evaluate, info, predict, study, tune
 from pydynnn.cli._frame import new_group, run
 
 __all__ = ["main"]
@@ -12,6 +12,8 @@ def _app() -> typer.Typer:
     app = new_group("Classify data streams that drift.")
     app.command()(evaluate.evaluate)
     app.command()(predict.predict)
+    app.add_typer(study.group(), name="study")
+    app.command()(tune.tune)
     app.command()(info.info)
     app.callback()(info.version_option)
     return app

@@ -1,1 +1,8 @@
-"""Experiments: the papers' studies, your own scenarios, and comparisons of learners."""
+"""Experiments: trainers on a sliding window, their tuning, and comparisons of learners."""
+
+from pydynnn.study._swarm.experiment import run
+from pydynnn.study._swarm.results import Results, Runs
+from pydynnn.study._swarm.scenario import Scenario
+from pydynnn.study._swarm.tuning import tune
+
+__all__ = ["Results", "Runs", "Scenario", "run", "tune"]

@@ -145,6 +145,6 @@ def dask_executor(address: str | None) -> Iterator[Executor | None]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise ValueError("a scheduler needs Dask: install pydynnn's dask extra") from error
+        raise ImportError("a scheduler needs Dask: install pydynnn's dask extra") from error
     with Client(address, set_as_default=False) as client:
         yield client.get_executor(pure=False)

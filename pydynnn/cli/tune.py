@@ -1,0 +1,32 @@
+"""`pydynnn tune`."""
+
+from typing import Annotated
+
+import typer
+
+from pydynnn.cli._running import Electricity, Jobs, Out, Scheduler, workers
+
+_PROBLEMS = "sea, hyperplane, hyperplane-balanced, sphere, thresholds or electricity."
+
+
+def tune(
+    problem: Annotated[str, typer.Argument(metavar="PROBLEM", help=_PROBLEMS)],
+    out: Out,
+    scenario: Annotated[str, typer.Option(metavar="NAME", help="The scenario to tune on.")] = "B3",
+    runs: Annotated[int, typer.Option(metavar="N", help="Runs for each value tried.")] = 30,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    electricity: Electricity = None,
+) -> None:
+    """Tune the swarm study's eight trainers, one parameter at a time."""
+    from pydynnn import study
+    from pydynnn.study._swarm.tuning import RANGES
+
+    with workers(jobs, scheduler) as options:
+        tuned = study.tune(
+            problem, scenario, runs=runs, electricity=electricity, out=out, **options
+        )
+    for name, trainer in tuned.items():
+        values = trainer.to_dict()
+        print(f"{name:<7}{', '.join(f'{key}={values[key]}' for key in RANGES if key in values)}")
+    print(out / "tuned.json")

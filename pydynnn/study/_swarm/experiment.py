@@ -1,0 +1,89 @@
+"""The paper's experiment, on any data, scenarios and trainers."""
+
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from os import PathLike
+from pathlib import Path
+
+from pydynnn.study._runner import Runner
+from pydynnn.study._swarm.plan import Methods, carry_out, plan_of
+from pydynnn.study._swarm.problems import Data, problem_of
+from pydynnn.study._swarm.results import Results, write_tables
+from pydynnn.study._swarm.scenario import Scenario
+
+__all__ = ["run"]
+
+
+def run(
+    data: Data,
+    scenarios: Iterable[Scenario | str] | None = None,
+    trainers: Methods | None = None,
+    *,
+    hidden: int | None = None,
+    runs: int = 30,
+    penalty: float = 0.0,
+    seed: int = 0,
+    electricity: str | PathLike[str] | None = None,
+    out: str | PathLike[str] | None = None,
+    jobs: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = False,
+) -> Results:
+    """Train networks on a window that slides over the data, and measure their errors.
+
+    Parameters
+    ----------
+    data : str, stream or (X, y)
+        Numeric rows in time order, or one of the paper's problems: "sea", "hyperplane",
+        "hyperplane-balanced", "sphere", "thresholds" or "electricity". Columns are standardised
+        over the whole data set, and a missing value becomes its column's mean.
+    scenarios : list of Scenario or str, optional
+        A named problem knows the paper's scenarios, such as "B3", and runs them all by default.
+    trainers : list or mapping, optional
+        Trainers, their names, or optimisers of your own; a mapping gives each a label. By default
+        all eight. On a named problem, a name stands for the trainer tuned for it.
+
+        An optimiser is a class, called as ``Optimiser(dimensions, rng)`` for each run. Its
+        ``step(objective, changed)`` does one iteration and returns the best weights so far.
+        ``objective(W)`` is the training error of one weight vector, or of each row of a matrix;
+        `changed` is true on the first iteration in each window.
+    hidden : int, optional
+        Hidden units. A named problem has the paper's number.
+    runs : int
+        Independent runs of each trainer in each scenario.
+    penalty : float
+        Adds ``penalty * sum(w**2)`` to the error that is minimised, but not to those reported.
+    seed : int
+        Decides the starting weights and the splits. Results do not depend on `jobs` or `executor`.
+    electricity : path, optional
+        The Electricity file; without it, that problem is downloaded from OpenML.
+    out : path, optional
+        A folder for ``results.csv``, ``ranks.csv``, ``settings.json`` and ``report.html``. An
+        interrupted experiment resumes from it, and one with other settings is refused.
+    jobs : int, optional
+        Worker processes; by default one per core.
+    executor : concurrent.futures.Executor, optional
+        Runs the tasks in place of local processes.
+    progress : bool
+        Draw a progress bar on a terminal.
+
+    Returns
+    -------
+    Results
+
+    Examples
+    --------
+    >>> results = run("sphere", ["A4"], ["bp", "qpso"], runs=5, jobs=1)
+    >>> results.runs["A4"]["qpso"].generalisation_profile.shape
+    (110,)
+    """
+    problem = problem_of(data, hidden=hidden, electricity=electricity)
+    plan = plan_of(problem, scenarios, trainers, runs=runs, seed=seed, penalty=penalty)
+    with Runner(out, plan.settings(), jobs=jobs, executor=executor, progress=progress) as runner:
+        (results,) = carry_out([plan], runner)
+    if out is not None:
+        from pydynnn.study._swarm.report import write_experiment_report  # loads matplotlib
+
+        write_tables(Path(out), [results])
+        write_experiment_report(Path(out), plan, results)
+    return results

@@ -1,0 +1,63 @@
+"""The whole of the paper's section 6."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from pathlib import Path
+
+from pydynnn.study._runner import Runner
+from pydynnn.study._swarm.claims import Verdict, judge_claims
+from pydynnn.study._swarm.electricity import Unavailable
+from pydynnn.study._swarm.findings import Findings
+from pydynnn.study._swarm.plan import Plan, carry_out, plan_of
+from pydynnn.study._swarm.problems import PAPER_PROBLEMS, problem_of
+from pydynnn.study._swarm.report import write_paper_report
+from pydynnn.study._swarm.results import write_tables
+
+__all__ = ["run_swarm_study"]
+
+_RUNS = 30
+_QUICK_RUNS = 5  # with fewer than four, no difference can be significant
+_QUICK_SCENARIOS = {
+    "sea": ["A3", "A5"],
+    "hyperplane": ["A4", "B3"],
+    "sphere": ["A4", "D4"],
+    "thresholds": ["A3", "B4"],
+    "electricity": ["A3", "A4"],
+}
+
+
+def run_swarm_study(
+    out: Path,
+    *,
+    quick: bool,
+    electricity: Path | None,
+    notify: Callable[[str], None],
+    jobs: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = False,
+) -> list[Verdict]:
+    """Run or resume the study, write its tables, figures and report, and return the verdicts."""
+    plans: list[Plan] = []
+    caveats = []
+    for name in PAPER_PROBLEMS:
+        try:
+            problem = problem_of(name, electricity=electricity if name == "electricity" else None)
+        except Unavailable as error:
+            caveats.append(f"Electricity is left out: {error}.")
+            notify(caveats[-1])
+            continue
+        scenarios, runs = (_QUICK_SCENARIOS[name], _QUICK_RUNS) if quick else (None, _RUNS)
+        plans.append(plan_of(problem, scenarios, None, runs=runs, seed=0))
+    if quick:
+        caveats.append(
+            "This is a quick run of a few scenarios. It shows that the study works; "
+            "only the full study can judge the paper."
+        )
+    settings = {"study": "swarm", "quick": quick} | {p.problem.name: p.settings() for p in plans}
+    with Runner(out, settings, jobs=jobs, executor=executor, progress=progress) as runner:
+        studied = carry_out(plans, runner)
+    write_tables(out, studied)
+    findings = Findings(plans, studied)
+    verdicts = judge_claims(findings)
+    write_paper_report(out, findings, verdicts, caveats)
+    return verdicts

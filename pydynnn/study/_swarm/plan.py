@@ -1,0 +1,149 @@
+"""An experiment's scenarios, trainers and seeds, cut into tasks for the runner."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from pydynnn import _checks
+from pydynnn.study._identity import describe
+from pydynnn.study._runner import Runner, Task
+from pydynnn.study._swarm.problems import Problem
+from pydynnn.study._swarm.results import Results, join_runs
+from pydynnn.study._swarm.scenario import Scenario
+from pydynnn.study._swarm.simulation import Method, simulate
+from pydynnn.trainers import NAMES, Trainer
+
+__all__ = ["Methods", "Plan", "carry_out", "plan_of"]
+
+Methods = Mapping[str, str | Method] | Iterable[str | Method]
+_Named = TypeVar("_Named")
+
+_RUNS_PER_TASK = 16  # backpropagation trains this many side by side
+_MAX_RUNS = 100_000
+_MAX_ITERATIONS = 20_000_000  # of one run: a task holds 128 bytes of profile for each
+_EPOCH_COST = 60  # an epoch of a whole task, in evaluations of one particle
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Every method in every scenario of one problem, `runs` times."""
+
+    problem: Problem
+    scenarios: dict[str, Scenario]
+    methods: dict[str, Method]
+    runs: int
+    seed: int
+    penalty: float
+
+    def settings(self) -> dict[str, object]:
+        return {
+            "data": self.problem.settings(),
+            "scenarios": [asdict(scenario) for scenario in self.scenarios.values()],
+            "trainers": {name: _settings(method) for name, method in self.methods.items()},
+            "runs": self.runs,
+            "seed": self.seed,
+            "penalty": self.penalty,
+        }
+
+    def tasks(self, scenario: Scenario, name: str) -> dict[str, Task]:
+        """Cut one method's runs into tasks. In a given run, all methods see the same splits."""
+        method = self.methods[name]
+        entropy = [self.seed, scenario.window, scenario.step, scenario.frequency]
+        seeds = np.random.SeedSequence(entropy).generate_state(self.runs, np.uint64).tolist()
+        size = scenario.iterations(len(self.problem.y)) * scenario.window * self.problem.weights
+        tasks = {}
+        for first in range(0, self.runs, _RUNS_PER_TASK):
+            share = seeds[first : first + _RUNS_PER_TASK]
+            work = partial(simulate, self.problem, scenario, method, share, self.penalty)
+            evaluations = getattr(method, "particles", 0) * len(share) or _EPOCH_COST
+            key = json.dumps([self.problem.name, scenario.name, name, first])
+            tasks[key] = Task(work, size * evaluations)
+        return tasks
+
+
+def plan_of(
+    problem: Problem,
+    scenarios: Iterable[Scenario | str] | None,
+    methods: Methods | None,
+    *,
+    runs: int,
+    seed: int,
+    penalty: float = 0.0,
+) -> Plan:
+    """Check the arguments of `run`, and fill in the problem's defaults."""
+    if isinstance(scenarios, str | Scenario) or isinstance(methods, str | Trainer):
+        raise TypeError("give scenarios and trainers as lists")
+    chosen = [
+        _scenario(problem, s) for s in (problem.scenarios if scenarios is None else scenarios)
+    ]
+    if isinstance(methods, Mapping):
+        named = [(str(name), _method(problem, method)) for name, method in methods.items()]
+    else:
+        resolved = [_method(problem, method) for method in (NAMES if methods is None else methods)]
+        named = [(_name(method), method) for method in resolved]
+    return Plan(
+        problem,
+        _by_name("scenario", [(scenario.name, scenario) for scenario in chosen]),
+        _by_name("trainer", named),
+        _checks.whole("runs", runs, 1, _MAX_RUNS),
+        _checks.whole("seed", seed, 0, 2**64 - 1),
+        _checks.real("penalty", penalty, 0),
+    )
+
+
+def carry_out(plans: Sequence[Plan], runner: Runner, title: str = "Training") -> list[Results]:
+    """Run the plans' tasks together, and gather each plan's results."""
+    cells = {
+        (plan, scenario.name, name): plan.tasks(scenario, name)
+        for plan in plans
+        for scenario in plan.scenarios.values()
+        for name in plan.methods
+    }
+    outcomes = runner.run({key: t for tasks in cells.values() for key, t in tasks.items()}, title)
+    results = {plan: Results(plan.problem.name, {s: {} for s in plan.scenarios}) for plan in plans}
+    for (plan, scenario, name), tasks in cells.items():
+        results[plan].runs[scenario][name] = join_runs([outcomes.pop(key) for key in tasks])
+    return list(results.values())
+
+
+def _scenario(problem: Problem, scenario: Scenario | str) -> Scenario:
+    if isinstance(scenario, str) and problem.scenarios:
+        scenario = problem.scenarios[_checks.choice("scenario", scenario, problem.scenarios)]
+    if not isinstance(scenario, Scenario):
+        raise TypeError(f"expected a Scenario, not {scenario!r}")
+    _checks.whole("a run's iterations", scenario.iterations(len(problem.y)), 1, _MAX_ITERATIONS)
+    return scenario
+
+
+def _method(problem: Problem, method: str | Method) -> Method:
+    if isinstance(method, str):
+        return problem.trainer(method)
+    if Trainer in getattr(method, "__mro__", ()):
+        raise TypeError(f"give an instance, {_name(method)}(), not the class")
+    if not (isinstance(method, Trainer) or callable(method)):
+        raise TypeError(f"expected a trainer, its name or an optimiser's class, not {method!r}")
+    return method
+
+
+def _name(method: Method) -> str:
+    if isinstance(method, partial):
+        return _name(method.func)
+    return method.name if isinstance(method, Trainer) else getattr(method, "__name__", "optimiser")
+
+
+def _settings(method: Method) -> object:
+    return method.to_dict() if isinstance(method, Trainer) else describe(method)
+
+
+def _by_name(kind: str, named: list[tuple[str, _Named]]) -> dict[str, _Named]:
+    if not named:
+        raise ValueError(f"give at least one {kind}")
+    names = [name for name, _ in named]
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"two {kind}s are called {name!r}: give each a name of its own")
+    return dict(named)
