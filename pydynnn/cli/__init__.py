@@ -2,7 +2,7 @@
 
 import typer
 
-from pydynnn.cli import evaluate, info, predict, study, tune
+from pydynnn.cli import compare, evaluate, info, predict, study, tune
 from pydynnn.cli._frame import new_group, run
 
 __all__ = ["main"]
@@ -12,6 +12,7 @@ def _app() -> typer.Typer:
     app = new_group("Classify data streams that drift.")
     app.command()(evaluate.evaluate)
     app.command()(predict.predict)
+    app.command()(compare.compare)
     app.add_typer(study.group(), name="study")
     app.command()(tune.tune)
     app.command()(info.info)

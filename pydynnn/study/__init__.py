@@ -1,8 +1,10 @@
 """Experiments: trainers on a sliding window, their tuning, and comparisons of learners."""
 
+from pydynnn.study._compare.experiment import compare
+from pydynnn.study._compare.results import Comparison
 from pydynnn.study._swarm.experiment import run
 from pydynnn.study._swarm.results import Results, Runs
 from pydynnn.study._swarm.scenario import Scenario
 from pydynnn.study._swarm.tuning import tune
 
-__all__ = ["Results", "Runs", "Scenario", "run", "tune"]
+__all__ = ["Comparison", "Results", "Runs", "Scenario", "compare", "run", "tune"]

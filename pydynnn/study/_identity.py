@@ -1,15 +1,35 @@
-"""Descriptions of data and code for a study's settings, so that a change in either is noticed."""
+"""Names for a study's data and code, and descriptions by which a change in either is noticed."""
 
 import hashlib
 import inspect
 import re
+from collections import Counter
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
-__all__ = ["describe", "digest"]
+__all__ = ["by_name", "describe", "digest", "name_of"]
+
+_Named = TypeVar("_Named")
+
+
+def name_of(thing: object) -> str:
+    """Return the label of something that was given none."""
+    if isinstance(thing, partial):
+        return name_of(thing.func)
+    return thing if isinstance(thing, str) else getattr(thing, "__name__", type(thing).__name__)
+
+
+def by_name(kind: str, named: list[tuple[str, _Named]]) -> dict[str, _Named]:
+    """Make a dict of at least one thing, and refuse a name that is used twice."""
+    if not named:
+        raise ValueError(f"give at least one {kind}")
+    for name, count in Counter(name for name, _ in named).items():
+        if count > 1:
+            raise ValueError(f"two {kind}s are called {name!r}: give each a name of its own")
+    return dict(named)
 
 
 def digest(*arrays: NDArray[Any]) -> str:

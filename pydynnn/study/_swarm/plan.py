@@ -4,12 +4,11 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
 from pydynnn import _checks
-from pydynnn.study._identity import describe
+from pydynnn.study._identity import by_name, describe, name_of
 from pydynnn.study._runner import Runner, Task
 from pydynnn.study._swarm.problems import Problem
 from pydynnn.study._swarm.results import Results, join_runs
@@ -20,7 +19,6 @@ from pydynnn.trainers import NAMES, Trainer
 __all__ = ["Methods", "Plan", "carry_out", "plan_of"]
 
 Methods = Mapping[str, str | Method] | Iterable[str | Method]
-_Named = TypeVar("_Named")
 
 _RUNS_PER_TASK = 16  # backpropagation trains this many side by side
 _MAX_RUNS = 100_000
@@ -84,11 +82,11 @@ def plan_of(
         named = [(str(name), _method(problem, method)) for name, method in methods.items()]
     else:
         resolved = [_method(problem, method) for method in (NAMES if methods is None else methods)]
-        named = [(_name(method), method) for method in resolved]
+        named = [(m.name if isinstance(m, Trainer) else name_of(m), m) for m in resolved]
     return Plan(
         problem,
-        _by_name("scenario", [(scenario.name, scenario) for scenario in chosen]),
-        _by_name("trainer", named),
+        by_name("scenario", [(scenario.name, scenario) for scenario in chosen]),
+        by_name("trainer", named),
         _checks.whole("runs", runs, 1, _MAX_RUNS),
         _checks.whole("seed", seed, 0, 2**64 - 1),
         _checks.real("penalty", penalty, 0),
@@ -123,27 +121,11 @@ def _method(problem: Problem, method: str | Method) -> Method:
     if isinstance(method, str):
         return problem.trainer(method)
     if Trainer in getattr(method, "__mro__", ()):
-        raise TypeError(f"give an instance, {_name(method)}(), not the class")
+        raise TypeError(f"give an instance, {name_of(method)}(), not the class")
     if not (isinstance(method, Trainer) or callable(method)):
         raise TypeError(f"expected a trainer, its name or an optimiser's class, not {method!r}")
     return method
 
 
-def _name(method: Method) -> str:
-    if isinstance(method, partial):
-        return _name(method.func)
-    return method.name if isinstance(method, Trainer) else getattr(method, "__name__", "optimiser")
-
-
 def _settings(method: Method) -> object:
     return method.to_dict() if isinstance(method, Trainer) else describe(method)
-
-
-def _by_name(kind: str, named: list[tuple[str, _Named]]) -> dict[str, _Named]:
-    if not named:
-        raise ValueError(f"give at least one {kind}")
-    names = [name for name, _ in named]
-    for name in names:
-        if names.count(name) > 1:
-            raise ValueError(f"two {kind}s are called {name!r}: give each a name of its own")
-    return dict(named)

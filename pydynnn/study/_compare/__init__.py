@@ -1,0 +1,1 @@
+"""Learners against streams against seeds, with rank tests."""
