@@ -54,4 +54,7 @@ def describe(thing: object) -> str:
         with suppress(OSError, TypeError):
             source = inspect.getsource(thing).encode()
             return f"{thing.__qualname__} [{hashlib.sha256(source).hexdigest()[:16]}]"
-    return " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", repr(thing)).split())
+    text = repr(thing)
+    if text == object.__repr__(thing):  # which says nothing of its parameters
+        text = f"{describe(type(thing))} {getattr(thing, '__dict__', '')}"
+    return " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", text).split())

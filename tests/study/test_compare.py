@@ -26,11 +26,9 @@ def accuracies(learners, streams, **options):
 
 
 def test_each_run_is_an_evaluation_with_its_own_seed():
-    model = dn.NetworkClassifier(trainer="bp", window=100, seed=99)
+    model = dn.StreamClassifier(seed=99)
     expected = [
-        dn.evaluate(
-            dn.NetworkClassifier(trainer="bp", window=100, seed=seed), SHORT_SEA(seed=seed), delay=5
-        ).accuracy
+        dn.evaluate(dn.StreamClassifier(seed=seed), SHORT_SEA(seed=seed), delay=5).accuracy
         for seed in range(3)
     ]
     assert accuracies([model], [SHORT_SEA], delay=5) == expected
@@ -58,7 +56,7 @@ def test_scikit_learn_s_learners_by_name():
 
 
 def test_the_folder_holds_tables_tests_and_curves(tmp_path):
-    learners = {"<i>last": LastLabel(), "=bp": "bp", "$x^$": "rbp"}
+    learners = {"<i>last": LastLabel(), "=bp": "stream", "$x^$": dn.StreamClassifier}
     streams = {"../sea": SHORT_SEA, "pairs": list(SHORT_SEA())}
     comparison = compare(learners, streams, seeds=2, window=50, out=tmp_path, jobs=1)
     _, y = SHORT_SEA().arrays()
@@ -81,15 +79,15 @@ def test_the_folder_holds_tables_tests_and_curves(tmp_path):
 @pytest.mark.parametrize(
     ("learners", "streams", "cause"),
     [
-        ("bp", ["sea"], "as a list"),
+        ("stream", ["sea"], "as a list"),
         ([], ["sea"], "at least one learner"),
-        (["bp", "bp"], ["sea"], "two learners"),
+        (["stream", "stream"], ["sea"], "two learners"),
         (["oak"], ["sea"], "model must be one of"),
         (["os.getcwd"], ["sea"], "not a class of river or sklearn"),
         ([object()], ["sea"], "cannot learn"),
-        (["bp"], ["lake"], "name must be one of"),
-        (["bp"], [iter([([1], 0)])], "only once"),
-        (["bp"], [(np.zeros((0, 2)), [])], "no rows"),
+        (["stream"], ["lake"], "name must be one of"),
+        (["stream"], [iter([([1], 0)])], "only once"),
+        (["stream"], [(np.zeros((0, 2)), [])], "no rows"),
     ],
 )
 def test_mistakes_are_refused_before_any_work(tmp_path, learners, streams, cause):

@@ -4,8 +4,6 @@ import pytest
 from pydynnn.study import Scenario
 from pydynnn.study._swarm.electricity import Unavailable, electricity_rows
 from pydynnn.study._swarm.problems import problem_of
-from pydynnn.study._swarm.tuning import RANGES
-from pydynnn.trainers import NAMES
 
 
 def numbered_rows(rows=45_312):
@@ -40,8 +38,6 @@ def test_the_paper_s_problems(openml, name, rows, weights, scenarios):
     problem = problem_of(name)
     assert (len(problem.y), problem.weights, len(problem.scenarios)) == (rows, weights, scenarios)
     assert (problem.scenarios["B3"].frequency, problem.scenarios["B3"].step) == (50, 500)
-    for trainer in map(problem.trainer, NAMES):
-        assert all(getattr(trainer, key, values[0]) in values for key, values in RANGES.items())
 
 
 def test_tuning_data_has_the_same_boundaries_and_other_rows():

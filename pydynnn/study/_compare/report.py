@@ -82,8 +82,8 @@ def _add_recovery(report: Report, recovery: list[dict[str, Any]], learners: list
     report.table(
         ["Stream", *learners],
         [[stream, *map(_recovered, by_learner.values())] for stream, by_learner in counts.items()],
-        "The median rows until accuracy is within 0.02 of its level before the drift, and how often "
-        "that came before the next drift. A learner with less to regain gets there sooner.",
+        "The median rows until accuracy is within 0.02 of its level before the drift, and how "
+        "often that came before the next drift. A learner with less to regain gets there sooner.",
     )
 
 

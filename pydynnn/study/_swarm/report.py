@@ -20,7 +20,8 @@ __all__ = ["write_experiment_report", "write_paper_report"]
 _RANK_RULE = (
     "In each scenario, every pair of trainers is compared by a two-tailed Mann-Whitney U test at "
     "the 5 % level. A trainer's rank is 1, plus 1 for each rival that is significantly better, "
-    "plus 1/2 for each that cannot be told from it; so ties need not be transitive. Lower is better."
+    "plus 1/2 for each that cannot be told from it; so ties need not be transitive. "
+    "Lower is better."
 )
 # The paper's figures, and the problem and scenario of each panel.
 _PROFILES = {
