@@ -23,7 +23,7 @@ def as_the_paper_says(problem, scenario, trainer):
     if problem == "sphere":
         level["sbp"] = 4 if frequency == "A" else 0
     elif frequency in "AB" and step in "34":
-        level |= {"bp": 3.9, "cpso": 4.2, "qpso": 4.4, "rpso": 4.6}
+        level |= {"cpso": 4.2, "qpso": 4.4, "rpso": 4.1 if problem == "sea" else 4.6}
     return level[trainer]
 
 
