@@ -84,7 +84,8 @@ static void descend(dn_objective *objective, dn_rates rates, const uint32_t *row
 
         for (size_t j = 0; j < at.width; j += DN_LANES) {
             vec sum = weighted_sum(weights + j, at.width, x, network.inputs + 1);
-            vec_store(hidden + j, below(network.hidden, j, precise_sigmoid(sum)));
+            precise_sigmoids(&sum, 1);
+            vec_store(hidden + j, below(network.hidden, j, sum));
         }
         for (size_t first = 0; first < network.outputs; first += DN_LANES) {
             size_t biases = at.output_biases + first;
@@ -96,7 +97,8 @@ static void descend(dn_objective *objective, dn_rates rates, const uint32_t *row
                     sum += vec_load(unit + j) * vec_load(hidden + j);
                 sums = vec_select(numbers == (float)(int32_t)k, sums + vec_sum(sum), sums);
             }
-            vec out = precise_sigmoid(sums);
+            vec out = sums;
+            precise_sigmoids(&out, 1);
             vec goal = (vec)((numbers == wanted) & (ivec)vec_splat(1.0f));
             vec delta = below(network.outputs, first, rate * (goal - out) * (out - out * out));
             vec_store(deltas + first, delta);

@@ -7,83 +7,134 @@
 
 /* A pass takes VECTORS x DN_LANES rows through UNITS units at a time, as registers allow. */
 #define VECTORS 4
-#define UNITS (DN_LANES == 16 ? 4 : 3)
+#define UNITS (DN_LANES == 16 ? 6 : 3)
 #define PASS (VECTORS * DN_LANES)
 
-DN_INLINE void activate(const float *weights, const float *in, size_t inputs, size_t units,
-                        float *restrict out, size_t first, int count) {
+#define FOR_VECTORS(v) DN_UNROLLED(v, VECTORS)
+
+/* The weighted sums of `count` neighbouring units of a layer. */
+DN_INLINE void weigh(const float *weights, const float *in, size_t inputs, size_t units, int count,
+                     vec sums[][VECTORS]) {
+    const float *biases = weights + inputs * units;
+    DN_UNROLLED(u, count)
+        FOR_VECTORS(v)
+            sums[u][v] = vec_splat(biases[u]);
+    for (; weights != biases; weights += units, in += DN_BLOCK) {
+        if (count > VECTORS) /* the shorter side stays in registers */
+            DN_UNROLLED(u, count)
+                FOR_VECTORS(v)
+                    sums[u][v] += weights[u] * vec_load(in + v * DN_LANES);
+        else
+            FOR_VECTORS(v)
+                DN_UNROLLED(u, count)
+                    sums[u][v] += weights[u] * vec_load(in + v * DN_LANES);
+    }
+}
+
+DN_INLINE void store_hidden(dn_network network, const float *weights, const float *rows,
+                            float *restrict hidden, size_t first, int count) {
     vec sums[UNITS][VECTORS];
-    weights += first;
-    for (int u = 0; u < count; u++)
-        for (int v = 0; v < VECTORS; v++)
-            sums[u][v] = vec_splat(weights[inputs * units + u]);
-    for (size_t i = 0; i < inputs; i++, weights += units, in += DN_BLOCK)
-        for (int v = 0; v < VECTORS; v++)
-            for (int u = 0; u < count; u++)
-                sums[u][v] += weights[u] * vec_load(in + v * DN_LANES);
-#pragma GCC unroll 4
-    for (int u = 0; u < count; u++)
-#pragma GCC unroll 4
-        for (int v = 0; v < VECTORS; v++)
-            vec_store(out + (first + u) * DN_BLOCK + v * DN_LANES, quick_sigmoid(sums[u][v]));
+    weigh(weights + first, rows, network.inputs, network.hidden, count, sums);
+    hidden += first * DN_BLOCK;
+    DN_UNROLLED(u, count) {
+        quick_sigmoids(sums[u], VECTORS);
+        FOR_VECTORS(v)
+            vec_store(hidden + u * DN_BLOCK + v * DN_LANES, sums[u][v]);
+    }
+}
+
+DN_INLINE void add_misses(dn_network network, const float *weights, const float *hidden,
+                          const float *labels, vec errors[VECTORS], size_t first, int count) {
+    vec sums[UNITS][VECTORS];
+    weigh(weights + first, hidden, network.hidden, network.outputs, count, sums);
+    DN_UNROLLED(u, count) {
+        quick_sigmoids(sums[u], VECTORS);
+        FOR_VECTORS(v) {
+            vec miss = sums[u][v] - is_class(vec_load(labels + v * DN_LANES), first + u);
+            errors[v] += miss * miss;
+        }
+    }
+}
+
+/* With one output, the hidden layer goes straight into its sum and is never stored. */
+DN_INLINE void feed_output(dn_network network, const float *weights, const float *rows,
+                           vec output[VECTORS], size_t first, int count) {
+    vec sums[UNITS][VECTORS];
+    weigh(weights + first, rows, network.inputs, network.hidden, count, sums);
+    weights += dn_network_split(&network) + first;
+    DN_UNROLLED(u, count) {
+        quick_sigmoids(sums[u], VECTORS);
+        FOR_VECTORS(v)
+            output[v] += weights[u] * sums[u][v];
+    }
 }
 
 /* The squared errors of one pass's rows, summed over the outputs. */
 DN_INLINE void pass(dn_network network, const float *weights, const float *rows, float *scratch,
                     vec errors[VECTORS]) {
-    float *hidden = scratch, *outputs = scratch + network.hidden * DN_BLOCK;
-    DN_IN_GROUPS(network.hidden, UNITS, activate, weights, rows, network.inputs, network.hidden,
-                 hidden)
-    weights += dn_network_split(&network);
-    DN_IN_GROUPS(network.outputs, UNITS, activate, weights, hidden, network.hidden, network.outputs,
-                 outputs)
     const float *labels = rows + network.inputs * DN_BLOCK;
-    for (int v = 0; v < VECTORS; v++)
-        errors[v] = (vec){0};
-    for (size_t k = 0; k < network.outputs; k++)
-        for (int v = 0; v < VECTORS; v++) {
-            vec miss = vec_load(outputs + k * DN_BLOCK + v * DN_LANES) -
-                       target(vec_load(labels + v * DN_LANES), k, network.outputs);
-            errors[v] += miss * miss;
+    const float *output_weights = weights + dn_network_split(&network);
+    if (network.outputs == 1) {
+        vec output[VECTORS];
+        FOR_VECTORS(v)
+            output[v] = vec_splat(output_weights[network.hidden]);
+        DN_IN_GROUPS(network.hidden, UNITS, feed_output, network, weights, rows, output)
+        quick_sigmoids(output, VECTORS);
+        FOR_VECTORS(v) {
+            vec miss = output[v] - vec_load(labels + v * DN_LANES);
+            errors[v] = miss * miss;
         }
+    } else {
+        FOR_VECTORS(v)
+            errors[v] = (vec){0};
+        DN_IN_GROUPS(network.hidden, UNITS, store_hidden, network, weights, rows, scratch)
+        DN_IN_GROUPS(network.outputs, UNITS, add_misses, network, output_weights, scratch, labels,
+                     errors)
+    }
 }
 
+typedef struct sum {
+    double value, scale, bound;
+} sum;
+
 /* With `errors`, adds each row's weighted error to it as well. */
-DN_INLINE double sweep(const dn_objective *objective, dn_network network, const float *weights,
-                       double value, double scale, double bound, float *scratch, float *errors) {
+DN_INLINE void sweep(dn_network network, const dn_objective *objective, const float *weights,
+                     float *scratch, sum *total, float *errors) {
+    size_t weights_at = (network.inputs + 1) * DN_BLOCK;
     const float *block = objective->blocks;
-    size_t rows = objective->rows, weights_at = (network.inputs + 1) * DN_BLOCK;
-    for (size_t row = 0; row < rows && value < bound; row += DN_BLOCK) {
-        vec total = {0};
-        for (size_t at = 0; at < DN_BLOCK && row + at < rows; at += PASS) {
+    const float *end = block + dn_objective_blocks(objective->rows) * (weights_at + DN_BLOCK);
+    vec pending = {0};
+    for (; block != end && total->value < total->bound; block += weights_at + DN_BLOCK) {
+        vec in_block = {0};
+#pragma GCC unroll 1
+        for (const float *rows = block; rows != block + DN_BLOCK; rows += PASS) {
             vec found[VECTORS];
-            pass(network, weights, block + at, scratch, found);
-            for (int v = 0; v < VECTORS; v++) {
-                size_t place = at + v * DN_LANES;
-                vec weighted = found[v] * vec_load(block + weights_at + place);
-                total += weighted;
-                if (errors)
-                    vec_store(errors + row + place, vec_load(errors + row + place) + weighted);
+            pass(network, weights, rows, scratch, found);
+            FOR_VECTORS(v) {
+                vec weighted = found[v] * vec_load(rows + weights_at + v * DN_LANES);
+                in_block += weighted;
+                if (!errors) continue;
+                vec_store(errors, vec_load(errors) + weighted);
+                errors += DN_LANES;
             }
         }
-        value += scale * vec_sum(total);
-        block += weights_at + DN_BLOCK;
+        /* Adding across lanes is a long wait, unless the lanes were finished a block ago. */
+        total->value += total->scale * vec_sum(pending);
+        pending = in_block;
     }
-    return value;
+    total->value += total->scale * vec_sum(pending);
 }
 
 static double error(const dn_objective *objective, const float *weights, double start, double scale,
                     double bound, float *scratch) {
-    dn_network network = objective->network;
-    if (network.outputs == 1) /* a copy of the loop, in which the output never leaves registers */
-        return sweep(objective, (dn_network){network.inputs, network.hidden, 1}, weights, start,
-                     scale, bound, scratch, NULL);
-    return sweep(objective, network, weights, start, scale, bound, scratch, NULL);
+    sum total = {start, scale, bound};
+    DN_BY_SHAPE(objective->network, sweep, objective, weights, scratch, &total, NULL)
+    return total.value;
 }
 
 static void add_row_errors(const dn_objective *objective, const float *weights, float *scratch,
                            float *errors) {
-    sweep(objective, objective->network, weights, 0.0, 0.0, 1.0, scratch, errors);
+    sweep(objective->network, objective, weights, scratch, &(sum){.bound = 1.0}, errors);
 }
 
 static float sum_of_squares(const float *values, size_t count) {

@@ -6,6 +6,22 @@
 #include "network/objective.h"
 #include "simd/vec.h"
 
+#define DN_UNROLLED(i, count) _Pragma("GCC unroll 8") for (int i = 0; i < (count); i++)
+
+/* The sigmoids work in place on up to this many vectors, a stage at a time. Left alone, gcc
+ * finishes one vector before it starts the next, and the core cannot look far enough ahead to
+ * overlap them. */
+#define DN_MOST_SIGMOIDS 8
+
+DN_INLINE void end_stage(vec *values, int count) {
+#if defined(__x86_64__) && !defined(__clang__)
+    DN_UNROLLED(i, count)
+        __asm__ volatile("" : "+v"(values[i]));
+#else
+    (void)values, (void)count;
+#endif
+}
+
 /* The quick sigmoid scores networks. It is continuous and rising, lies within 1.7e-4 of the true
  * one, and is flat beyond about +-9. NaN gives a number. */
 #if DN_LANES == 16
@@ -36,40 +52,67 @@ DN_INLINE vec look_up(const float *row, vec piece) {
     return _mm512_permutex2var_ps(vec_load(row), (__m512i)piece, vec_load(row + 16));
 }
 
-DN_INLINE vec quick_sigmoid(vec z) {
-    z = _mm512_range_ps(z, vec_splat(8.999f), 2); /* the lesser magnitude, with the sign of z */
-    /* Beside 2^23 a float has no fraction, which leaves the piece's number in the low bits. */
-    vec piece = _mm512_fmadd_round_ps(z, vec_splat(16.0f / 9.0f), vec_splat(0x1p23f + 16.0f),
-                                      _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
-    return (look_up(PARABOLAS[0], piece) * z + look_up(PARABOLAS[1], piece)) * z +
-           look_up(PARABOLAS[2], piece);
+DN_INLINE void quick_sigmoids(vec *z, int count) {
+    vec piece[DN_MOST_SIGMOIDS];
+    DN_UNROLLED(i, count) {
+        z[i] = _mm512_range_ps(z[i], vec_splat(8.999f), 2); /* the lesser magnitude, z's sign */
+        /* Beside 2^23 a float has no fraction, which leaves the piece's number in the low bits. */
+        piece[i] = _mm512_fmadd_round_ps(z[i], vec_splat(16.0f / 9.0f), vec_splat(0x1p23f + 16.0f),
+                                         _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+    }
+    end_stage(piece, count);
+    DN_UNROLLED(i, count) {
+        vec slope = look_up(PARABOLAS[0], piece[i]) * z[i] + look_up(PARABOLAS[1], piece[i]);
+        z[i] = slope * z[i] + look_up(PARABOLAS[2], piece[i]);
+    }
 }
 #else
 /* A rational function of degree 5 over 4, fitted by least squares. */
-DN_INLINE vec quick_sigmoid(vec z) {
-    z = vec_clamp(z, -9.7f, 9.7f);
-    vec square = z * z;
-    vec ratio = (6.2056734f * square + 295.88248f) / ((square + 135.90336f) * square + 1249.2088f);
-    return (ratio + 0.013105511f) * z + 0.5f;
+DN_INLINE void quick_sigmoids(vec *z, int count) {
+    vec t[DN_MOST_SIGMOIDS];
+    DN_UNROLLED(i, count)
+        z[i] = vec_clamp(z[i], -9.7f, 9.7f);
+    DN_UNROLLED(i, count)
+        t[i] = z[i] * z[i];
+    end_stage(t, count);
+    DN_UNROLLED(i, count)
+        t[i] = (6.2056734f * t[i] + 295.88248f) / ((t[i] + 135.90336f) * t[i] + 1249.2088f);
+    end_stage(t, count);
+    DN_UNROLLED(i, count)
+        z[i] = (t[i] + 0.013105511f) * z[i] + 0.5f;
 }
 #endif
 
 /* Gradients need the tails as well: this one has a relative error below 5e-6 out to +-20, where it
  * stops so that products of slopes stay clear of denormals. */
-DN_INLINE vec precise_sigmoid(vec z) {
-    const float no_fraction = 0x1.8p23f, minus_log2e = -1.442695f;
-    z = vec_clamp(z, -20.0f, 20.0f);
-    vec whole = z * minus_log2e + (no_fraction + 127.0f);
-    vec f = z * minus_log2e - (whole - (no_fraction + 127.0f)), square = f * f;
-    vec power = (0.69312187f * f + 0.99999919f) +
-                square * ((0.05591787f * f + 0.24024986f) + 0.00956061f * square);
-    return 1.0f / (power * (vec)((uvec)whole << 23) + 1.0f);
+DN_INLINE void precise_sigmoids(vec *z, int count) {
+    const float shift = 0x1.8p23f + 127.0f, minus_log2e = -1.442695f;
+    vec whole[DN_MOST_SIGMOIDS];
+    DN_UNROLLED(i, count)
+        z[i] = vec_clamp(z[i], -20.0f, 20.0f);
+    DN_UNROLLED(i, count)
+        whole[i] = z[i] * minus_log2e + shift;
+    end_stage(whole, count);
+    DN_UNROLLED(i, count)
+        z[i] = z[i] * minus_log2e - (whole[i] - shift);
+    end_stage(z, count);
+    DN_UNROLLED(i, count) {
+        vec f = z[i], square = f * f; /* 2^f for |f| <= 1/2 */
+        z[i] = (0.69312187f * f + 0.99999919f) +
+               square * ((0.05591787f * f + 0.24024986f) + 0.00956061f * square);
+    }
+    end_stage(z, count);
+    DN_UNROLLED(i, count)
+        z[i] = 1.0f / (z[i] * (vec)((uvec)whole[i] << 23) + 1.0f);
 }
 
-/* What output `k` should say for each lane's class. */
-DN_INLINE vec target(vec label, size_t k, size_t outputs) {
-    if (outputs == 1) return label;
+/* 1 in the lanes whose label is `k`, else 0. */
+DN_INLINE vec is_class(vec label, size_t k) {
     return (vec)((label == (float)(int32_t)k) & (ivec)vec_splat(1.0f));
+}
+
+DN_INLINE vec target(vec label, size_t k, size_t outputs) {
+    return outputs == 1 ? label : is_class(label, k);
 }
 
 /* Moves a weight down the gradient, given its unit's delta times the learning rate. The trickle
@@ -101,5 +144,17 @@ DN_INLINE void take_step(dn_rates rates, vec delta, vec input, float *weight, fl
         else                                                                                       \
             step(__VA_ARGS__, first, 6);                                                           \
     }
+
+/* Calls kernel(network, arguments...). A small network's time would go on choosing groups, so the
+ * common small shapes get copies of the kernel in which their sizes are constants. */
+#define DN_BY_SHAPE(network, kernel, ...)                                                          \
+    if ((network).outputs > 1)                                                                     \
+        kernel(network, __VA_ARGS__);                                                              \
+    else if ((network).hidden == 4)                                                                \
+        kernel((dn_network){(network).inputs, 4, 1}, __VA_ARGS__);                                 \
+    else if ((network).hidden == 6)                                                                \
+        kernel((dn_network){(network).inputs, 6, 1}, __VA_ARGS__);                                 \
+    else                                                                                           \
+        kernel((dn_network){(network).inputs, (network).hidden, 1}, __VA_ARGS__);
 
 #endif

@@ -46,9 +46,11 @@ static void iterate(dn_group *group) {
     dn_trainer_run(trainer, own->training, 1);
     if (trainer->best_value == own->measured) return;
     own->measured = trainer->best_value;
-    /* The trainer's own figure holds the penalty, and is stale if its sentries missed the shift. */
-    group->errors[0] = (dn_errors){mean_squared_error(own->training, trainer->best),
-                                   mean_squared_error(own->held_out, trainer->best)};
+    /* The trainer's own figure may hold a penalty, or be stale if its sentries missed the shift. */
+    bool is_mse = group->scenario->penalty == 0.0 && !trainer->needs.detects_changes;
+    group->errors[0] =
+        (dn_errors){is_mse ? trainer->best_value : mean_squared_error(own->training, trainer->best),
+                    mean_squared_error(own->held_out, trainer->best)};
 }
 
 static void close_group(dn_group *group) {

@@ -10,135 +10,141 @@
 #define PARTS (DN_RUN_LANES / DN_LANES)
 #define UNITS (PARTS == 1 ? 6 : PARTS == 2 ? 4 : 2)
 
-#define FOR_PARTS(p) for (int p = 0; p < PARTS; p++)
+#define FOR_PARTS(p) DN_UNROLLED(p, PARTS)
 #define AT(array, index, part) ((array) + (index) * DN_RUN_LANES + (part) * DN_LANES)
 
-DN_INLINE void activate(bool precise, const float *weights, const float *in, size_t inputs,
-                        size_t units, float *restrict out, size_t first, int count) {
-    vec sums[UNITS][PARTS];
-    weights = AT(weights, first, 0);
-    for (int u = 0; u < count; u++)
-        FOR_PARTS(p) sums[u][p] = vec_load(AT(weights, inputs * units + u, p));
-    for (size_t i = 0; i < inputs; i++, weights = AT(weights, units, 0))
-        for (int u = 0; u < count; u++)
-            FOR_PARTS(p) sums[u][p] += vec_load(AT(weights, u, p)) * vec_load(AT(in, i, p));
-#pragma GCC unroll 6
-    for (int u = 0; u < count; u++)
-#pragma GCC unroll 4
-        FOR_PARTS(p) {
-            vec sum = sums[u][p];
-            vec_store(AT(out, first + u, p), precise ? precise_sigmoid(sum) : quick_sigmoid(sum));
-        }
+typedef struct layer {
+    float *weights, *steps;
+    size_t inputs, units;
+    float *out, *deltas;
+} layer;
+
+typedef struct layers {
+    layer hidden, output;
+} layers;
+
+DN_INLINE layers layers_of(const dn_laned *laned, dn_network network) {
+    size_t split = dn_network_split(&network);
+    float *out = laned->units, *deltas = AT(out, network.hidden + network.outputs, 0);
+    return (layers){
+        {laned->weights, laned->steps, network.inputs, network.hidden, out, deltas},
+        {AT(laned->weights, split, 0), AT(laned->steps, split, 0), network.hidden, network.outputs,
+         AT(out, network.hidden, 0), AT(deltas, network.hidden, 0)},
+    };
 }
 
-DN_INLINE void forward(bool precise, dn_network network, const float *weights, const float *row,
-                       float *hidden){
-    DN_IN_GROUPS(network.hidden, UNITS, activate, precise, weights, row, network.inputs,
-                 network.hidden, hidden)
-        DN_IN_GROUPS(network.outputs, UNITS, activate, precise,
-                     AT(weights, dn_network_split(&network), 0), hidden, network.hidden,
-                     network.outputs, AT(hidden, network.hidden, 0))}
+DN_INLINE void activate(layer at, const float *in, bool precise, size_t first, int count) {
+    vec sums[UNITS * PARTS];
+    const float *weights = AT(at.weights, first, 0), *biases = AT(weights, at.inputs * at.units, 0);
+    DN_UNROLLED(n, count * PARTS)
+        sums[n] = vec_load(AT(biases, 0, n));
+    for (; weights != biases; weights = AT(weights, at.units, 0), in = AT(in, 1, 0))
+        DN_UNROLLED(n, count * PARTS)
+            sums[n] += vec_load(AT(weights, 0, n)) * vec_load(AT(in, 0, n % PARTS));
+    if (precise)
+        precise_sigmoids(sums, count * PARTS);
+    else
+        quick_sigmoids(sums, count * PARTS);
+    DN_UNROLLED(n, count * PARTS)
+        vec_store(AT(at.out, first, n), sums[n]);
+}
 
-DN_INLINE void adjust(dn_rates rates, const float *deltas, const float *in, size_t inputs,
-                      size_t units, float *weights, float *steps, size_t first, int count) {
-    vec delta[UNITS][PARTS];
-    for (int u = 0; u < count; u++)
-        FOR_PARTS(p) delta[u][p] = vec_load(AT(deltas, first + u, p));
-    weights = AT(weights, first, 0);
-    steps = AT(steps, first, 0);
-    for (size_t i = 0; i < inputs; i++) {
-        FOR_PARTS(p) {
-            vec input = vec_load(AT(in, i, p));
-            for (int u = 0; u < count; u++)
-                take_step(rates, delta[u][p], input, AT(weights, u, p), AT(steps, u, p));
-        }
-        weights = AT(weights, units, 0);
-        steps = AT(steps, units, 0);
-    }
-    for (int u = 0; u < count; u++)
+DN_INLINE void forward(layers net, const float *row, bool precise) {
+    DN_IN_GROUPS(net.hidden.units, UNITS, activate, net.hidden, row, precise)
+    DN_IN_GROUPS(net.output.units, UNITS, activate, net.output, net.hidden.out, precise)
+}
+
+DN_INLINE void adjust(layer at, const float *in, dn_rates rates, size_t first, int count) {
+    vec deltas[UNITS * PARTS];
+    DN_UNROLLED(n, count * PARTS)
+        deltas[n] = vec_load(AT(at.deltas, first, n));
+    float *weights = AT(at.weights, first, 0), *steps = AT(at.steps, first, 0);
+    float *biases = AT(weights, at.inputs * at.units, 0);
+    for (; weights != biases; in = AT(in, 1, 0)) {
+        vec input[PARTS];
         FOR_PARTS(p)
-        take_step(rates, delta[u][p], vec_splat(1.0f), AT(weights, u, p), AT(steps, u, p));
+            input[p] = vec_load(AT(in, 0, p));
+        DN_UNROLLED(n, count * PARTS)
+            take_step(rates, deltas[n], input[n % PARTS], AT(weights, 0, n), AT(steps, 0, n));
+        weights = AT(weights, at.units, 0);
+        steps = AT(steps, at.units, 0);
+    }
+    DN_UNROLLED(n, count * PARTS)
+        take_step(rates, deltas[n], vec_splat(1.0f), AT(weights, 0, n), AT(steps, 0, n));
 }
 
-DN_INLINE void epoch(dn_laned laned, dn_network network, dn_rates rates, const uint32_t *places,
-                     size_t count) {
-    size_t columns = network.inputs + 1, split = dn_network_split(&network);
-    float *hidden = laned.units, *outputs = AT(hidden, network.hidden, 0);
-    float *deltas = AT(outputs, network.outputs, 0), *output_deltas = AT(deltas, network.hidden, 0);
-    float *output_weights = AT(laned.weights, split, 0);
+DN_INLINE void find_deltas(layers net, const float *label, float learning_rate) {
+    size_t outputs = net.output.units;
+    for (size_t k = 0; k < outputs; k++)
+        FOR_PARTS(p) {
+            vec out = vec_load(AT(net.output.out, k, p));
+            vec goal = learning_rate * target(vec_load(AT(label, 0, p)), k, outputs);
+            vec_store(AT(net.output.deltas, k, p),
+                      (goal - learning_rate * out) * (out - out * out));
+        }
+    for (size_t j = 0; j < net.hidden.units; j++)
+        FOR_PARTS(p) {
+            const float *unit = AT(net.output.weights, j * outputs, p);
+            vec out = vec_load(AT(net.hidden.out, j, p));
+            vec sum = vec_load(AT(net.output.deltas, 0, p)) * vec_load(unit);
+            for (size_t k = 1; k < outputs; k++)
+                sum += vec_load(AT(net.output.deltas, k, p)) * vec_load(AT(unit, k, 0));
+            vec_store(AT(net.hidden.deltas, j, p), sum * (out - out * out));
+        }
+}
 
+DN_INLINE void epoch(dn_network network, const dn_laned *laned, dn_rates rates,
+                     const uint32_t *places, size_t count) {
+    const layers net = layers_of(laned, network);
+    const float *rows = laned->rows;
+    size_t columns = network.inputs + 1;
     for (size_t n = 0; n < count; n++) {
-        const float *row = AT(laned.rows, places[n] * columns, 0);
-        forward(true, network, laned.weights, row, hidden);
+        const float *row = AT(rows, places[n] * columns, 0);
+        forward(net, row, true);
         /* While the sigmoids are under way there is time to fetch a coming row. */
-        const float *coming = AT(laned.rows, places[dn_min(n + 2, count - 1)] * columns, 0);
+        const float *coming = AT(rows, places[dn_min(n + 2, count - 1)] * columns, 0);
         for (size_t i = 0; i < columns; i++)
             __builtin_prefetch(AT(coming, i, 0));
-
-        for (size_t k = 0; k < network.outputs; k++)
-            FOR_PARTS(p) {
-                vec out = vec_load(AT(outputs, k, p));
-                vec goal = target(vec_load(AT(row, network.inputs, p)), k, network.outputs);
-                vec_store(AT(output_deltas, k, p),
-                          (rates.learning * goal - rates.learning * out) * (out - out * out));
-            }
-        for (size_t j = 0; j < network.hidden; j++)
-            FOR_PARTS(p) {
-                const float *unit = AT(output_weights, j * network.outputs, p);
-                vec out = vec_load(AT(hidden, j, p));
-                vec sum = vec_load(AT(output_deltas, 0, p)) * vec_load(unit);
-                for (size_t k = 1; k < network.outputs; k++)
-                    sum += vec_load(AT(output_deltas, k, p)) * vec_load(AT(unit, k, 0));
-                vec_store(AT(deltas, j, p), sum * (out - out * out));
-            }
-        DN_IN_GROUPS(network.hidden, UNITS, adjust, rates, deltas, row, network.inputs,
-                     network.hidden, laned.weights, laned.steps)
-        DN_IN_GROUPS(network.outputs, UNITS, adjust, rates, output_deltas, hidden, network.hidden,
-                     network.outputs, output_weights, AT(laned.steps, split, 0))
+        find_deltas(net, AT(row, network.inputs, 0), rates.learning);
+        DN_IN_GROUPS(network.hidden, UNITS, adjust, net.hidden, row, rates)
+        DN_IN_GROUPS(network.outputs, UNITS, adjust, net.output, net.hidden.out, rates)
     }
 }
 
-DN_INLINE void measure(dn_laned laned, dn_network network, size_t first, size_t last,
+DN_INLINE void measure(dn_network network, const dn_laned *laned, size_t first, size_t last,
                        double *totals) {
-    const float *outputs = AT(laned.units, network.hidden, 0);
+    const layers net = layers_of(laned, network);
+    const float *row = AT(laned->rows, first * (network.inputs + 1), 0);
     for (size_t block = first; block < last; block += DN_BLOCK) {
         vec sums[PARTS] = {{0}};
-        for (size_t place = block; place < dn_min(block + DN_BLOCK, last); place++) {
-            const float *row = AT(laned.rows, place * (network.inputs + 1), 0);
-            forward(false, network, laned.weights, row, laned.units);
+        for (size_t left = dn_min(DN_BLOCK, last - block); left > 0; left--) {
+            forward(net, row, false);
+            const float *label = AT(row, network.inputs, 0);
             for (size_t k = 0; k < network.outputs; k++)
                 FOR_PARTS(p) {
-                    vec miss = vec_load(AT(outputs, k, p)) -
-                               target(vec_load(AT(row, network.inputs, p)), k, network.outputs);
+                    vec miss = vec_load(AT(net.output.out, k, p)) -
+                               target(vec_load(AT(label, 0, p)), k, network.outputs);
                     sums[p] += miss * miss;
                 }
+            row = AT(label, 1, 0);
         }
         float lanes[DN_RUN_LANES];
-        FOR_PARTS(p) vec_store(AT(lanes, 0, p), sums[p]);
+        FOR_PARTS(p)
+            vec_store(AT(lanes, 0, p), sums[p]);
         for (int run = 0; run < DN_RUN_LANES; run++)
             totals[run] += lanes[run];
     }
 }
 
-/* Two classes, the common case, get copies of the loops in which the one output is a constant. */
-
 static void descend(const dn_laned *laned, dn_rates rates, const uint32_t *places, size_t count) {
-    dn_network network = laned->network;
-    if (network.outputs == 1)
-        epoch(*laned, (dn_network){network.inputs, network.hidden, 1}, rates, places, count);
-    else
-        epoch(*laned, network, rates, places, count);
+    DN_BY_SHAPE(laned->network, epoch, laned, rates, places, count)
 }
 
 static void errors(const dn_laned *laned, size_t first, size_t last, double *means) {
-    dn_network network = laned->network;
     memset(means, 0, DN_RUN_LANES * sizeof *means);
-    if (network.outputs == 1)
-        measure(*laned, (dn_network){network.inputs, network.hidden, 1}, first, last, means);
-    else
-        measure(*laned, network, first, last, means);
+    DN_BY_SHAPE(laned->network, measure, laned, first, last, means)
     for (int run = 0; run < DN_RUN_LANES; run++)
-        means[run] /= (double)((last - first) * network.outputs);
+        means[run] /= (double)((last - first) * laned->network.outputs);
 }
 
 DN_DEFINE_KERNELS(dn_laned_kernels) = {descend, errors};
