@@ -13,6 +13,8 @@ subdir('drift')
 subdir('network')
 subdir('trainers')
 subdir('scenario')
+subdir('ensemble')
+subdir('ddd')
 
 cc = meson.get_compiler('c')
 if cc.get_id() == 'msvc'

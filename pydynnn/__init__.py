@@ -11,10 +11,12 @@ if _find_spec("pydynnn._core") is None:
     __path__ = _extend_path(__path__, __name__)
 
 from pydynnn._core import VERSION as __version__
-from pydynnn.models import Classifier, StreamClassifier, load
+from pydynnn.models import DDD, Classifier, DiverseEnsemble, StreamClassifier, load
 
 __all__ = [
+    "DDD",
     "Classifier",
+    "DiverseEnsemble",
     "Result",
     "StreamClassifier",
     "__version__",

@@ -1,5 +1,6 @@
 """Drift detectors: they watch a series, such as a model's errors, and say when it changes."""
 
+from collections.abc import Mapping
 from inspect import Parameter, Signature
 from typing import Any, ClassVar
 
@@ -49,6 +50,18 @@ class Detector:
             check: Any = _checks.whole if isinstance(default, int) else _checks.real
             self._settings[name] = check(name, settings.get(name, default), low, high)
         self._core = _core.Detector(self._name, self._settings)
+
+    @staticmethod
+    def _of(detector: "str | Mapping[str, Any] | Detector") -> "Detector":
+        """Make a detector from its name, or from the result of `_to_dict`."""
+        if isinstance(detector, Detector):
+            return detector
+        settings = dict(detector) if isinstance(detector, Mapping) else {"name": detector}
+        name = _checks.choice("detector", settings.pop("name", None), _CLASSES)
+        return _CLASSES[name](**settings)
+
+    def _to_dict(self) -> dict[str, Any]:
+        return {"name": self._name, **self._settings}
 
     def update(self, value: float) -> bool:
         """Take the next value, and say whether it revealed a drift."""

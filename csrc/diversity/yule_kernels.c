@@ -2,7 +2,7 @@
  *
  * One model's word is broadcast against a vector of other models, so no count is ever summed across
  * lanes. Carry-save adders (Harley and Seal) fold eight lines into one before any bits are counted.
- * Only the lower triangle is computed; each tile is written twice. */
+ * Only the upper triangle is computed; each tile is written twice. */
 #include "base/memory.h"
 #include "diversity/yule.h"
 #include "simd/vec.h"
@@ -10,6 +10,7 @@
 enum {
     LINE = DN_MAX_LANES,
     GROUP = DN_YULE_GROUP_LINES * LINE,
+    ABREAST = 2,          /* models that share each load of the others */
     GROUPS_PER_BYTE = 31, /* each adds at most 8 to a byte's count */
 };
 
@@ -98,21 +99,25 @@ DN_INLINE uvec add_group(counter *count, const uint32_t *one, const uint32_t *ot
     return count_in_bytes(add_bits(&count->fours, fours[0], fours[1]), 0);
 }
 
-DN_INLINE vec count_both_right(const uint32_t *one, const uint32_t *others, size_t groups) {
-    counter count = {{0}, {0}, {0}};
-    uvec total = {0};
-    for (size_t group = 0; group < groups;) {
-        uvec eights = {0};
-        for (size_t end = dn_min(group + GROUPS_PER_BYTE, groups); group < end; group++)
-            eights += add_group(&count, one + group * GROUP, others + group * GROUP);
-        total += sum_bytes(eights, 3);
+/* Counts for ABREAST models at once, over at least one group and at most GROUPS_PER_BYTE. The first
+ * group stands apart so that its additions to zero fold away. */
+DN_INLINE void add_both_right(const uint32_t *some, const uint32_t *others, size_t groups,
+                              uvec *totals) {
+    counter counts[ABREAST] = {{{0}, {0}, {0}}};
+    uvec eights[ABREAST];
+    for (int i = 0; i < ABREAST; i++)
+        eights[i] = add_group(&counts[i], some + i, others);
+    for (size_t at = GROUP; at < groups * GROUP; at += GROUP)
+        for (int i = 0; i < ABREAST; i++)
+            eights[i] += add_group(&counts[i], some + at + i, others + at);
+    for (int i = 0; i < ABREAST; i++) {
+        uvec rest = count_in_bytes(counts[i].ones, 0) + count_in_bytes(counts[i].twos, 1) +
+                    count_in_bytes(counts[i].fours, 2);
+        totals[i] += sum_bytes(eights[i], 3) + sum_bytes(rest, 0);
     }
-    uvec rest = count_in_bytes(count.ones, 0) + count_in_bytes(count.twos, 1) +
-                count_in_bytes(count.fours, 2);
-    return __builtin_convertvector((ivec)(total + sum_bytes(rest, 0)), vec);
 }
 
-DN_INLINE vec q_from_counts(vec both_right, float one_right, vec others_right, float rows) {
+DN_INLINE vec q_from_counts(vec both_right, vec one_right, vec others_right, float rows) {
     vec only_one = one_right - both_right, only_other = others_right - both_right;
     vec both_wrong = (rows - one_right) - only_other;
     vec agree = both_right * both_wrong, disagree = only_one * only_other;
@@ -156,30 +161,43 @@ DN_INLINE const uint32_t *lane_of(const uint32_t *packed, size_t model, size_t r
     return packed + model / LINE * LINE * dn_yule_lines(rows) + model % LINE;
 }
 
+DN_INLINE vec as_floats(uvec counts) {
+    return __builtin_convertvector((ivec)counts, vec);
+}
+
+/* While it works, this fetches the places of the next tile, at `ahead` and `mirror_ahead`. */
+DN_INLINE void fill_tile(const uint32_t *some, const uint32_t *others, size_t rows,
+                         const float *ahead, const float *mirror_ahead, size_t stride, vec *tile) {
+    size_t groups = dn_yule_groups(rows), counts = groups * GROUP;
+    vec others_right = as_floats(load_line(others + counts));
+    for (size_t first = 0; first < DN_LANES; first += ABREAST) {
+        uvec both_right[ABREAST] = {{0}};
+        for (size_t done = 0; done < groups; done += GROUPS_PER_BYTE)
+            add_both_right(some + done * GROUP + first, others + done * GROUP,
+                           dn_min(groups - done, GROUPS_PER_BYTE), both_right);
+        for (size_t i = first; i < first + ABREAST; i++) {
+            __builtin_prefetch(ahead + i * stride + DN_LANES - 1, 1);
+            __builtin_prefetch(mirror_ahead + i * stride + DN_LANES - 1, 1);
+            tile[i] = q_from_counts(as_floats(both_right[i - first]),
+                                    as_floats(some[counts + i] + (uvec){0}), others_right,
+                                    (float)(int32_t)rows);
+        }
+    }
+}
+
 static void fill(const uint32_t *packed, size_t models, size_t rows, float *q) {
-    size_t groups = dn_yule_groups(rows);
-    for (size_t top = 0; top < models; top += DN_LANES) {
-        const uint32_t *ones = lane_of(packed, top, rows);
-        for (size_t left = 0; left <= top; left += DN_LANES) {
-            const uint32_t *others = lane_of(packed, left, rows);
-            vec others_right =
-                __builtin_convertvector((ivec)load_line(others + groups * GROUP), vec);
+    for (size_t top = 0; top < models; top += DN_LANES)
+        for (size_t left = top; left < models; left += DN_LANES) {
+            /* The next tile, unless that is cut short. */
+            size_t next = left + DN_LANES, stride = next + DN_LANES <= models ? models : 0;
             vec tile[DN_LANES];
-            for (size_t i = 0; i < DN_LANES; i++) {
-                /* The stores are too scattered for the hardware to foresee. */
-                size_t row = dn_min(top + i, models - 1), column = dn_min(left + i, models - 1);
-                __builtin_prefetch(q + row * models + dn_min(left + DN_LANES, models) - 1, 1);
-                __builtin_prefetch(q + column * models + top, 1);
-                __builtin_prefetch(q + column * models + dn_min(top + DN_LANES, models) - 1, 1);
-                tile[i] = q_from_counts(count_both_right(ones + i, others, groups),
-                                        (float)(int32_t)ones[groups * GROUP + i], others_right,
-                                        (float)(int32_t)rows);
-            }
+            fill_tile(lane_of(packed, top, rows), lane_of(packed, left, rows), rows,
+                      stride ? q + top * models + next : q, stride ? q + next * models + top : q,
+                      stride, tile);
             store_tile(tile, top, left, models, q);
             transpose(tile);
             store_tile(tile, left, top, models, q);
         }
-    }
 }
 
 /* Q does not depend on the order of the rows, so each goes to the bit that is cheapest to reach. */

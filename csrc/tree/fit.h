@@ -15,17 +15,19 @@ typedef struct dn_examples {
 } dn_examples;
 
 typedef struct dn_tree_limits {
-    size_t depth;     /* splits from the root to a leaf, at most */
-    size_t leaf_rows; /* rows in a leaf, at least; 1 or more */
+    size_t depth; /* splits from the root to a leaf, at most */
+    /* The least weight in a leaf; 1 or more. Where the mean weight is below 1, that is the unit. */
+    size_t leaf_rows;
 } dn_tree_limits;
 
 /* Scratch space for batches up to a given shape. */
 typedef struct dn_fitter dn_fitter;
 
+double dn_fitter_bytes(size_t rows, size_t features, size_t classes);
 dn_status dn_fitter_create(size_t rows, size_t features, size_t classes, dn_fitter **created);
 void dn_fitter_destroy(dn_fitter *fitter);
 
-/* Values are compared as floats, and a missing one ranks below every number. Where a split saw no
+/* A missing value ranks below every number. Where a split saw no
  * missing value, those met later follow the heavier side. `random` breaks ties between features. */
 void dn_tree_fit(dn_fitter *fitter, const dn_examples *batch, dn_tree_limits limits,
                  dn_random *random, dn_tree *tree);

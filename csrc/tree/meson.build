@@ -1,1 +1,1 @@
-sources += files('fit.c', 'tree.c')
+sources += files('columns.c', 'fit.c', 'tree.c')

@@ -4,13 +4,17 @@ from collections.abc import Callable
 
 from pydynnn import _checks
 from pydynnn.models.base import Classifier, load
+from pydynnn.models.ddd import DDD
+from pydynnn.models.diverse import DiverseEnsemble
 from pydynnn.models.stream import StreamClassifier
 
-__all__ = ["Classifier", "StreamClassifier", "load"]
+__all__ = ["DDD", "Classifier", "DiverseEnsemble", "StreamClassifier", "load"]
 
 # Each takes `seed` and the other shared parameters as keywords.
 BY_NAME: dict[str, Callable[..., Classifier]] = {
     "stream": StreamClassifier,
+    "diverse": DiverseEnsemble,
+    "ddd": DDD,
 }
 
 

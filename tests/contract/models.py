@@ -15,4 +15,10 @@ class Entry(NamedTuple):
 MODELS = {
     "stream": Entry(dn.StreamClassifier, 100),
     "stream-options": Entry(partial(dn.StreamClassifier, balanced=True, latest_labels=True), 100),
+    "diverse": Entry(partial(dn.DiverseEnsemble, size=5, batch=100, archive=8), 500),
+    "diverse-qpso": Entry(
+        partial(dn.DiverseEnsemble, size=3, batch=100, archive=5, learner="qpso", iterations=30),
+        1000,
+    ),
+    "ddd": Entry(dn.DDD, 1000),
 }

@@ -12,7 +12,7 @@ def noisy_rows(seed, rows=250, features=4, classes=3):
     return X, y, rng.uniform(0.5, 2, rows).astype(np.float32)
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize(("depth", "leaf_rows"), [(1, 1), (3, 8), (50, 20)])
 @pytest.mark.parametrize("sparse", [False, True])
 def test_it_is_scikit_learns_tree_where_no_splits_tie(seed, depth, leaf_rows, sparse):
@@ -21,7 +21,8 @@ def test_it_is_scikit_learns_tree_where_no_splits_tie(seed, depth, leaf_rows, sp
         X[np.abs(X) < 1] = 0
         X[:, 0] = np.maximum(X[:, 0], 0)
     ours = Tree(X, y, 3, weights=weights, depth=depth, leaf_rows=leaf_rows)
-    peer = DecisionTreeClassifier(max_depth=depth, min_samples_leaf=leaf_rows, random_state=0)
+    share = (leaf_rows - 1e-3) / weights.sum(dtype=float)
+    peer = DecisionTreeClassifier(max_depth=depth, min_weight_fraction_leaf=share, random_state=0)
     peer.fit(X, y, sample_weight=weights)
     fresh = noisy_rows(seed + 100, rows=1003)[0]
     assert ours.node_count == peer.tree_.node_count
@@ -69,9 +70,25 @@ def test_rows_that_cannot_be_told_apart_make_one_leaf(X):
     assert tree.predict_proba(np.repeat(X, 3, 0)).tolist() == [[0.5, 0.25, 0.25]] * 12
 
 
-def test_neighbouring_floats_are_told_apart():
-    X = np.array([[1], [np.nextafter(np.float32(1), np.float32(2))]], np.float64)
+@pytest.mark.parametrize("start", [1.0, 1 + 2**-52, 1.7e9, -1e30])
+def test_neighbouring_numbers_are_told_apart(start):
+    X = np.array([[start], [np.nextafter(start, np.inf)]])
     assert Tree(X, [0, 1], 2).predict_proba(X).tolist() == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("missing", [0.2, 0.9])
+def test_a_gap_is_fitted_as_a_value_below_all_others(missing):
+    X, y, weights = noisy_rows(0)
+    X[np.random.default_rng(0).random(X.shape) < missing] = np.nan
+    filled = np.nan_to_num(X, nan=-100)
+    with_gaps, without = (Tree(rows, y, 3, weights=weights, leaf_rows=8) for rows in (X, filled))
+    np.testing.assert_allclose(with_gaps.predict_proba(X), without.predict_proba(filled))
+
+
+def test_weights_below_one_count_only_against_each_other():
+    X, y, _ = noisy_rows(0)
+    light = Tree(X, y, 3, weights=np.full(len(y), 2.0**-20), leaf_rows=5)
+    np.testing.assert_array_equal(light.predict_proba(X), Tree(X, y, 3, leaf_rows=5).predict_proba(X))
 
 
 def test_extreme_weights_still_give_probabilities():

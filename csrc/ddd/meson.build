@@ -1,0 +1,2 @@
+sources += files('bag.c', 'ddd.c')
+kernels += files('bag_kernels.c')

@@ -1,0 +1,1 @@
+sources += files('ensemble.c', 'networks.c', 'trees.c')
