@@ -29,15 +29,16 @@ _LONGEST_NUMBER = 400  # the largest float, written out, has 309 digits
 _MINUS = "\u2212"
 _GROUP_SPACES = " '\u2019\u00a0\u202f"
 _CURRENCY = "$€£¥₹"
+_UNIT = "[kmµ]g|[ckm]m|ms|min|ml|[kmg]b|[kmg]?hz|kwh?|°[cf]?"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\\.?"
 
 # These two are wider than what is parsed, so that "12 kg" or "3/4/24" is refused with advice
 # and does not pass for a category.
 _LIKE_NUMBER = re.compile(
-    rf"""[-+{_MINUS}(<>~='"{_CURRENCY}\s]{{0,4}}
+    rf"""[-+{_MINUS}(<>~='"{_CURRENCY}\s]{{0,4}} (?:(?:usd|eur|gbp|chf|jpy)\s?)?
     (?: inf(?:inity)?
       | [.,]?\d+(?:[{_GROUP_SPACES}]\d{{3}}|[.,]\d{{2,3}}(?=[.,]\d+(?![.\d])))*+(?:[.,]\d*)?
-        (?:e[-+]?\d+)? (?:\s?[-%)'"{_CURRENCY}] | \s[a-zµ°/]{{1,4}})?
+        (?:e[-+]?\d+|d[-+]\d+)? (?:\s?[-%)'"{_CURRENCY}] | \s[a-zµ°/]{{1,4}} | {_UNIT})?
       | \d+[.,]\d+[a-zµ°/]{{1,4}} )""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -47,6 +48,7 @@ _LIKE_DATE = re.compile(
       | (?:[a-z]{{3,9}},?\s)? (?: \d\d?(?:st|nd|rd|th|\.)?[-\s]?{_MONTH}
                                | {_MONTH}\s\d\d?(?:st|nd|rd|th)? ) ,?[-\s]?(?:\d{{4}}|\d\d)
     ) (?:,?[T\s]\s*\d\d?[:.]?\d\d.*)?
+    | \d\d/{_MONTH}/\d{{4}}\b.* | (?:[a-z]{{3}}\s)?{_MONTH}\s+\d\d?\s\d\d:\d\d.*
     | \d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:\s?[ap]m)?""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -119,6 +121,11 @@ def has_decimal_commas(texts: set[str]) -> bool:
     return any(map(_DECIMAL_COMMA.fullmatch, texts)) and not any(
         map(_DECIMAL_POINT.fullmatch, texts)
     )
+
+
+def could_be_thousands(text: str) -> bool:
+    """Whether the text is a number such as "1.234"."""
+    return "." in text and "," not in text and bool(_GROUPED[","].fullmatch(text))
 
 
 def parse_number(text: str, decimal: str | None) -> float:

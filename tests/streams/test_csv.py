@@ -85,7 +85,15 @@ def test_a_comma_before_three_digits_is_never_guessed(rows_in, decimal, number):
     assert rows_in(content, decimal=decimal)[0][0] == {"a": number}
 
 
-@pytest.mark.parametrize("spelling", ["{} kg", "${}", "{}%", "({})", "'{}'", "{}.5kg"])
+def test_a_point_before_three_digits_is_in_doubt_among_semicolons_and_whole_numbers(rows_in):
+    content = "a;y\n12;0\n1.234;1\n"
+    with pytest.raises(ValueError, match=r"line 3.*decimals or thousands"):
+        rows_in(content)
+    assert rows_in(content, decimal=",")[1][0] == {"a": 1234}
+    assert rows_in(content + "0.5;1\n")[1][0] == {"a": 1.234}
+
+
+@pytest.mark.parametrize("spelling", ["{} kg", "${}", "{}%", "({})", "'{}'", "{}kg", "USD {}"])
 def test_dressed_numbers_do_not_become_categories(rows_in, spelling):
     content = "a,y\n" + "".join(f"{spelling.format(number)},0\n" for number in range(5))
     with pytest.raises(ValueError, match=r"line 2.*not a plain number"):
@@ -146,7 +154,7 @@ def test_a_stray_quote_cannot_swallow_rows(rows_in):
     [
         ("1,2,0\n3,4,1\n", 2),
         ("1.5,red,up\n2.5,red,up\n", 2),
-        ("red,big,up\nred,big,up\nred,big,down\n", 3),
+        ("red,big,up\nred,small,up\nred,big,down\n", 3),
         ("colour,size,y\nred,big,up\nred,big,down\n", 2),
         ("2023,2024,y\n1.5,2.5,0\n", 1),
         ("1 2.5  0\n 3  4 1\n", 2),
@@ -157,7 +165,13 @@ def test_headers_are_told_from_rows(rows_in, content, rows):
 
 
 @pytest.mark.parametrize(
-    "content", ["0,1,2\n" + "1.5,2.5,0\n" * 9, "400,410,y\n" + "1.5,2.5,up\n" * 9, "x,1,0\n2,1,0\n"]
+    "content",
+    [
+        "0,1,2\n" + "1.5,2.5,0\n" * 9,
+        "400,410,y\n" + "1.5,2.5,up\n" * 9,
+        "x,1,0\n2,1,0\n",
+        "A,B,C\nA,B,A\nB,A,B\nA,A,B\n",
+    ],
 )
 def test_a_first_line_that_could_be_either_needs_the_option(rows_in, content):
     with pytest.raises(ValueError, match=r"line 1 could be a header or a row.*header=True"):
@@ -222,6 +236,8 @@ def test_columns_are_chosen_by_name_or_place(rows_in):
         ("", {}, "no rows"),
         ("a,y\n", {}, "no rows"),
         ("a,y\n1,\n", {}, "no row has a value for the label"),
+        ("1 1:0.5 2:3\n0 1:0.2 4:1\n", {}, "LIBSVM"),
+        ("Sales,by month\ncolour,y\n" + "red,up\n" * 60, {}, "both look like headers"),
         ("y\n1\n2\n", {}, "no column but the label"),
         ("a,a,y\n1,2,0\n", {}, "2 columns are named 'a'"),
         ("a,y\n1,0\n", {"label": "z"}, "no column 'z'; there are a, y"),

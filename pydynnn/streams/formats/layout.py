@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from pydynnn.streams._cells import Kind, has_decimal_commas, looks_like
+from pydynnn.streams._cells import Kind, could_be_thousands, has_decimal_commas, looks_like
 from pydynnn.streams._options import Fix, Options, ReadError, shown
 
 _SEPARATORS = "\t;,|"  # ties go to the first, since commas are common inside the others' fields
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?')
+_LIBSVM_ROW = re.compile(r"\S+(?: +\d+:[^\s:]+){2,}\s*")
 _MEASURES = (Kind.NUMBER, Kind.DATE)
 _JUDGED_ROWS = 50  # enough to tell numbers from words
 _JUDGED_CHARACTERS = 100_000
@@ -68,7 +69,7 @@ def find_layout(lines: list[str], first_line: int, options: Options, wait: bool)
         rows.append(top.cells)
     elif _lacks_name_of_row_numbers(header, rows):
         header = ["", *header]
-    elif options.header is None and rows and _is_row_of_groups(header, rows[0]):
+    elif options.header is None and rows and _is_second_header(header, rows, options):
         raise ReadError(
             f"lines {top.line} and {body[0].line} both look like headers",
             Fix("skip", body[0].line - 1, "if the second is the one"),
@@ -76,8 +77,7 @@ def find_layout(lines: list[str], first_line: int, options: Options, wait: bool)
         )
 
     width = _width(header, top.cells, rows, options)
-    commas = separator != "," and has_decimal_commas({cell for row in rows for cell in row})
-    decimal = "," if commas and options.decimal is None else None
+    decimal = None if options.decimal else _decimal_mark(records[titles:], separator)
     return Layout(separator, top.line, header and header[:width], width, decimal, titles > 0)
 
 
@@ -127,7 +127,9 @@ def _find_separator(lines: list[str]) -> str:
     best = max(merits, key=merits.__getitem__)
     if merits[best][0] > 0:
         return best
-    return " " if merit(" ")[1] > 0 else ","
+    if lines and all(map(_LIBSVM_ROW.fullmatch, lines)):
+        raise ReadError("this is LIBSVM's index:value format, which cannot be read")
+    return " " if merit(" ")[1] > 1 else ","
 
 
 def _is_measure(cell: str) -> bool:
@@ -160,33 +162,45 @@ def _count_titles(records: list[Record], usual: int) -> int:
     return 0
 
 
+class _Evidence(NamedTuple):
+    """How the cells of one record compare with the columns below them."""
+
+    numbers: list[str]
+    above_numbers: int  # words above a column of numbers
+    old_words: int  # words that come again in their column
+    new_words: int  # words that do not, although the words below them repeat
+
+
+def _compare(cells: list[str], rows: list[list[str]], options: Options) -> _Evidence:
+    numbers = [cell for cell in cells if _is_measure(cell)]
+    above_numbers = old_words = new_words = 0
+    for index, cell in enumerate(cells):
+        if cell in options.missing or looks_like(cell) in (None, *_MEASURES):
+            continue
+        column = [row[index] for row in rows if index < len(row)]
+        if cell in column:
+            old_words += 1
+        elif _is_mostly_measures(column):
+            above_numbers += 1
+        elif numbers:  # such a record is seldom a header, so it takes more to call a word new
+            new_words += 5 * len(set(column)) < len(column)
+        else:
+            new_words += len(set(column)) < max(len(column), 5)
+    return _Evidence(numbers, above_numbers, old_words, new_words)
+
+
 def _is_header(top: Record, rows: list[list[str]], options: Options) -> bool:
     """Decide by how the first record differs from the rest, or refuse to guess."""
     if options.expected and _names_features(top.cells, options.expected.features):
         return True
-    shift = 1 if _lacks_name_of_row_numbers(top.cells, rows) else 0
-    numbers, above_numbers, new_words, old_words = [], 0, 0, 0
-    below_numbers: list[str] = []
-    for index, cell in enumerate(top.cells, shift):
-        column = [row[index] for row in rows if index < len(row)]
-        if cell in options.missing or looks_like(cell) is None:
-            continue
-        if _is_measure(cell):
-            numbers.append(cell)
-            below_numbers += column[:3]
-        elif cell in column:
-            old_words += 1
-        elif _is_mostly_measures(column):
-            above_numbers += 1
-        elif 5 * len(set(column)) <= len(column) and column:
-            new_words += 1  # unlike the values below it, which repeat
-
+    cells = ["", *top.cells] if _lacks_name_of_row_numbers(top.cells, rows) else top.cells
+    numbers, above_numbers, old_words, new_words = _compare(cells, rows, options)
     if not numbers and not old_words:
-        return "?" not in top.cells
-    if _counts_up(numbers, below_numbers) and not old_words:
+        return "?" not in cells
+    if _counts_up(numbers, rows) and not old_words:
         if above_numbers:
             return True
-    elif not above_numbers and (old_words or not new_words) and (numbers or not new_words):
+    elif not above_numbers and (not new_words or (numbers and old_words)):
         return False
     raise ReadError(
         f"line {top.line} could be a header or a row",
@@ -206,13 +220,14 @@ def _is_mostly_measures(column: list[str]) -> bool:
     return 2 * sum(kind in _MEASURES for kind in kinds) > len(kinds)
 
 
-def _counts_up(numbers: list[str], below: list[str]) -> bool:
+def _counts_up(numbers: list[str], rows: list[list[str]]) -> bool:
     """Whether numbers run like column names: 0, 1, 2, or years."""
     if len(numbers) < 2 or not all(text.isdecimal() and len(text) < 9 for text in numbers):
         return False
     values = [int(text) for text in numbers]
     if any(second != first + 1 for first, second in pairwise(values)):
         return False
+    below = (cell for row in rows[:3] for cell in row if looks_like(cell) is Kind.NUMBER)
     stands_out = any("." in cell.removesuffix(".0") for cell in below)
     return stands_out or 1900 < values[0] < 2100 or (values[0] == 0 and len(values) > 2)
 
@@ -225,9 +240,35 @@ def _lacks_name_of_row_numbers(header: list[str], rows: list[list[str]]) -> bool
     )
 
 
-def _is_row_of_groups(header: list[str], below: list[str]) -> bool:
-    has_holes = any(name and not above for above, name in zip(header[1:], below[1:], strict=False))
-    return has_holes and not any(map(_is_measure, below))
+def _is_second_header(header: list[str], rows: list[list[str]], options: Options) -> bool:
+    """Whether the real names come below a row of group names, or a title as wide as the table."""
+    cells = rows[0]
+    evidence = _compare(cells, rows[1:], options)
+    if evidence.numbers or evidence.old_words:
+        return False
+    has_holes = any(name and not above for above, name in zip(header[1:], cells[1:], strict=False))
+    all_new = evidence.above_numbers + evidence.new_words == len(cells)
+    return has_holes or (all_new and (evidence.above_numbers > 1 or len(rows) > _JUDGED_ROWS))
+
+
+def _decimal_mark(records: list[Record], separator: str) -> str | None:
+    """Return a comma if the cells plainly use one. Semicolons make "1.234" suspect."""
+    cells = {cell for record in records for cell in record.cells}
+    if separator != "," and has_decimal_commas(cells):
+        return ","
+    pointed = [cell for cell in cells if "." in cell and looks_like(cell) is Kind.NUMBER]
+    if separator == ";" and pointed and all(map(could_be_thousands, pointed)):
+        for column in zip(*(record.cells for record in records), strict=False):
+            if any(map(str.isdecimal, column)) and (
+                doubts := list(filter(could_be_thousands, column))
+            ):
+                raise ReadError(
+                    f"line {records[column.index(doubts[0])].line}: the point in "
+                    f"{shown(doubts[0])} could mark decimals or thousands",
+                    Fix("decimal", ".", "for decimals"),
+                    Fix("decimal", ",", "for thousands"),
+                )
+    return None
 
 
 def _width(
