@@ -5,6 +5,9 @@
 
 #include "base/memory.h"
 
+/* Less is only the quick sigmoid's rounding. As 0, it ends later evaluations before they begin. */
+#define LEAST_VALUE 1e-12
+
 dn_status dn_objective_create(const dn_network *network, size_t capacity, double penalty,
                               dn_objective **objective) {
     size_t room = dn_objective_blocks(capacity) * DN_BLOCK, columns = network->inputs + 2;
@@ -96,6 +99,7 @@ double dn_objective_value(const dn_objective *objective, const float *weights, d
     double value = dn_objective_kernels_active()->error(
         objective, weights, dn_penalty(objective->penalty, weights, dn_network_size(network)),
         1.0 / (objective->total_weight * (double)network->outputs), bound, scratch);
+    if (value < LEAST_VALUE) value = 0.0;
     return value < bound ? value : INFINITY;
 }
 

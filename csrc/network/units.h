@@ -23,29 +23,31 @@ DN_INLINE void end_stage(vec *values, int count) {
 }
 
 /* The quick sigmoid scores networks. It is continuous and rising, lies within 1.7e-4 of the true
- * one, and is flat beyond about +-9. NaN gives a number. */
+ * one, and reaches 0 and 1 at about +-9. NaN gives a number. */
 #if DN_LANES == 16
-/* 32 pieces of width 9/16, each the parabola through the sigmoid at its ends and middle. A row of
- * coefficients fills two registers, so that looking one up is a single instruction. */
+/* 32 pieces of width 9/16, each the parabola through the sigmoid at its ends and middle; the two
+ * outermost are lines to exactly 0 and 1. A row of coefficients fills two registers, so that
+ * looking one up is a single instruction. */
 static const float PARABOLAS[3][32] = {
-    {8.223113e-05f,   0.00014424746f, 0.00025293857f, 0.0004432332f,  0.000775785f,
-     0.0013550629f,   0.0023583914f,  0.004078856f,   0.0069772326f,  0.011708566f,
-     0.019005984f,    0.02913565f,    0.040504493f,   0.047644466f,   0.041485026f,
-     0.016905535f,    -0.016905535f,  -0.041485026f,  -0.047644466f,  -0.040504493f,
-     -0.02913565f,    -0.019005984f,  -0.011708566f,  -0.0069772326f, -0.004078856f,
-     -0.0023583914f,  -0.0013550629f, -0.000775785f,  -0.0004432332f, -0.00025293857f,
-     -0.00014424746f, -8.223113e-05f},
-    {0.0015995043f, 0.0026435975f, 0.004351225f, 0.0071268477f, 0.011603355f,  0.01874954f,
+    {0.0f,           0.00014424746f,  0.00025293857f,  0.0004432332f,
+     0.000775785f,   0.0013550629f,   0.0023583914f,   0.004078856f,
+     0.0069772326f,  0.011708566f,    0.019005984f,    0.02913565f,
+     0.040504493f,   0.047644466f,    0.041485026f,    0.016905535f,
+     -0.016905535f,  -0.041485026f,   -0.047644466f,   -0.040504493f,
+     -0.02913565f,   -0.019005984f,   -0.011708566f,   -0.0069772326f,
+     -0.004078856f,  -0.0023583914f,  -0.0013550629f,  -0.000775785f,
+     -0.0004432332f, -0.00025293857f, -0.00014424746f, 0.0f},
+    {0.0004081726f, 0.0026435975f, 0.004351225f, 0.0071268477f, 0.011603355f,  0.01874954f,
      0.02999873f,   0.04735436f,   0.07333635f,  0.11044012f,   0.15949544f,   0.21629396f,
      0.2674961f,    0.29218695f,   0.27957788f,  0.25311968f,   0.25311968f,   0.27957788f,
      0.29218695f,   0.2674961f,    0.21629396f,  0.15949544f,   0.11044012f,   0.07333635f,
      0.04735436f,   0.02999873f,   0.01874954f,  0.011603355f,  0.0071268477f, 0.004351225f,
-     0.0026435975f, 0.0015995043f},
-    {0.007858212f, 0.012252719f, 0.018959738f, 0.02908092f, 0.044145457f, 0.06618474f, 0.09771548f,
+     0.0026435975f, 0.0004081726f},
+    {0.003660798f, 0.012252719f, 0.018959738f, 0.02908092f, 0.044145457f, 0.06618474f, 0.09771548f,
      0.14148471f,  0.19971153f,  0.2724535f,   0.35489303f, 0.43451166f,  0.4921617f,  0.51349527f,
      0.50710565f,  0.5f,         0.5f,         0.49289435f, 0.4865047f,   0.5078383f,  0.56548834f,
      0.645107f,    0.7275465f,   0.80028844f,  0.85851526f, 0.9022845f,   0.93381524f, 0.95585454f,
-     0.9709191f,   0.98104024f,  0.98774725f,  0.9921418f},
+     0.9709191f,   0.98104024f,  0.98774725f,  0.9963392f},
 };
 
 DN_INLINE vec look_up(const float *row, vec piece) {
@@ -55,7 +57,7 @@ DN_INLINE vec look_up(const float *row, vec piece) {
 DN_INLINE void quick_sigmoids(vec *z, int count) {
     vec piece[DN_MOST_SIGMOIDS];
     DN_UNROLLED(i, count) {
-        z[i] = _mm512_range_ps(z[i], vec_splat(8.999f), 2); /* the lesser magnitude, z's sign */
+        z[i] = _mm512_range_ps(z[i], vec_splat(8.96875f), 2); /* the lesser magnitude, z's sign */
         /* Beside 2^23 a float has no fraction, which leaves the piece's number in the low bits. */
         piece[i] = _mm512_fmadd_round_ps(z[i], vec_splat(16.0f / 9.0f), vec_splat(0x1p23f + 16.0f),
                                          _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
@@ -71,7 +73,7 @@ DN_INLINE void quick_sigmoids(vec *z, int count) {
 DN_INLINE void quick_sigmoids(vec *z, int count) {
     vec t[DN_MOST_SIGMOIDS];
     DN_UNROLLED(i, count)
-        z[i] = vec_clamp(z[i], -9.7f, 9.7f);
+        z[i] = vec_clamp(z[i], -9.983233f, 9.983233f);
     DN_UNROLLED(i, count)
         t[i] = z[i] * z[i];
     end_stage(t, count);

@@ -40,6 +40,7 @@ def test_quick_sigmoid_keeps_its_stated_error(isa):
     sigmoid = np.sqrt(_core.Objective([[0.0]], [0], classes=2, hidden=1)(weights))
     assert np.abs(sigmoid - expit(z)).max() < 1.7e-4
     assert np.diff(sigmoid).min() > -5e-7
+    assert (sigmoid[0], sigmoid[-1]) == pytest.approx((0, 1), abs=2e-7)
 
 
 @pytest.mark.parametrize(("inputs", "hidden", "classes"), SHAPES)
