@@ -244,9 +244,11 @@ class LabelColumn(Column):
                 )
         return self._noted(labels.astype(bool if self.kind is Kind.BOOLEAN else np.int64)), present
 
-    def describe_classes(self) -> str:
-        """List the classes so far, and point out two that may be one."""
+    def describe_classes(self, finished: bool) -> str:
+        """List the classes so far, and point out what looks like a mistake."""
         classes = sorted(self._classes)
+        if finished and len(classes) == 1:
+            return f"{listed(classes)} (only one: is this the right column?)"
         spellings: dict[str, Any] = {}
         for label in classes:
             first = spellings.setdefault(str(label).casefold().rstrip("."), label)

@@ -120,7 +120,7 @@ class Reading:
             kind = {Kind.CATEGORY: " (text)", Kind.NUMBER: " (whole numbers)"}
             suffix = kind.get(self._label.kind, "") if self._label.kind else ""
             facts.append(("label", listed([self._label.name]) + suffix))
-            facts.append(("classes", self._label.describe_classes()))
+            facts.append(("classes", self._label.describe_classes(self._finished)))
         groups: dict[str, list[Any]] = {kind.value: [] for kind in Kind} | {"empty": []}
         for name, (_, column) in self._features.items():
             groups[column.kind.value if column.kind else "empty"].append(name)

@@ -212,6 +212,13 @@ def test_classes_that_differ_only_in_case_are_pointed_out(tmp_path):
     assert "'Up' and 'up' count as two" in read(tmp_path / "f").describe()["classes"]
 
 
+def test_a_label_with_one_class_is_pointed_out(tmp_path):
+    (tmp_path / "f").write_text("a,y,remarks\n1,up,checked\n2,down,checked\n")
+    stream = read(tmp_path / "f")
+    list(stream)
+    assert "only one" in stream.describe()["classes"]
+
+
 def test_a_number_can_mark_a_gap(rows_in):
     assert rows_in("a,y\n-999.0,0\n3,1\n", missing="-999")[0] == ({"a": None}, 0)
 

@@ -63,7 +63,8 @@ def outcome(choice, content):
         reading = Reading(_input.Input(file, options.encoding), "data", options)
         chunks = [(X.names, X.values.tolist(), y.tolist()) for X, y in reading]
     except ReadError as error:
-        assert "\n" not in str(error)
+        if "\n" in str(error):
+            raise
         return None
     assert all(len(rows) == len(labels) for _, rows, labels in chunks)
     return repr((chunks, reading.describe()))
@@ -75,7 +76,7 @@ def check(data):
     fast = outcome(data[0], data[1:])
     with contextlib.ExitStack() as stack:
         for module in (arff, delimited):
-            stack.enter_context(mock.patch.object(module, "split_plain", lambda *_: None))
+            stack.enter_context(mock.patch.object(module, "split_plain", return_value=None))
         careful = outcome(data[0], data[1:])
     assert fast == careful, (fast, careful)
 
