@@ -14,6 +14,7 @@ Quick = Annotated[bool, typer.Option("--quick", help="Run a small part, to see t
 def group() -> typer.Typer:
     studies = new_group("Rerun a paper's experiments, and write a report.")
     studies.command()(swarm)
+    studies.command()(diversity)
     return studies
 
 
@@ -34,3 +35,13 @@ def swarm(
     for number, verdict in enumerate(verdicts, 1):
         print(f"{number}. {verdict.claim}\n   {verdict.word.capitalize()}: {verdict.tally}.")
     print(out / "report.html")
+
+
+def diversity(
+    out: Out, quick: Quick = False, jobs: Jobs = None, scheduler: Scheduler = None
+) -> None:
+    """Choose diverse ensembles by harmony search after each drift, and compare with the paper."""
+    from pydynnn.study._diversity.paper import run_diversity_study
+
+    with workers(jobs, scheduler) as options:
+        print(run_diversity_study(out, quick=quick, **options))
