@@ -13,6 +13,7 @@ subdir('drift')
 subdir('network')
 subdir('trainers')
 subdir('scenario')
+subdir('windowed')
 subdir('ensemble')
 subdir('ddd')
 

@@ -11,13 +11,39 @@ if _find_spec("pydynnn._core") is None:
     __path__ = _extend_path(__path__, __name__)
 
 from pydynnn._core import VERSION as __version__
-from pydynnn.models import DDD, Classifier, DiverseEnsemble, StreamClassifier, load
+from pydynnn.models import (
+    DDD,
+    Classifier,
+    DiverseEnsemble,
+    NetworkClassifier,
+    StreamClassifier,
+    load,
+)
+from pydynnn.trainers import (
+    Backprop,
+    ChargedPSO,
+    QuantumPSO,
+    ReinitialiseAllPSO,
+    ReinitialisingBackprop,
+    ReinitialisingPSO,
+    StagnationBackprop,
+    StagnationReinitialisingBackprop,
+)
 
 __all__ = [
     "DDD",
+    "Backprop",
+    "ChargedPSO",
     "Classifier",
     "DiverseEnsemble",
+    "NetworkClassifier",
+    "QuantumPSO",
+    "ReinitialiseAllPSO",
+    "ReinitialisingBackprop",
+    "ReinitialisingPSO",
     "Result",
+    "StagnationBackprop",
+    "StagnationReinitialisingBackprop",
     "StreamClassifier",
     "__version__",
     "evaluate",

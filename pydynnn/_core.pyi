@@ -161,6 +161,17 @@ class Training:
     def notify(self) -> None: ...
     def state(self) -> dict[str, Any]: ...
 
+# binding/crew.pxi
+MAX_JOBS: int
+
+# binding/windowed.pxi
+def windowed_learner(
+    *, trainer: Any, hidden: int, window: int, step: int, iterations: int, penalty: float, seed: int
+) -> Learner: ...
+def fit_windowed(
+    model: Model, batch: Any, y: Any, weights: NDArray[np.float32], iterations: int, jobs: int
+) -> None: ...
+
 # binding/scenario.pxi
 LANES: int
 

@@ -40,6 +40,13 @@ void dn_network_probabilities(const dn_network *network, const float *weights, c
         probabilities[k] /= total;
 }
 
+void dn_network_mute(const dn_network *network, float *weights) {
+    float *biases = weights + dn_network_size(network) - network->outputs;
+    float log_odds = logf((float)network->outputs);
+    for (size_t k = 0; k < network->outputs; k++)
+        biases[k] -= log_odds;
+}
+
 void dn_network_widen(const dn_network *network, const dn_network *wider, const float *weights,
                       float *widened) {
     size_t hidden = network->hidden, kept = network->inputs * hidden;

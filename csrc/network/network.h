@@ -37,6 +37,10 @@ void dn_network_outputs(const dn_network *network, const float *weights, const f
 void dn_network_probabilities(const dn_network *network, const float *weights, const float *x,
                               float *scratch, float *probabilities);
 
+/* Lowers the output biases to the odds of one class among all. Before widening, it keeps new
+ * outputs from drowning the trained ones. */
+void dn_network_mute(const dn_network *network, float *weights);
+
 /* Copies each weight to its place in a network with at least as many inputs and outputs. The
  * weights that are new there keep what `widened` held. */
 void dn_network_widen(const dn_network *network, const dn_network *wider, const float *weights,

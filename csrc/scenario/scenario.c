@@ -6,9 +6,6 @@
 #include "scenario/group.h"
 #include "trainers/backprop.h"
 
-/* Rows x weights x slices between two looks for an interruption: some tens of milliseconds. */
-#define WORK_PER_LOOK 2e8
-
 void dn_scenario_split(uint64_t seed, size_t window, size_t index, uint32_t *order) {
     dn_random random = dn_random_seeded(dn_scramble(~seed) + index);
     for (size_t i = 0; i < window; i++)
@@ -40,10 +37,7 @@ static bool traverse(dn_group *group, const dn_engine *engine, const uint64_t *s
                      size_t first_run, int (*interrupted)(void), uint32_t *order,
                      const dn_scenario_results *results) {
     const dn_scenario *scenario = group->scenario;
-    const dn_trainer *trainer = group->trainers[0];
-    double cost = (double)scenario->window * (double)trainer->size *
-                  (double)dn_max(trainer->needs.steps, DN_RUN_LANES);
-    double work = 0.0;
+    size_t between_looks = dn_trainer_iterations_per_look(group->trainers[0], scenario->window);
     for (size_t index = 0, iteration = 0; index < dn_scenario_windows(scenario); index++) {
         for (size_t run = 0; run < group->runs; run++) {
             dn_scenario_split(seeds[first_run + run], scenario->window, index, order);
@@ -52,9 +46,7 @@ static bool traverse(dn_group *group, const dn_engine *engine, const uint64_t *s
         for (size_t i = 0; i < scenario->frequency; i++) {
             engine->iterate(group);
             record(group, first_run, iteration++, results);
-            if ((work += cost) < WORK_PER_LOOK) continue;
-            if (interrupted()) return false;
-            work = 0.0;
+            if (iteration % between_looks == 0 && interrupted()) return false;
         }
     }
     return !interrupted();

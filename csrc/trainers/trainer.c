@@ -58,9 +58,12 @@ dn_status dn_trainer_widen(const dn_trainer *trainer, const dn_network *wider, d
     if (status != DN_OK) return status;
     dn_trainer *made = *copy;
     const dn_network *network = &trainer->network;
+    dn_network_mute(wider, made->best);
     dn_network_widen(network, wider, trainer->best, made->best);
-    for (size_t i = 0; i < made->needs.points; i++)
+    for (size_t i = 0; i < made->needs.points; i++) {
+        dn_network_mute(wider, dn_trainer_point(made, i));
         dn_network_widen(network, wider, dn_trainer_point(trainer, i), dn_trainer_point(made, i));
+    }
     for (size_t i = 0; i < made->needs.steps; i++)
         dn_network_widen(network, wider, dn_trainer_step(trainer, i), dn_trainer_step(made, i));
     memcpy(made->scores, trainer->scores, made->needs.scores * sizeof *made->scores);
@@ -126,4 +129,10 @@ void dn_trainer_advance(dn_trainer *trainer, dn_objective *objective, size_t sli
 
 void dn_trainer_run(dn_trainer *trainer, dn_objective *objective, size_t iterations) {
     dn_trainer_advance(trainer, objective, dn_trainer_owed(trainer, objective, iterations));
+}
+
+size_t dn_trainer_iterations_per_look(const dn_trainer *trainer, size_t rows) {
+    /* An epoch costs about as much as 30 particles. */
+    double networks = (double)dn_max(trainer->needs.steps, 30);
+    return 1 + (size_t)(1e9 / ((double)(rows + DN_BLOCK) * (double)trainer->stride * networks));
 }

@@ -78,6 +78,9 @@ size_t dn_trainer_owed(const dn_trainer *trainer, const dn_objective *objective,
 void dn_trainer_advance(dn_trainer *trainer, dn_objective *objective, size_t slices);
 void dn_trainer_run(dn_trainer *trainer, dn_objective *objective, size_t iterations);
 
+/* Iterations that take some tens of milliseconds: how often to look for an interruption. */
+size_t dn_trainer_iterations_per_look(const dn_trainer *trainer, size_t rows);
+
 static inline const float *dn_trainer_best(const dn_trainer *trainer) {
     return trainer->best;
 }

@@ -47,9 +47,12 @@ def encode_for_fit(Model model not None, batch, cnp.ndarray y not None):
     model.grow(encoder, labels)
     cdef cnp.ndarray raw = encoder.encode_rows(batch, 0, len(batch.rows), False).copy()
     cdef double *first = doubles(raw)
-    cdef Py_ssize_t row, rows = len(raw), width = encoder.width()
+    cdef Py_ssize_t turn, row, rows = len(raw), width = encoder.width()
+    # The scaler follows drift, so it must not meet sorted rows in their order.
+    cdef const Py_ssize_t[::1] scattered = np.argsort(np.arange(rows) * 0.6180339887498949 % 1)
     with nogil:
-        for row in range(rows):
+        for turn in range(rows):
+            row = scattered[turn]
             dn_classifier_measure(model.classifier, first + row * width)
             memcpy(first + row * width, model.classifier.row.raw, width * sizeof(double))
     return raw, labels.numbered(y.tolist())

@@ -1,20 +1,24 @@
 """The classifiers, and the names by which the command line knows them."""
 
 from collections.abc import Callable
+from functools import partial
 
 from pydynnn import _checks
 from pydynnn.models.base import Classifier, load
 from pydynnn.models.ddd import DDD
 from pydynnn.models.diverse import DiverseEnsemble
+from pydynnn.models.network import NetworkClassifier
 from pydynnn.models.stream import StreamClassifier
+from pydynnn.trainers import NAMES
 
-__all__ = ["DDD", "Classifier", "DiverseEnsemble", "StreamClassifier", "load"]
+__all__ = ["DDD", "Classifier", "DiverseEnsemble", "NetworkClassifier", "StreamClassifier", "load"]
 
 # Each takes `seed` and the other shared parameters as keywords.
 BY_NAME: dict[str, Callable[..., Classifier]] = {
     "stream": StreamClassifier,
     "diverse": DiverseEnsemble,
     "ddd": DDD,
+    **{name: partial(NetworkClassifier, trainer=name) for name in NAMES},
 }
 
 

@@ -20,5 +20,9 @@ MODELS = {
         partial(dn.DiverseEnsemble, size=3, batch=100, archive=5, learner="qpso", iterations=30),
         1000,
     ),
+    "qpso": Entry(
+        partial(dn.NetworkClassifier, trainer=dn.QuantumPSO(particles=10), window=200, step=40), 400
+    ),
+    "sbp": Entry(partial(dn.NetworkClassifier, trainer="sbp", window=200, step=70), 400),
     "ddd": Entry(dn.DDD, 1000),
 }

@@ -1,0 +1,1 @@
+sources += files('history.c', 'windowed.c')

@@ -1,0 +1,114 @@
+"""One network on a sliding window, trained by a swarm or by backpropagation."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from pydynnn import _checks, _core
+from pydynnn._inputs import as_batch, as_labels, as_weights
+from pydynnn.models.base import Classifier
+from pydynnn.trainers import Trainer
+
+__all__ = ["NetworkClassifier"]
+
+MAX_WINDOW = 10_000_000
+MAX_ITERATIONS = 1_000_000
+
+
+class NetworkClassifier(Classifier, saved_as="network"):
+    """A network with one hidden layer, retrained on the latest rows as the stream moves.
+
+    After every `step` labelled rows the window shifts, and the trainer is owed `iterations`
+    iterations on it. That work is spread over the rows until the next shift; meanwhile the last
+    finished weights predict. Inputs are scaled online, and new features and classes may appear.
+
+    Parameters
+    ----------
+    trainer : str or Trainer
+        A trainer from `pydynnn.trainers`, or its name for the default settings.
+    hidden : int
+        The number of hidden units.
+    window : int
+        How many of the latest labelled rows the network is trained on.
+    step : int
+        Rows between shifts. A model that has seen fewer than ``8 * step`` rows shifts sooner.
+    iterations : int
+        Swarm iterations, or epochs of backpropagation, for each shift.
+    penalty : float
+        This times the sum of squared weights is added to a row's mean squared error (summed over
+        the outputs). It keeps the units from saturating, after which they cannot follow a drift.
+    n_jobs : int
+        Threads among which `fit` shares out a swarm's particles; -1 takes one per core. The result
+        does not depend on it.
+    seed, max_waiting, expire_after
+        See `Classifier`.
+
+    Examples
+    --------
+    >>> model = NetworkClassifier(trainer="qpso", hidden=4)
+    >>> model.fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]).predict([[0, 1], [1, 1]])
+    array([1, 0])
+    """
+
+    def __init__(
+        self,
+        *,
+        trainer: str | Mapping[str, Any] | Trainer = "qpso",
+        hidden: int = 6,
+        window: int = 500,
+        step: int = 20,
+        iterations: int = 10,
+        penalty: float = 1e-4,
+        n_jobs: int = 1,
+        seed: int | None = 0,
+        max_waiting: int = 100_000,
+        expire_after: int | None = None,
+    ) -> None:
+        resolved = Trainer.of(trainer)
+        sizes: dict[str, Any] = {
+            "hidden": _checks.whole("hidden", hidden, 1, _core.MAX_HIDDEN),
+            "window": _checks.whole("window", window, 1, MAX_WINDOW),
+            "step": _checks.whole("step", step, 1, MAX_WINDOW),
+            "iterations": _checks.whole("iterations", iterations, 1, MAX_ITERATIONS),
+            "penalty": _checks.real("penalty", penalty, 0, 1),
+        }
+        n_jobs = -1 if n_jobs == -1 else _checks.whole("n_jobs", n_jobs, 1, _core.MAX_JOBS)
+        self._start(
+            _core.windowed_learner(trainer=resolved, seed=_checks.seed(seed), **sizes),
+            {
+                "trainer": resolved.name if resolved == Trainer.of(resolved.name) else resolved,
+                **sizes,
+                "n_jobs": n_jobs,
+                "seed": seed,
+                "max_waiting": max_waiting,
+                "expire_after": expire_after,
+            },
+        )
+
+    def fit(self, X: Any, y: Any, *, iterations: int = 500, sample_weight: Any = None) -> Self:
+        """Forget everything, and train on all of `X` at once for `iterations` iterations.
+
+        The last rows become the window, so the model can go on learning from a stream. Until the
+        call ends, and after an error or Ctrl-C, the model is as it was.
+        """
+        iterations = _checks.whole("iterations", iterations, 1)
+        batch = as_batch(X)
+        labels = as_labels(y, len(batch.rows))
+        weights = np.ones(len(labels)) if sample_weight is None else sample_weight
+        weights = as_weights(weights, len(labels))
+        if not weights.any():
+            raise ValueError("fit needs at least one row, with a weight above zero")
+        jobs = self._parameters["n_jobs"]
+        if jobs == -1:
+            jobs = min(os.cpu_count() or 1, _core.MAX_JOBS)
+        fresh = self.clone()
+        _core.fit_windowed(fresh, batch, labels, weights, iterations, jobs)
+        self._adopt(fresh)
+        return self
+
+    @staticmethod
+    def _parameters_to_json(parameters: dict[str, Any]) -> dict[str, Any]:
+        # Every setting is written out, so that a file outlives a change of defaults.
+        return parameters | {"trainer": Trainer.of(parameters["trainer"]).to_dict()}
