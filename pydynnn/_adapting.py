@@ -1,0 +1,42 @@
+"""What the River and scikit-learn adapters share.
+
+Both libraries read a model's parameters from the signature of `__init__`, and expect to find each
+as an attribute. Taking that signature from the native class keeps the three from drifting apart.
+"""
+
+import inspect
+from typing import Any, ClassVar
+
+from pydynnn.models import Classifier
+
+
+class Adapter:
+    """A subclass that names its `native` class takes that class's parameters."""
+
+    _native: ClassVar[type[Classifier]]
+
+    def __init_subclass__(cls, native: type[Classifier] | None = None, **options: Any) -> None:
+        if native is not None:
+            signature = inspect.signature(native.__init__)
+
+            def __init__(self: Adapter, **parameters: Any) -> None:
+                bound = signature.bind(self, **parameters)
+                bound.apply_defaults()
+                vars(self).update(bound.kwargs)
+                self._after_init()
+
+            __init__.__signature__ = signature  # type: ignore[attr-defined]
+            __init__.__qualname__ = f"{cls.__name__}.__init__"
+            cls._native = native
+            cls.__init__ = __init__  # type: ignore[method-assign]
+        super().__init_subclass__(**options)
+
+    def __init__(self, **parameters: Any) -> None:
+        """Replaced in every public subclass. Type checkers see this one."""
+
+    def _after_init(self) -> None:
+        """River builds its model here. scikit-learn must wait for `fit`."""
+
+    def _new_model(self) -> Classifier:
+        names = inspect.signature(self._native.__init__).parameters
+        return self._native(**{name: getattr(self, name) for name in names if name != "self"})

@@ -1,0 +1,105 @@
+"""The classifiers as scikit-learn estimators, for its pipelines and model selection."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.utils.multiclass import check_classification_targets, unique_labels
+    from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+except ImportError as error:
+    raise ImportError(
+        "pydynnn.sklearn needs scikit-learn 1.6 or later, which the extra 'sklearn' installs"
+    ) from error
+
+from pydynnn import models
+from pydynnn._adapting import Adapter
+
+__all__ = ["DiverseEnsemble", "NetworkClassifier", "StreamClassifier"]
+
+
+class _Classifier(Adapter, ClassifierMixin, BaseEstimator):
+    model_: Any
+    classes_: NDArray[Any]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Start afresh, and learn `X`."""
+        model, y = self._new_model(), self._labels(y)
+        self._fit_model(model, self._rows(X, reset=True), y)
+        self.model_, self.classes_ = model, np.unique(y)
+        return self
+
+    def _fit_model(self, model: Any, X: Any, y: NDArray[Any]) -> None:
+        model.partial_fit(X, y)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn more rows, in order. `classes` is optional, and new ones may come at any time."""
+        is_first = not self.__sklearn_is_fitted__()
+        model, y = self._new_model() if is_first else self.model_, self._labels(y)
+        known = [] if is_first else [self.classes_]
+        every_class = unique_labels(y, *known, *([] if classes is None else [classes]))
+        model.partial_fit(self._rows(X, reset=is_first), y, sample_weight=sample_weight)
+        self.model_, self.classes_ = model, every_class
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Give each row's probabilities, in the order of `classes_`."""
+        check_is_fitted(self)
+        scores = self.model_.predict_proba(self._rows(X, reset=False))
+        # `classes_` can hold classes that were announced but have not come yet.
+        padded = np.zeros((len(scores), len(self.classes_)))
+        padded[:, np.searchsorted(self.classes_, self.model_.classes_)] = scores
+        return padded
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Give each row's most likely class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _rows(self, X: Any, reset: bool) -> Any:
+        """Check `X` by scikit-learn's rules, but leave text and gaps to the model."""
+        is_frame = hasattr(X, "columns")
+        # Left to NumPy, a list that mixes numbers and text would become all text.
+        dtype = object if isinstance(X, list | tuple) else None
+        return validate_data(
+            self, X, reset=reset, skip_check_array=is_frame, dtype=dtype, ensure_all_finite=False
+        )
+
+    def _labels(self, y: Any) -> NDArray[Any]:
+        labels: NDArray[Any] = column_or_1d(y, warn=True)
+        check_classification_targets(labels)
+        return labels
+
+
+class StreamClassifier(_Classifier, native=models.StreamClassifier):
+    """`pydynnn.StreamClassifier` for scikit-learn, with the same parameters.
+
+    `fit` makes one pass, in order. `model_` is the native classifier.
+    """
+
+
+class NetworkClassifier(_Classifier, native=models.NetworkClassifier):
+    """`pydynnn.NetworkClassifier` for scikit-learn, with the same parameters.
+
+    `fit` trains on all rows at once, as the native `fit` does. `model_` is the native classifier.
+    """
+
+    def _fit_model(self, model: Any, X: Any, y: NDArray[Any]) -> None:
+        model.fit(X, y)
+
+
+class DiverseEnsemble(_Classifier, native=models.DiverseEnsemble):
+    """`pydynnn.DiverseEnsemble` for scikit-learn, with the same parameters.
+
+    `fit` makes one pass, in order. `model_` is the native classifier.
+    """

@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_blobs
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import pydynnn as dn
+import pydynnn.sklearn
+
+GRIDS = {
+    "StreamClassifier": {"balanced": [False, True]},
+    "NetworkClassifier": {"trainer": ["bp", dn.QuantumPSO(particles=10)]},
+    "DiverseEnsemble": {"batch": [30, 60]},
+}
+every_class = pytest.mark.parametrize("name", GRIDS)
+X, y = make_blobs(240, centers=[(0, 0), (0, 8), (8, 0)], random_state=0)
+
+
+@every_class
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_own_checks(name):
+    results = check_estimator(getattr(dn.sklearn, name)(), on_fail=None)
+    failed = {
+        each["check_name"]: each["exception"] for each in results if each["status"] == "failed"
+    }
+    assert not failed
+
+
+@every_class
+def test_grid_search_over_a_pipeline(name):
+    pipeline = make_pipeline(StandardScaler(), getattr(dn.sklearn, name)())
+    grid = {f"{name.lower()}__{key}": values for key, values in GRIDS[name].items()}
+    search = GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(X, y)
+    assert search.best_score_ > 0.9
+
+
+@every_class
+def test_partial_fit_equals_the_native_one(name):
+    weights = np.linspace(0.5, 2, len(y))
+    adapter = getattr(dn.sklearn, name)()
+    for part in (slice(100), slice(100, None)):
+        adapter.partial_fit(X[part], y[part], sample_weight=weights[part])
+    native = getattr(dn, name)().partial_fit(X, y, sample_weight=weights)
+    assert np.array_equal(adapter.predict_proba(X), native.predict_proba(X))
+    assert np.array_equal(adapter.predict(X), native.predict(X))
+
+
+def test_classes_may_be_announced_or_come_unannounced():
+    model = dn.sklearn.StreamClassifier().partial_fit(X[:2], ["b", "d"], classes=["a", "b", "d"])
+    model.partial_fit(X[:1], ["c"])
+    assert model.classes_.tolist() == ["a", "b", "c", "d"]
+    assert (model.predict_proba(X[:1]) > 0).tolist() == [[False, True, True, True]]
+
+
+@pytest.mark.parametrize("container", [list, pd.DataFrame])
+def test_text_and_gaps_reach_the_model_as_they_are(container):
+    rows = [[0.5, "red"], [None, "blue"], [1.5, "blue"]] * 30
+    labels = [1, 0, 0] * 30
+    adapter = dn.sklearn.StreamClassifier().fit(container(rows), labels)
+    native = dn.StreamClassifier().partial_fit(rows, labels)
+    assert np.array_equal(adapter.predict_proba(container(rows)), native.predict_proba(rows))
