@@ -14,7 +14,7 @@
 #include "pool/storage.h"
 #include "scaler/scaler.h"
 
-/* The order of a row's feature notes: each kind of member reads a run of them. */
+/* The order of a row's feature notes. The networks read the first two. */
 enum { DN_VIEW_VALUE, DN_VIEW_DEVIATION, DN_VIEW_LEVEL, DN_VIEWS };
 
 /* No view is of greater magnitude. */

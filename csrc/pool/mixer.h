@@ -11,18 +11,24 @@
 enum { DN_MIXER_SEATS = 8 };
 
 /* A member's opinion of a class is log(1 + probability / floor). The floor limits what one member
- * can veto. An empty seat, or a class that came after the row was seen, has an opinion of 0. */
+ * can veto. A class that came after the row was seen has an opinion of 0. */
 #define DN_MIXER_FLOOR_TIMES_CLASSES 0.006f
 #define DN_MIXER_MOST_TRUST 8.0f
 
 typedef struct dn_mixer {
+    float taken[DN_MIXER_SEATS]; /* 1, or 0 for an empty seat, which is never trusted */
     float trust[DN_MIXER_SEATS];
     float gradient_energy; /* its recent mean, by which steps are normalised */
     float *probabilities;  /* per class, from the last `mix` */
 } dn_mixer;
 
+/* Starts with equal trust in the seats that are taken. */
+void dn_mixer_seat(dn_mixer *mixer, const bool taken[DN_MIXER_SEATS]);
 void dn_mixer_move(dn_mixer *mixer, dn_storage *storage);
 void dn_mixer_archive(dn_mixer *mixer, dn_archive *archive);
+
+/* The probability behind an opinion. */
+float dn_mixer_probability(float opinion, size_t classes);
 
 /* Opinions are laid out as [class][seat]. */
 typedef struct dn_mixer_kernels {

@@ -2,7 +2,7 @@
 #include "pool/mixer.h"
 #include "pool/quad.h"
 
-#define STEP 0.005f
+#define STEP 0.003f
 #define EARLY_BOOST 1000.0f /* the step is 1 + this / (100 + lessons) times as long */
 #define ENERGY_LESSONS 200.0f
 #define LEAST_ENERGY 1e-3f
@@ -45,14 +45,14 @@ static void learn(dn_mixer *mixer, const float *opinions, size_t classes, uint32
         low -= mixer->probabilities[c] * quad_load(opinions);
         high -= mixer->probabilities[c] * quad_load(opinions + 4);
     }
-    /* Empty seats have no gradient, and are given none. */
-    iquad low_taken = low != 0.0f, high_taken = high != 0.0f;
-    float common = CENTRING / 6 * quad_sum(low + high);
+    const quad low_taken = quad_load(mixer->taken), high_taken = quad_load(mixer->taken + 4);
+    const float per_member = 1.0f / quad_sum(low_taken + high_taken);
+    float common = CENTRING * per_member * quad_sum(low_taken * low + high_taken * high);
     weight = weight < MOST_WEIGHT ? weight : MOST_WEIGHT;
-    low = (quad)(low_taken & (iquad)(weight * (low - common)));
-    high = (quad)(high_taken & (iquad)(weight * (high - common)));
+    low = weight * low_taken * (low - common);
+    high = weight * high_taken * (high - common);
 
-    float energy = LEAST_ENERGY + quad_sum(low * low + high * high) / 6;
+    float energy = LEAST_ENERGY + per_member * quad_sum(low * low + high * high);
     float rate = 1.0f / (lessons < ENERGY_LESSONS ? lessons + 1.0f : ENERGY_LESSONS);
     mixer->gradient_energy += rate * (energy - mixer->gradient_energy);
     float step =

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#define FIRST_OUTPUT_WEIGHT 0.5f
+#define FIRST_OUTPUT_WEIGHT 0.4f
 #define FIRST_BIAS 0.4f
 #define WEIGHT_LIMIT 1e9f /* far beyond any trained weight; no sum of such overflows */
 

@@ -22,9 +22,10 @@ static const struct {
 };
 
 #define EARLY_BOOST 600.0f  /* steps are 1 + this / (200 + lessons) times as long */
-#define AVERAGE_ROWS 400.0f /* that the averaged network looks back */
-#define WEIGHT_DECAY                                                                               \
-    2e-4f /* per unit of step: without it a network stiffens over millions of rows */
+#define AVERAGE_ROWS 400.0f /* the most that the averaged network looks back */
+#define AVERAGE_SHARE 0.15f /* of the present concept's rows, until then */
+/* Per unit of step. Without it, weights grow and networks stiffen over millions of rows. */
+#define WEIGHT_DECAY 3e-4f
 #define MEAN_WEIGHT_ROWS 1000.0f
 #define CLASS_SHARE_ROWS 5000.0f
 
@@ -90,23 +91,34 @@ static void consult(pool *self, const dn_row *row) {
     const dn_net_row rows[DN_NET_GROUP] = {seen, seen, seen, seen};
     dn_net_kernels_active()->forward(self->nets, DN_NET_GROUP, shape, rows, &self->pass);
     for (size_t i = 0; i < MEMORIES; i++)
-        if (uses_memory(self, i)) dn_neighbours_search(&self->memories[i], row->feature_notes);
+        if (uses_memory(self, i))
+            dn_neighbours_kernels_active()->search(&self->memories[i], row->feature_notes);
 }
 
 static void note_opinions(pool *self, float *opinions) {
     const size_t classes = self->learner.classes;
     for (size_t c = 0; c < classes; c++) {
         float seats[DN_MIXER_SEATS] = {0.0f};
-        if (uses(self, DN_POOL_NETWORKS))
-            memcpy(seats, self->pass.probabilities + c * DN_NET_GROUP, sizeof(float[DN_NET_GROUP]));
+        memcpy(seats, self->pass.probabilities + c * DN_NET_GROUP, sizeof(float[DN_NET_GROUP]));
         memcpy(opinions + c * DN_MIXER_SEATS, seats, sizeof seats);
     }
-    for (size_t c = 0; !uses(self, DN_POOL_AVERAGING) && c < classes; c++)
-        opinions[c * DN_MIXER_SEATS + AVERAGED] = 0.0f;
+
     for (size_t i = 0; i < MEMORIES; i++)
         dn_neighbours_vote(&self->memories[i], DN_MIXER_SEATS, opinions + SHORT_MEMORY + i);
     if (self->latest[0]) opinions[(self->latest[0] - 1) * DN_MIXER_SEATS + LATEST_LABEL] = 1.0f;
     dn_mixer_kernels_active()->form_opinions(opinions, classes);
+}
+
+/* Divides by each class's share. The vote never quite rules a class out, so shares have a floor
+ * above the vote's: else a class that was seen once would win every row. */
+static void balance(const pool *self, double *scores) {
+    const size_t classes = self->learner.classes;
+    float total = 0.0f;
+    for (size_t c = 0; c < classes; c++)
+        total += self->class_mass[c];
+    float least = 1.0f + 2.0f * DN_MIXER_FLOOR_TIMES_CLASSES * total / (float)classes;
+    for (size_t c = 0; c < classes; c++)
+        scores[c] /= self->class_mass[c] + least;
 }
 
 static void predict(dn_learner *learner, dn_row *row, double *scores) {
@@ -119,10 +131,9 @@ static void predict(dn_learner *learner, dn_row *row, double *scores) {
     consult(self, row);
     note_opinions(self, row->class_notes);
     dn_mixer_kernels_active()->mix(&self->mixer, row->class_notes, learner->classes);
-    for (size_t c = 0; c < learner->classes; c++) {
+    for (size_t c = 0; c < learner->classes; c++)
         scores[c] = self->mixer.probabilities[c];
-        if (self->settings.balanced) scores[c] /= self->class_mass[c] + 1.0f;
-    }
+    if (self->settings.balanced) balance(self, scores);
 }
 
 static void advance(dn_learner *learner, const dn_row *row) {
@@ -148,18 +159,29 @@ static void count_class(pool *self, uint32_t label, float weight) {
 }
 
 /* Returns a past network that suits the stream better than the present ones, or NULL. */
-static const dn_net *watch_for_drift(pool *self, dn_net_row row) {
-    const float *of_label = self->pass.probabilities + row.tag->label * DN_NET_GROUP;
-    size_t ended = dn_recall_watch(&self->recall, of_label[NIMBLE], of_label[AVERAGED]);
+static const dn_net *watch_for_drift(pool *self, dn_net_row row, const float *opinions) {
+    const size_t classes = self->learner.classes;
+    const float *of_label = opinions + row.tag->label * DN_MIXER_SEATS;
+    float nimble = dn_mixer_probability(of_label[NIMBLE], classes);
+    size_t ended =
+        dn_recall_watch(&self->recall, nimble, dn_mixer_probability(of_label[AVERAGED], classes));
     if (!uses(self, DN_POOL_RECALL)) return NULL;
     if (ended) dn_recall_store(&self->recall, shape_of(self), &self->nets[AVERAGED], ended);
-    return dn_recall_try(&self->recall, shape_of(self), row, of_label[NIMBLE]);
+    /* A past network must beat what the present one knows now, not what it knew then. */
+    float present = self->pass.probabilities[row.tag->label * DN_NET_GROUP + NIMBLE];
+    return dn_recall_try(&self->recall, shape_of(self), row, present);
+}
+
+/* The present concept's rows, this one included. */
+static size_t rows_that_count(const pool *self) {
+    size_t rows =
+        uses(self, DN_POOL_FORGETTING) ? self->recall.concept_rows : (size_t)self->lessons;
+    return dn_max(rows, 1);
 }
 
 /* Rows are picked early, so that they are in the cache by the time they are rehearsed. */
 static void pick_rehearsals(pool *self, dn_net_row picked[TRAINED]) {
-    size_t usable = self->replay.count;
-    if (uses(self, DN_POOL_FORGETTING)) usable = dn_min(usable, self->recall.concept_rows + 1);
+    size_t usable = dn_min(self->replay.count, rows_that_count(self));
     for (size_t m = 0; m < TRAINED; m++) {
         uint32_t span = (uint32_t)dn_min(usable, TEMPERS[m].memory);
         picked[m] = dn_replay_row(&self->replay, dn_random_below(&self->random, span));
@@ -187,7 +209,8 @@ static void train_nets(pool *self, dn_net_row row) {
 
     /* Passes over whole networks take turns, so that no call pays for two. */
     if (self->lessons % AVERAGE_EVERY == AVERAGE_EVERY - 1) {
-        float take = AVERAGE_EVERY / at_most(AVERAGE_EVERY + 0.1f * lessons, AVERAGE_ROWS);
+        float span = AVERAGE_EVERY + AVERAGE_SHARE * (float)rows_that_count(self);
+        float take = AVERAGE_EVERY / at_most(span, AVERAGE_ROWS);
         kernels->blend(&self->nets[AVERAGED], shape, 1.0f - take, &self->nets[STEADY], take);
     }
     size_t turn = self->lessons % DECAY_EVERY;
@@ -217,7 +240,7 @@ static void learn(dn_learner *learner, const dn_row *row, uint32_t label, float 
             dn_neighbours_learn(&self->memories[i], learner->classes, label, weight);
 
     const dn_net_row seen = {self->net_inputs, &self->tag};
-    const dn_net *recalled = watch_for_drift(self, seen);
+    const dn_net *recalled = watch_for_drift(self, seen, row->class_notes);
     train_nets(self, seen);
     for (size_t m = NIMBLE; recalled && m <= AVERAGED; m++)
         dn_net_copy(&self->nets[m], shape_of(self), recalled);
@@ -315,8 +338,7 @@ static void design_members(pool *self) {
     self->inputs.use_roots = uses(self, DN_POOL_ROOTS);
     self->inputs.use_deviations = uses(self, DN_POOL_DEVIATIONS);
     self->memories[0].design = (dn_neighbours_design){
-        .first_view = DN_VIEW_DEVIATION,
-        .views = 2,
+        .sees_deviations = true,
         .fewest_slots = 128,
         .most_slots = 128,
         .ageing = 0.2f,
@@ -324,8 +346,7 @@ static void design_members(pool *self) {
         .learns_relevance = uses(self, DN_POOL_RELEVANCE),
     };
     self->memories[1].design = (dn_neighbours_design){
-        .first_view = DN_VIEW_LEVEL,
-        .views = 1,
+
         .fewest_slots = 256,
         .most_slots = DN_NEIGHBOUR_MOST_SLOTS,
         .ageing = 0.03f,
@@ -333,8 +354,17 @@ static void design_members(pool *self) {
         .learns_relevance = uses(self, DN_POOL_RELEVANCE),
         .keeps_rare_rows = uses(self, DN_POOL_RARE_ROWS),
     };
-    for (size_t seat = 0; seat < LATEST_LABEL; seat++)
-        self->mixer.trust[seat] = 1.0f / LATEST_LABEL;
+    const bool nets = uses(self, DN_POOL_NETWORKS);
+    const bool taken[DN_MIXER_SEATS] = {
+        [QUICK] = nets,
+        [NIMBLE] = nets,
+        [STEADY] = nets,
+        [AVERAGED] = nets && uses(self, DN_POOL_AVERAGING),
+        [SHORT_MEMORY] = uses_memory(self, 0),
+        [LONG_MEMORY] = uses_memory(self, 1),
+        [LATEST_LABEL] = self->settings.latest_labels,
+    };
+    dn_mixer_seat(&self->mixer, taken);
 }
 
 dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner) {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define ALARM_EVIDENCE 8.0f
-#define RECALL_LEAD 5.0f
+#define RECALL_LEAD 7.0f
 #define ALLOWANCE 0.02f /* per row, so that equals drift back to 0 */
 #define SOFTENING 0.05f /* added to probabilities, so that no single row decides */
 
@@ -78,13 +78,12 @@ const dn_net *dn_recall_try(dn_recall *recall, dn_shape shape, dn_net_row row, f
     recall->trial_rows--;
     const dn_net_row rows[DN_NET_GROUP] = {row, row, row, row};
     const float *of_label = recall->pass.probabilities + row.tag->label * DN_NET_GROUP;
-    size_t best = 0;
-    for (size_t i = 0; i < recall->count; i++) {
-        if (i % DN_NET_GROUP == 0)
-            dn_net_kernels_active()->forward(recall->members + i,
-                                             dn_min(DN_NET_GROUP, recall->count - i), shape, rows,
-                                             &recall->pass);
-        recall->leads[i] = accumulate(recall->leads[i], of_label[i % DN_NET_GROUP], present);
+    /* Groups take turns, which halves the work for a full archive. */
+    size_t first = recall->count > DN_NET_GROUP && recall->trial_rows % 2 ? DN_NET_GROUP : 0;
+    size_t count = dn_min(DN_NET_GROUP, recall->count - first), best = first;
+    dn_net_kernels_active()->forward(recall->members + first, count, shape, rows, &recall->pass);
+    for (size_t i = first; i < first + count; i++) {
+        recall->leads[i] = accumulate(recall->leads[i], of_label[i - first], present);
         if (recall->leads[i] > recall->leads[best]) best = i;
     }
     if (recall->leads[best] <= RECALL_LEAD) return NULL;

@@ -37,7 +37,7 @@ DN_INLINE ivec watch_steps(dn_scaler *scaler, size_t at, dvec value, dvec spread
     dvec followed = usual + STEP_RATE * (dvec_min(step, STEP_RATIO * usual) - usual);
     usual = dvec_select(moved, dvec_select(dvec_less(zero, usual), followed, step), usual);
 
-    ivec afresh = dvec_less(dvec_splat(STRANGE_RUN - 0.5), run);
+    ivec afresh = moved & dvec_less(dvec_splat(STRANGE_RUN - 0.5), run);
     dvec_store(scaler->latest + at, dvec_select(dvec_not_nan(value), value, latest));
     dvec_store(scaler->usual_step + at, dvec_or_zero(~afresh, usual));
     dvec_store(scaler->strangeness + at, dvec_or_zero(~afresh, run));
