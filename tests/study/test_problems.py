@@ -3,7 +3,9 @@ import pytest
 
 from pydynnn.study import Scenario
 from pydynnn.study._swarm.electricity import Unavailable, electricity_rows
-from pydynnn.study._swarm.problems import problem_of
+from pydynnn.study._swarm.problems import PAPER_PROBLEMS, problem_of
+from pydynnn.study._swarm.tuning import RANGES
+from pydynnn.trainers import NAMES
 
 
 def numbered_rows(rows=45_312):
@@ -87,3 +89,10 @@ def test_scaling_survives_outliers_gaps_and_constants():
     assert scaled[3:, [0, 4]].std(axis=0) == pytest.approx(1, abs=0.05)
     assert not scaled[:, 1:3].any()
     assert scaled[3, 3] == 5
+
+
+@pytest.mark.parametrize("name", PAPER_PROBLEMS)
+def test_the_shipped_values_come_from_the_tuning_ranges(openml, name):
+    openml["rows"] = numbered_rows()
+    for trainer in map(problem_of(name).trainer, NAMES):
+        assert all(getattr(trainer, key, values[0]) in values for key, values in RANGES.items())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -72,12 +73,19 @@ class Results:
 
         `error` is "generalisation_mse" or "train_mse".
         """
+        ranking = self._rankings[_checks.choice("error", error, ERRORS)]
+        return {scenario: dict(ranks) for scenario, ranks in ranking.items()}
+
+    @cached_property
+    def _rankings(self) -> dict[str, dict[str, dict[str, float]]]:
         from pydynnn.stats import mann_whitney_ranks  # SciPy is slow to load in every worker
 
-        _checks.choice("error", error, ERRORS)
         return {
-            scenario: mann_whitney_ranks({name: getattr(r, error) for name, r in trainers.items()})
-            for scenario, trainers in self.runs.items()
+            error: {
+                scenario: mann_whitney_ranks({name: getattr(r, error) for name, r in runs.items()})
+                for scenario, runs in self.runs.items()
+            }
+            for error in ERRORS
         }
 
 
