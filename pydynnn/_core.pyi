@@ -81,6 +81,9 @@ def running_majority(
 ) -> NDArray[np.int32]: ...
 
 # binding/tree.pxi
+class TreeFitter:
+    def __init__(self, rows: int, features: int, classes: int) -> None: ...
+
 class Tree:
     node_count: int
     def __init__(
@@ -93,6 +96,7 @@ class Tree:
         depth: int = ...,
         leaf_rows: int = ...,
         seed: int = ...,
+        fitter: TreeFitter | None = ...,
     ) -> None: ...
     def predict_proba(self, X: NDArray[np.float64]) -> NDArray[np.float64]: ...
 

@@ -52,7 +52,7 @@ def select(
     *,
     maximize: bool = False,
     accuracy: ArrayLike | None = None,
-    accuracy_weight: float = 4.0,
+    accuracy_weight: float = 10.0,
     memory: int = 50,
     improvisations: int = 500,
     hmcr: float = 0.5,
@@ -130,7 +130,7 @@ def _symmetric(q: ArrayLike) -> NDArray[np.float32]:
         by_rows, by_columns = matrix @ probe, probe @ matrix
         if not np.isfinite(by_rows).all():
             raise ValueError("q must be finite")
-        if not np.allclose(by_rows, by_columns, rtol=1e-3, atol=1e-4 * len(matrix)):
+        if (abs(by_rows - by_columns) > 1e-4 * (len(matrix) + abs(by_rows))).any():
             raise ValueError("q must be symmetric")
     return matrix
 

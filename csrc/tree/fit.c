@@ -228,7 +228,7 @@ void dn_tree_fit(dn_fitter *fitter, const dn_examples *batch, dn_tree_limits lim
     for (uint32_t index = 0, shares = 0; index < tree->node_count; index++) {
         tally sums = count_classes(fitter, batch, fitter->nodes[index]);
         if (!try_split(fitter, batch, limits, index, sums, random, tree)) {
-            tree->nodes[index] = (dn_node){.threshold = INFINITY, .left = index};
+            tree->nodes[index] = (dn_node){0};
             write_shares(fitter, sums, tree->shares + shares);
             shares += (uint32_t)sums.classes;
         }

@@ -1,11 +1,8 @@
 #include "tree/tree.h"
 
-#include <math.h>
-
 #include "base/memory.h"
 
-/* One step waits on two loads in a row, so this many rows walk side by side. */
-enum { WALKERS = 8 };
+enum { BLOCK_ROWS = 512 };
 
 dn_status dn_tree_init(dn_tree *tree, size_t most_rows) {
     *tree = (dn_tree){
@@ -23,16 +20,8 @@ void dn_tree_release(dn_tree *tree) {
     dn_free(tree->shares);
 }
 
-static inline uint32_t step(const dn_node *node, const double *row) {
-    double value = row[node->feature];
-    return node->left + ((value > node->threshold) | ((value != value) & node->missing_right));
-}
-
-static uint32_t leaf_of(const dn_tree *tree, const double *row) {
-    uint32_t at = 0;
-    while (tree->nodes[at].left != at)
-        at = step(&tree->nodes[at], row);
-    return at;
+static inline bool goes_right(double value, double threshold, bool missing_right) {
+    return missing_right ? !(value <= threshold) : value > threshold;
 }
 
 void dn_tree_add_shares(const dn_tree *tree, uint32_t leaf, double *scores) {
@@ -41,27 +30,63 @@ void dn_tree_add_shares(const dn_tree *tree, uint32_t leaf, double *scores) {
 }
 
 void dn_tree_vote(const dn_tree *tree, const double *row, double *scores) {
-    dn_tree_add_shares(tree, leaf_of(tree, row), scores);
+    const dn_node *node = tree->nodes;
+    uint32_t at = 0;
+    for (; node->left; node = &tree->nodes[at])
+        at = node->left + goes_right(row[node->feature], node->threshold, node->missing_right);
+    dn_tree_add_shares(tree, at, scores);
+}
+
+/* Deals the rows listed in `from` to the two ends of `to`, and returns how many went left. */
+static inline size_t deal(const double *column, size_t stride, double threshold, bool missing_right,
+                          const uint16_t *from, size_t count, uint16_t *to) {
+    size_t right = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint16_t row = from[i];
+        to[i - right] = row;
+        to[count - 1 - right] = row;
+        right += goes_right(column[row * stride], threshold, missing_right);
+    }
+    return count - right;
+}
+
+/* Rows go down the tree in groups, so that no row waits on its own last step, and no branch depends
+ * on a row. A group passes to and fro between the same places of two lists. */
+static void find_leaves(const dn_tree *tree, const double *rows, size_t count, size_t stride,
+                        uint32_t *leaves) {
+    struct group {
+        uint32_t node, first, count, list;
+    } groups[BLOCK_ROWS]; /* none is empty, so there are no more of them than rows */
+    uint16_t lists[2][BLOCK_ROWS];
+    for (size_t row = 0; row < count; row++)
+        lists[0][row] = (uint16_t)row;
+    groups[0] = (struct group){.count = (uint32_t)count};
+    for (size_t waiting = 1; waiting;) {
+        struct group at = groups[--waiting];
+        dn_node node = tree->nodes[at.node];
+        uint16_t *from = lists[at.list] + at.first, *to = lists[!at.list] + at.first;
+        if (!node.left) {
+            for (size_t i = 0; i < at.count; i++)
+                leaves[from[i]] = at.node;
+            continue;
+        }
+        const double *column = rows + node.feature;
+        uint32_t left =
+            (uint32_t)(node.missing_right
+                           ? deal(column, stride, node.threshold, true, from, at.count, to)
+                           : deal(column, stride, node.threshold, false, from, at.count, to));
+        if (left) groups[waiting++] = (struct group){node.left, at.first, left, !at.list};
+        if (left < at.count)
+            groups[waiting++] =
+                (struct group){node.left + 1, at.first + left, at.count - left, !at.list};
+    }
 }
 
 void dn_tree_leaves(const dn_tree *tree, const double *rows, size_t count, size_t stride,
                     uint32_t *leaves) {
-    size_t done = 0;
-    /* A spare step reads feature 0, which only a tree with a split is sure to have. */
-    for (; tree->node_count > 1 && done + WALKERS <= count; done += WALKERS) {
-        uint32_t at[WALKERS] = {0}, going_on;
-        do {
-            going_on = 0;
-            for (size_t i = 0; i < WALKERS; i++) {
-                at[i] = step(&tree->nodes[at[i]], rows + (done + i) * stride);
-                going_on |= tree->nodes[at[i]].left ^ at[i];
-            }
-        } while (going_on);
-        for (size_t i = 0; i < WALKERS; i++)
-            leaves[done + i] = at[i];
-    }
-    for (; done < count; done++)
-        leaves[done] = leaf_of(tree, rows + done * stride);
+    for (size_t done = 0; done < count; done += BLOCK_ROWS)
+        find_leaves(tree, rows + done * stride, dn_min(count - done, BLOCK_ROWS), stride,
+                    leaves + done);
 }
 
 static void archive_split(dn_tree *tree, uint32_t index, size_t features, dn_archive *archive) {
@@ -86,7 +111,7 @@ void dn_tree_archive(dn_tree *tree, size_t features, size_t classes, dn_archive 
         if (!dn_archive_count(archive, &shares, tree->most_rows - first)) return;
         tree->first_share[index + 1] = (uint32_t)(first + shares);
         if (shares)
-            tree->nodes[index] = (dn_node){.threshold = INFINITY, .left = index};
+            tree->nodes[index] = (dn_node){0};
         else
             archive_split(tree, index, features, archive);
         for (dn_share *share = tree->shares + first; shares--; share++) {

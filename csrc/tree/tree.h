@@ -5,12 +5,12 @@
 
 #include "base/archive.h"
 
-/* A leaf leads to itself, so a walk may take spare steps and needs no branch per step. */
+/* All zeros in a leaf. */
 typedef struct dn_node {
-    double threshold;   /* greater values go right; infinite in a leaf */
-    uint32_t feature;   /* 0 in a leaf */
-    uint32_t left : 31; /* a later node, with the right child after it; a leaf's own index */
-    uint32_t missing_right : 1; /* where NaN goes; 0 in a leaf */
+    double threshold; /* greater values go right */
+    uint32_t feature;
+    uint32_t left : 31;         /* a later node; the right child comes after it */
+    uint32_t missing_right : 1; /* where NaN goes */
 } dn_node;
 
 /* The part of a leaf's training weight that one class holds. */

@@ -43,7 +43,8 @@ def detector_kinds():
             setting = dn_detector_kinds[len(kinds)].settings[i]
             if setting.name != NULL:
                 values = setting.standard, setting.low, setting.high
-                settings[setting.name.decode()] = tuple(map(int if setting.whole else float, values))
+                number = int if setting.whole else float
+                settings[setting.name.decode()] = tuple(map(number, values))
         kinds[dn_detector_kinds[len(kinds)].name.decode()] = settings
     return kinds
 

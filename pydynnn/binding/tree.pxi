@@ -26,6 +26,22 @@ cdef extern from "tree/fit.h" nogil:
                      dn_random *random, dn_tree *tree)
 
 
+cdef class TreeFitter:
+    """Scratch space for batches of one shape. It is used under the GIL, so threads may share it."""
+
+    cdef dn_fitter *fitter
+    cdef tuple shape
+
+    def __cinit__(self, size_t rows, size_t features, size_t classes):
+        if rows == 0:
+            raise ValueError("a tree needs at least one row")
+        check(dn_fitter_create(rows, features, classes, &self.fitter))
+        self.shape = rows, features, classes
+
+    def __dealloc__(self):
+        dn_fitter_destroy(self.fitter)
+
+
 cdef class Tree:
     """A tree fitted to rows whose labels are numbered below `classes`."""
 
@@ -33,7 +49,7 @@ cdef class Tree:
     cdef size_t features, classes
 
     def __cinit__(self, X, y, size_t classes, *, weights=None, size_t depth=2**31,
-                  size_t leaf_rows=1, uint64_t seed=0):
+                  size_t leaf_rows=1, uint64_t seed=0, TreeFitter fitter=None):
         cdef const double[:, ::1] rows = np.ascontiguousarray(X, np.float64)
         cdef size_t count = rows.shape[0]
         cdef const uint32_t[::1] labels = np.array(y, np.uint32)
@@ -52,12 +68,12 @@ cdef class Tree:
         )
         cdef dn_tree_limits limits = dn_tree_limits(depth, leaf_rows)
         cdef dn_random random = dn_random_seeded(seed)
-        cdef dn_fitter *fitter = NULL
+        if fitter is None:
+            fitter = TreeFitter(count, self.features, classes)
+        if fitter.shape != (count, self.features, classes):
+            raise ValueError(f"the fitter is for the shape {fitter.shape}")
         check(dn_tree_init(&self.tree, count))
-        check(dn_fitter_create(count, self.features, classes, &fitter))
-        with nogil:
-            dn_tree_fit(fitter, &batch, limits, &random, &self.tree)
-            dn_fitter_destroy(fitter)
+        dn_tree_fit(fitter.fitter, &batch, limits, &random, &self.tree)
 
     def __dealloc__(self):
         dn_tree_release(&self.tree)

@@ -6,7 +6,7 @@ from typing import Any
 from pydynnn import _checks, _core
 from pydynnn.drift import Detector
 from pydynnn.models.base import Classifier
-from pydynnn.trainers import Trainer
+from pydynnn.trainers import NAMES, Trainer
 
 __all__ = ["DiverseEnsemble"]
 
@@ -69,7 +69,7 @@ class DiverseEnsemble(Classifier, saved_as="diverse"):
         calm: str = "best",
         detector: str | Mapping[str, Any] | Detector | None = "adwin",
         diverse_batches: int = 10,
-        accuracy_weight: float = 4.0,
+        accuracy_weight: float = 10.0,
         learner: str | Mapping[str, Any] | Trainer = "tree",
         depth: int = 32,
         leaf_rows: int = 2,
@@ -81,6 +81,8 @@ class DiverseEnsemble(Classifier, saved_as="diverse"):
         expire_after: int | None = None,
     ) -> None:
         watcher = None if detector is None else Detector._of(detector)
+        if isinstance(learner, str):
+            _checks.choice("learner", learner, ("tree", *NAMES))
         trainer = None if learner == "tree" else Trainer.of(learner)
         size = _checks.whole("size", size, 1, 1000)
         parameters = {

@@ -88,7 +88,9 @@ def test_a_gap_is_fitted_as_a_value_below_all_others(missing):
 def test_weights_below_one_count_only_against_each_other():
     X, y, _ = noisy_rows(0)
     light = Tree(X, y, 3, weights=np.full(len(y), 2.0**-20), leaf_rows=5)
-    np.testing.assert_array_equal(light.predict_proba(X), Tree(X, y, 3, leaf_rows=5).predict_proba(X))
+    np.testing.assert_array_equal(
+        light.predict_proba(X), Tree(X, y, 3, leaf_rows=5).predict_proba(X)
+    )
 
 
 def test_extreme_weights_still_give_probabilities():

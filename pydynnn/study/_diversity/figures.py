@@ -11,7 +11,7 @@ from pydynnn.study._diversity.simulation import AFTER_DRIFT
 __all__ = ["recovery_figure", "strategy_figure", "whole_run_figure"]
 
 _MARGIN = 5  # calm steps shown on either side of a drift's ten
-_SHADE = {"color": "0.92", "zorder": 0}
+_SHADE = "0.92"
 
 
 def whole_run_figure(paper: Scores) -> Figure:
@@ -27,7 +27,7 @@ def whole_run_figure(paper: Scores) -> Figure:
     for choice, (label, style) in lines.items():
         ax.plot(paper.by_step("auc", choice).mean(0), style, label=label, linewidth=1.3)
     for drift in paper.trial.drifts:
-        ax.axvspan(drift - 0.5, drift + AFTER_DRIFT - 0.5, **_SHADE)
+        ax.axvspan(drift - 0.5, drift + AFTER_DRIFT - 0.5, color=_SHADE, zorder=0)
     ax.set(xlabel="Time step (shaded: the ten after a drift)", ylabel="AUC")
     figure.legend(loc="outside upper center", ncols=len(lines), frameon=False)
     return figure
@@ -41,7 +41,7 @@ def strategy_figure(paper: Scores, strategy: str) -> Figure:
         row[0].set_ylabel(label)
         for ax, drift in zip(row, paper.trial.drifts, strict=True):
             steps = np.arange(drift - _MARGIN, drift + AFTER_DRIFT + _MARGIN)
-            ax.axvspan(drift - 0.5, drift + AFTER_DRIFT - 0.5, **_SHADE)
+            ax.axvspan(drift - 0.5, drift + AFTER_DRIFT - 0.5, color=_SHADE, zorder=0)
             ax.set_xticks(steps[::_MARGIN])
             for diversity in ("high", "low"):
                 values = paper.as_served(measure, strategy, diversity).mean(0)[steps]

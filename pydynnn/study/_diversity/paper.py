@@ -32,7 +32,7 @@ def run_diversity_study(
     trials = {
         "paper": replace(plain, thorough=True),
         "sizes": replace(plain, sizes=(3, 5, 20, 40)),
-        **{f"batch {rows}": replace(plain, batch=rows) for rows in (50, 100, 1000)},
+        **{f"batch {rows}": replace(plain, batch=rows) for rows in (50, 100, 500)},
         "pruned": replace(plain, leaf_rows=15),
         "clean": replace(plain, test_noise=0),
         "swapped": replace(plain, thresholds=(7, 4, 7, 4)),

@@ -90,6 +90,10 @@ def _replication(report: Report, paper: Scores) -> None:
     report.heading("The paper's tables and figures")
     leads = paper.after_drifts("auc", "best-high") - paper.after_drifts("auc", "best-low")
     _judge(report, "Shortly after a drift, high diversity beats low diversity.", leads)
+    report.text(
+        "Trees of a wrong concept all err on the same rows, so the highest Q seeks them out. Much "
+        "of the lead comes from that, and the controls below are the harder test."
+    )
     report.figure(whole_run_figure(paper), "figure1", "Figure 1. Each choice serving throughout.")
     for number, strategy in enumerate(("best", "last"), 2):
         report.table(

@@ -124,11 +124,9 @@ def auc(scores: _Floats, labels: NDArray[np.int64]) -> _Floats:
     # Setting the rows apart lets one search serve them all.
     rows = np.arange(len(scores))
     apart = scores + 2 * rows[:, None]
-    negatives = np.sort(apart[:, ~positive]).ravel()
-    below, through = (
-        negatives.searchsorted(apart[:, positive], side) for side in ("left", "right")
-    )
-    return (below + through).sum(1) / (2 * pairs) - rows
+    positives, negatives = np.sort(apart[:, positive]), np.sort(apart[:, ~positive]).ravel()
+    halves = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
+    return halves.sum(1) / (2 * pairs) - rows
 
 
 def _mean_q(q: NDArray[np.float32], members: NDArray[np.intp]) -> float:
