@@ -64,12 +64,8 @@ class Classifier(_core.Model):
 
     @staticmethod
     def _parameters_to_json(parameters: dict[str, Any]) -> dict[str, Any]:
-        """Override this and its inverse where a parameter is an object."""
+        """Override this where a parameter is an object. The constructor must take the result."""
         return parameters
-
-    @staticmethod
-    def _parameters_from_json(saved: dict[str, Any]) -> dict[str, Any]:
-        return saved
 
     def partial_fit(self, X: Any, y: Any, *, sample_weight: Any = None) -> Self:
         """Learn the rows of `X` in order, exactly as `learn_one` on each would.
@@ -182,7 +178,7 @@ def _from_bytes(content: bytes, subclass: type[Classifier] | None = None) -> Cla
             raise ValueError(f"it holds an unknown model, {header['model']!r}: upgrade pydynnn")
         # Sizes reach C only through the constructor and the tables, which check them.
         model = kind.__new__(subclass or kind)
-        kind.__init__(model, **kind._parameters_from_json(header["parameters"]))
+        kind.__init__(model, **header["parameters"])
         encoder = _core.Encoder(header["layout"], header["columns"])
         model._restore(encoder, _core.Labels().extended(header["labels"]), state)
     except (TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:

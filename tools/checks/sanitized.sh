@@ -10,7 +10,8 @@ checks=address,undefined,float-cast-overflow
 [ -f "$build/build.ninja" ] || meson setup "$build" -Dwerror=true -Dbinding_optimization=0 \
     -Dbuildtype=custom -Doptimization=1 -Db_lundef=false \
     -Dc_args="-g1 -fsanitize=$checks -fno-sanitize-recover=all" -Dc_link_args="-fsanitize=$checks" >/dev/null
-ninja --quiet -C "$build" ${JOBS:+-j "$JOBS"}
+ninja --quiet -C "$build" ${JOBS:+-j "$JOBS"} all out_of_memory
+"$build/out_of_memory"
 
 rm -rf "$build/tree"
 mkdir "$build/tree"
@@ -19,7 +20,7 @@ cp "$build"/_core*.so "$build/tree/pydynnn/"
 cd "$build/tree"
 
 # Python is not instrumented, so the runtime is preloaded, with the C++ one for other packages'
-# exceptions. The interpreter leaks by design: tests/c checks the core alone for leaks.
+# exceptions. The interpreter leaks by design: out_of_memory above checks the core for leaks.
 LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so.6)" \
     ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=0 \
     UBSAN_OPTIONS=print_stacktrace=1 PYTHONPATH=$PWD exec "$@"

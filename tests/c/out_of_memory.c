@@ -1,0 +1,139 @@
+/* The core alone, with no Python: every allocation of every model is made to fail in turn. The
+ * failed call must change nothing, so that a retry gives the same bits as an undisturbed run. Under
+ * a sanitizer this also shows that no path leaks. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "classifier/classifier.h"
+#include "ddd/ddd.h"
+#include "ensemble/ensemble.h"
+#include "pool/pool.h"
+#include "windowed/windowed.h"
+
+enum { ROWS = 600, MOST_FEATURES = 40, MOST_CLASSES = 20, DELAY = 7 };
+
+static bool sabotage;
+static long allocations_left = -1, failures;
+
+/* The linker sends the core's allocations here. */
+int __real_posix_memalign(void **memory, size_t alignment, size_t size);
+int __wrap_posix_memalign(void **memory, size_t alignment, size_t size) {
+    if (allocations_left >= 0 && allocations_left-- == 0) return 1;
+    return __real_posix_memalign(memory, alignment, size);
+}
+
+/* Repeats a call with its first, second, ... allocation failing, until it succeeds. */
+#define PERSIST(call)                                                                              \
+    for (long nth = 0;; nth++, failures++) {                                                       \
+        allocations_left = sabotage ? nth : -1;                                                    \
+        dn_status status = (call);                                                                 \
+        allocations_left = -1;                                                                     \
+        if (status == DN_OK) break;                                                                \
+        if (!sabotage || status != DN_NO_MEMORY) abort();                                          \
+    }
+
+static dn_trainer_spec quantum_swarm(void) {
+    return (dn_trainer_spec){dn_trainer_kind_named("qpso"),
+                             {1, 6, 0.7, 1.5, 1.5, 1, 0, 0, 0, 0.5, 1}};
+}
+
+static dn_status pool(dn_learner **learner) {
+    return dn_pool_create(&(dn_pool_settings){.latest_labels = true}, learner);
+}
+
+static dn_status windowed(dn_learner **learner) {
+    dn_windowed_settings settings = {
+        .trainer = quantum_swarm(), .hidden = 3, .window = 50, .step = 10, .iterations = 2};
+    return dn_windowed_create(&settings, learner);
+}
+
+static dn_status ensemble_of(dn_members *members, dn_learner **learner) {
+    dn_ensemble_settings settings = {
+        .size = 3, .diverse_batches = 2, .detector = dn_detector_defaults(&dn_adwin)};
+    return dn_ensemble_create(&settings, members, 0, learner);
+}
+
+static dn_status trees(dn_learner **learner) {
+    dn_members *members;
+    dn_status status = dn_trees_create(6, 40, (dn_tree_limits){8, 1}, &members);
+    return status ? status : ensemble_of(members, learner);
+}
+
+static dn_status networks(dn_learner **learner) {
+    dn_members *members;
+    dn_network_recipe recipe = {.trainer = quantum_swarm(), .hidden = 3, .iterations = 2};
+    dn_status status = dn_networks_create(6, 40, &recipe, &members);
+    return status ? status : ensemble_of(members, learner);
+}
+
+static dn_status ddd(dn_learner **learner) {
+    return dn_ddd_create(&(dn_ddd_settings){0.1f, 1, dn_detector_defaults(&dn_eddm)}, 0, learner);
+}
+
+typedef dn_status make_learner(dn_learner **learner);
+
+static dn_archive saved(dn_classifier *classifier) {
+    dn_archive archive = {0};
+    dn_classifier_archive(classifier, &archive);
+    archive = (dn_archive){.bytes = malloc(archive.position), .size = archive.position};
+    dn_classifier_archive(classifier, &archive);
+    if (archive.status) abort();
+    return archive;
+}
+
+/* A stream with late labels, whose features and classes keep growing. */
+static dn_archive run(make_learner *make) {
+    dn_learner *learner;
+    dn_classifier *classifier;
+    PERSIST(make(&learner))
+    PERSIST(dn_classifier_create(learner, 100, 100, &classifier))
+
+    uint32_t order[MOST_CLASSES];
+    for (uint32_t class = 0; class < MOST_CLASSES; class++)
+        order[class] = class;
+    dn_random random = dn_random_seeded(1);
+    for (uint64_t row = 0; row < ROWS; row++) {
+        size_t features = 1 + row * MOST_FEATURES / ROWS, classes = 1 + row * MOST_CLASSES / ROWS;
+        double raw[MOST_FEATURES];
+        for (size_t i = 0; i < features; i++)
+            raw[i] = dn_random_below(&random, 20) ? dn_random_normal(&random) : NAN;
+        PERSIST(dn_classifier_grow(classifier, features, classes, order))
+        PERSIST(dn_classifier_observe(classifier, raw, (dn_key){0, row}))
+        uint32_t label = dn_random_below(&random, (uint32_t)classes);
+        dn_classifier_reveal(classifier, (dn_key){0, row - DELAY}, label, 1.0f);
+    }
+    dn_archive archive = saved(classifier);
+    dn_classifier_destroy(classifier);
+    return archive;
+}
+
+int main(void) {
+    static const struct {
+        const char *name;
+        make_learner *make;
+    } models[] = {{"pool", pool},
+                  {"windowed", windowed},
+                  {"trees", trees},
+                  {"networks", networks},
+                  {"ddd", ddd}};
+
+    dn_isa_active = dn_isa_best();
+    bool all_same = true;
+    for (size_t i = 0; i < sizeof models / sizeof *models; i++) {
+        sabotage = false;
+        dn_archive calm = run(models[i].make);
+        sabotage = true;
+        failures = 0;
+        dn_archive disturbed = run(models[i].make);
+        bool same = calm.size == disturbed.size && !memcmp(calm.bytes, disturbed.bytes, calm.size);
+        printf("%s: %s after %ld failed allocations\n", models[i].name,
+               same ? "the same" : "DIFFERENT", failures);
+        all_same &= same && failures > 0;
+        free(calm.bytes);
+        free(disturbed.bytes);
+    }
+    return all_same ? EXIT_SUCCESS : EXIT_FAILURE;
+}
