@@ -110,7 +110,7 @@ class Backprop(Trainer):
     """
 
     name = "bp"
-    learning_rate: float = _positive(0.1, 100)
+    learning_rate: float = _positive(0.3, 100)
     momentum: float = _between(0.5, 0.999)
     initial_range: float = _positive(0.5, 1000)
 
@@ -175,7 +175,7 @@ class ReinitialisingPSO(_Swarm):
     """
 
     name = "rpso"
-    ratio: float = _between(0.25, 1)
+    ratio: float = _between(0.1, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -226,7 +226,7 @@ class ChargedPSO(_Swarm):
 
     name = "cpso"
     share: float = _between(0.5, 1)
-    charge: float = _between(0.3, 1000)
+    charge: float = _between(0.1, 1000)
     core_radius: float = _setting(1.0, _checks.real, low=1e-6, high=1e6)
     perception_radius: float = _positive(30.0)
 

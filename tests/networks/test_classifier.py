@@ -1,0 +1,198 @@
+"""What NetworkClassifier adds to the contract that every classifier keeps."""
+
+import _thread
+import pickle
+import threading
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import pydynnn as dn
+from pydynnn.streams import read
+from pydynnn.trainers import NAMES
+from tests.contract.rows import messy, numeric, state
+
+PROBE = numeric(200, seed=9)
+
+
+def moons(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    angle, y = rng.uniform(0, np.pi, rows), rng.integers(2, size=rows)
+    arc = np.column_stack([np.cos(angle), np.sin(angle)])
+    return np.where(y[:, None], [1, 0.5] - arc, arc) + 0.1 * rng.normal(size=(rows, 2)), y
+
+
+@pytest.mark.parametrize("trainer", ["qpso", "bp"])
+def test_the_defaults_clear_the_floor_on_electricity(data_dir, trainer):
+    stream = read(data_dir / "electricity" / "elecNorm.arff")
+    result = dn.evaluate(dn.NetworkClassifier(trainer=trainer), stream)
+    assert result.rows == 45_312
+    assert result.accuracy > 0.75
+
+
+@pytest.mark.parametrize("trainer", NAMES)
+def test_fit_learns_a_curved_boundary(trainer):
+    model = dn.NetworkClassifier(trainer=trainer, hidden=6).fit(*moons(300), iterations=500)
+    X, y = moons(500, seed=1)
+    assert (model.predict(X) == y).mean() > 0.95
+
+
+def test_fit_forgets_the_past_and_copes_with_sorted_rows():
+    rng = np.random.default_rng(0)
+    y = np.repeat(np.arange(4), 400)
+    X = 100.0 * y[:, None] + rng.normal(size=(1600, 1))
+    used = dn.NetworkClassifier(trainer="bp").partial_fit(*numeric(100)).fit(X, y, iterations=50)
+    assert (used.predict(X) == y).all()
+    assert state(used) == state(used.clone().fit(X, y, iterations=50))
+
+
+def test_a_stream_goes_on_from_a_fit():
+    X, y = numeric(1000)
+    model = dn.NetworkClassifier().fit(X[:900], y[:900], iterations=100)
+    assert dn.evaluate(model, (X[900:], y[900:])).accuracy > 0.9
+
+
+@pytest.mark.parametrize("trainer", ["qpso", "bp"])
+def test_fit_follows_sample_weights(trainer):
+    X, y = numeric(600)
+    lies = np.arange(600) % 3 > 0
+    weights = np.where(lies, np.arange(600) % 2 / 100, 1)
+    model = dn.NetworkClassifier(trainer=trainer)
+    model.fit(X, y ^ lies, iterations=100, sample_weight=weights)
+    assert (model.predict(PROBE[0]) == PROBE[1]).mean() > 0.85
+
+
+@pytest.mark.parametrize("trainer", ["qpso", "rpso", "bp"])
+def test_threads_change_no_bit_and_none_outlives_the_call(trainer):
+    X, y = numeric(1500, features=8, classes=3)
+    before = threading.active_count()
+    one, three = (
+        dn.NetworkClassifier(trainer=trainer, n_jobs=jobs).fit(X, y, iterations=20)
+        for jobs in (1, 3)
+    )
+    assert one.predict_proba(X).tobytes() == three.predict_proba(X).tobytes()
+    assert threading.active_count() == before
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_ctrl_c_during_fit_leaves_the_model_as_it_was(jobs):
+    model = dn.NetworkClassifier(n_jobs=jobs).partial_fit(*numeric(50))
+    before, crew = state(model), []
+
+    def interrupt():
+        crew.extend(each for each in threading.enumerate() if each.name == "pydynnn-crew")
+        _thread.interrupt_main()
+
+    timer = threading.Timer(0.3, interrupt)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(*numeric(3000), iterations=2**31 - 1)
+    timer.join()
+    assert [thread.is_alive() for thread in crew] == [False] * (jobs - 1)
+    assert state(model) == before
+
+
+@pytest.mark.parametrize("trainer", ["rapso", "rbp"])
+def test_training_is_spread_out_and_only_finished_weights_are_served(trainer):
+    X, y = numeric(500)
+    model = dn.NetworkClassifier(trainer=trainer, window=200, step=25, iterations=40)
+    model.partial_fit(X[:400], y[:400])
+    answers, saved = [], []
+    for x, label in zip(X[400:], y[400:], strict=True):
+        model.learn_one(x, label)
+        answers.append(model.predict_proba(PROBE[0]))
+        saved.append(np.frombuffer(model._snapshot()[2], np.uint8))
+        assert (answers[-1].argmax(axis=1) == PROBE[1]).mean() > 0.85
+    changes = np.flatnonzero(np.diff(answers, axis=0).any(axis=(1, 2)))
+    assert np.diff(changes).tolist() == [25] * (len(changes) - 1)
+    assert len(changes) >= 3
+    # Every row moves the trainer's weights, which is more than storing a row would change.
+    assert np.median((np.diff(saved, axis=0) != 0).sum(axis=1)) > 300
+
+
+def test_rows_that_left_the_window_are_forgotten():
+    X, y = numeric(700)
+    y[:550] = 1 - y[:550]
+    short, long = (dn.NetworkClassifier(window=rows).partial_fit(X, y) for rows in (100, 700))
+    assert (short.predict(PROBE[0]) == PROBE[1]).mean() > 0.85
+    assert (long.predict(PROBE[0]) == PROBE[1]).mean() < 0.3
+
+
+@pytest.mark.parametrize("trainer", [*NAMES, dn.QuantumPSO(sentries=2, topology="ring")], ids=str)
+def test_it_resumes_bit_for_bit_from_every_row(trainer):
+    options = {"trainer": trainer, "hidden": 3, "window": 140, "step": 17, "iterations": 3}
+    whole, resumed = dn.NetworkClassifier(**options), dn.NetworkClassifier(**options)
+    for row, (x, y) in enumerate(messy(220)):
+        whole.learn_one(x, y)
+        resumed.learn_one(x, y)
+        if row > 160:
+            resumed = pickle.loads(pickle.dumps(resumed))
+    assert state(resumed) == state(whole)
+    assert resumed.parameters == whole.parameters
+
+
+@pytest.mark.parametrize("features", [4, 70])
+def test_growth_keeps_what_was_learned(features):
+    X, y = numeric(405, features=features)
+    rows = [{f"x{i}": value for i, value in enumerate(x)} for x in X]
+    model = dn.NetworkClassifier(trainer="bp", step=50).partial_fit(rows, y)
+    before = model.predict_proba(rows)
+    model.learn_one({f"new{i}": 1.0 for i in range(9)}, 2, weight=0)
+    after = model.predict_proba(rows)
+    np.testing.assert_allclose(after[:, :2] / (1 - after[:, 2:]), before, atol=1e-5)
+    assert (after.argmax(axis=1) == before.argmax(axis=1)).all()
+
+
+@pytest.mark.parametrize("trainer", ["qpso", dn.Backprop(learning_rate=0.03)], ids=["qpso", "bp"])
+def test_probabilities_are_near_the_true_ones(trainer):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 2))
+    truth = expit(2 * X[:, 0] - X[:, 1])
+    model = dn.NetworkClassifier(trainer=trainer).fit(X, rng.random(3000) < truth, iterations=100)
+    assert np.abs(model.predict_proba(X)[:, 1] - truth).mean() < 0.05
+
+
+def test_the_saved_state_stops_growing():
+    model = dn.NetworkClassifier(window=50, step=50, iterations=1)
+    sizes = [len(model.partial_fit(*numeric(rows))._snapshot()[2]) for rows in (500, 20_000)]
+    assert sizes[0] == sizes[1]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"trainer": "adam"},
+        {"trainer": None},
+        {"hidden": 0},
+        {"window": 0},
+        {"step": -1},
+        {"iterations": 0},
+        {"penalty": float("nan")},
+        {"n_jobs": 0},
+    ],
+    ids=str,
+)
+def test_bad_parameters_are_refused(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        dn.NetworkClassifier(**options)
+
+
+def test_a_refused_fit_changes_nothing():
+    X, y = numeric(50)
+    model = dn.NetworkClassifier().partial_fit(X, y)
+    before = state(model)
+    for arguments, message in [
+        ({"X": X, "y": y[1:]}, "rows"),
+        ({"X": X[:0], "y": y[:0]}, "at least one row"),
+        ({"X": X, "y": y, "sample_weight": np.zeros(50)}, "above zero"),
+        ({"X": X, "y": y, "iterations": 0}, "iterations"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model.fit(**arguments)
+    assert state(model) == before
+
+
+def test_a_window_too_large_for_its_rows_is_refused():
+    with pytest.raises(ValueError, match="memory"):
+        dn.NetworkClassifier(window=100_000).learn_one(np.zeros(5000), 0)
