@@ -1,1 +1,1 @@
-sources += files('history.c', 'windowed.c')
+sources += files('calibration.c', 'history.c', 'windowed.c')

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "windowed/calibration.h"
 #include "windowed/history.h"
 
 /* A young model shifts sooner than `step`: once it has seen this fraction more rows. */
@@ -28,6 +29,7 @@ typedef struct windowed {
     dn_learner learner;
     dn_windowed_settings settings;
     parts now;
+    dn_calibration calibration;
     uint64_t rows;      /* ever learned */
     size_t until_shift; /* rows, at least 1 */
     size_t owed;        /* the trainer's slices still to do for the last shift */
@@ -123,14 +125,17 @@ static const float *scaled(windowed *model, const double *scaling, const double 
     return own->x;
 }
 
+static const float *served_probabilities(windowed *model, const double *raw) {
+    parts *own = &model->now;
+    dn_network_probabilities(&own->network, own->served, scaled(model, own->served_scaling, raw),
+                             own->scratch, own->probabilities);
+    return own->probabilities;
+}
+
 static void predict(dn_learner *learner, dn_row *row, double *scores) {
     windowed *model = (windowed *)learner;
-    parts *own = &model->now;
-    dn_network_probabilities(&own->network, own->served,
-                             scaled(model, own->served_scaling, row->raw), own->scratch,
-                             own->probabilities);
-    for (size_t k = 0; k < learner->classes; k++)
-        scores[k] = learner->classes == 1 ? 1.0 : own->probabilities[k];
+    dn_calibration_apply(&model->calibration, served_probabilities(model, row->raw),
+                         learner->classes, scores);
 }
 
 /* Freezes the scaler, and makes these rows the objective. */
@@ -178,6 +183,8 @@ static void learn(dn_learner *learner, const dn_row *row, uint32_t label, float 
     (void)fresh;
     windowed *model = (windowed *)learner;
     parts *own = &model->now;
+    dn_calibration_update(&model->calibration, served_probabilities(model, row->raw),
+                          learner->classes, label, weight);
     dn_history_add(&own->history, row->raw, learner->features, label, weight);
     model->rows++;
     if (--model->until_shift == 0) shift(model);
@@ -198,6 +205,7 @@ static void archive_state(dn_learner *learner, dn_archive *archive) {
     dn_archive_doubles(archive, own->scaling, 2 * own->network.inputs);
     dn_archive_doubles(archive, own->served_scaling, 2 * own->network.inputs);
     dn_archive_floats(archive, own->served, own->trainer->size);
+    dn_calibration_archive(&model->calibration, archive);
     dn_archive_u64(archive, &model->rows);
     dn_archive_count(archive, &model->until_shift, model->settings.step);
 
@@ -227,6 +235,7 @@ dn_status dn_windowed_create(const dn_windowed_settings *settings, dn_learner **
     if (!model) return DN_NO_MEMORY;
     model->learner = (dn_learner){.methods = &METHODS, .learns_without_predicting = true};
     model->settings = *settings;
+    model->calibration = DN_UNCALIBRATED;
     model->until_shift = 1;
     parts *own = &model->now;
     dn_status status = create_parts(model, network_for(model, 0, 0), own);

@@ -22,7 +22,8 @@ class NetworkClassifier(Classifier, saved_as="network"):
 
     After every `step` labelled rows the window shifts, and the trainer is owed `iterations`
     iterations on it. That work is spread over the rows until the next shift; meanwhile the last
-    finished weights predict. Inputs are scaled online, and new features and classes may appear.
+    finished weights predict. Inputs are scaled and probabilities calibrated online, and new
+    features and classes may appear.
 
     Parameters
     ----------

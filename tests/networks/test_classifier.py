@@ -29,11 +29,14 @@ def test_the_defaults_clear_the_floor_on_electricity(data_dir, trainer):
     result = dn.evaluate(dn.NetworkClassifier(trainer=trainer), stream)
     assert result.rows == 45_312
     assert result.accuracy > 0.75
+    assert result.log_loss < 0.5
 
 
 @pytest.mark.parametrize("trainer", NAMES)
 def test_fit_learns_a_curved_boundary(trainer):
-    model = dn.NetworkClassifier(trainer=trainer, hidden=6).fit(*moons(300), iterations=500)
+    # The way to the curve leads over a plateau, which the usual patience takes for stagnation.
+    settings = {"name": trainer} | ({"patience": 100} if trainer in ("sbp", "srbp") else {})
+    model = dn.NetworkClassifier(trainer=settings, hidden=6).fit(*moons(300), iterations=500)
     X, y = moons(500, seed=1)
     assert (model.predict(X) == y).mean() > 0.95
 
@@ -104,7 +107,8 @@ def test_training_is_spread_out_and_only_finished_weights_are_served(trainer):
         answers.append(model.predict_proba(PROBE[0]))
         saved.append(np.frombuffer(model._snapshot()[2], np.uint8))
         assert (answers[-1].argmax(axis=1) == PROBE[1]).mean() > 0.85
-    changes = np.flatnonzero(np.diff(answers, axis=0).any(axis=(1, 2)))
+    # Calibration moves the probabilities with every row; only new weights change their order.
+    changes = np.flatnonzero(np.diff(np.argsort(np.array(answers)[..., 1]), axis=0).any(axis=1))
     assert np.diff(changes).tolist() == [25] * (len(changes) - 1)
     assert len(changes) >= 3
     # Every row moves the trainer's weights, which is more than storing a row would change.
@@ -153,6 +157,13 @@ def test_probabilities_are_near_the_true_ones(trainer):
     assert np.abs(model.predict_proba(X)[:, 1] - truth).mean() < 0.05
 
 
+def test_calibration_tempers_a_network_that_learned_noise():
+    X, _ = numeric(3000, features=10)
+    y = np.random.default_rng(1).integers(2, size=3000)
+    result = dn.evaluate(dn.NetworkClassifier(trainer="bp", window=100), (X, y))
+    assert result.log_loss < np.log(2) + 0.07
+
+
 def test_the_saved_state_stops_growing():
     model = dn.NetworkClassifier(window=50, step=50, iterations=1)
     sizes = [len(model.partial_fit(*numeric(rows))._snapshot()[2]) for rows in (500, 20_000)]
@@ -196,3 +207,21 @@ def test_a_refused_fit_changes_nothing():
 def test_a_window_too_large_for_its_rows_is_refused():
     with pytest.raises(ValueError, match="memory"):
         dn.NetworkClassifier(window=100_000).learn_one(np.zeros(5000), 0)
+
+
+@pytest.mark.parametrize(
+    "trainer",
+    [
+        dn.Backprop(learning_rate=100, momentum=0.999, initial_range=1000),
+        dn.ChargedPSO(inertia=10, charge=1000, core_radius=1e-6, max_velocity=None, share=1),
+        dn.QuantumPSO(particles=1, radius=1e6, share=1),
+    ],
+    ids=lambda trainer: trainer.name,
+)
+@pytest.mark.parametrize("penalty", [0, 1])
+def test_the_wildest_settings_stay_finite(trainer, penalty):
+    X, y = numeric(600, classes=3)
+    model = dn.NetworkClassifier(trainer=trainer, penalty=penalty, window=70)
+    model.partial_fit(X, y, sample_weight=np.where(np.arange(600) % 50, 1e-40, 1e6))
+    np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
+    state(model)  # saving refuses a state that is not finite
