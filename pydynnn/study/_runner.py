@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Executor, as_completed
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import loky
 import numpy as np
@@ -69,16 +69,13 @@ class Runner:
         self._jobs = loky.cpu_count() if jobs is None else _checks.whole("jobs", jobs, 1, _MAX_JOBS)
         self._executor = executor
         self._progress = progress
-        self._owned = ExitStack()
-        self._store = self._owned.enter_context(
-            closing(Store(None if out is None else Path(out), settings))
-        )
+        self._store = Store(None if out is None else Path(out), settings)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._owned.close()
+        self._store.close()
 
     def run(self, tasks: Mapping[str, Task], title: str = "Running") -> dict[str, Outcome]:
         """Return each task's arrays and its ``cpu_seconds``, in the order of `tasks`.
@@ -110,24 +107,27 @@ class Runner:
 
     def _finish(self, tasks: Mapping[str, Task]) -> Generator[tuple[str, Outcome], None, None]:
         """Yield outcomes as they come. Closing the generator cancels the rest."""
-        if self._executor is None and min(self._jobs, len(tasks)) <= 1:
+        workers = min(self._jobs, len(tasks))
+        if self._executor is None and workers <= 1:
             yield from ((name, _perform(task.work)) for name, task in tasks.items())
             return
-        if self._executor is None:
-            pool = loky.ProcessPoolExecutor(
-                min(self._jobs, len(tasks)), timeout=_IDLE_SECONDS, env=_ONE_THREAD
-            )
-            self._owned.callback(pool.shutdown, kill_workers=True)
-            self._executor = pool
-        names = {self._executor.submit(_perform, task.work): name for name, task in tasks.items()}
+        executor: Any = self._executor or loky.ProcessPoolExecutor(
+            workers, timeout=_IDLE_SECONDS, env=_ONE_THREAD
+        )
+        names = {}
         try:
+            for name, task in tasks.items():
+                names[executor.submit(_perform, task.work)] = name
             for future in as_completed(names):
                 yield names.pop(future), future.result()
         except BrokenExecutor as error:
             raise OSError("a worker process died; run the study again to resume it") from error
         finally:
-            for future in names:
-                future.cancel()
+            if self._executor is None:
+                executor.shutdown(kill_workers=True)  # which trips over a cancelled future
+            else:
+                for future in names:
+                    future.cancel()
 
 
 def _perform(work: Callable[[], Mapping[str, ArrayLike]]) -> Outcome:

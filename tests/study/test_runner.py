@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -87,9 +88,11 @@ def test_a_damaged_store_is_an_os_error(tmp_path):
         run(draws(), tmp_path)
 
 
-def test_a_task_s_error_reaches_the_caller():
-    with ThreadPoolExecutor(1) as thread, pytest.raises(ZeroDivisionError):
-        run({"bad": Task(lambda: 1 / 0), **draws()}, executor=thread)
+def test_an_error_stops_the_workers_quietly(capfd, caplog):
+    endless = {str(index): Task(partial(time.sleep, 3600)) for index in range(20)}
+    with pytest.raises(ZeroDivisionError):
+        run({"bad": Task(lambda: 1 / 0, cost=2), **endless}, jobs=2)
+    assert (capfd.readouterr().err, caplog.text) == ("", "")
 
 
 def test_a_dead_worker_is_reported():

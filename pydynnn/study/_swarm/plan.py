@@ -23,7 +23,7 @@ Methods = Mapping[str, str | Method] | Iterable[str | Method]
 _RUNS_PER_TASK = 16  # backpropagation trains this many side by side
 _MAX_RUNS = 100_000
 _MAX_ITERATIONS = 20_000_000  # of one run: a task holds 128 bytes of profile for each
-_EPOCH_COST = 60  # an epoch of a whole task, in evaluations of one particle
+_EPOCH_COST = 100  # an epoch of a whole task, in evaluations of one particle
 
 
 @dataclass(frozen=True, eq=False)
