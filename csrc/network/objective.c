@@ -49,6 +49,7 @@ void dn_objective_free(dn_objective *objective) {
 void dn_objective_archive(dn_objective *objective, dn_archive *archive) {
     if (!dn_archive_count(archive, &objective->rows, objective->capacity)) return;
     size_t rows = objective->rows;
+    dn_archive_doubles(archive, &objective->penalty, 1);
     dn_archive_doubles(archive, &objective->total_weight, 1);
     dn_archive_indices(archive, objective->order, rows, rows);
     for (size_t row = 0; row < rows; row += DN_BLOCK)

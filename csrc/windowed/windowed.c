@@ -13,6 +13,11 @@
 /* Beside the heaviest row a lighter one counts this much at least, which keeps denormals out. */
 #define LEAST_WEIGHT 1e-12f
 
+/* Every hidden unit may be saturated on the old classes' boundaries, and then none would ever find
+ * a new one. For some windows after a new output, at least this penalty loosens them. */
+#define LOOSENING_PENALTY 5e-4
+#define LOOSENING_WINDOWS 3
+
 /* All whose size depends on the features and classes. */
 typedef struct parts {
     dn_network network;
@@ -32,6 +37,7 @@ typedef struct windowed {
     dn_calibration calibration;
     uint64_t rows;      /* ever learned */
     size_t until_shift; /* rows, at least 1 */
+    size_t loosening;   /* rows for which LOOSENING_PENALTY still holds */
     size_t owed;        /* the trainer's slices still to do for the last shift */
 } windowed;
 
@@ -113,6 +119,8 @@ static dn_status grow(dn_learner *learner, size_t features, size_t classes) {
     widen_scaling(old->served_scaling, old->network.inputs, network.inputs, next.served_scaling);
     dn_network_mute(&network, next.served);
     dn_network_widen(&old->network, &network, old->served, next.served);
+    if (network.outputs > old->network.outputs && model->settings.penalty > 0.0)
+        model->loosening = LOOSENING_WINDOWS * model->settings.window;
     release(old);
     *old = next;
     return DN_OK;
@@ -168,6 +176,8 @@ static void shift(windowed *model) {
     const dn_history *history = &own->history;
     dn_dataset window = {history->rows, history->raw, history->labels, history->weights};
     pose(model, &window, history->width, own->objective);
+    double penalty = fmax(model->settings.penalty, model->loosening ? LOOSENING_PENALTY : 0.0);
+    own->objective->penalty = penalty / (double)own->network.outputs;
     dn_trainer_notify(own->trainer);
     model->owed = dn_trainer_owed(own->trainer, own->objective, model->settings.iterations);
     model->until_shift = rows_until_shift(model);
@@ -187,6 +197,7 @@ static void learn(dn_learner *learner, const dn_row *row, uint32_t label, float 
                           learner->classes, label, weight);
     dn_history_add(&own->history, row->raw, learner->features, label, weight);
     model->rows++;
+    model->loosening -= model->loosening > 0;
     if (--model->until_shift == 0) shift(model);
     if (model->owed == 0) return;
 
@@ -207,6 +218,7 @@ static void archive_state(dn_learner *learner, dn_archive *archive) {
     dn_archive_floats(archive, own->served, own->trainer->size);
     dn_calibration_archive(&model->calibration, archive);
     dn_archive_u64(archive, &model->rows);
+    dn_archive_count(archive, &model->loosening, LOOSENING_WINDOWS * model->settings.window);
     dn_archive_count(archive, &model->until_shift, model->settings.step);
 
     size_t slices = own->trainer->spec.kind->slices(own->trainer, own->objective);
@@ -277,5 +289,6 @@ dn_status dn_windowed_fit(dn_learner *learner, const dn_dataset *data, size_t it
         model->rows++;
     }
     model->until_shift = rows_until_shift(model);
+    model->loosening = 0;
     return DN_OK;
 }

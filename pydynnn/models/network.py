@@ -40,6 +40,7 @@ class NetworkClassifier(Classifier, saved_as="network"):
     penalty : float
         This times the sum of squared weights is added to a row's mean squared error (summed over
         the outputs). It keeps the units from saturating, after which they cannot follow a drift.
+        Unless it is 0, it is at least 5e-4 for three windows after a third or later class appears.
     n_jobs : int
         Threads among which `fit` shares out a swarm's particles; -1 takes one per core. The result
         does not depend on it.

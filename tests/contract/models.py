@@ -21,7 +21,7 @@ MODELS = {
         1000,
     ),
     "qpso": Entry(
-        partial(dn.NetworkClassifier, trainer=dn.QuantumPSO(particles=10), window=200, step=40), 400
+        partial(dn.NetworkClassifier, trainer=dn.QuantumPSO(particles=15), window=200, step=20), 400
     ),
     "sbp": Entry(partial(dn.NetworkClassifier, trainer="sbp", window=200, step=70), 400),
     "ddd": Entry(dn.DDD, 1000),

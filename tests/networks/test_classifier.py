@@ -157,6 +157,15 @@ def test_probabilities_are_near_the_true_ones(trainer):
     assert np.abs(model.predict_proba(X)[:, 1] - truth).mean() < 0.05
 
 
+@pytest.mark.parametrize("trainer", ["qpso", "bp"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_saturated_network_still_finds_a_late_class(trainer, seed):
+    X, y = numeric(3000, classes=3)
+    early = (y < 2) | (np.arange(3000) > 1500)
+    model = dn.NetworkClassifier(trainer=trainer, seed=seed).partial_fit(X[early], y[early])
+    assert (model.predict(X[y == 2]) == 2).mean() > 0.9
+
+
 def test_calibration_tempers_a_network_that_learned_noise():
     X, _ = numeric(3000, features=10)
     y = np.random.default_rng(1).integers(2, size=3000)
