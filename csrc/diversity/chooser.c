@@ -1,12 +1,13 @@
 #include "diversity/chooser.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "diversity/search.h"
 #include "diversity/yule.h"
 
-enum { SHORTLIST = 256 };
+enum { SHORTLIST = 256, LAGGING_DEVIATIONS = 3 };
 
 /* Descents from a few starts do nearly all the work, and a choice is made inside one row's call. */
 static const dn_search_settings SEARCH = {
@@ -95,4 +96,18 @@ void dn_choose_diverse(dn_chooser *chooser, dn_answers answers, size_t size, flo
         ;
     for (size_t seat = 0; seat < size; seat++)
         members[seat] = chooser->ranking[dn_search_best(chooser->search)[seat]];
+}
+
+/* The variance of the difference between two counts is about their sum. */
+size_t dn_drop_laggards(const dn_chooser *chooser, size_t size, uint32_t *members) {
+    double fewest = INFINITY;
+    for (size_t seat = 0; seat < size; seat++)
+        fewest = fmin(fewest, chooser->errors[members[seat]]);
+    size_t kept = 0;
+    for (size_t seat = 0; seat < size; seat++) {
+        double errors = chooser->errors[members[seat]];
+        if (errors - fewest <= LAGGING_DEVIATIONS * sqrt(errors + fewest))
+            members[kept++] = members[seat];
+    }
+    return kept;
 }

@@ -30,4 +30,8 @@ void dn_choose_best(dn_chooser *chooser, dn_answers answers, size_t size, uint32
 void dn_choose_diverse(dn_chooser *chooser, dn_answers answers, size_t size, float accuracy_weight,
                        dn_random *random, uint32_t *members);
 
+/* Just after a choice, removes the members that erred clearly more often than the best of them, and
+ * returns how many are left. */
+size_t dn_drop_laggards(const dn_chooser *chooser, size_t size, uint32_t *members);
+
 #endif

@@ -115,14 +115,18 @@ static dn_answers judge(ensemble *self, size_t models) {
 /* The newest member always serves: it cannot be judged on rows that it was fitted to. */
 static void choose(ensemble *self) {
     size_t past = self->count - 1, others = dn_min(self->settings.size - 1, past);
-    if (others == past || !(self->diverse_left || self->settings.best_when_calm))
+    float accuracy_weight = self->settings.accuracy_weight;
+    if (others && self->diverse_left) {
+        dn_choose_diverse(self->chooser, judge(self, past), others, accuracy_weight, &self->random,
+                          self->serving);
+        /* In a concept never seen before, stale members would outvote the first fresh ones. */
+        if (accuracy_weight > 0) others = dn_drop_laggards(self->chooser, others, self->serving);
+    } else if (others && others < past && self->settings.best_when_calm) {
+        dn_choose_best(self->chooser, judge(self, past), others, self->serving);
+    } else {
         for (size_t seat = 0; seat < others; seat++)
             self->serving[seat] = (uint32_t)(past - others + seat);
-    else if (self->diverse_left)
-        dn_choose_diverse(self->chooser, judge(self, past), others, self->settings.accuracy_weight,
-                          &self->random, self->serving);
-    else
-        dn_choose_best(self->chooser, judge(self, past), others, self->serving);
+    }
     self->serving[others] = (uint32_t)past;
     self->seats = others + 1;
 }

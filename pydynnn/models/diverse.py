@@ -16,7 +16,8 @@ class DiverseEnsemble(Classifier, saved_as="diverse"):
 
     In calm times the voters are the best on the latest batch, or the newest. For some batches
     after a drift they are a set that is both diverse, by Yule's Q, and accurate on the rows since
-    the drift. A concept that returns is thus recalled, not learned again.
+    the drift, less any that lag far behind the best of them. A concept that returns is thus
+    recalled, not learned again.
 
     The call that completes a batch fits its model and chooses the voters, so it takes far longer
     than the others. Until the first batch is complete, a model of the rows so far stands in.
@@ -24,7 +25,7 @@ class DiverseEnsemble(Classifier, saved_as="diverse"):
     Parameters
     ----------
     size : int
-        The number of voters. The newest model is always one of them.
+        The number of voters, at most. The newest model is always one of them.
     batch : int
         The number of rows that each model is fitted to.
     archive : int
@@ -38,7 +39,8 @@ class DiverseEnsemble(Classifier, saved_as="diverse"):
     diverse_batches : int
         For how many batches after a drift the voters are a diverse set.
     accuracy_weight : float
-        How much mean Q one unit of the voters' mean accuracy is worth. 0 seeks diversity alone.
+        How much mean Q one unit of the voters' mean accuracy is worth. 0 seeks diversity alone,
+        and drops no laggard.
     learner : str or Trainer
         "tree", or the trainer of a network: a name such as "bp" or "qpso", or an instance.
     depth, leaf_rows : int

@@ -88,6 +88,11 @@ def test_without_the_accuracy_term_members_of_other_concepts_are_chosen():
     assert len(concepts_seated(0)) > 1
 
 
+def test_stale_members_do_not_outvote_the_first_of_a_new_concept():
+    model = DiverseEnsemble(batch=BATCH).partial_fit(*concepts([0, 1], batches=[15, 3]))
+    assert model.members_ == (15, 16, 17)
+
+
 def test_a_long_concept_does_not_push_an_old_one_out_of_a_small_archive():
     rows = concepts([0, 1, 0], batches=[15, 200, 5])
     assert curve(rows, size=5, archive=16)[216:218].mean() > 0.88
@@ -124,7 +129,7 @@ def test_a_small_pool_a_one_class_batch_and_a_class_that_older_members_never_saw
     model.signal_drift()
     y = np.select([X[:, 0] < -0.5, X[:, 0] > 0.5], ["low", "high"], "middle")
     model.partial_fit(X[200:], y[200:])
-    assert model.members_ == tuple(range(8))
+    assert model.members_[-1] == 7
     assert (model.predict(X) == y).mean() > 0.85
     assert model.predict_proba(X).min() > 0
 
