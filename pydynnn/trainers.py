@@ -131,14 +131,12 @@ class StagnationBackprop(Backprop):
     patience: int = _setting(5, _checks.whole, low=1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReinitialisingBackprop(Backprop):
     """Backpropagation that restarts at every change. It takes the settings of `Backprop`."""
 
     name = "rbp"
 
 
-@dataclass(frozen=True, kw_only=True)
 class StagnationReinitialisingBackprop(StagnationBackprop):
     """`StagnationBackprop` that also restarts at every change, with the same settings."""
 
@@ -178,7 +176,6 @@ class ReinitialisingPSO(_Swarm):
     ratio: float = _between(0.1, 1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReinitialiseAllPSO(_Swarm):
     """A swarm that restarts at every change. Its settings are common to all swarms.
 
