@@ -6,6 +6,7 @@ sources += files(
   'pool.c',
   'recall.c',
   'replay.c',
+  'row.c',
   'storage.c',
 )
 kernels += files('inputs_kernels.c', 'mixer_kernels.c', 'neighbours_kernels.c', 'nets_kernels.c')

@@ -104,7 +104,7 @@ void dn_neighbours_archive(dn_neighbours *memory, size_t classes, dn_archive *ar
 }
 
 void dn_neighbours_vote(const dn_neighbours *memory, size_t stride, float *shares) {
-    for (size_t i = 0; i < dn_min(memory->count, DN_NEIGHBOUR_VOTERS); i++)
+    for (size_t i = 0; i < DN_NEIGHBOUR_VOTERS; i++)
         shares[memory->voters_labels[i] * stride] += memory->votes[i];
 }
 

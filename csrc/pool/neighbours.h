@@ -49,7 +49,7 @@ typedef struct dn_neighbours {
     int16_t *whole_relevance; /* the same, times `relevance_unit` and rounded */
     float relevance_unit;
 
-    /* The last search. Of the voters, only the first `count` mean anything. */
+    /* The last search. While there are fewer rows than voters, the rest have votes of 0. */
     int16_t *query;
     uint32_t voters[DN_NEIGHBOUR_VOTERS], voters_labels[DN_NEIGHBOUR_VOTERS];
     float votes[DN_NEIGHBOUR_VOTERS]; /* they sum to 1 */

@@ -112,39 +112,58 @@ static void take_query(dn_neighbours *memory, const float *notes) {
     }
 }
 
-/* The distances to a strip of points over pairs `first` to `end`, added to `distances`. */
-DN_INLINE void add_distances(const dn_neighbours *memory, const dn_pair *points, size_t first,
-                             size_t end, vec distances[STRIP]) {
-    ivec sums[STRIP] = {0};
-    for (size_t i = first; i < end; i++) {
+/* Sums the weighed gaps to a strip of points over pairs `first` to `end`, starting from `start`.
+ * It always takes one pair: with no features, that is one of no relevance. */
+DN_INLINE void sum_gaps(const dn_neighbours *memory, const dn_pair *points, size_t first,
+                        size_t end, ivec start, vec result[STRIP]) {
+    ivec sums[STRIP];
+    EACH(v, STRIP) sums[v] = start;
+    size_t i = first;
+    do {
         ivec query = splat_pair(memory->query + 2 * i);
         ivec relevance = splat_pair(memory->whole_relevance + 2 * i);
         EACH(v, STRIP) {
             sums[v] += weighed_gaps(query, ivec_load(points + i * BLOCK + v * DN_LANES), relevance);
         }
+    } while (++i < end);
+    EACH(v, STRIP) result[v] = __builtin_convertvector(sums[v], vec);
+}
+
+/* With `one_sum`, the pairs are few enough that the distances never leave the registers. */
+DN_INLINE void measure(const dn_neighbours *memory, size_t first_slot, float least, bool one_sum,
+                       vec distances[STRIP]) {
+    const dn_pair *points = dn_neighbours_point(memory, first_slot);
+    const size_t pairs = dn_neighbours_pairs(memory);
+    if (one_sum) {
+        sum_gaps(memory, points, 0, pairs, (int32_t)least - (ivec){0}, distances);
+        return;
     }
-    EACH(v, STRIP) distances[v] += __builtin_convertvector(sums[v], vec);
+    EACH(v, STRIP) distances[v] = vec_splat(least);
+    for (size_t i = 0; i < pairs; i += PAIRS_PER_SUM) {
+        vec part[STRIP];
+        sum_gaps(memory, points, i, dn_min(pairs, i + PAIRS_PER_SUM), (ivec){0}, part);
+        EACH(v, STRIP) distances[v] += part[v];
+    }
 }
 
 /* Brings the strip of slots from `first` into `nearest`. */
-DN_INLINE void scan(const dn_neighbours *memory, size_t first, bool all_in_use, vec least_distance,
-                    vec nearest[VOTER_VECTORS]) {
-    const dn_pair *points = dn_neighbours_point(memory, first);
-    const size_t pairs = dn_neighbours_pairs(memory);
+DN_INLINE void scan(const dn_neighbours *memory, size_t first, float least, bool one_sum,
+                    bool all_in_use, vec nearest[VOTER_VECTORS]) {
     vec distances[STRIP];
-    EACH(v, STRIP) distances[v] = least_distance;
-    for (size_t i = 0; i < pairs; i += PAIRS_PER_SUM)
-        add_distances(memory, points, i, dn_min(pairs, i + PAIRS_PER_SUM), distances);
-
+    measure(memory, first, least, one_sum, distances);
     const float *stretch = memory->stretch + memory->slots - memory->next + first;
-    ivec slots = lane_numbers() + (int32_t)first;
     EACH(v, STRIP) {
+        ivec within = lane_numbers() + v * DN_LANES;
         vec distance = distances[v] * vec_load(stretch + v * DN_LANES);
         if (!all_in_use)
-            distance = vec_select(slots < (int32_t)memory->count, distance, vec_splat(NOBODY));
-        nearest[v % VOTER_VECTORS] = vec_min(nearest[v % VOTER_VECTORS], tagged(distance, slots));
-        slots += DN_LANES;
+            distance =
+                vec_select(within < (int32_t)(memory->count - first), distance, vec_splat(NOBODY));
+        distances[v] = tagged(distance, within);
+        if (v >= VOTER_VECTORS)
+            distances[v % VOTER_VECTORS] = vec_min(distances[v % VOTER_VECTORS], distances[v]);
     }
+    EACH(v, VOTER_VECTORS)
+    nearest[v] = vec_min(nearest[v], (vec)((ivec)distances[v] | (int32_t)first));
 }
 
 static void count_votes(dn_neighbours *memory, const vec nearest[VOTER_VECTORS]) {
@@ -176,14 +195,20 @@ static void count_votes(dn_neighbours *memory, const vec nearest[VOTER_VECTORS])
 static void search(dn_neighbours *memory, const float *feature_notes) {
     take_query(memory, feature_notes);
     if (!memory->count) return;
-    const vec least_distance = vec_splat(LEAST_GAP * DN_NEIGHBOUR_UNIT * memory->relevance_unit *
-                                         (float)(memory->dimensions + 1));
+    const float least =
+        LEAST_GAP * DN_NEIGHBOUR_UNIT * memory->relevance_unit * (float)(memory->dimensions + 1);
+    const size_t strip = STRIP * DN_LANES, in_whole_strips = memory->count / strip * strip;
     vec nearest[VOTER_VECTORS];
     EACH(v, VOTER_VECTORS) nearest[v] = vec_splat(NOBODY);
-    size_t first = 0;
-    for (; first + STRIP * DN_LANES <= memory->count; first += STRIP * DN_LANES)
-        scan(memory, first, true, least_distance, nearest);
-    if (first < memory->count) scan(memory, first, false, least_distance, nearest);
+    if (dn_neighbours_pairs(memory) <= PAIRS_PER_SUM) {
+        for (size_t first = 0; first < in_whole_strips; first += strip)
+            scan(memory, first, least, true, true, nearest);
+    } else {
+        for (size_t first = 0; first < in_whole_strips; first += strip)
+            scan(memory, first, least, false, true, nearest);
+    }
+    if (in_whole_strips < memory->count)
+        scan(memory, in_whole_strips, least, false, false, nearest);
     count_votes(memory, nearest);
 }
 

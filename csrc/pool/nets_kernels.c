@@ -22,6 +22,13 @@ DN_INLINE float *label_weights(const dn_net *net, const dn_net_tag *tag, int lag
     return net->from_labels + ((tag->latest[lag] - 1) * DN_NET_LAGS + lag) * UNITS;
 }
 
+/* Most features of a sparse row are missing, and their weights need not be touched. */
+DN_INLINE bool is_missing(const float inputs[DN_NET_VIEWS]) {
+    uint64_t bits;
+    memcpy(&bits, inputs, sizeof bits);
+    return !bits;
+}
+
 DN_INLINE void activate(const dn_net *net, size_t features, dn_net_row row, float *hidden) {
     for (int first = 0; first < UNITS; first += STRIP_UNITS) {
         vec by_value[STRIP], by_deviation[STRIP];
@@ -35,6 +42,7 @@ DN_INLINE void activate(const dn_net *net, size_t features, dn_net_row row, floa
         }
         const float *weights = net->from_features + first, *inputs = row.inputs;
         for (size_t i = 0; i < features; i++, weights += 2 * UNITS, inputs += 2) {
+            if (is_missing(inputs)) continue;
             EACH(v, STRIP) {
                 by_value[v] += inputs[0] * vec_load(weights + v * DN_LANES);
                 by_deviation[v] += inputs[1] * vec_load(weights + UNITS + v * DN_LANES);
@@ -116,6 +124,7 @@ DN_INLINE void backward(const dn_net *net, dn_shape shape, dn_net_row row, const
             add_strip(label_weights(net, row.tag, lag) + first, 1.0f, blame);
         weights = net->from_features + first;
         for (size_t i = 0; i < 2 * shape.features; i += 2, weights += 2 * UNITS) {
+            if (is_missing(row.inputs + i)) continue;
             add_strip(weights, row.inputs[i], blame);
             add_strip(weights + UNITS, row.inputs[i + 1], blame);
         }

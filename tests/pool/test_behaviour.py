@@ -150,6 +150,17 @@ def test_growth_keeps_what_was_learned_and_resumes_exactly(isa, features):
     assert model._snapshot()[2] == twin._snapshot()[2]
 
 
+def test_a_wide_model_learns_and_resumes_exactly():
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=400)
+    X = rng.normal(size=(400, 1100)) + 0.2 * rng.normal(size=(3, 1100))[y]
+    model = without().partial_fit(X[:300], y[:300])
+    twin = copy.deepcopy(model)
+    assert min(hits(each, X[300:], y[300:]).mean() for each in (model, twin)) > 0.9
+    assert model._snapshot()[2] == twin._snapshot()[2]
+    assert len(read(model).short.labels) == 0
+
+
 def test_a_model_resumes_exactly_in_the_middle_of_trials():
     X, y = concepts([0, 1, 2, 3, 4, 5, 0, 5], 700)
     straight, resumed = without().partial_fit(X, y), without()

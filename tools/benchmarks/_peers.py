@@ -82,7 +82,8 @@ class SklearnNetwork:
 
     def __init__(self, data: Data) -> None:
         X, y = data
-        self._network = MLPClassifier((32,), random_state=0).partial_fit(X[:1], y[:1], np.unique(y))
+        self._network = MLPClassifier((32,), random_state=0)
+        self._network.partial_fit(X[:1], y[:1], classes=np.unique(y))
 
     def predict_one(self, x: NDArray[np.float64]) -> Any:
         return self._network.predict(x[None])[0]

@@ -82,7 +82,7 @@ def vector_instructions(isa: str, features: int = 8, classes: int = 2) -> float:
     """Count the arithmetic of an Elec2 row, without loads, stores and the archive's trials."""
     lanes, multiply_add = LANES.get(isa, 4), 2 if isa == "sse2" else 1
     short_slots, long_slots, units, inputs = 128, 1024, 32, 2 * features
-    per_pair, per_slot = 5 if isa == "sse2" else 4, 7
+    per_pair, per_slot = 5 if isa == "sse2" else 4, 5
     pairs = short_slots * features + long_slots * features / 2
     search = (per_pair * pairs + per_slot * (short_slots + long_slots)) / lanes
     forward, backward = 7 * (inputs + classes), 6 * (inputs + 2 * classes)
@@ -108,7 +108,7 @@ def main() -> None:
             [
                 name,
                 f"{mean:.1f}",
-                f"{timings[FOREST].mean / mean:.1f}",
+                f"{timings[FOREST].mean / mean:.3g}",
                 *(f"{value:.1f}" for value in np.percentile(each, [50, 99.9])),
             ]
             for name, (mean, each) in timings.items()
