@@ -26,7 +26,12 @@ GENERATORS: dict[str, Callable[[int, int], Any]] = {
 
 CONCEPT_ROWS = 4000
 GRADUAL_ROWS = 1000
-DRIFTS = {"abrupt": CONCEPT_ROWS, "gradual": 2 * CONCEPT_ROWS, "recurring": 3 * CONCEPT_ROWS}
+# The row at which each new concept takes over: for the gradual one, the middle of the change.
+DRIFTS = {
+    "abrupt": CONCEPT_ROWS,
+    "gradual": 2 * CONCEPT_ROWS + GRADUAL_ROWS // 2,
+    "recurring": 3 * CONCEPT_ROWS,
+}
 
 
 def _sources(name: str, seed: int) -> list[Iterator[Any]]:
@@ -47,7 +52,7 @@ def drifting(name: str, seed: int) -> Data:
     """A first concept, an abrupt second, a gradual third, and then the first again."""
     concepts = np.repeat([0, 1, 2, 0], CONCEPT_ROWS)
     still_old = np.random.default_rng(seed).random(GRADUAL_ROWS) > np.linspace(0, 1, GRADUAL_ROWS)
-    concepts[DRIFTS["gradual"] + np.flatnonzero(still_old)] = 1
+    concepts[2 * CONCEPT_ROWS + np.flatnonzero(still_old)] = 1
     return cached(f"drifting {name} {seed}", lambda: _following(name, seed, concepts))
 
 

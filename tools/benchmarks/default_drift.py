@@ -18,9 +18,8 @@ TOLERANCE = 0.02
 
 def recovery(curves: list[NDArray[np.float64]], drift: int) -> list[int]:
     """Count each learner's rows until it nears the accuracy at which the weakest one settles."""
-    after = [
-        curve[drift // WINDOW : (drift + _synthetic.CONCEPT_ROWS) // WINDOW] for curve in curves
-    ]
+    end = (drift // _synthetic.CONCEPT_ROWS + 1) * _synthetic.CONCEPT_ROWS
+    after = [curve[drift // WINDOW : end // WINDOW] for curve in curves]
     bar = min(curve[len(curve) // 2 :].mean() for curve in after) - TOLERANCE
     return [WINDOW * (1 + int(np.argmax(curve >= bar))) for curve in after]
 

@@ -1,5 +1,6 @@
 """Draws docs/images/accuracy-vs-time.png. The peers take some minutes, and are then cached."""
 
+import textwrap
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -50,9 +51,9 @@ def draw(measured: Points, quoted: Points) -> None:
         ax.plot(
             time, accuracy, "o", color=colour, markerfacecolor=fill, markersize=11 if ours else 8
         )
-        below = "forest" in name
+        below = name.startswith(("MOA adaptive", "Vowpal"))
         ax.annotate(
-            name,
+            textwrap.fill(name, 16),
             (time, accuracy),
             xytext=(0, -9 if below else 9),
             textcoords="offset points",
@@ -66,7 +67,7 @@ def draw(measured: Points, quoted: Points) -> None:
     ax.plot([], [], "o", color="dimgray", markerfacecolor="none", label=hollow)
     ax.legend(loc="lower right", fontsize=8, frameon=False)
     ax.set_xscale("log")
-    ax.margins(x=0.17, y=0.12)
+    ax.margins(x=0.13, y=0.17)
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.set_xlabel("Microseconds to predict and learn a row of Elec2, from Python")
     ax.set_ylabel("Mean accuracy on eight real streams, %")
