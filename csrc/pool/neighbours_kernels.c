@@ -24,8 +24,6 @@ enum {
     MOST_WHOLE_RELEVANCE = 2047,
 };
 
-#define EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
-
 typedef int16_t shorts __attribute__((vector_size(DN_LANES * 2)));
 
 DN_INLINE ivec ivec_load(const void *from) {
@@ -72,7 +70,7 @@ DN_INLINE ivec weighed_gaps(ivec a, ivec b, ivec relevance) {
 
 DN_INLINE ivec lane_numbers(void) {
     ivec numbers = {0};
-    EACH(lane, DN_LANES) numbers[lane] = lane;
+    DN_EACH(lane, DN_LANES) numbers[lane] = lane;
     return numbers;
 }
 
@@ -83,7 +81,7 @@ DN_INLINE float largest_lane(vec value) {
     float lanes[DN_LANES];
     vec_store(lanes, value);
     for (int half = DN_LANES / 2; half; half /= 2)
-        EACH(i, half) lanes[i] = lanes[i] > lanes[i + half] ? lanes[i] : lanes[i + half];
+        DN_EACH(i, half) lanes[i] = lanes[i] > lanes[i + half] ? lanes[i] : lanes[i + half];
     return lanes[0];
 #endif
 }
@@ -117,16 +115,16 @@ static void take_query(dn_neighbours *memory, const float *notes) {
 DN_INLINE void sum_gaps(const dn_neighbours *memory, const dn_pair *points, size_t first,
                         size_t end, ivec start, vec result[STRIP]) {
     ivec sums[STRIP];
-    EACH(v, STRIP) sums[v] = start;
+    DN_EACH(v, STRIP) sums[v] = start;
     size_t i = first;
     do {
         ivec query = splat_pair(memory->query + 2 * i);
         ivec relevance = splat_pair(memory->whole_relevance + 2 * i);
-        EACH(v, STRIP) {
+        DN_EACH(v, STRIP) {
             sums[v] += weighed_gaps(query, ivec_load(points + i * BLOCK + v * DN_LANES), relevance);
         }
     } while (++i < end);
-    EACH(v, STRIP) result[v] = __builtin_convertvector(sums[v], vec);
+    DN_EACH(v, STRIP) result[v] = __builtin_convertvector(sums[v], vec);
 }
 
 /* With `one_sum`, the pairs are few enough that the distances never leave the registers. */
@@ -138,11 +136,11 @@ DN_INLINE void measure(const dn_neighbours *memory, size_t first_slot, float lea
         sum_gaps(memory, points, 0, pairs, (int32_t)least - (ivec){0}, distances);
         return;
     }
-    EACH(v, STRIP) distances[v] = vec_splat(least);
+    DN_EACH(v, STRIP) distances[v] = vec_splat(least);
     for (size_t i = 0; i < pairs; i += PAIRS_PER_SUM) {
         vec part[STRIP];
         sum_gaps(memory, points, i, dn_min(pairs, i + PAIRS_PER_SUM), (ivec){0}, part);
-        EACH(v, STRIP) distances[v] += part[v];
+        DN_EACH(v, STRIP) distances[v] += part[v];
     }
 }
 
@@ -152,7 +150,7 @@ DN_INLINE void scan(const dn_neighbours *memory, size_t first, float least, bool
     vec distances[STRIP];
     measure(memory, first, least, one_sum, distances);
     const float *stretch = memory->stretch + memory->slots - memory->next + first;
-    EACH(v, STRIP) {
+    DN_EACH(v, STRIP) {
         ivec within = lane_numbers() + v * DN_LANES;
         vec distance = distances[v] * vec_load(stretch + v * DN_LANES);
         if (!all_in_use)
@@ -162,23 +160,23 @@ DN_INLINE void scan(const dn_neighbours *memory, size_t first, float least, bool
         if (v >= VOTER_VECTORS)
             distances[v % VOTER_VECTORS] = vec_min(distances[v % VOTER_VECTORS], distances[v]);
     }
-    EACH(v, VOTER_VECTORS)
+    DN_EACH(v, VOTER_VECTORS)
     nearest[v] = vec_min(nearest[v], (vec)((ivec)distances[v] | (int32_t)first));
 }
 
 static void count_votes(dn_neighbours *memory, const vec nearest[VOTER_VECTORS]) {
     vec lowest = nearest[0];
-    EACH(v, VOTER_VECTORS) lowest = vec_min(nearest[v], lowest);
+    DN_EACH(v, VOTER_VECTORS) lowest = vec_min(nearest[v], lowest);
     const float least = -largest_lane(-lowest);
 
     vec votes[VOTER_VECTORS], total = {0};
-    EACH(v, VOTER_VECTORS) {
+    DN_EACH(v, VOTER_VECTORS) {
         ivec real = lane_numbers() + v * DN_LANES < (int32_t)memory->count;
         ivec slots = (ivec)nearest[v] & SLOT_BITS & real;
         memcpy(memory->voters + v * DN_LANES, &slots, sizeof slots);
         vec weights = {0}, nearness = vec_max(least / nearest[v], vec_splat(LEAST_NEARNESS));
         uvec labels = {0};
-        EACH(lane, DN_LANES) {
+        DN_EACH(lane, DN_LANES) {
             uint32_t slot = memory->voters[v * DN_LANES + lane];
             weights[lane] = memory->weights[slot];
             labels[lane] = memory->labels[slot];
@@ -189,7 +187,7 @@ static void count_votes(dn_neighbours *memory, const vec nearest[VOTER_VECTORS])
         total += votes[v] = vec_select(real, nearness * weights, (vec){0});
     }
     float share = 1.0f / vec_sum(total);
-    EACH(v, VOTER_VECTORS) vec_store(memory->votes + v * DN_LANES, share * votes[v]);
+    DN_EACH(v, VOTER_VECTORS) vec_store(memory->votes + v * DN_LANES, share * votes[v]);
 }
 
 static void search(dn_neighbours *memory, const float *feature_notes) {
@@ -199,7 +197,7 @@ static void search(dn_neighbours *memory, const float *feature_notes) {
         LEAST_GAP * DN_NEIGHBOUR_UNIT * memory->relevance_unit * (float)(memory->dimensions + 1);
     const size_t strip = STRIP * DN_LANES, in_whole_strips = memory->count / strip * strip;
     vec nearest[VOTER_VECTORS];
-    EACH(v, VOTER_VECTORS) nearest[v] = vec_splat(NOBODY);
+    DN_EACH(v, VOTER_VECTORS) nearest[v] = vec_splat(NOBODY);
     if (dn_neighbours_pairs(memory) <= PAIRS_PER_SUM) {
         for (size_t first = 0; first < in_whole_strips; first += strip)
             scan(memory, first, least, true, true, nearest);
@@ -266,7 +264,7 @@ static void reweigh(dn_neighbours *memory, size_t hit, size_t miss, float step) 
  * call, the more it says about which dimensions matter. */
 static void learn_relevance(dn_neighbours *memory, uint32_t label) {
     vec hits = {0}, misses = {0};
-    EACH(v, VOTER_VECTORS) {
+    DN_EACH(v, VOTER_VECTORS) {
         vec votes = vec_load(memory->votes + v * DN_LANES);
         ivec right = ivec_load(memory->voters_labels + v * DN_LANES) == (int32_t)label;
         votes = tagged(votes, ivec_load(memory->voters + v * DN_LANES));

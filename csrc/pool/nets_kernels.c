@@ -16,8 +16,6 @@ enum {
     STRIP_UNITS = STRIP * DN_LANES,
 };
 
-#define EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
-
 DN_INLINE float *label_weights(const dn_net *net, const dn_net_tag *tag, int lag) {
     return net->from_labels + ((tag->latest[lag] - 1) * DN_NET_LAGS + lag) * UNITS;
 }
@@ -32,23 +30,23 @@ DN_INLINE bool is_missing(const float inputs[DN_NET_VIEWS]) {
 DN_INLINE void activate(const dn_net *net, size_t features, dn_net_row row, float *hidden) {
     for (int first = 0; first < UNITS; first += STRIP_UNITS) {
         vec by_value[STRIP], by_deviation[STRIP];
-        EACH(v, STRIP) {
+        DN_EACH(v, STRIP) {
             by_value[v] = vec_load(net->bias + first + v * DN_LANES);
             by_deviation[v] = (vec){0};
         }
         for (int lag = 0; lag < DN_NET_LAGS && row.tag->latest[lag]; lag++) {
             const float *weights = label_weights(net, row.tag, lag) + first;
-            EACH(v, STRIP) by_deviation[v] += vec_load(weights + v * DN_LANES);
+            DN_EACH(v, STRIP) by_deviation[v] += vec_load(weights + v * DN_LANES);
         }
         const float *weights = net->from_features + first, *inputs = row.inputs;
         for (size_t i = 0; i < features; i++, weights += 2 * UNITS, inputs += 2) {
             if (is_missing(inputs)) continue;
-            EACH(v, STRIP) {
+            DN_EACH(v, STRIP) {
                 by_value[v] += inputs[0] * vec_load(weights + v * DN_LANES);
                 by_deviation[v] += inputs[1] * vec_load(weights + UNITS + v * DN_LANES);
             }
         }
-        EACH(v, STRIP) {
+        DN_EACH(v, STRIP) {
             vec sum = by_value[v] + by_deviation[v];
             vec_store(hidden + first + v * DN_LANES, vec_max(sum, LEAK * sum));
         }
@@ -57,7 +55,8 @@ DN_INLINE void activate(const dn_net *net, size_t features, dn_net_row row, floa
 
 DN_INLINE vec products(const float *a, const float *b) {
     vec sum = vec_load(a) * vec_load(b);
-    EACH(v, VECTORS - 1) sum += vec_load(a + (v + 1) * DN_LANES) * vec_load(b + (v + 1) * DN_LANES);
+    DN_EACH(v, VECTORS - 1)
+    sum += vec_load(a + (v + 1) * DN_LANES) * vec_load(b + (v + 1) * DN_LANES);
     return sum;
 }
 
@@ -70,7 +69,7 @@ static void forward(const dn_net *nets, size_t count, dn_shape shape, const dn_n
     quad largest = quad_splat(-1e30f), total = {0};
     for (size_t c = 0; c < shape.classes; c++) {
         vec terms[DN_NET_GROUP] = {0};
-        EACH(m, DN_NET_GROUP) {
+        DN_EACH(m, DN_NET_GROUP) {
             if ((size_t)m < count)
                 terms[m] = products(nets[m].to_classes + c * UNITS, hidden + m * UNITS);
         }
@@ -90,7 +89,7 @@ static void forward(const dn_net *nets, size_t count, dn_shape shape, const dn_n
 }
 
 DN_INLINE void add_strip(float *weights, float amount, const vec change[STRIP]) {
-    EACH(v, STRIP) {
+    DN_EACH(v, STRIP) {
         float *at = weights + v * DN_LANES;
         vec_store(at, vec_load(at) + amount * change[v]);
     }
@@ -102,7 +101,7 @@ DN_INLINE void backward(const dn_net *net, dn_shape shape, dn_net_row row, const
     const size_t label = row.tag->label;
     for (int first = 0; first < UNITS; first += STRIP_UNITS) {
         vec active[STRIP], blame[STRIP], output_change[STRIP];
-        EACH(v, STRIP) {
+        DN_EACH(v, STRIP) {
             active[v] = vec_load(hidden + first + v * DN_LANES);
             output_change[v] = output_step * active[v];
             blame[v] = (vec){0};
@@ -110,10 +109,10 @@ DN_INLINE void backward(const dn_net *net, dn_shape shape, dn_net_row row, const
         float *weights = net->to_classes + first;
         for (size_t c = 0; c < shape.classes; c++, weights += UNITS) {
             float error = (float)(c == label) - probabilities[c * DN_NET_GROUP];
-            EACH(v, STRIP) blame[v] += error * vec_load(weights + v * DN_LANES);
+            DN_EACH(v, STRIP) blame[v] += error * vec_load(weights + v * DN_LANES);
             add_strip(weights, error, output_change);
         }
-        EACH(v, STRIP) {
+        DN_EACH(v, STRIP) {
             blame[v] *=
                 vec_select(active[v] > 0.0f, vec_splat(hidden_step), vec_splat(LEAK * hidden_step));
         }
@@ -134,7 +133,8 @@ DN_INLINE void backward(const dn_net *net, dn_shape shape, dn_net_row row, const
 static void descend(dn_net *nets, size_t count, dn_shape shape, const dn_net_row *rows,
                     const dn_net_pass *pass, const float *steps) {
     vec squares[DN_NET_GROUP];
-    EACH(m, DN_NET_GROUP) squares[m] = products(pass->hidden + m * UNITS, pass->hidden + m * UNITS);
+    DN_EACH(m, DN_NET_GROUP)
+    squares[m] = products(pass->hidden + m * UNITS, pass->hidden + m * UNITS);
     quad output_scale = OUTPUT_STEP / (1.0f + DAMPING * quad_of_sums(squares));
     for (size_t m = 0; m < count; m++) {
         const dn_net_tag *tag = rows[m].tag;
@@ -149,7 +149,7 @@ static void descend(dn_net *nets, size_t count, dn_shape shape, const dn_net_row
 }
 
 static void blend(dn_net *net, dn_shape shape, float keep, const dn_net *source, float take) {
-    EACH(i, DN_NET_LAYERS) {
+    DN_EACH(i, DN_NET_LAYERS) {
         dn_net_layer layer = dn_net_layer_of(net, shape, i);
         const float *other = dn_net_layer_of(source, shape, i).weights;
         for (size_t at = 0; at < layer.count; at += DN_LANES) {

@@ -22,6 +22,9 @@
 
 #define DN_INLINE static inline __attribute__((always_inline))
 
+/* A loop over a few vectors, unrolled so that they stay in registers. */
+#define DN_EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
+
 typedef float vec __attribute__((vector_size(DN_LANES * 4)));
 typedef int32_t ivec __attribute__((vector_size(DN_LANES * 4))); /* also what comparisons give */
 typedef uint32_t uvec __attribute__((vector_size(DN_LANES * 4)));

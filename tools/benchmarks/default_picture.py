@@ -51,7 +51,7 @@ def draw(measured: Points, quoted: Points) -> None:
         ax.plot(
             time, accuracy, "o", color=colour, markerfacecolor=fill, markersize=11 if ours else 8
         )
-        below = name.startswith(("MOA adaptive", "Vowpal"))
+        below = name.startswith(("MOA adaptive", "MOA SAM", "Vowpal"))
         ax.annotate(
             textwrap.fill(name, 16),
             (time, accuracy),
@@ -67,7 +67,7 @@ def draw(measured: Points, quoted: Points) -> None:
     ax.plot([], [], "o", color="dimgray", markerfacecolor="none", label=hollow)
     ax.legend(loc="lower right", fontsize=8, frameon=False)
     ax.set_xscale("log")
-    ax.margins(x=0.13, y=0.17)
+    ax.margins(x=0.13, y=0.2)
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.set_xlabel("Microseconds to predict and learn a row of Elec2, from Python")
     ax.set_ylabel("Mean accuracy on eight real streams, %")
