@@ -50,7 +50,7 @@ def select(
     q: ArrayLike,
     size: int = 10,
     *,
-    maximize: bool = False,
+    maximise: bool = False,
     accuracy: ArrayLike | None = None,
     accuracy_weight: float = 10.0,
     memory: int = 50,
@@ -71,7 +71,7 @@ def select(
         From `yule_q`. The diagonal is not used.
     size : int
         How many to choose. From a pool no larger than this, all are chosen.
-    maximize : bool
+    maximise : bool
         Seek the highest mean Q instead: a least diverse ensemble.
     accuracy : array of shape (models,), optional
         Each model's accuracy, from 0 to 1. Diversity alone favours poor models.
@@ -104,7 +104,7 @@ def select(
     """
     matrix = _symmetric(q)
     size = _checks.whole("size", size, 1)
-    sign = -1 if _checks.flag("maximize", maximize) else 1
+    sign = -1 if _checks.flag("maximise", maximise) else 1
     accuracies = None if accuracy is None else _accuracies(accuracy, len(matrix))
     weight = _checks.real("accuracy_weight", accuracy_weight, 0, 1e6)
     settings = {

@@ -15,6 +15,8 @@ cdef Py_ssize_t OWN_COLUMNS = 64
 cdef Py_ssize_t SHARED_COLUMNS = 64
 cdef Py_ssize_t LONGEST_OWN_TEXT = 256
 
+cdef frozenset NUMPY_NUMBERS = frozenset([np.dtype(code).type for code in "?bhilqBHILQef"])
+
 # What the first row was. That decides whether a row may be matched by position, or add a name.
 cdef str ARRAY = "array", TABLE = "table", DICT = "dict"
 
@@ -44,7 +46,9 @@ cdef inline double number_of(value, name) except? -1:
         whole = PyLong_AsLongLongAndOverflow(value, &overflow)
         if not overflow:
             return <double>whole
-    return NAN if value is None else as_number(value, name)
+    if value is None:
+        return NAN
+    return value if type(value) in NUMPY_NUMBERS else as_number(value, name)
 
 
 cdef object plain_name(name):
@@ -53,9 +57,11 @@ cdef object plain_name(name):
         return PyUnicode_FromObject(name)
     if isinstance(name, (int, np.integer)):
         return int(name)
+    if isinstance(name, (float, np.floating)) and np.isfinite(name):
+        return float(name)
     if isinstance(name, (tuple, list)):
         return tuple([plain_name(part) for part in name])
-    raise TypeError(f"a feature's name must be a str, an int or a tuple of those, not {name!r}")
+    raise TypeError(f"a feature's name must be a str, a number or a tuple of those, not {name!r}")
 
 
 def _name_order(item):
@@ -168,6 +174,8 @@ cdef class Encoder:
         if categories is None:
             if self.layout == ARRAY and name not in self.numbers:
                 raise ValueError(f"this model learned from arrays, and has no feature {name!r}")
+            if name in self.numbers:
+                warn_of_number_as_text(name, text)
             return True
         for column in categories.values():
             raw[<Py_ssize_t>column] = 0.0
@@ -230,7 +238,7 @@ cdef class Encoder:
             self.layout = TABLE if type(x) is TableRow else ARRAY if ordered else DICT
         for name, value in items:
             if isinstance(value, str):
-                if name not in self.texts:
+                if not self.knows(name):
                     warn_of_number_as_text(name, value)
                 categories = self.texts.get(name, {})
                 category = category_of(categories, value)
@@ -263,7 +271,8 @@ cdef warn_of_number_as_text(name, text):
     whole, point, fraction = str.partition(str.strip(text).lstrip("+-"), ".")
     if point and (whole + fraction).isdigit():
         warnings.warn(
-            f"feature {name!r} is the text {text!r}, so it counts as a category; "
-            "convert it with float() if it is a number",
+            # Without the value, so that Python shows and remembers it only once.
+            f"feature {name!r} has a number given as a str, which counts as a category; "
+            "convert it with float()",
             stacklevel=1,
         )

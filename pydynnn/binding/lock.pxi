@@ -22,15 +22,18 @@ cdef struct Lock:
     long owner
 
 
+cdef inline bint held_by_this_thread(Lock *lock) noexcept:
+    return lock.held and lock.owner == PyThread_get_thread_ident()
+
+
 cdef inline int acquire(Lock *lock) except -1:
     global locks_held
-    cdef long thread = PyThread_get_thread_ident()
     while lock.held or forks_waiting:
-        if lock.held and lock.owner == thread:
+        if held_by_this_thread(lock):
             raise RuntimeError("a model cannot be used from inside one of its own calls")
         lock.wanted = True
         sleep(POLL_SECONDS)
-    lock[0] = Lock(held=True, wanted=False, owner=thread)
+    lock[0] = Lock(held=True, wanted=False, owner=PyThread_get_thread_ident())
     locks_held += 1
     return 0
 

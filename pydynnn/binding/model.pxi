@@ -74,6 +74,14 @@ cdef class Model:
             raise RuntimeError("the model's __init__ has not run")
         return acquire_after_others(&self.lock) if for_long else acquire(&self.lock)
 
+    cdef bint enter_to_read(self, bint for_long=False) except -1:
+        """Lock, and say whether that was needed. A signal handler that saves the model may have
+        interrupted one of its calls; Python only ever runs at points where the state is whole."""
+        if held_by_this_thread(&self.lock):
+            return False
+        self.enter(for_long)
+        return True
+
     def predict_one(self, x):
         """Give the likeliest label for a row, or None before any label was seen.
 
@@ -199,13 +207,13 @@ cdef class Model:
     # The state as a whole.
 
     def _tables(self):
-        self.enter()
-        release(&self.lock)
+        if self.enter_to_read():
+            release(&self.lock)
         return self.encoder, self.labels
 
     def _counters(self):
-        self.enter()
-        release(&self.lock)  # nothing below lets another thread run before the values are read
+        if self.enter_to_read():
+            release(&self.lock)  # no other thread can run before the copy below
         cdef dn_classifier state = self.classifier[0]
         return {
             "seen": state.seen,
@@ -219,7 +227,7 @@ cdef class Model:
     def _snapshot(self):
         """Give the encoder, the labels and the core's state as bytes, all from one moment."""
         cdef dn_archive archive = dn_archive(NULL, 0, 0, False, DN_OK)
-        self.enter(for_long=True)
+        cdef bint locked = self.enter_to_read(for_long=True)
         try:
             with nogil:
                 dn_classifier_archive(self.classifier, &archive)
@@ -232,7 +240,8 @@ cdef class Model:
             check(archive.status)
             return self.encoder, self.labels, state
         finally:
-            release(&self.lock)
+            if locked:
+                release(&self.lock)
 
     def _restore(
         self, Encoder encoder not None, Labels labels not None, const unsigned char[::1] state

@@ -38,10 +38,17 @@ def swarm(
 
 
 def diversity(
-    out: Out, quick: Quick = False, jobs: Jobs = None, scheduler: Scheduler = None
+    out: Out,
+    quick: Quick = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    # Taken, so that one set of flags can run both studies.
+    electricity: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Choose diverse ensembles by harmony search after each drift, and compare with the paper."""
     from pydynnn.study._diversity.paper import run_diversity_study
 
+    if electricity is not None:
+        note("This study uses only SEA, so --electricity has no effect.")
     with workers(jobs, scheduler) as options:
         print(run_diversity_study(out, quick=quick, **options))

@@ -53,8 +53,16 @@ class Source:
         else:
             pairs = iter(self._stream)
             # Rows are copied, since a generator may fill the same dict or array again.
-            while chunk := [(copy(x), y) for x, y in islice(pairs, CHUNK_ROWS)]:
+            while chunk := [(copy(x), y) for x, y in map(_pair, islice(pairs, CHUNK_ROWS))]:
                 yield _checked(*zip(*chunk, strict=True))
+
+
+def _pair(item: Any) -> Any:
+    if not isinstance(item, tuple | list) or len(item) != 2:
+        raise TypeError(
+            "each item of a stream must be a pair (x, y); give X and y as a tuple (X, y)"
+        )
+    return item
 
 
 def _checked(X: Any, y: Any) -> tuple[Batch, NDArray[Any]]:

@@ -12,6 +12,7 @@ import pytest
 import scipy.sparse
 
 import pydynnn as dn
+from pydynnn._rows import TableRow
 from tests.contract.rows import messy, numeric, state
 
 X = np.random.default_rng(0).integers(0, 100, (200, 3)).astype(float)
@@ -123,8 +124,28 @@ def test_any_number_of_distinct_texts_takes_bounded_memory():
 
 
 def test_a_number_given_as_text_draws_a_warning():
-    with pytest.warns(UserWarning, match="'price' is the text '3.50'"):
+    with pytest.warns(UserWarning, match="'price' has a number given as a str"):
         learned([{"price": "3.50", "postcode": "10001"}], [0])
+    with pytest.warns(UserWarning, match="has a number given as a str"):
+        learned(X).predict(X.astype(str))
+
+
+def test_numbers_and_tuples_can_name_features(tmp_path):
+    names = (400.5, 7, ("a", 1))
+    learned([TableRow(zip(names, x, strict=True)) for x in X]).save(tmp_path / "model")
+    assert dn.load(tmp_path / "model").feature_names_ == names
+
+
+def test_a_signal_handler_can_save_a_model_in_mid_call():
+    model, saved = learned(X), []
+
+    class Interrupted(decimal.Decimal):
+        def __float__(self):
+            saved.append((model.counters["seen"], state(model)))
+            return 1.0
+
+    model.learn_one([Interrupted(), 1, 2], 0)
+    assert saved == [(len(X), state(learned(X)))]
 
 
 class Colour(enum.StrEnum):

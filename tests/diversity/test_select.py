@@ -21,16 +21,16 @@ def mean_q(q, ensembles):
     return q[ensembles[..., first], ensembles[..., second]].mean(-1, dtype=np.float64)
 
 
-@pytest.mark.parametrize(("maximize", "weight"), [(False, 0), (True, 0), (False, 2)])
-def test_it_finds_the_brute_force_optimum(maximize, weight):
+@pytest.mark.parametrize(("maximise", "weight"), [(False, 0), (True, 0), (False, 2)])
+def test_it_finds_the_brute_force_optimum(maximise, weight):
     found = 0
     for seed in range(60):
         q, accuracy = pool(seed, 20)
         chosen = select(
-            q, 5, maximize=maximize, accuracy=accuracy, accuracy_weight=weight, seed=seed
+            q, 5, maximise=maximise, accuracy=accuracy, accuracy_weight=weight, seed=seed
         )
         ensembles = np.vstack([chosen, FIVE_OF_TWENTY])
-        cost = mean_q(q, ensembles) * (-1 if maximize else 1) - weight * accuracy[ensembles].mean(1)
+        cost = mean_q(q, ensembles) * (-1 if maximise else 1) - weight * accuracy[ensembles].mean(1)
         found += cost[0] < cost.min() + 1e-6
     assert found >= 57
 

@@ -136,6 +136,7 @@ def test_a_scikit_learn_model_scores_as_in_a_plain_loop():
     [
         (object(), numeric(5), "cannot learn from a stream"),
         (dn.StreamClassifier, numeric(5), "not its class"),
+        (dn.StreamClassifier(), [[[1], [2], [3]], [0, 1, 0]], r"a tuple \(X, y\)"),
         (dn.StreamClassifier(), "rows.csv", r"read\(path\)"),
         (dn.StreamClassifier(), np.zeros((5, 2)), r"a pair \(X, y\)"),
     ],

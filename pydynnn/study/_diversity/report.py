@@ -94,7 +94,7 @@ def _replication(report: Report, paper: Scores) -> None:
         "Trees of a wrong concept all err on the same rows, so the highest Q seeks them out. Much "
         "of the lead comes from that, and the controls below are the harder test."
     )
-    report.figure(whole_run_figure(paper), "figure1", "Figure 1. Each choice serving throughout.")
+    report.figure(whole_run_figure(paper), "figure-1", "Figure 1. Each choice serving throughout.")
     for number, strategy in enumerate(("best", "last"), 2):
         report.table(
             ["", "", "High diversity: paper", "ours", "Low diversity: paper", "ours"],
@@ -102,7 +102,7 @@ def _replication(report: Report, paper: Scores) -> None:
             f"Table {number}. The {strategy.upper()} approach: mean ± standard deviation.",
         )
         caption = f"Figure {number}. The {strategy.upper()} approach around each drift."
-        report.figure(strategy_figure(paper, strategy), f"figure{number}", caption)
+        report.figure(strategy_figure(paper, strategy), f"figure-{number}", caption)
     report.text(
         "BEST and LAST serve only outside the ten steps, so the two tables measure the same thing: "
         "ours differ by the search's random numbers alone, and the paper's Q values nearly "

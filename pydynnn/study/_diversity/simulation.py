@@ -112,7 +112,7 @@ class _Past:
                     return fresh
                 q, accuracy = self.q[: fresh[0], : fresh[0]], self.accuracy[: fresh[0]]
                 return np.append(fresh, select(q, size - len(fresh), accuracy=accuracy, seed=seed))
-        return select(self.q, size, maximize=name.endswith("low"), descents=0, seed=seed)
+        return select(self.q, size, maximise=name.endswith("low"), descents=0, seed=seed)
 
 
 def auc(scores: _Floats, labels: NDArray[np.int64]) -> _Floats:
