@@ -10,24 +10,22 @@
 #define UNITS (DN_LANES == 16 ? 6 : 3)
 #define PASS (VECTORS * DN_LANES)
 
-#define FOR_VECTORS(v) DN_UNROLLED(v, VECTORS)
+#define FOR_VECTORS(v) DN_EACH(v, VECTORS)
 
 /* The weighted sums of `count` neighbouring units of a layer. */
 DN_INLINE void weigh(const float *weights, const float *in, size_t inputs, size_t units, int count,
                      vec sums[][VECTORS]) {
     const float *biases = weights + inputs * units;
-    DN_UNROLLED(u, count)
-        FOR_VECTORS(v)
-            sums[u][v] = vec_splat(biases[u]);
+    DN_EACH(u, count)
+    FOR_VECTORS(v)
+        sums[u][v] = vec_splat(biases[u]);
     for (; weights != biases; weights += units, in += DN_BLOCK) {
         if (count > VECTORS) /* the shorter side stays in registers */
-            DN_UNROLLED(u, count)
-                FOR_VECTORS(v)
-                    sums[u][v] += weights[u] * vec_load(in + v * DN_LANES);
-        else
-            FOR_VECTORS(v)
-                DN_UNROLLED(u, count)
-                    sums[u][v] += weights[u] * vec_load(in + v * DN_LANES);
+            DN_EACH(u, count)
+        FOR_VECTORS(v)
+            sums[u][v] += weights[u] * vec_load(in + v * DN_LANES);
+        else FOR_VECTORS(v) DN_EACH(u, count) sums[u][v] +=
+            weights[u] * vec_load(in + v * DN_LANES);
     }
 }
 
@@ -36,7 +34,7 @@ DN_INLINE void store_hidden(dn_network network, const float *weights, const floa
     vec sums[UNITS][VECTORS];
     weigh(weights + first, rows, network.inputs, network.hidden, count, sums);
     hidden += first * DN_BLOCK;
-    DN_UNROLLED(u, count) {
+    DN_EACH(u, count) {
         quick_sigmoids(sums[u], VECTORS);
         FOR_VECTORS(v)
             vec_store(hidden + u * DN_BLOCK + v * DN_LANES, sums[u][v]);
@@ -47,7 +45,7 @@ DN_INLINE void add_misses(dn_network network, const float *weights, const float 
                           const float *labels, vec errors[VECTORS], size_t first, int count) {
     vec sums[UNITS][VECTORS];
     weigh(weights + first, hidden, network.hidden, network.outputs, count, sums);
-    DN_UNROLLED(u, count) {
+    DN_EACH(u, count) {
         quick_sigmoids(sums[u], VECTORS);
         FOR_VECTORS(v) {
             vec miss = sums[u][v] - is_class(vec_load(labels + v * DN_LANES), first + u);
@@ -62,7 +60,7 @@ DN_INLINE void feed_output(dn_network network, const float *weights, const float
     vec sums[UNITS][VECTORS];
     weigh(weights + first, rows, network.inputs, network.hidden, count, sums);
     weights += dn_network_split(&network) + first;
-    DN_UNROLLED(u, count) {
+    DN_EACH(u, count) {
         quick_sigmoids(sums[u], VECTORS);
         FOR_VECTORS(v)
             output[v] += weights[u] * sums[u][v];

@@ -6,8 +6,6 @@
 #include "network/objective.h"
 #include "simd/vec.h"
 
-#define DN_UNROLLED(i, count) _Pragma("GCC unroll 8") for (int i = 0; i < (count); i++)
-
 /* The sigmoids work in place on up to this many vectors, a stage at a time. Left alone, gcc
  * finishes one vector before it starts the next, and the core cannot look far enough ahead to
  * overlap them. */
@@ -15,8 +13,8 @@
 
 DN_INLINE void end_stage(vec *values, int count) {
 #if defined(__x86_64__) && !defined(__clang__)
-    DN_UNROLLED(i, count)
-        __asm__ volatile("" : "+v"(values[i]));
+    DN_EACH(i, count)
+    __asm__ volatile("" : "+v"(values[i]));
 #else
     (void)values, (void)count;
 #endif
@@ -56,14 +54,14 @@ DN_INLINE vec look_up(const float *row, vec piece) {
 
 DN_INLINE void quick_sigmoids(vec *z, int count) {
     vec piece[DN_MOST_SIGMOIDS];
-    DN_UNROLLED(i, count) {
+    DN_EACH(i, count) {
         z[i] = _mm512_range_ps(z[i], vec_splat(8.96875f), 2); /* the lesser magnitude, z's sign */
         /* Beside 2^23 a float has no fraction, which leaves the piece's number in the low bits. */
         piece[i] = _mm512_fmadd_round_ps(z[i], vec_splat(16.0f / 9.0f), vec_splat(0x1p23f + 16.0f),
                                          _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
     }
     end_stage(piece, count);
-    DN_UNROLLED(i, count) {
+    DN_EACH(i, count) {
         vec slope = look_up(PARABOLAS[0], piece[i]) * z[i] + look_up(PARABOLAS[1], piece[i]);
         z[i] = slope * z[i] + look_up(PARABOLAS[2], piece[i]);
     }
@@ -72,16 +70,16 @@ DN_INLINE void quick_sigmoids(vec *z, int count) {
 /* A rational function of degree 5 over 4, fitted by least squares. */
 DN_INLINE void quick_sigmoids(vec *z, int count) {
     vec t[DN_MOST_SIGMOIDS];
-    DN_UNROLLED(i, count)
-        z[i] = vec_clamp(z[i], -9.983233f, 9.983233f);
-    DN_UNROLLED(i, count)
-        t[i] = z[i] * z[i];
+    DN_EACH(i, count)
+    z[i] = vec_clamp(z[i], -9.983233f, 9.983233f);
+    DN_EACH(i, count)
+    t[i] = z[i] * z[i];
     end_stage(t, count);
-    DN_UNROLLED(i, count)
-        t[i] = (6.2056734f * t[i] + 295.88248f) / ((t[i] + 135.90336f) * t[i] + 1249.2088f);
+    DN_EACH(i, count)
+    t[i] = (6.2056734f * t[i] + 295.88248f) / ((t[i] + 135.90336f) * t[i] + 1249.2088f);
     end_stage(t, count);
-    DN_UNROLLED(i, count)
-        z[i] = (t[i] + 0.013105511f) * z[i] + 0.5f;
+    DN_EACH(i, count)
+    z[i] = (t[i] + 0.013105511f) * z[i] + 0.5f;
 }
 #endif
 
@@ -90,22 +88,22 @@ DN_INLINE void quick_sigmoids(vec *z, int count) {
 DN_INLINE void precise_sigmoids(vec *z, int count) {
     const float shift = 0x1.8p23f + 127.0f, minus_log2e = -1.442695f;
     vec whole[DN_MOST_SIGMOIDS];
-    DN_UNROLLED(i, count)
-        z[i] = vec_clamp(z[i], -20.0f, 20.0f);
-    DN_UNROLLED(i, count)
-        whole[i] = z[i] * minus_log2e + shift;
+    DN_EACH(i, count)
+    z[i] = vec_clamp(z[i], -20.0f, 20.0f);
+    DN_EACH(i, count)
+    whole[i] = z[i] * minus_log2e + shift;
     end_stage(whole, count);
-    DN_UNROLLED(i, count)
-        z[i] = z[i] * minus_log2e - (whole[i] - shift);
+    DN_EACH(i, count)
+    z[i] = z[i] * minus_log2e - (whole[i] - shift);
     end_stage(z, count);
-    DN_UNROLLED(i, count) {
+    DN_EACH(i, count) {
         vec f = z[i], square = f * f; /* 2^f for |f| <= 1/2 */
         z[i] = (0.69312187f * f + 0.99999919f) +
                square * ((0.05591787f * f + 0.24024986f) + 0.00956061f * square);
     }
     end_stage(z, count);
-    DN_UNROLLED(i, count)
-        z[i] = 1.0f / (z[i] * (vec)((uvec)whole[i] << 23) + 1.0f);
+    DN_EACH(i, count)
+    z[i] = 1.0f / (z[i] * (vec)((uvec)whole[i] << 23) + 1.0f);
 }
 
 /* 1 in the lanes whose label is `k`, else 0. */

@@ -10,7 +10,7 @@
 #define PARTS (DN_RUN_LANES / DN_LANES)
 #define UNITS (PARTS == 1 ? 6 : PARTS == 2 ? 4 : 2)
 
-#define FOR_PARTS(p) DN_UNROLLED(p, PARTS)
+#define FOR_PARTS(p) DN_EACH(p, PARTS)
 #define AT(array, index, part) ((array) + (index) * DN_RUN_LANES + (part) * DN_LANES)
 
 typedef struct layer {
@@ -36,17 +36,17 @@ DN_INLINE layers layers_of(const dn_laned *laned, dn_network network) {
 DN_INLINE void activate(layer at, const float *in, bool precise, size_t first, int count) {
     vec sums[UNITS * PARTS];
     const float *weights = AT(at.weights, first, 0), *biases = AT(weights, at.inputs * at.units, 0);
-    DN_UNROLLED(n, count * PARTS)
-        sums[n] = vec_load(AT(biases, 0, n));
+    DN_EACH(n, count * PARTS)
+    sums[n] = vec_load(AT(biases, 0, n));
     for (; weights != biases; weights = AT(weights, at.units, 0), in = AT(in, 1, 0))
-        DN_UNROLLED(n, count * PARTS)
-            sums[n] += vec_load(AT(weights, 0, n)) * vec_load(AT(in, 0, n % PARTS));
+        DN_EACH(n, count * PARTS)
+    sums[n] += vec_load(AT(weights, 0, n)) * vec_load(AT(in, 0, n % PARTS));
     if (precise)
         precise_sigmoids(sums, count * PARTS);
     else
         quick_sigmoids(sums, count * PARTS);
-    DN_UNROLLED(n, count * PARTS)
-        vec_store(AT(at.out, first, n), sums[n]);
+    DN_EACH(n, count * PARTS)
+    vec_store(AT(at.out, first, n), sums[n]);
 }
 
 DN_INLINE void forward(layers net, const float *row, bool precise) {
@@ -56,21 +56,21 @@ DN_INLINE void forward(layers net, const float *row, bool precise) {
 
 DN_INLINE void adjust(layer at, const float *in, dn_rates rates, size_t first, int count) {
     vec deltas[UNITS * PARTS];
-    DN_UNROLLED(n, count * PARTS)
-        deltas[n] = vec_load(AT(at.deltas, first, n));
+    DN_EACH(n, count * PARTS)
+    deltas[n] = vec_load(AT(at.deltas, first, n));
     float *weights = AT(at.weights, first, 0), *steps = AT(at.steps, first, 0);
     float *biases = AT(weights, at.inputs * at.units, 0);
     for (; weights != biases; in = AT(in, 1, 0)) {
         vec input[PARTS];
         FOR_PARTS(p)
             input[p] = vec_load(AT(in, 0, p));
-        DN_UNROLLED(n, count * PARTS)
-            take_step(rates, deltas[n], input[n % PARTS], AT(weights, 0, n), AT(steps, 0, n));
+        DN_EACH(n, count * PARTS)
+        take_step(rates, deltas[n], input[n % PARTS], AT(weights, 0, n), AT(steps, 0, n));
         weights = AT(weights, at.units, 0);
         steps = AT(steps, at.units, 0);
     }
-    DN_UNROLLED(n, count * PARTS)
-        take_step(rates, deltas[n], vec_splat(1.0f), AT(weights, 0, n), AT(steps, 0, n));
+    DN_EACH(n, count * PARTS)
+    take_step(rates, deltas[n], vec_splat(1.0f), AT(weights, 0, n), AT(steps, 0, n));
 }
 
 DN_INLINE void find_deltas(layers net, const float *label, float learning_rate) {

@@ -1,4 +1,4 @@
-"""Draws docs/images/accuracy-vs-time.png. The peers take some minutes, and are then cached."""
+"""Draws docs/figures/accuracy-vs-time.png. The peers take some minutes, and are then cached."""
 
 import textwrap
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from tools.benchmarks import _peers
 from tools.benchmarks.common import STREAMS, print_table, real_stream
 from tools.benchmarks.default_speed import FOREST, OURS, elec2_timings
 
-PICTURE = Path(__file__).parents[2] / "docs" / "images" / "accuracy-vs-time.png"
+PICTURE = Path(__file__).parents[2] / "docs" / "figures" / "accuracy-vs-time.png"
 
 Points = dict[str, tuple[float, float]]  # microseconds a row, and accuracy in percent
 
