@@ -165,7 +165,7 @@ class Column:
         if self.kind is Kind.DATE:
             return _cells.parse_date(text, self._date_format)
         if self.kind is Kind.BOOLEAN and isinstance(cell, str):
-            if text.lower() not in _cells.BOOLEANS:
+            if not _is_boolean(text):
                 raise ValueError(text)
             return _cells.BOOLEANS[text.lower()]
         return self._number(text) if isinstance(cell, str) else float(cell or 0)
@@ -210,10 +210,17 @@ class Column:
 
 
 class LabelColumn(Column):
-    """The classes: whole numbers, text as it is spelled, or a typed format's booleans."""
+    """The classes: whole numbers, text as it is spelled, or a typed format's booleans.
 
-    def __init__(self, *arguments: Any) -> None:
+    `known` holds the classes of a model that goes on learning.
+    """
+
+    def __init__(self, *arguments: Any, known: Sequence[object] = ()) -> None:
         super().__init__(*arguments)
+        self.gap_word = ""  # one that was taken for a gap, and might have been meant as a class
+        # Each format and program has its own way to write true and false.
+        spellings = [text for text in known if isinstance(text, str) and _is_boolean(text)]
+        self._booleans = {text.lower(): text for text in spellings} | {s: s for s in spellings}
         self._classes: set[Any] = set()  # for the description, and so bounded
 
     def labels(
@@ -261,6 +268,15 @@ class LabelColumn(Column):
             self._classes.update(labels.tolist())
         return labels
 
+    def _category(self, cell: Cell) -> str | None:
+        category = super()._category(cell)
+        if category is None:
+            text = text_of(cell)
+            if text not in _cells.BLANKS and text not in self._missing:
+                self.gap_word = text
+            return None
+        return self._booleans.get(category) or self._booleans.get(category.lower(), category)
+
     def _looks_like(self, text: str) -> Kind | None:
         kind = super()._looks_like(text)
         is_mark = text.lower() in _cells.GAP_MARKS and text not in self._missing
@@ -272,3 +288,7 @@ class LabelColumn(Column):
             Fix("label", "COLUMN", "to name another"),
             Fix("categorical", self.name, "if each value is a class"),
         )
+
+
+def _is_boolean(text: str) -> bool:
+    return text.lower() in _cells.BOOLEANS

@@ -31,7 +31,7 @@ class Reading:
         first = next(self._blocks, None)
         if first is None:
             raise ReadError("there are no rows")
-        self._roles = Roles(list(first.columns), self._format, options)
+        self._roles = Roles(first.columns, self._format, options)
         self._label = None if self._roles.label is None else self._label_column(self._roles.label)
         self._features: dict[str, tuple[Hashable, Column]] = {}
         self._unused: dict[str, None] = {}
@@ -66,7 +66,7 @@ class Reading:
             declared = declared._replace(kind=Kind.BOOLEAN)
         elif classes or (declared.levels and all(map(_is_integer, declared.levels))):
             declared = declared._replace(kind=Kind.NUMBER)  # ARFF's {0,1} then matches CSV's
-        return LabelColumn(*self._column_arguments(name, declared))
+        return LabelColumn(*self._column_arguments(name, declared), known=classes)
 
     def _add(self, name: str) -> None:
         if len(self._features) + len(self._unused) >= MAX_COLUMNS:
@@ -136,9 +136,18 @@ class Reading:
         if self._roles.by_position:
             facts.append(("matched", "to the model's features by position"))
         if self._finished:
-            skipped = f", and {self._unlabelled:,} skipped for lack of a label"
-            facts.append(("rows", f"{self._rows:,}{skipped if self._unlabelled else ''}"))
+            facts.append(("rows", self._describe_rows()))
         return facts
+
+    def _describe_rows(self) -> str:
+        text = f"{self._rows:,}"
+        if self._format.empty_rows:
+            text += f", and {self._format.empty_rows:,} skipped for having only empty fields"
+        if self._label is not None and self._unlabelled:
+            text += f", and {self._unlabelled:,} skipped for lack of a label"
+            if word := self._label.gap_word:
+                text += f" ({shown(word)} is a class only if the column is named as categorical)"
+        return text
 
 
 def _as_categories(declared: Declared, known: Collection[object]) -> Declared:

@@ -2,8 +2,12 @@
 
 import re
 from collections.abc import Hashable
+from typing import Any
 
-from pydynnn.streams._cells import tidy
+import numpy as np
+
+from pydynnn.streams._cells import is_gap, text_of, tidy
+from pydynnn.streams._columns import Cells
 from pydynnn.streams._options import Expected, Fix, Options, ReadError, listed, shown
 from pydynnn.streams.formats.base import Format
 
@@ -11,7 +15,7 @@ _MADE_UP_NAME = re.compile(r"column\d+")
 
 
 class Roles:
-    """The parts that columns play, settled from the names in the first block.
+    """The parts that columns play, settled from the first block.
 
     Attributes
     ----------
@@ -21,8 +25,8 @@ class Roles:
         Whether the columns were matched to a model's features by their order.
     """
 
-    def __init__(self, names: list[str], format: Format, options: Options) -> None:
-        self._names = names
+    def __init__(self, columns: dict[str, Cells], format: Format, options: Options) -> None:
+        self._names = names = list(columns)
         self._more_may_come = format.adds_columns
         self._expected = expected = options.expected
         self.categorical = set(map(self._find, options.categorical))
@@ -34,11 +38,11 @@ class Roles:
             format.named and self._share_names(expected)
         )
 
-        kept = [name for name in names if name not in self.ignored]
-        if not kept:
+        usable = {name: cells for name, cells in columns.items() if name not in self.ignored}
+        if not usable:
             raise ReadError("there is no column to read")
-        self.label = self._choose_label(options.label, kept, format)
-        kept = [name for name in kept if name != self.label]
+        self.label = self._choose_label(options.label, usable, format)
+        kept = [name for name in usable if name != self.label]
         if expected and self.by_position:
             self._match_by_position(kept, expected)
         if not any(self.feature(name) is not None for name in kept):
@@ -90,20 +94,43 @@ class Roles:
             return self._names[int(name) - 1]
         raise ReadError(f"there is no column {shown(name)}; there are {listed(self._names, 30)}")
 
-    def _choose_label(self, label: str | int | None, kept: list[str], format: Format) -> str | None:
+    def _choose_label(
+        self, label: str | int | None, columns: dict[str, Cells], format: Format
+    ) -> str | None:
         if label is None or isinstance(label, str):
             return label if label is None else self._find(label)
         if label != -1:
             if not -len(self._names) <= label < len(self._names):
                 raise ReadError(f"there is no column {label} among {len(self._names)}")
             return self._names[label]
-        if not self._expected or self.by_position:
-            return format.last_column(kept)
-        unknown = [name for name in kept if self._known_as(name) is None]
-        if len(unknown) == 1 or kept[-1] in unknown:
-            return unknown[-1]
+        if not self._expected:
+            return format.last_column(list(columns))
+        return self._label_of_model(columns, format, self._expected.classes)
+
+    def _label_of_model(
+        self, columns: dict[str, Cells], format: Format, classes: tuple[object, ...]
+    ) -> str:
+        """A model does not know its label's name, but it knows its features and its classes."""
+        names = list(columns)
+        suspects = [name for name in names if self._known_as(name) is None]
+        if self.by_position:
+            last = format.last_column(names)
+            suspects = [*suspects, last] if len(suspects) == 1 and last not in suspects else [last]
+        elif not suspects:
+            raise ReadError(
+                f"the last column, {shown(names[-1])}, is one of the model's features",
+                Fix("label", "COLUMN"),
+            )
+        if len(suspects) == 1 and not (self.by_position and classes):
+            return suspects[0]
+        enough = 0.5 if len(suspects) > 1 else 0.0
+        likely = [name for name in suspects if _share_among(columns[name], classes) > enough]
+        if len(likely) == 1:
+            return likely[0]
         raise ReadError(
-            f"the last column, {shown(kept[-1])}, is one of the model's features",
+            f"the label could be any of {listed(likely or suspects)}"
+            if len(suspects) > 1
+            else f"the last column, {shown(suspects[0])}, holds none of the model's classes",
             Fix("label", "COLUMN"),
         )
 
@@ -119,6 +146,16 @@ class Roles:
                 Fix("ignore", "COLUMN", "for each that it does not need"),
             )
         self._renamed = dict(zip(names, expected.features, strict=True))
+
+
+def _share_among(cells: Cells, classes: tuple[Any, ...]) -> float:
+    def spelled(value: Any) -> str:
+        return fold(text_of(value)).removesuffix(".0")
+
+    known = set(map(spelled, classes))
+    texts = map(spelled, cells.tolist() if isinstance(cells, np.ndarray) else cells)
+    found = [text in known for text in texts if text in known or not is_gap(text)]
+    return sum(found) / max(1, len(found))
 
 
 def fold(name: str) -> str:

@@ -171,12 +171,29 @@ def test_headers_are_told_from_rows(rows_in, content, rows):
         "400,410,y\n" + "1.5,2.5,up\n" * 9,
         "x,1,0\n2,1,0\n",
         "A,B,C\nA,B,A\nB,A,B\nA,A,B\n",
+        "a,b,c\nc,b,c\nb,a,a\na,c,c\n",
+        "text,spam\n" + "".join(f"note {word},{word}\n" for word in ("spam", "ham")),
     ],
 )
 def test_a_first_line_that_could_be_either_needs_the_option(rows_in, content):
     with pytest.raises(ValueError, match=r"line 1 could be a header or a row.*header=True"):
         rows_in(content)
     assert len(rows_in(content, header=True)) == content.count("\n") - 1
+
+
+def test_two_quotes_in_unquoted_tsv_cannot_join_rows(rows_in):
+    with pytest.raises(ValueError, match="line 3 has a quote that closes on line 5"):
+        rows_in('a\tb\ty\n1\tx\t0\n2\t"open\t1\n3\ty\t0\n4\tshut"\t1\n')
+    assert rows_in('a\tb\ty\n1\t"two\nlines"\t0\n') == [({"a": 1, "b": "two\nlines"}, 0)]
+
+
+def test_skipped_rows_are_counted_with_their_cause(tmp_path):
+    path = tmp_path / "regions.csv"
+    path.write_text("a,y\n1,EU\n,\n\n2,NA\n3,AS\n")
+    stream = read(path)
+    assert [y for _, y in stream] == ["EU", "AS"]
+    assert re.match(r"2, and 1 .* empty fields, and 1 .* label \('NA'", stream.describe()["rows"])
+    assert [y for _, y in read(path, categorical="y")] == ["EU", "NA", "AS"]
 
 
 def test_dates_become_seconds(rows_in):

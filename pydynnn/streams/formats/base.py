@@ -42,6 +42,8 @@ class Format(ABC):
         Whether the column names come from the file.
     decimal : str or None
         The decimal mark, where the file plainly shows an unusual one.
+    empty_rows : int
+        How many rows were passed over because all their fields were empty.
     """
 
     title: str
@@ -50,6 +52,7 @@ class Format(ABC):
     adds_columns = False
     named = True
     decimal: str | None = None
+    empty_rows = 0
 
     def __init__(self, source: Input, options: Options) -> None:
         self.source = source

@@ -102,7 +102,9 @@ class Delimited(Format):
             for cells in parser:
                 if parser.line_num > start + 1 or (cells and cells[-1].endswith("\n")):
                     # The lenient parser lets a stray quote swallow the rows after it.
-                    list(reader(lines[start : parser.line_num], self._layout.separator, True))
+                    spanned = lines[start : parser.line_num]
+                    list(reader(spanned, self._layout.separator, True))
+                    self._check_not_rows(spanned, first_line + start)
                 records.append(Record(first_line + start, cells))
                 start = parser.line_num
                 if start >= count:
@@ -114,11 +116,21 @@ class Delimited(Format):
             ) from None
         return records
 
+    def _check_not_rows(self, spanned: list[str], line: int) -> None:
+        """Many programs never quote TSV, so two quotes in its text can pass for one long field."""
+        tabs = {text.count("\t") for text in spanned if text}
+        if self._layout.separator == "\t" and tabs == {self._layout.width - 1}:
+            raise ReadError(
+                f"line {line} has a quote that closes on line {line + len(spanned) - 1}, although "
+                "each line looks like a row; remove the quotes, or write the file with quoting"
+            )
+
     def _is_row(self, record: Record) -> bool:
         """Pass over empty lines, comments and the header of a joined file. Check the rest."""
         line, cells = record
         width = self._layout.width
         if not any(map(str.strip, cells)):
+            self.empty_rows += len(cells) > 1
             return False
         if len(cells) != width and (len(cells) < width or any(map(str.strip, cells[width:]))):
             if is_comment(cells, width):

@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
+from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 from pydynnn.streams._cells import Kind, could_be_thousands, has_decimal_commas, looks_like
-from pydynnn.streams._options import Fix, Options, ReadError, shown
+from pydynnn.streams._options import Expected, Fix, Options, ReadError, shown
 
 _SEPARATORS = "\t;,|"  # ties go to the first, since commas are common inside the others' fields
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?')
@@ -140,13 +141,14 @@ def _shows_a_row(records: list[Record], options: Options) -> bool:
     """Whether a pipe has sent something that needs an answer, or only titles and a header."""
     if not records:
         return False
-    widths = [len(cells) for _, cells in records]
-    return (
-        options.header is False
-        or (len(widths) > 1 and widths[-1] == widths[-2])
-        or len(widths) > _JUDGED_ROWS
-        or any(map(_is_measure, records[-1].cells))
-    )
+    last = records[-1].cells
+    if options.header is False or len(records) > _JUDGED_ROWS or any(map(_is_measure, last)):
+        return True
+    follows_its_like = len(records) > 1 and len(last) == len(records[-2].cells)
+    if options.expected:
+        return follows_its_like or _holds_known_categories(last, options.expected)
+    # A few lines of words alone do not show whether the first is a header.
+    return follows_its_like and options.header is True
 
 
 def _filled(cells: list[str]) -> int:
@@ -193,6 +195,8 @@ def _is_header(top: Record, rows: list[list[str]], options: Options) -> bool:
     """Decide by how the first record differs from the rest, or refuse to guess."""
     if options.expected and _names_features(top.cells, options.expected.features):
         return True
+    if options.expected and _holds_known_categories(top.cells, options.expected):
+        return False
     cells = ["", *top.cells] if _lacks_name_of_row_numbers(top.cells, rows) else top.cells
     numbers, above_numbers, old_words, new_words = _compare(cells, rows, options)
     if not numbers and not old_words:
@@ -200,7 +204,10 @@ def _is_header(top: Record, rows: list[list[str]], options: Options) -> bool:
     if _counts_up(numbers, rows) and not old_words:
         if above_numbers:
             return True
-    elif not above_numbers and (not new_words or (numbers and old_words)):
+    elif numbers:
+        if not above_numbers and (old_words or not new_words):
+            return False
+    elif not above_numbers and _is_row_of_words(cells, old_words):
         return False
     raise ReadError(
         f"line {top.line} could be a header or a row",
@@ -213,6 +220,19 @@ def _names_features(cells: list[str], features: Iterable[object]) -> bool:
     names = {name.casefold() for name in features if isinstance(name, str)}
     found = names.intersection(cell.casefold() for cell in cells)
     return 2 * len(found) > len(names) and (found == names or not all(map(_is_measure, found)))
+
+
+def _holds_known_categories(cells: list[str], expected: Expected) -> bool:
+    """Whether most cells are values that the model has met in the features at their places."""
+    pairs = zip(cells, expected.features, strict=False)
+    known = sum(cell in expected.categories.get(feature, ()) for cell, feature in pairs)
+    return 2 * known > len(expected.features)
+
+
+def _is_row_of_words(cells: list[str], old_words: int) -> bool:
+    """One word that comes again proves little: "text,spam" may head a column of spam and ham."""
+    is_alphabet = len(cells) > 2 and ",".join(cells).lower() in ",".join(ascii_lowercase)
+    return not is_alphabet and old_words == sum(looks_like(cell) is not None for cell in cells)
 
 
 def _is_mostly_measures(column: list[str]) -> bool:
