@@ -101,7 +101,6 @@ DN_INLINE void sweep(dn_network network, const dn_objective *objective, const fl
     size_t weights_at = (network.inputs + 1) * DN_BLOCK;
     const float *block = objective->blocks;
     const float *end = block + dn_objective_blocks(objective->rows) * (weights_at + DN_BLOCK);
-    vec pending = {0};
     for (; block != end && total->value < total->bound; block += weights_at + DN_BLOCK) {
         vec in_block = {0};
 #pragma GCC unroll 1
@@ -116,11 +115,8 @@ DN_INLINE void sweep(dn_network network, const dn_objective *objective, const fl
                 errors += DN_LANES;
             }
         }
-        /* Adding across lanes is a long wait, unless the lanes were finished a block ago. */
-        total->value += total->scale * vec_sum(pending);
-        pending = in_block;
+        total->value += total->scale * vec_sum(in_block);
     }
-    total->value += total->scale * vec_sum(pending);
 }
 
 static double error(const dn_objective *objective, const float *weights, double start, double scale,
