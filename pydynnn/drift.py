@@ -29,10 +29,8 @@ class Detector:
     __signature__: ClassVar[Signature]
 
     def __init_subclass__(cls) -> None:
-        # A class named after a detector of the core takes that one's settings.
-        name = cls.__name__.lower()
-        if name in _SETTINGS:
-            cls._name = name
+        # `_name` is that of a detector of the core, which supplies the settings.
+        if name := vars(cls).get("_name"):
             _CLASSES.setdefault(name, cls)
             cls.__signature__ = Signature(
                 [
@@ -43,7 +41,8 @@ class Detector:
 
     def __init__(self, **settings: float) -> None:
         if not hasattr(self, "_name"):
-            raise TypeError(f"a detector must be one of {', '.join(_CLASSES).upper()}")
+            kinds = ", ".join(kind.__name__ for kind in _CLASSES.values())
+            raise TypeError(f"a detector must be one of {kinds}")
         self.__signature__.bind(**settings)
         self._settings: dict[str, float] = {}
         for name, (default, low, high) in _SETTINGS[self._name].items():
@@ -55,10 +54,16 @@ class Detector:
     def _of(detector: "str | Mapping[str, Any] | Detector") -> "Detector":
         """Make a detector from its name, or from the result of `_to_dict`."""
         if isinstance(detector, Detector):
+            if type(detector) not in _CLASSES.values():
+                raise TypeError("a model runs its detector in C, so it cannot take a subclass")
             return detector
         settings = dict(detector) if isinstance(detector, Mapping) else {"name": detector}
         name = _checks.choice("detector", settings.pop("name", None), _CLASSES)
         return _CLASSES[name](**settings)
+
+    def _as_parameter(self, given: object) -> "str | dict[str, Any]":
+        """Give what a model records of the detector that it made from `given`."""
+        return self._name if given == self._name else self._to_dict()
 
     def _to_dict(self) -> dict[str, Any]:
         return {"name": self._name, **self._settings}
@@ -116,6 +121,8 @@ class ADWIN(Detector):
         The number of values between tests.
     """
 
+    _name = "adwin"
+
 
 class DDM(Detector):
     """Drift detection method (Gama and others, 2004): finds a rise in the error rate.
@@ -130,6 +137,8 @@ class DDM(Detector):
     drift_threshold : float, default 3.0
         How many standard errors above its lowest the rate must be for a warning, and for a drift.
     """
+
+    _name = "ddm"
 
 
 class EDDM(Detector):
@@ -146,3 +155,5 @@ class EDDM(Detector):
         The fraction of its widest that the gap between errors must fall below for a warning, and
         for a drift.
     """
+
+    _name = "eddm"

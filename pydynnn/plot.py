@@ -59,7 +59,7 @@ def curves(
 
 
 def profiles(errors: Mapping[str, ArrayLike], ax: Axes | None = None) -> Axes:
-    """Draw each trainer's error after every iteration, as in `pydynnn.study.Results.profiles`.
+    """Draw each trainer's error after every iteration, as in the profiles of `pydynnn.study.Runs`.
 
     A profile of more than 1,000 iterations is averaged over consecutive blocks.
     """
@@ -75,7 +75,11 @@ def profiles(errors: Mapping[str, ArrayLike], ax: Axes | None = None) -> Axes:
 
 
 def critical_difference(
-    scores: Mapping[str, ArrayLike], ax: Axes | None = None, *, alpha: float = 0.05
+    scores: Mapping[str, ArrayLike],
+    ax: Axes | None = None,
+    *,
+    alpha: float = 0.05,
+    lower_is_better: bool = False,
 ) -> Axes:
     """Draw learners by mean rank, with a bar over each group that cannot be told apart.
 
@@ -85,13 +89,15 @@ def critical_difference(
     Parameters
     ----------
     scores : mapping
-        For each of two or more learners, one score per stream. Higher is better.
+        For each of two or more learners, one score per stream.
     alpha : float
         The level of the tests.
+    lower_is_better : bool
+        Set this for a loss or an error.
     """
     from pydynnn import stats  # SciPy takes a second to load, which the other plots are spared
 
-    ranks = stats.friedman(scores).ranks
+    ranks = stats.friedman(scores, lower_is_better=lower_is_better).ranks
     count = len(ranks)
     gap = stats.critical_difference(count, np.size(next(iter(scores.values()))), alpha=alpha)
     order = sorted(ranks, key=ranks.__getitem__)
@@ -104,7 +110,7 @@ def critical_difference(
     for level, group in enumerate(groups):
         span = [ranks[group[0]], ranks[group[-1]]]
         ax.plot(span, [level / 2] * 2, color="black", linewidth=4, solid_capstyle="round")
-    for place, name in enumerate(order):
+    for place, name in enumerate(reversed(order)):  # so that no stem crosses a label
         depth = len(groups) / 2 + 0.5 + place
         ax.plot([ranks[name]] * 2, [-0.3, depth], "o-", markevery=[1], color="C0", linewidth=1)
         label = f"  {plot_label(name)} ({ranks[name]:.2f})"

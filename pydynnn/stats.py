@@ -64,13 +64,15 @@ def mann_whitney_ranks(errors: Mapping[str, ArrayLike], *, alpha: float = 0.05) 
     return ranks
 
 
-def friedman(scores: Mapping[str, ArrayLike]) -> Friedman:
+def friedman(scores: Mapping[str, ArrayLike], *, lower_is_better: bool = False) -> Friedman:
     """Test whether learners' ranks differ over several streams.
 
     Parameters
     ----------
     scores : mapping
-        For each learner, one score per stream, in the same order. Higher is better.
+        For each learner, one score per stream, in the same order.
+    lower_is_better : bool
+        Set this for a loss or an error, so that rank 1 is still the best.
 
     Returns
     -------
@@ -79,7 +81,7 @@ def friedman(scores: Mapping[str, ArrayLike]) -> Friedman:
         is a tie. The p-value is the chi-square approximation, which is rough for few streams.
     """
     table = _paired(scores)
-    ranks = scipy.stats.rankdata(-table, axis=0).mean(axis=1)
+    ranks = scipy.stats.rankdata(table if lower_is_better else -table, axis=0).mean(axis=1)
     defined = len(table) >= 3 and (table != table[0]).any()
     statistic, p_value = scipy.stats.friedmanchisquare(*table) if defined else (np.nan, np.nan)
     return Friedman(

@@ -64,8 +64,8 @@ class Trainer:
         if not hasattr(self, "name"):
             raise TypeError("Trainer is a base class: use Trainer.of(name) or one of its kinds")
         for setting in fields(self):
-            checked = setting.metadata["check"](setting.name, getattr(self, setting.name))
-            object.__setattr__(self, setting.name, checked)
+            check = setting.metadata.get("check", partial(_checks.real, low=-1e6, high=1e6))
+            object.__setattr__(self, setting.name, check(setting.name, getattr(self, setting.name)))
 
     @staticmethod
     def of(trainer: "str | Mapping[str, Any] | Trainer") -> "Trainer":

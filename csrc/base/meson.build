@@ -1,1 +1,1 @@
-sources += files('archive.c', 'memory.c', 'random.c')
+sources += files('archive.c', 'memory.c')

@@ -46,6 +46,4 @@ static inline void dn_random_shuffle(dn_random *random, uint32_t *items, size_t 
     }
 }
 
-float dn_random_normal(dn_random *random);
-
 #endif

@@ -7,13 +7,6 @@
 #define ADDRESS_OF(name) &dn_##name,
 const dn_detector_kind *const dn_detector_kinds[] = {DN_EACH_DETECTOR(ADDRESS_OF) NULL};
 
-dn_detector_config dn_detector_defaults(const dn_detector_kind *kind) {
-    dn_detector_config config = {.kind = kind};
-    for (size_t i = 0; i < DN_MAX_DETECTOR_SETTINGS; i++)
-        config.settings[i] = kind->settings[i].standard;
-    return config;
-}
-
 dn_status dn_detector_init(dn_detector *detector, const dn_detector_config *config) {
     *detector = (dn_detector){*config, dn_alloc(1, config->kind->state_size)};
     return detector->state ? DN_OK : DN_NO_MEMORY;

@@ -46,8 +46,6 @@ DN_EACH_DETECTOR(DN_DECLARE_DETECTOR)
 /* Ends with NULL. */
 extern const dn_detector_kind *const dn_detector_kinds[];
 
-dn_detector_config dn_detector_defaults(const dn_detector_kind *kind);
-
 /* A zeroed dn_detector may be released. */
 dn_status dn_detector_init(dn_detector *detector, const dn_detector_config *config);
 void dn_detector_release(dn_detector *detector);

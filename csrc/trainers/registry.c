@@ -2,11 +2,14 @@
 
 #include "trainers/trainer.h"
 
-extern const dn_trainer_kind dn_bp, dn_sbp, dn_rbp, dn_srbp, dn_rpso, dn_rapso, dn_cpso, dn_qpso;
+#define EACH_TRAINER(apply)                                                                        \
+    apply(bp) apply(sbp) apply(rbp) apply(srbp) apply(rpso) apply(rapso) apply(cpso) apply(qpso)
 
-static const dn_trainer_kind *const KINDS[] = {
-    &dn_bp, &dn_sbp, &dn_rbp, &dn_srbp, &dn_rpso, &dn_rapso, &dn_cpso, &dn_qpso,
-};
+#define DECLARE(name) extern const dn_trainer_kind dn_##name;
+EACH_TRAINER(DECLARE)
+
+#define ADDRESS_OF(name) &dn_##name,
+static const dn_trainer_kind *const KINDS[] = {EACH_TRAINER(ADDRESS_OF)};
 
 const dn_trainer_kind *dn_trainer_kind_named(const char *name) {
     for (size_t i = 0; i < sizeof KINDS / sizeof *KINDS; i++)

@@ -55,7 +55,7 @@ class DDD(Classifier, saved_as="ddd"):
             {
                 "high_diversity_lambda": rate,
                 "old_weight": old_weight,
-                "detector": detector if detector == watcher._name else watcher._to_dict(),
+                "detector": watcher._as_parameter(detector),
                 "seed": seed,
                 "max_waiting": max_waiting,
                 "expire_after": expire_after,

@@ -92,9 +92,7 @@ class DiverseEnsemble(Classifier, saved_as="diverse"):
             "batch": _checks.whole("batch", batch, 1, 1_000_000),
             "archive": _checks.whole("archive", archive, size, 100_000),
             "calm": _checks.choice("calm", calm, ("best", "last")),
-            "detector": detector
-            if watcher is None or detector == watcher._name
-            else watcher._to_dict(),
+            "detector": None if watcher is None else watcher._as_parameter(detector),
             "diverse_batches": _checks.whole("diverse_batches", diverse_batches, 0),
             "accuracy_weight": _checks.real("accuracy_weight", accuracy_weight, 0, 1e6),
             "learner": learner if trainer is None or learner == trainer.name else trainer.to_dict(),
@@ -119,7 +117,7 @@ class DiverseEnsemble(Classifier, saved_as="diverse"):
         _core.ensemble_signal_drift(self)
 
     @property
-    def drifts_(self) -> int:
+    def n_drifts_(self) -> int:
         """The number of drifts so far, detected or signalled."""
         return _core.ensemble_status(self)[0]
 

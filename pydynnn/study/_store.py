@@ -54,7 +54,7 @@ class Store:
         try:
             self._check_settings(wanted)
             if folder is not None:
-                record = {"settings": json.loads(wanted), "versions": versions()}
+                record = {"settings": json.loads(wanted), **self._versions()}
                 (folder / "settings.json").write_text(json.dumps(record, indent=2) + "\n", "utf-8")
         except BaseException:
             self.close()
@@ -86,6 +86,14 @@ class Store:
                 f"{Path(self._path).parent} was made with other settings "
                 f"({', '.join(changed)}; see its settings.json): use another folder"
             )
+
+    def _versions(self) -> dict[str, object]:
+        """Keep the versions of the first run on record, beside those of any that resumed it."""
+        self._execute("CREATE TABLE IF NOT EXISTS versions (json TEXT UNIQUE)")
+        self._execute("INSERT OR IGNORE INTO versions VALUES (?)", json.dumps(versions()))
+        kept = self._execute("SELECT json FROM versions ORDER BY rowid")
+        first, *later = (json.loads(text) for (text,) in kept)
+        return {"versions": first} | ({"resumed_with": later} if later else {})
 
     def _execute(self, statement: str, *values: object) -> list[Any]:
         try:

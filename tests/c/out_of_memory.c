@@ -50,9 +50,16 @@ static dn_status windowed(dn_learner **learner) {
     return dn_windowed_create(&settings, learner);
 }
 
+static dn_detector_config defaults_of(const dn_detector_kind *kind) {
+    dn_detector_config config = {.kind = kind};
+    for (size_t i = 0; i < DN_MAX_DETECTOR_SETTINGS; i++)
+        config.settings[i] = kind->settings[i].standard;
+    return config;
+}
+
 static dn_status ensemble_of(dn_members *members, dn_learner **learner) {
     dn_ensemble_settings settings = {
-        .size = 3, .diverse_batches = 2, .detector = dn_detector_defaults(&dn_adwin)};
+        .size = 3, .diverse_batches = 2, .detector = defaults_of(&dn_adwin)};
     return dn_ensemble_create(&settings, members, 0, learner);
 }
 
@@ -70,7 +77,7 @@ static dn_status networks(dn_learner **learner) {
 }
 
 static dn_status ddd(dn_learner **learner) {
-    return dn_ddd_create(&(dn_ddd_settings){0.1f, 1, dn_detector_defaults(&dn_eddm)}, 0, learner);
+    return dn_ddd_create(&(dn_ddd_settings){0.1f, 1, defaults_of(&dn_eddm)}, 0, learner);
 }
 
 typedef dn_status make_learner(dn_learner **learner);
@@ -99,7 +106,7 @@ static dn_archive run(make_learner *make) {
         size_t features = 1 + row * MOST_FEATURES / ROWS, classes = 1 + row * MOST_CLASSES / ROWS;
         double raw[MOST_FEATURES];
         for (size_t i = 0; i < features; i++)
-            raw[i] = dn_random_below(&random, 20) ? dn_random_normal(&random) : NAN;
+            raw[i] = dn_random_below(&random, 20) ? dn_random_uniform(&random) : NAN;
         PERSIST(dn_classifier_grow(classifier, features, classes, order))
         PERSIST(dn_classifier_observe(classifier, raw, (dn_key){0, row}))
         uint32_t label = dn_random_below(&random, (uint32_t)classes);

@@ -50,3 +50,11 @@ def test_the_old_bags_carry_it_through_false_alarms():
 def test_bad_parameters_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         DDD(**options)
+
+
+def test_a_detector_s_subclass_is_refused_since_its_methods_would_not_run():
+    class Mine(dn.drift.DDM):
+        pass
+
+    with pytest.raises(TypeError, match="subclass"):
+        dn.DDD(detector=Mine())

@@ -61,8 +61,8 @@ def test_any_detector_triggers_the_recall(detector):
 def test_a_detector_is_given_by_its_settings_which_are_saved():
     rows = concepts([0, 1])
     deaf = DiverseEnsemble(batch=BATCH, detector=dn.drift.ADWIN(clock=10**6))
-    assert pickle.loads(pickle.dumps(deaf)).partial_fit(*rows).drifts_ == 0
-    assert DiverseEnsemble(batch=BATCH).partial_fit(*rows).drifts_ == 1
+    assert pickle.loads(pickle.dumps(deaf)).partial_fit(*rows).n_drifts_ == 0
+    assert DiverseEnsemble(batch=BATCH).partial_fit(*rows).n_drifts_ == 1
 
 
 def test_the_caller_can_signal_a_drift_and_calm_returns():
@@ -74,7 +74,7 @@ def test_the_caller_can_signal_a_drift_and_calm_returns():
     assert model.partial_fit(X[24:25], y[24:25]).members_[2] < 5
     assert model.partial_fit(X[25:200], y[25:200]).members_[0] < 5
     assert model.partial_fit(X[200:], y[200:]).members_ == (9, 10, 11, 12)
-    assert model.drifts_ == 1
+    assert model.n_drifts_ == 1
 
 
 def test_without_the_accuracy_term_members_of_other_concepts_are_chosen():

@@ -83,3 +83,8 @@ def test_problems_weigh_the_same_however_many_scenarios_they_have():
         SimpleNamespace(problem=p, ranks={"bp": r}) for p, r in zip("aab", (1, 1, 4), strict=True)
     ]
     assert mean_ranks(cells) == {"bp": 2.5}
+
+
+def test_a_problem_can_be_left_out_of_the_verdicts():
+    rest = [problem for problem in PROBLEMS if problem != "hyperplane"]
+    assert judge_claims(findings(PROBLEMS).without("hyperplane")) == judge_claims(findings(rest))

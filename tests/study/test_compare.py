@@ -7,6 +7,7 @@ import pytest
 import pydynnn as dn
 from pydynnn.streams import SEA
 from pydynnn.study import compare
+from pydynnn.study._compare.report import _recovered
 
 SHORT_SEA = partial(SEA, block=200, thresholds=(4, 12))
 
@@ -23,6 +24,17 @@ class LastLabel:
 
 def accuracies(learners, streams, **options):
     return [run["accuracy"] for run in compare(learners, streams, jobs=1, **options).table()]
+
+
+def test_a_stream_may_be_the_path_of_a_file(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("x,y\n1,0\n2,0\n3,1\n4,1\n")
+    assert accuracies([LastLabel()], {"a": path, "b": str(path)}, seeds=1) == [0.5, 0.5]
+
+
+def test_a_drift_that_is_never_recovered_from_counts_in_the_median():
+    assert _recovered([100, None, None]) == "never (1 of 3)"
+    assert _recovered([100, 300, None]) == "300 (2 of 3)"
 
 
 def test_each_run_is_an_evaluation_with_its_own_seed():

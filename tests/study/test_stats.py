@@ -70,3 +70,8 @@ def test_a_window_that_straddles_the_drift_is_no_recovery():
 def test_bad_scores_are_refused(bad):
     with pytest.raises((ValueError, TypeError)):
         stats.friedman(bad)
+
+
+def test_a_loss_is_ranked_from_the_lowest():
+    losses = {"good": [0.1, 0.2], "fair": [0.3, 0.4], "bad": [0.5, 0.6]}
+    assert stats.friedman(losses, lower_is_better=True).ranks == {"good": 1, "fair": 2, "bad": 3}

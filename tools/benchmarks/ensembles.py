@@ -110,7 +110,7 @@ def over_100_000_batches() -> Iterator[list[str]]:
     for thousands in range(1, 101):
         model.partial_fit(X, y)
         if thousands in (1, 10, 100):
-            yield [f"{thousands},000", f"{model.drifts_:,}", f"{resident_mb():.1f}"]
+            yield [f"{thousands},000", f"{model.n_drifts_:,}", f"{resident_mb():.1f}"]
 
 
 def main() -> None:

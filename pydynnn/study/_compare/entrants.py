@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import os
 import pkgutil
 from collections.abc import Iterator
 from copy import deepcopy
@@ -12,6 +13,7 @@ import numpy as np
 from pydynnn import _checks, models
 from pydynnn.evaluation.drivers import driver_for
 from pydynnn.evaluation.sources import Source
+from pydynnn.streams import read
 from pydynnn.streams._named import BUILT_IN
 from pydynnn.study._identity import describe, digest
 
@@ -43,8 +45,12 @@ def make_learner(learner: Any, seed: int) -> Any:
 
 def make_stream(stream: Any, seed: int) -> Any:
     """Return the stream for this seed. Only a name or a function changes with it."""
+    if isinstance(stream, os.PathLike) or (
+        isinstance(stream, str) and stream not in BUILT_IN and os.path.isfile(stream)
+    ):
+        return read(stream)
     if isinstance(stream, str):
-        stream = BUILT_IN[_checks.choice("a stream's name", stream, BUILT_IN)]
+        stream = BUILT_IN[_checks.choice("if it is no file, a stream's name", stream, BUILT_IN)]
     if isinstance(stream, Iterator):
         raise TypeError("an iterator can be read only once: give a list, or a function of seed")
     return stream(seed=seed) if callable(stream) else stream

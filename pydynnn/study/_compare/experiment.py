@@ -45,8 +45,9 @@ def compare(
         "river.forest.ARFClassifier"; or a function that takes ``seed`` and returns a model. Any
         other model that `pydynnn.evaluate` takes is copied as it is.
     streams : list or mapping
-        Anything that `pydynnn.evaluate` takes and that can be read again. A built-in stream's name
-        or a function that takes ``seed`` gives new rows for each seed, the same for all learners.
+        A file's path, or anything that `pydynnn.evaluate` takes and that can be read again. A
+        built-in stream's name or a function that takes ``seed`` gives new rows for each seed, the
+        same for all learners.
     seeds : int
         Runs use the seeds 0, 1 and so on.
     delay, window : int

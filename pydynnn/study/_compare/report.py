@@ -83,14 +83,15 @@ def _add_recovery(report: Report, recovery: list[dict[str, Any]], learners: list
         ["Stream", *learners],
         [[stream, *map(_recovered, by_learner.values())] for stream, by_learner in counts.items()],
         "The median rows until accuracy is within 0.02 of its level before the drift, and how "
-        "often that came before the next drift. A learner with less to regain gets there sooner.",
+        "often that came before the next drift; the other times count as never. A learner with "
+        "less to regain gets there sooner.",
     )
 
 
 def _recovered(counts: list[int | None]) -> str:
-    recovered = [count for count in counts if count is not None]
-    rows = f"{median(recovered):,.0f}" if recovered else "never"
-    return f"{rows} ({len(recovered)} of {len(counts)})"
+    middle = median(math.inf if count is None else count for count in counts)
+    rows = "never" if math.isinf(middle) else f"{middle:,.0f}"
+    return f"{rows} ({len(counts) - counts.count(None)} of {len(counts)})"
 
 
 def _curves(stream: str, learners: dict[str, list[Result]]) -> Figure:

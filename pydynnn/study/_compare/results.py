@@ -47,7 +47,8 @@ class Comparison:
     def scores(self, score: str = "accuracy") -> dict[str, NDArray[np.float64]]:
         """Return each learner's mean over the seeds on every stream, as `pydynnn.stats` takes it.
 
-        A score that is undefined for some seed is NaN.
+        A score that is undefined for some seed is NaN. Rank log loss and calibration error with
+        ``lower_is_better=True``.
         """
         _checks.choice("score", score, SCORES)
         means: dict[str, list[float]] = {}

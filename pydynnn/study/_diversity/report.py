@@ -172,14 +172,14 @@ def _duration(report: Report, paper: Scores) -> None:
     report.heading("For how many batches does diversity help?")
     high = paper.by_concept("auc", "best-high")
 
-    def steps_ahead(rival: str) -> list[int]:
+    def steps_ahead(rival: str) -> list[str]:
         clear = clear_lead((high - paper.by_concept("auc", rival)).swapaxes(1, 2))
-        return np.cumprod(clear, axis=1).sum(1).tolist()
+        return [f"{np.cumprod(steps).sum()} / {steps.sum()}" for steps in clear]
 
     report.table(
         ["High diversity against", *_DRIFTS],
         ([_NAMES[rival], *steps_ahead(rival)] for rival in ("best-low", *_PLAIN)),
-        "The steps in a row, from the drift on, in which high diversity is clearly ahead. "
+        "The steps in which high diversity is clearly ahead: in a row from the drift on / in all. "
         f"A concept lasts {paper.trial.concept_steps} steps. Figure 1 shows the curves.",
     )
 

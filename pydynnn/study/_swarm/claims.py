@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
@@ -96,17 +97,17 @@ def _severity_decides(findings: Findings) -> Iterator[Check]:
 
 
 def _swarms_over_exploit(findings: Findings) -> Iterator[Check]:
-    """RAPSO is the control: the same search with nothing carried over a change."""
-    for swarm in _TRACKING_SWARMS:
+    """RAPSO is the same search with nothing carried over; SBP is the paper's winner there."""
+    cells = findings.cells("sphere", "D", "4")
+    for control, swarm in product(("rapso", "sbp"), _TRACKING_SWARMS):
         statement = (
             f"After the first change, {swarm.upper()} ends its windows significantly worse than "
-            "both a restarted swarm and SBP"
+            f"{control.upper()}"
         )
-        cells = findings.cells("sphere", "D", "4")
         if not cells:
             yield Check(statement)
             continue
-        final = {name: cells[0].runs[name].final_mse for name in (swarm, "rapso", "sbp")}
+        final = {name: cells[0].runs[name].final_mse for name in (swarm, control)}
         later = {name: errors[:, 1:].mean(axis=1) for name, errors in final.items()}
         worst = 1 + final[swarm][:, 1:].mean(axis=0).argmax()
         yield Check(

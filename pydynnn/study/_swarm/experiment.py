@@ -41,7 +41,8 @@ def run(
         A named problem knows the paper's scenarios, such as "B3", and runs them all by default.
     trainers : list or mapping, optional
         Trainers, their names, or optimisers of your own; a mapping gives each a label. By default
-        all eight. On a named problem, a name stands for the trainer tuned for it.
+        all eight. On the paper's five problems, a name stands for the trainer tuned for it.
+        The dict that `tune` returns, or writes to ``tuned.json``, can be given as it is.
 
         An optimiser is a class, called as ``Optimiser(dimensions, rng)`` for each run. Its
         ``step(objective, changed)`` does one iteration and returns the best weights so far.

@@ -1,6 +1,7 @@
 """The ranked results of the paper's study, in the slices that its tables and claims need."""
 
 from collections.abc import Container, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -38,6 +39,12 @@ class Findings:
                 Cell(plan, scenario, results.runs[name], ranks[name], train_ranks[name])
                 for name, scenario in plan.scenarios.items()
             ]
+
+    def without(self, problem: str) -> "Findings":
+        rest = copy(self)
+        rest.plans = {name: plan for name, plan in self.plans.items() if name != problem}
+        rest._cells = [cell for cell in self._cells if cell.problem != problem]
+        return rest
 
     def cells(
         self,

@@ -9,7 +9,7 @@ from pydynnn.study._swarm.claims import Verdict, judge_claims
 from pydynnn.study._swarm.electricity import Unavailable
 from pydynnn.study._swarm.findings import Findings
 from pydynnn.study._swarm.plan import Plan, carry_out, plan_of
-from pydynnn.study._swarm.problems import PAPER_PROBLEMS, problem_of
+from pydynnn.study._swarm.problems import PAPER_PROBLEMS, PAPER_TRAINERS, problem_of
 from pydynnn.study._swarm.report import write_paper_report
 from pydynnn.study._swarm.results import write_tables
 
@@ -38,7 +38,11 @@ def run_swarm_study(
 ) -> list[Verdict]:
     """Run or resume the study, write its tables, figures and report, and return the verdicts."""
     plans: list[Plan] = []
-    caveats = []
+    caveats = [
+        "The hyperplane is drawn as the paper writes it, which puts all or nearly all points in "
+        "one class. Its ranks show only who saturates an output first, so the verdicts and the "
+        "overall rank are also given without it."
+    ]
     for name in PAPER_PROBLEMS:
         try:
             problem = problem_of(name, electricity=electricity if name == "electricity" else None)
@@ -47,7 +51,7 @@ def run_swarm_study(
             notify(caveats[-1])
             continue
         scenarios, runs = (_QUICK_SCENARIOS[name], _QUICK_RUNS) if quick else (None, _RUNS)
-        plans.append(plan_of(problem, scenarios, None, runs=runs, seed=0))
+        plans.append(plan_of(problem, scenarios, PAPER_TRAINERS, runs=runs, seed=0))
     if quick:
         caveats.append(
             "This is a quick run of a few scenarios. It shows that the study works; "

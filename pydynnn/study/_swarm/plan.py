@@ -120,6 +120,8 @@ def _scenario(problem: Problem, scenario: Scenario | str) -> Scenario:
 def _method(problem: Problem, method: str | Method) -> Method:
     if isinstance(method, str):
         return problem.trainer(method)
+    if isinstance(method, Mapping):
+        return Trainer.of(method)
     if Trainer in getattr(method, "__mro__", ()):
         raise TypeError(f"give an instance, {name_of(method)}(), not the class")
     if not (isinstance(method, Trainer) or callable(method)):

@@ -18,11 +18,12 @@ from pydynnn.study._swarm.electricity import electricity_rows
 from pydynnn.study._swarm.scenario import Scenario, scenario_grid
 from pydynnn.trainers import NAMES, Trainer
 
-__all__ = ["PAPER_PROBLEMS", "Data", "Problem", "problem_of"]
+__all__ = ["PAPER_PROBLEMS", "PAPER_TRAINERS", "Data", "Problem", "problem_of"]
 
 Data = str | Stream | tuple[ArrayLike, ArrayLike]
 
 PAPER_PROBLEMS = ("sea", "hyperplane", "sphere", "thresholds", "electricity")
+PAPER_TRAINERS = ("bp", "sbp", "rbp", "srbp", "rpso", "rapso", "cpso", "qpso")
 
 _HIDDEN = {
     "sea": 4,

@@ -7,13 +7,13 @@ import numpy as np
 
 from pydynnn.study._report import Report
 from pydynnn.study._swarm import figures
-from pydynnn.study._swarm.claims import Verdict
+from pydynnn.study._swarm.claims import Verdict, judge_claims
 from pydynnn.study._swarm.findings import Cell, Findings, best, mean_ranks
 from pydynnn.study._swarm.plan import Plan
+from pydynnn.study._swarm.problems import PAPER_TRAINERS
 from pydynnn.study._swarm.results import ERRORS, Results
 from pydynnn.study._swarm.scenario import FREQUENCIES
 from pydynnn.study._swarm.tuning import RANGES, SCENARIO
-from pydynnn.trainers import NAMES
 
 __all__ = ["write_experiment_report", "write_paper_report"]
 
@@ -45,12 +45,12 @@ def write_paper_report(
     report.text(
         'A replication of Rakitianskaia and Engelbrecht, "Training feedforward neural networks '
         f'with dynamic particle swarm optimisation" (2012): {len(findings.plans)} problems, '
-        f"{len(cells)} scenarios, {len(NAMES)} trainers and {runs:,} runs. It tests the paper's "
-        "orderings, not its numbers."
+        f"{len(cells)} scenarios, {len(PAPER_TRAINERS)} trainers and {runs:,} runs. It tests "
+        "the paper's orderings, not its numbers."
     )
     for caveat in caveats:
         report.text(caveat)
-    _add_verdicts(report, verdicts)
+    _add_verdicts(report, verdicts, judge_claims(findings.without("hyperplane")))
     _add_ranks(report, findings)
     _add_figures(report, findings)
     _add_settings(report, findings)
@@ -78,12 +78,13 @@ def write_experiment_report(folder: Path, plan: Plan, results: Results) -> None:
     report.write()
 
 
-def _add_verdicts(report: Report, verdicts: Sequence[Verdict]) -> None:
+def _add_verdicts(report: Report, verdicts: Sequence[Verdict], without: Sequence[Verdict]) -> None:
     report.heading("Verdicts")
     report.text("A claim holds if all its checks pass, and fails if none does.")
-    for number, verdict in enumerate(verdicts, 1):
+    for number, (verdict, other) in enumerate(zip(verdicts, without, strict=True), 1):
         report.heading(f"{number}. {verdict.claim}", level=3)
-        report.verdict(verdict.word, f"{verdict.tally}.")
+        aside = f"Without the hyperplane: {other.word} ({other.tally})."
+        report.verdict(verdict.word, f"{verdict.tally}. {aside}")
         answers = {True: "yes", False: "no", None: None}
         rows = [(c.statement, answers[c.passed], c.evidence) for c in verdict.checks]
         report.table(("Check", "Passes", "Evidence"), rows)
@@ -93,12 +94,18 @@ def _add_ranks(report: Report, findings: Findings) -> None:
     report.heading("Ranks")
     report.text(f"{_RANK_RULE} The overall rank gives every problem the same weight.")
     groups = {problem: findings.cells(problem) for problem in findings.plans}
+    overall = {
+        "overall": findings.cells(),
+        "without the hyperplane": findings.without("hyperplane").cells(),
+    }
     for train, error in ((False, "generalisation"), (True, "training")):
         rows = [
             [name, *mean_ranks(cells, train=train).values()]
-            for name, cells in (groups | {"overall": findings.cells()}).items()
+            for name, cells in (groups | overall).items()
         ]
-        report.table(["Problem", *NAMES], rows, f"Table 6. Mean rank on {error} error", digits=2)
+        report.table(
+            ["Problem", *PAPER_TRAINERS], rows, f"Table 6. Mean rank on {error} error", digits=2
+        )
     report.table(
         ["Problem", *(f"Step {number}" for number in "12345")],
         [[p, *(_winner(findings.cells(p, steps=number)) for number in "12345")] for p in groups],
@@ -110,11 +117,11 @@ def _add_ranks(report: Report, findings: Findings) -> None:
         "Table 8. The best trainer, and its mean rank, at each frequency",
     )
     errors = [
-        [p, *(np.mean([c.runs[name].generalisation_mse for c in cells]) for name in NAMES)]
+        [p, *(np.mean([c.runs[name].generalisation_mse for c in cells]) for name in PAPER_TRAINERS)]
         for p, cells in groups.items()
     ]
     caption = "Generalisation MSE over all scenarios: a significant difference can be a small one"
-    report.table(["Problem", *NAMES], errors, caption, digits=4)
+    report.table(["Problem", *PAPER_TRAINERS], errors, caption, digits=4)
 
 
 def _winner(cells: Sequence[Cell]) -> str:
@@ -149,8 +156,7 @@ def _add_settings(report: Report, findings: Findings) -> None:
     report.heading("Settings")
     report.text(
         "Networks have logistic units, standardised inputs and no weight penalty. Each synthetic "
-        "problem is one draw of its boundaries. The hyperplane is drawn as the paper writes it, "
-        "which puts all or nearly all points in one class: its ranks say nothing about drift."
+        "problem is one draw of its boundaries."
     )
     header = ("Problem", "Data", "Rows", "Largest class", "Hidden", "Weights", "Window", "Steps")
     report.table(header, [tuple(_problem_row(plan)) for plan in findings.plans.values()])
@@ -164,11 +170,17 @@ def _add_settings(report: Report, findings: Findings) -> None:
         f"Values found by pydynnn tune, on separate data in scenario {SCENARIO}",
     )
     seconds = [
-        [p, *(sum(cell.runs[name].cpu_seconds for cell in findings.cells(p)) for name in NAMES)]
+        [
+            p,
+            *(
+                sum(cell.runs[name].cpu_seconds for cell in findings.cells(p))
+                for name in PAPER_TRAINERS
+            ),
+        ]
         for p in findings.plans
     ]
     caption = "CPU seconds. Backpropagation trains up to 16 runs side by side."
-    report.table(["Problem", *NAMES], seconds, caption, digits=1)
+    report.table(["Problem", *PAPER_TRAINERS], seconds, caption, digits=1)
 
 
 def _problem_row(plan: Plan) -> Iterator[object]:

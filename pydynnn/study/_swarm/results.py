@@ -42,6 +42,10 @@ class Runs:
     final_mse: NDArray[np.float32]
     cpu_seconds: float
 
+    def __repr__(self) -> str:
+        error = self.generalisation_mse
+        return f"<{len(error)} runs with a mean generalisation_mse of {error.mean():.4g}>"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
@@ -57,6 +61,9 @@ class Results:
 
     problem: str
     runs: dict[str, dict[str, Runs]]
+
+    def __repr__(self) -> str:
+        return f"<results on {self.problem} in the scenarios {', '.join(self.runs)}>"
 
     def table(self) -> list[dict[str, Any]]:
         """Return one record for each run, as in ``results.csv``. A data frame can take the list."""

@@ -72,7 +72,8 @@ def tune(
     scenario : Scenario or str
         The one scenario to tune on.
     trainers : list of Trainer or str
-        Where each search starts. A name starts from the middle of the default ranges.
+        Where each search starts. A name starts from the middle of the default ranges. For an
+        optimiser of your own, give its candidate settings to `run` instead.
     ranges : mapping, optional
         The values to try for each parameter, in the order of tuning. A trainer skips the
         parameters that it does not have.
