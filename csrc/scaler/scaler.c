@@ -4,12 +4,12 @@
 
 #include "base/memory.h"
 
-enum { STATISTICS = 7 };
+enum { STATISTICS = 8 };
 
 static double **statistic(dn_scaler *scaler, int index) {
-    double **const all[STATISTICS] = {&scaler->centre,     &scaler->factor, &scaler->variance,
-                                      &scaler->count,      &scaler->latest, &scaler->usual_step,
-                                      &scaler->strangeness};
+    double **const all[STATISTICS] = {&scaler->centre, &scaler->factor,     &scaler->variance,
+                                      &scaler->count,  &scaler->latest,     &scaler->usual_step,
+                                      &scaler->steps,  &scaler->strangeness};
     return all[index];
 }
 

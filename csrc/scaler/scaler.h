@@ -22,6 +22,7 @@ typedef struct dn_scaler {
     double *count; /* values that the statistics stand for; it stops growing, so that they forget */
     double *latest;      /* the last value that was not missing */
     double *usual_step;  /* the mean gap between successive values that differ; 0 until two do */
+    double *steps;       /* how many such gaps there were, until that no longer matters */
     double *strangeness; /* about the length of the present run of strange values */
     size_t capacity;
 } dn_scaler;

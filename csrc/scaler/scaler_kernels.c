@@ -14,6 +14,10 @@
 #define STRANGE_RUN 32.0
 #define FORGIVEN_PER_ORDINARY_VALUE 8.0
 
+/* Nothing clips a column's first change, so it may have been an outlier and the way back. Among the
+ * first steps, a single one that is many times shorter shows that. */
+#define PROVISIONAL_STEPS 4.0
+
 /* Anything smaller is taken for 0, which keeps denormals out of decaying statistics. */
 #define NEGLIGIBLE 1e-100
 #define NEGLIGIBLE_SCALED 1e-6
@@ -29,15 +33,22 @@ DN_INLINE ivec watch_steps(dn_scaler *scaler, size_t at, dvec value, dvec spread
     dvec step = dvec_abs(value - latest), run = dvec_load(scaler->strangeness + at);
     ivec moved =
         dvec_less(dvec_splat(NEGLIGIBLE), step) & dvec_less(zero, dvec_load(scaler->count + at));
+    ivec far_shorter = dvec_less(STEP_RATIO * step, usual);
     ivec strange = dvec_less(dvec_splat(FAR_SPREADS), spreads_out) |
-                   dvec_less(STEP_RATIO * usual, step) | dvec_less(STEP_RATIO * step, usual);
+                   dvec_less(STEP_RATIO * usual, step) | far_shorter;
     dvec next_run = dvec_select(strange, run + 1.0, run - FORGIVEN_PER_ORDINARY_VALUE);
     run = dvec_select(moved, dvec_max(next_run, zero), run);
 
     dvec followed = usual + STEP_RATE * (dvec_min(step, STEP_RATIO * usual) - usual);
     usual = dvec_select(moved, dvec_select(dvec_less(zero, usual), followed, step), usual);
 
-    ivec afresh = moved & dvec_less(dvec_splat(STRANGE_RUN - 0.5), run);
+    dvec steps = dvec_load(scaler->steps + at);
+    ivec provisional = dvec_less(steps, dvec_splat(PROVISIONAL_STEPS));
+    steps += dvec_or_zero(moved & provisional, dvec_splat(1.0));
+
+    ivec afresh =
+        moved & (dvec_less(dvec_splat(STRANGE_RUN - 0.5), run) | (provisional & far_shorter));
+    dvec_store(scaler->steps + at, dvec_or_zero(~afresh, steps));
     dvec_store(scaler->latest + at, dvec_select(dvec_not_nan(value), value, latest));
     dvec_store(scaler->usual_step + at, dvec_or_zero(~afresh, usual));
     dvec_store(scaler->strangeness + at, dvec_or_zero(~afresh, run));

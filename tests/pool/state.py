@@ -7,7 +7,7 @@ import numpy as np
 import pydynnn as dn
 
 UNITS, BLOCK, SEATS = 32, 128, 8
-SCALER = ("centre", "factor", "variance", "count", "latest", "usual_step", "strangeness")
+SCALER = ("centre", "factor", "variance", "count", "latest", "usual_step", "steps", "strangeness")
 
 
 def without(*parts, **parameters):

@@ -29,8 +29,8 @@ def assert_describes(scaler, values, slack):
 def test_it_finds_the_mean_and_spread_of_what_is_not_missing(isa, features):
     rng = np.random.default_rng(features)
     X = rng.uniform(-1, 1, (500, features))
-    X[:2] = [[-1], [1]]  # so that no later value is an outlier
-    X[2:][rng.random((498, features)) < 0.2] = np.nan
+    X[:6] = [[-1], [1]] * 3  # so that no value passes for an outlier
+    X[6:][rng.random((494, features)) < 0.2] = np.nan
     X = X * 10.0 ** rng.integers(-9, 9, features) + 1e-9
     scaler = scaler_after(X)
     assert_allclose(scaler.centre, np.nanmean(X, axis=0), rtol=1e-9)
@@ -61,15 +61,22 @@ def test_it_follows_a_change_of_unit_within_200_rows(isa, column, unit):
     assert_describes(scaler_after(changed), unit * values, 0.3)
 
 
+@pytest.mark.parametrize("outlier", [99, -1e9])
+@pytest.mark.parametrize("row", [0, 50])
+def test_an_outlier_before_a_flag_first_changes_leaves_little_trace(isa, outlier, row):
+    flag = np.arange(1400) // 200 % 2 * 1.0
+    assert_describes(scaler_after(np.insert(flag, row, outlier)), flag[200:], 0.1)
+
+
 def test_it_follows_a_change_of_origin(isa):
     values = np.random.default_rng(0).normal(size=3200)
     changed = np.concatenate([values[:3000], values[3000:] + 273])
     assert_describes(scaler_after(changed), values + 273, 0.3)
 
 
-def test_ordinary_columns_never_start_afresh(isa):
+def test_ordinary_columns_never_start_afresh_after_their_first_steps(isa):
     rng, rows = np.random.default_rng(0), np.arange(6000)
     awkward = [rng.random(6000) < 0.01, rows // 500 == 7, rng.lognormal(size=6000), 1.7e9 + rows]
     X = np.column_stack([*(make(rng, 6000) for make in COLUMNS.values()), *awkward])
-    for end in (2000, 4000, 6000):
+    for end in (2020, 4000, 6000):
         assert (scaler_after(X[:end]).count == 2000).all()
