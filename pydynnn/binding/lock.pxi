@@ -13,7 +13,7 @@ cdef double POLL_SECONDS = 5e-5
 cdef int MOST_POLLS_GIVEN_AWAY = 200
 
 cdef Py_ssize_t locks_held = 0
-cdef Py_ssize_t forks_waiting = 0
+cdef list forking_threads = []
 cdef bint watching_forks = False
 
 cdef struct Lock:
@@ -28,7 +28,8 @@ cdef inline bint held_by_this_thread(Lock *lock) noexcept:
 
 cdef inline int acquire(Lock *lock) except -1:
     global locks_held
-    while lock.held or forks_waiting:
+    # A thread that waits to fork may run a signal handler, which must not wait for that fork.
+    while lock.held or (forking_threads and PyThread_get_thread_ident() not in forking_threads):
         if held_by_this_thread(lock):
             raise RuntimeError("a model cannot be used from inside one of its own calls")
         lock.wanted = True
@@ -53,21 +54,26 @@ cdef inline void release(Lock *lock) noexcept:
     locks_held -= 1
 
 
+cdef wait_for_all_locks():
+    try:
+        while locks_held:
+            sleep(POLL_SECONDS)
+    except BaseException:
+        wait_for_all_locks()  # Python forks whatever a handler raises, Ctrl-C included
+        raise
+
+
 def _before_fork():
-    global forks_waiting
-    forks_waiting += 1
-    while locks_held:
-        sleep(POLL_SECONDS)
+    forking_threads.append(PyThread_get_thread_ident())
+    wait_for_all_locks()
 
 
 def _after_fork_in_parent():
-    global forks_waiting
-    forks_waiting -= 1
+    forking_threads.remove(PyThread_get_thread_ident())
 
 
 def _after_fork_in_child():
-    global forks_waiting
-    forks_waiting = 0
+    forking_threads.clear()
 
 
 cdef watch_forks():

@@ -3,9 +3,11 @@
 import os
 import pickle
 import signal
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,6 +113,39 @@ def test_a_child_forked_in_mid_call_has_a_whole_model(make):
     expected = make().partial_fit(X[rows], y[rows])
     expected.learn_one(X[0], 0)
     assert from_child == state(expected)
+
+
+FORK_AMID_A_SIGNAL = """
+import fractions, os, signal, sys, threading, time, pydynnn
+model, inside = pydynnn.StreamClassifier(), threading.Event()
+class Slow(fractions.Fraction):
+    def __float__(self):  # which runs under the model's lock
+        inside.set()
+        time.sleep(0.5)
+        return 0.0
+def handle(*_):
+    if sys.argv[1] == "raise":
+        raise KeyboardInterrupt
+    model.save("model")
+threading.Thread(target=model.predict_one, args=[{'a': Slow()}]).start()
+inside.wait()
+signal.signal(signal.SIGALRM, handle)
+signal.setitimer(signal.ITIMER_REAL, 0.1)
+if not os.fork():
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(20)
+    model.learn_one([1], 0)
+    os._exit(0)
+sys.exit(os.wait()[1] != 0)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this platform cannot fork")
+@pytest.mark.parametrize("handler", ["save", "raise"])
+def test_a_signal_while_a_fork_waits_hangs_neither_process(handler, tmp_path):
+    environment = os.environ | {"PYTHONPATH": str(Path(dn.__file__).parents[1])}
+    command = [sys.executable, "-c", FORK_AMID_A_SIGNAL, handler]
+    subprocess.run(command, cwd=tmp_path, env=environment, check=True, timeout=60)
 
 
 def test_ctrl_c_keeps_a_whole_number_of_rows(make):
