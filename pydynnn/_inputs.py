@@ -51,6 +51,8 @@ def as_number(value: Any, name: Hashable) -> float:
         return value.timestamp() if value.tzinfo else (value - _EPOCH).total_seconds()
     if isinstance(value, datetime.date):
         return (value - _EPOCH.date()).total_seconds()
+    if isinstance(value, datetime.time):
+        return as_number(datetime.datetime.combine(_EPOCH, value), name)
     if isinstance(value, datetime.timedelta):
         return value.total_seconds()
     raise TypeError(

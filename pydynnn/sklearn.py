@@ -35,7 +35,12 @@ class _Classifier(Adapter, ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Start afresh, and learn `X`."""
         model, y = self._new_model(), self._labels(y)
-        self._fit_model(model, self._rows(X, reset=True), y)
+        before = dict(vars(self))
+        try:
+            self._fit_model(model, self._rows(X, reset=True), y)
+        except BaseException:
+            self.__dict__ = before  # checking X has already replaced the feature names
+            raise
         self.model_, self.classes_ = model, np.unique(y)
         return self
 

@@ -165,6 +165,12 @@ cdef class Encoder:
         if column is None:
             if self.layout == ARRAY and name not in self.texts:
                 raise ValueError(f"this model learned from arrays, and has no feature {name!r}")
+            if number == number and name in self.texts:
+                warnings.warn(
+                    f"feature {name!r} has held text, so a number is none of its categories; "
+                    "pass codes as strs",
+                    stacklevel=1,
+                )
             return number == number
         raw[<Py_ssize_t>column] = number
         return False
@@ -175,7 +181,7 @@ cdef class Encoder:
             if self.layout == ARRAY and name not in self.numbers:
                 raise ValueError(f"this model learned from arrays, and has no feature {name!r}")
             if name in self.numbers:
-                warn_of_number_as_text(name, text)
+                warn_of_number_as_text(name, text, may_be_code=False)
             return True
         for column in categories.values():
             raw[<Py_ssize_t>column] = 0.0
@@ -239,7 +245,7 @@ cdef class Encoder:
         for name, value in items:
             if isinstance(value, str):
                 if not self.knows(name):
-                    warn_of_number_as_text(name, value)
+                    warn_of_number_as_text(name, value, may_be_code=True)
                 categories = self.texts.get(name, {})
                 category = category_of(categories, value)
                 if category not in categories:
@@ -266,10 +272,10 @@ cdef inline void copy_numbers(cnp.ndarray row, double *raw) noexcept:
             raw[i] = (<const float *>(first + i * stride))[0]
 
 
-cdef warn_of_number_as_text(name, text):
-    """Catch unparsed CSV cells. Whole numbers pass, since codes are often written that way."""
+cdef warn_of_number_as_text(name, text, bint may_be_code):
+    """Catch unparsed CSV cells. In a new feature, a whole number may be meant as a code."""
     whole, point, fraction = str.partition(str.strip(text).lstrip("+-"), ".")
-    if point and (whole + fraction).isdigit():
+    if (point or not may_be_code) and (whole + fraction).isdigit():
         warnings.warn(
             # Without the value, so that Python shows and remembers it only once.
             f"feature {name!r} has a number given as a str, which counts as a category; "

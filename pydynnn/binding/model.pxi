@@ -11,8 +11,11 @@ cdef extern from "classifier/batch.h" nogil:
     ctypedef struct dn_waiting:
         size_t rows
         uint64_t expired, replaced, unknown
+    ctypedef struct dn_scaler:
+        double *count
     ctypedef struct dn_classifier:
         dn_learner *learner
+        dn_scaler scaler
         dn_waiting waiting
         uint64_t seen, learned
         dn_row row
@@ -210,6 +213,19 @@ cdef class Model:
         if self.enter_to_read():
             release(&self.lock)
         return self.encoder, self.labels
+
+    def _numeric_features(self):
+        """Give the names of the features that have held a number."""
+        cdef bint locked = self.enter_to_read()
+        try:
+            return {
+                name
+                for name, column in self.encoder.numbers.items()
+                if self.classifier.scaler.count[<Py_ssize_t>column] > 0
+            }
+        finally:
+            if locked:
+                release(&self.lock)
 
     def _counters(self):
         if self.enter_to_read():

@@ -1,5 +1,6 @@
 """`pydynnn evaluate`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -74,11 +75,11 @@ def evaluate(
 
 
 def _check_outputs(source: str, plot: Path | None, save: Path | None) -> None:
-    taken = {Path(source).resolve(): "SOURCE"}
+    taken = {os.path.realpath(source): "SOURCE"}
     for flag, path in (("--plot", plot), ("--save", save)):
         if path is not None:
             check_writable(path)
-            if (owner := taken.setdefault(path.resolve(), flag)) != flag:
+            if (owner := taken.setdefault(os.path.realpath(path), flag)) != flag:
                 raise ValueError(f"{flag} would overwrite {path}, which is also {owner}")
     if plot is not None:
         _checks.choice(

@@ -156,12 +156,14 @@ class _SklearnStyle(_RowByRow):
         for _, y in source:
             labels = labels.extended(y.tolist())
         self._classes = sorted(labels.values)
-        self._names: list[Any] = []
+        self._names: dict[Any, None] = {}
         self._has_probabilities = hasattr(model, "predict_proba")
 
     def _convert(self, x: Any) -> NDArray[np.float64]:
         if isinstance(x, dict):
-            self._names = self._names or list(x)
+            self._names = self._names or dict.fromkeys(x)
+            for name in x.keys() - self._names.keys():
+                raise ValueError(f"scikit-learn cannot take {name!r}, which the first row lacks")
             x = [x.get(name) for name in self._names]
         return np.array([x], dtype=np.float64)
 

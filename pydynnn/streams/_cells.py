@@ -93,6 +93,14 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip()
 
 
+def plainest(text: str) -> str:
+    """Drop what differs between programs that write one value: "TRUE" is "true", "2.0" is "2"."""
+    text = tidy(text)
+    if text.lower() in BOOLEANS:
+        return text.lower()
+    return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdecimal() else text
+
+
 def is_gap(text: str) -> bool:
     """Whether the text is a gap in a column of numbers."""
     folded = text.lower()

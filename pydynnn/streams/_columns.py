@@ -17,6 +17,7 @@ Cells = Sequence[Cell] | NDArray[Any]
 # So many different numbers beside so few different words are measurements with codes for gaps.
 _MANY_NUMBERS, _FEW_WORDS = 20, 3
 _MANY_CLASSES = 100
+_ROWS_TO_SHOW_REPEATS = 1000
 _LISTED_CLASSES = 10_000
 _MAX_EXACT = 2.0**53
 
@@ -27,6 +28,7 @@ class Declared(NamedTuple):
     kind: Kind | None = None
     date_format: str | None = None
     levels: tuple[str, ...] = ()  # the categories, where the format lists them
+    known: tuple[str, ...] = ()  # the categories that a trained model has met
     gap_words: bool = False  # "n/a" and the like are gaps, although the kind is declared
     numeric: bool = False  # numbers, dates or booleans, whichever the cells show
     unreadable: str = ""  # the name of a type that cannot be a feature
@@ -63,6 +65,8 @@ class Column:
         self._missing_numbers = [
             number for text in self._missing if (number := self._try_number(text)) is not None
         ]
+        self._known = {_cells.plainest(text): text for text in declared.known}
+        self._known |= {text: text for text in declared.known}
         self._seen: Counter[Kind] = Counter()
         self._first_word = ""
 
@@ -156,7 +160,10 @@ class Column:
         text = text_of(cell)
         gap_words = self._declared.kind is None or self._declared.gap_words
         gaps = _cells.GAP_WORDS if gap_words else _cells.BLANKS
-        return None if text.lower() in gaps or text in self._missing else _cells.tidy(text)
+        if text.lower() in gaps or text in self._missing:
+            return None
+        text = _cells.tidy(text)
+        return self._known.get(text) or self._known.get(_cells.plainest(text), text)
 
     def _measurement(self, cell: Cell) -> float:
         text = text_of(cell)
@@ -165,7 +172,7 @@ class Column:
         if self.kind is Kind.DATE:
             return _cells.parse_date(text, self._date_format)
         if self.kind is Kind.BOOLEAN and isinstance(cell, str):
-            if not _is_boolean(text):
+            if text.lower() not in _cells.BOOLEANS:
                 raise ValueError(text)
             return _cells.BOOLEANS[text.lower()]
         return self._number(text) if isinstance(cell, str) else float(cell or 0)
@@ -210,17 +217,12 @@ class Column:
 
 
 class LabelColumn(Column):
-    """The classes: whole numbers, text as it is spelled, or a typed format's booleans.
+    """The classes: whole numbers, text as it is spelled, or a typed format's booleans."""
 
-    `known` holds the classes of a model that goes on learning.
-    """
-
-    def __init__(self, *arguments: Any, known: Sequence[object] = ()) -> None:
+    def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.gap_word = ""  # one that was taken for a gap, and might have been meant as a class
-        # Each format and program has its own way to write true and false.
-        spellings = [text for text in known if isinstance(text, str) and _is_boolean(text)]
-        self._booleans = {text.lower(): text for text in spellings} | {s: s for s in spellings}
+        self._labelled = 0
         self._classes: set[Any] = set()  # for the description, and so bounded
 
     def labels(
@@ -232,6 +234,7 @@ class LabelColumn(Column):
         values = self.convert(cells, positions)
         if self.kind is Kind.CATEGORY:
             present = np.not_equal(values, np.array(None))
+            self._refuse_fractions(values[present])
             return self._noted(values[present]), present
         present = ~np.isnan(values)
         if self.kind is Kind.DATE:
@@ -241,15 +244,32 @@ class LabelColumn(Column):
             index = int(odd.argmax())
             example = shown(text_of(float(values[index])))
             raise self._not_classes(f"{self._place(positions[index])} is continuous ({example})")
-        labels = values[present]
-        if not self._classes:
-            classes = len(np.unique(labels))
-            if classes > max(_MANY_CLASSES, 0.8 * len(labels)):
-                raise self._not_classes(
-                    f"column {shown(self.name)} looks continuous, with {classes:,} different "
-                    f"numbers in {len(labels):,} rows"
-                )
-        return self._noted(labels.astype(bool if self.kind is Kind.BOOLEAN else np.int64)), present
+        if self.kind is Kind.BOOLEAN and (odd := present & (values != 0) & (values != 1)).any():
+            index = int(odd.argmax())
+            raise self._refusal(text_of(float(values[index])), positions[index])
+        labels = values[present].astype(bool if self.kind is Kind.BOOLEAN else np.int64)
+        self._noted(labels)
+        if self._labelled >= _ROWS_TO_SHOW_REPEATS:
+            self.check_repeats()
+        return labels, present
+
+    def check_repeats(self) -> None:
+        """Refuse whole numbers that hardly repeat. Call it at the end, for a short file's sake."""
+        classes = len(self._classes)
+        if self.kind is Kind.NUMBER and classes > max(_MANY_CLASSES, 0.8 * self._labelled):
+            raise self._not_classes(
+                f"column {shown(self.name)} looks continuous, with {classes:,} different "
+                f"numbers in {self._labelled:,} rows"
+            )
+
+    def _refuse_fractions(self, labels: NDArray[Any]) -> None:
+        """A model whose classes are words would take any number as one more word."""
+        if self._known and Kind.NUMBER not in map(looks_like, self._declared.known):
+            for label in dict.fromkeys(labels.tolist()):
+                if looks_like(label) is Kind.NUMBER and not _cells.plainest(label).isdecimal():
+                    raise self._not_classes(
+                        f"column {shown(self.name)} is continuous ({shown(label)})"
+                    )
 
     def describe_classes(self, finished: bool) -> str:
         """List the classes so far, and point out what looks like a mistake."""
@@ -265,17 +285,16 @@ class LabelColumn(Column):
 
     def _noted(self, labels: NDArray[Any]) -> NDArray[Any]:
         if len(self._classes) < _LISTED_CLASSES:
+            self._labelled += len(labels)
             self._classes.update(labels.tolist())
         return labels
 
     def _category(self, cell: Cell) -> str | None:
         category = super()._category(cell)
-        if category is None:
-            text = text_of(cell)
-            if text not in _cells.BLANKS and text not in self._missing:
-                self.gap_word = text
-            return None
-        return self._booleans.get(category) or self._booleans.get(category.lower(), category)
+        text = text_of(cell)
+        if category is None and text not in _cells.BLANKS and text not in self._missing:
+            self.gap_word = text
+        return category
 
     def _looks_like(self, text: str) -> Kind | None:
         kind = super()._looks_like(text)
@@ -288,7 +307,3 @@ class LabelColumn(Column):
             Fix("label", "COLUMN", "to name another"),
             Fix("categorical", self.name, "if each value is a class"),
         )
-
-
-def _is_boolean(text: str) -> bool:
-    return text.lower() in _cells.BOOLEANS

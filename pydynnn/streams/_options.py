@@ -12,7 +12,9 @@ class Expected(NamedTuple):
 
     features: tuple[Hashable, ...]
     categories: Mapping[Hashable, Collection[object]]  # of the features that have held text
+    numeric: Collection[Hashable]  # the features that have held a number
     classes: tuple[object, ...]
+    ordered: bool  # whether the features have an order, which those of dicts have not
 
     @classmethod
     def of(cls, model: Any) -> "Expected | None":
@@ -22,9 +24,10 @@ class Expected(NamedTuple):
         for name, category in encoder.columns:
             if category is not None:
                 categories.setdefault(name, []).append(category)
-        return (
-            cls(tuple(encoder.names), categories, tuple(labels.values)) if encoder.names else None
-        )
+        if not encoder.names:
+            return None
+        numeric, ordered = model._numeric_features(), encoder.layout != "dict"
+        return cls(tuple(encoder.names), categories, numeric, tuple(labels.values), ordered)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pydynnn._rows import Table
 from pydynnn.streams._cells import GAP_WORDS, Kind
 from pydynnn.streams._columns import Column, Declared, LabelColumn
 from pydynnn.streams._input import Input
-from pydynnn.streams._options import MAX_COLUMNS, Options, ReadError, listed, shown
+from pydynnn.streams._options import MAX_COLUMNS, Fix, Options, ReadError, listed, shown
 from pydynnn.streams._roles import Roles
 from pydynnn.streams.formats import FORMATS, detect
 from pydynnn.streams.formats.base import Block
@@ -50,6 +50,8 @@ class Reading:
                 break
         if not self._rows:
             raise ReadError(f"no row has a value for the label, {shown(self._roles.label)}")
+        if self._label is not None:
+            self._label.check_repeats()
         self._finished = True
 
     def _column_arguments(self, name: str, declared: Declared) -> tuple[Any, ...]:
@@ -66,7 +68,7 @@ class Reading:
             declared = declared._replace(kind=Kind.BOOLEAN)
         elif classes or (declared.levels and all(map(_is_integer, declared.levels))):
             declared = declared._replace(kind=Kind.NUMBER)  # ARFF's {0,1} then matches CSV's
-        return LabelColumn(*self._column_arguments(name, declared), known=classes)
+        return LabelColumn(*self._column_arguments(name, declared))
 
     def _add(self, name: str) -> None:
         if len(self._features) + len(self._unused) >= MAX_COLUMNS:
@@ -79,7 +81,7 @@ class Reading:
         if expected := self._options.expected:
             if feature in expected.categories:
                 declared = _as_categories(declared, expected.categories[feature])
-            elif self._roles.is_known(feature) and declared.kind in (None, Kind.CATEGORY):
+            elif feature in expected.numeric and declared.kind in (None, Kind.CATEGORY):
                 declared = declared._replace(kind=None, numeric=True)
         self._features[name] = feature, Column(*self._column_arguments(name, declared))
 
@@ -90,14 +92,17 @@ class Reading:
             cells = block.columns.get(self._label.name, [None] * count)
             y, present = self._label.labels(cells, block.positions)
             self._unlabelled += count - len(y)
-        columns = {}
+        columns: dict[Hashable, NDArray[Any]] = {}
         plain = {self._label.name} if self._label and self._label.is_plain else set()
         for name, cells in block.columns.items():
             if name not in self._features and name not in self._unused:
                 self._add(name)
             if name in self._features:
                 feature, column = self._features[name]
-                columns[feature] = column.convert(cells, block.positions)
+                values = column.convert(cells, block.positions)
+                if feature in columns:  # JSON rows may each spell a key in their own letter case
+                    values = self._merged(columns[feature], values, name, block)
+                columns[feature] = values
                 if column.is_plain:
                     plain.add(name)
         self._format.plain = plain
@@ -109,6 +114,18 @@ class Reading:
         for index, values in enumerate(columns.values()):
             X[:, index] = values
         return Table(tuple(columns), X if len(y) == count else X[present]), y
+
+    def _merged(
+        self, first: NDArray[Any], second: NDArray[Any], name: str, block: Block
+    ) -> NDArray[Any]:
+        in_first, in_second = _is_present(first), _is_present(second)
+        if (both := in_first & in_second).any():
+            raise ReadError(
+                f"{self._format.unit} {block.positions[int(both.argmax())]} has {shown(name)} "
+                "twice, in different letter cases",
+                Fix("ignore", "COLUMN"),
+            )
+        return np.where(in_first, first, second)
 
     def describe(self) -> list[tuple[str, str]]:
         """Return how the file has been understood so far, as (subject, text) pairs."""
@@ -129,6 +146,8 @@ class Reading:
             found = {feature for feature, _ in self._features.values()}
             groups["absent"] = [name for name in expected.features if name not in found]
             groups["new"] = sorted(map(str, found.difference(expected.features)))
+        if self._finished:
+            groups["not found"] = self._roles.unmatched([*self._features, *self._unused])
         for subject, names in groups.items():
             if names:
                 remark = " (the model's; taken as missing)" if subject == "absent" else ""
@@ -153,7 +172,12 @@ class Reading:
 def _as_categories(declared: Declared, known: Collection[object]) -> Declared:
     """Read a column as the model's was read, in which "NA" was either a category or a gap."""
     gap_words = GAP_WORDS.isdisjoint(str(category).lower() for category in known)
-    return declared._replace(kind=Kind.CATEGORY, gap_words=gap_words)
+    texts = tuple(category for category in known if isinstance(category, str))
+    return declared._replace(kind=Kind.CATEGORY, known=texts, gap_words=gap_words)
+
+
+def _is_present(values: NDArray[Any]) -> NDArray[np.bool_]:
+    return np.not_equal(values, np.array(None)) if values.dtype == object else ~np.isnan(values)
 
 
 def _is_integer(text: str) -> bool:

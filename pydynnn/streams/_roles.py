@@ -1,12 +1,13 @@
 """Which of a file's columns is the label, and what each of the others is called as a feature."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from pydynnn.streams._cells import is_gap, text_of, tidy
+from pydynnn.streams._cells import is_gap, plainest, text_of, tidy
 from pydynnn.streams._columns import Cells
 from pydynnn.streams._options import Expected, Fix, Options, ReadError, listed, shown
 from pydynnn.streams.formats.base import Format
@@ -38,13 +39,13 @@ class Roles:
             format.named and self._share_names(expected)
         )
 
-        usable = {name: cells for name, cells in columns.items() if name not in self.ignored}
+        usable = {name: cells for name, cells in columns.items() if not self._is_ignored(name)}
         if not usable:
             raise ReadError("there is no column to read")
         self.label = self._choose_label(options.label, usable, format)
         kept = [name for name in usable if name != self.label]
         if expected and self.by_position:
-            self._match_by_position(kept, expected)
+            self._match_by_position({name: usable[name] for name in kept}, expected)
         if not any(self.feature(name) is not None for name in kept):
             if expected and self.label is None:
                 raise ReadError(
@@ -59,7 +60,7 @@ class Roles:
 
     def feature(self, name: str) -> Hashable | None:
         """Return the column's name as a feature, or None if it is not one."""
-        if name == self.label or name in self.ignored:
+        if name == self.label or self._is_ignored(name):
             return None
         if self.by_position:
             return self._renamed.get(name)
@@ -67,14 +68,19 @@ class Roles:
         # A model that only predicts has no use for a new column, so that need not be readable.
         return name if known is None and (self.label is not None or not self._expected) else known
 
-    def is_known(self, feature: Hashable) -> bool:
-        return feature in self._features
+    def unmatched(self, names: list[str]) -> list[str]:
+        """Return the names in the options that stood for none of these columns."""
+        paths = {path for name in names for path in _paths(name)}
+        return sorted((self.ignored - paths) | self.categorical.difference(names))
+
+    def _is_ignored(self, name: str) -> bool:
+        return not self.ignored.isdisjoint(_paths(name) if self._more_may_come else [name])
 
     def _known_as(self, name: str) -> Hashable | None:
         if name in self._features:
             return name
         alike = self._folded.get(fold(name))
-        return None if alike in self._names else alike
+        return None if alike in self._names and not self._more_may_come else alike
 
     def _share_names(self, expected: Expected) -> bool:
         """A model that learned from arrays or without a header has no names to match."""
@@ -121,7 +127,7 @@ class Roles:
                 f"the last column, {shown(names[-1])}, is one of the model's features",
                 Fix("label", "COLUMN"),
             )
-        if len(suspects) == 1 and not (self.by_position and classes):
+        if len(suspects) == 1 and not classes:
             return suspects[0]
         enough = 0.5 if len(suspects) > 1 else 0.0
         likely = [name for name in suspects if _share_among(columns[name], classes) > enough]
@@ -130,15 +136,19 @@ class Roles:
         raise ReadError(
             f"the label could be any of {listed(likely or suspects)}"
             if len(suspects) > 1
-            else f"the last column, {shown(suspects[0])}, holds none of the model's classes",
+            else f"column {shown(suspects[0])} holds none of the model's classes",
             Fix("label", "COLUMN"),
         )
 
-    def _match_by_position(self, names: list[str], expected: Expected) -> None:
-        count = len(expected.features)
+    def _match_by_position(self, columns: dict[str, Cells], expected: Expected) -> None:
+        if not expected.ordered:
+            raise ReadError("the model learned from dicts, so the columns need a header")
+        names, count = list(columns), len(expected.features)
         if self.label is None and len(names) == count + 1:  # the label is still there
-            same = self._features.issubset(names)
-            names = [name for name in names if name in self._features] if same else names[:-1]
+            if self._features.issubset(names):
+                names = [name for name in names if name in self._features]
+            elif _share_among(columns[names[-1]], expected.classes) > 0:
+                names = names[:-1]
         if len(names) != count:
             raise ReadError(
                 f"the model has {count} features and there are no names to match, "
@@ -148,9 +158,14 @@ class Roles:
         self._renamed = dict(zip(names, expected.features, strict=True))
 
 
+def _paths(name: str) -> Iterator[str]:
+    """Yield "a" and "a.b" for the nested name "a.b"."""
+    return accumulate(name.split("."), "{}.{}".format)
+
+
 def _share_among(cells: Cells, classes: tuple[Any, ...]) -> float:
     def spelled(value: Any) -> str:
-        return fold(text_of(value)).removesuffix(".0")
+        return plainest(text_of(value))
 
     known = set(map(spelled, classes))
     texts = map(spelled, cells.tolist() if isinstance(cells, np.ndarray) else cells)

@@ -62,3 +62,11 @@ def test_text_and_gaps_reach_the_model_as_they_are(container):
     adapter = dn.sklearn.StreamClassifier().fit(container(rows), labels)
     native = dn.StreamClassifier().partial_fit(rows, labels)
     assert np.array_equal(adapter.predict_proba(container(rows)), native.predict_proba(rows))
+
+
+def test_a_refused_fit_leaves_the_fitted_model_whole():
+    X = pd.DataFrame({"a": [0.0, 1.0] * 20})
+    model = pydynnn.sklearn.StreamClassifier().fit(X, [0, 1] * 20)
+    with pytest.raises(TypeError):
+        model.fit(pd.DataFrame({"b": [[], []]}), [0, 1])
+    assert model.predict(X).tolist() == [0, 1] * 20

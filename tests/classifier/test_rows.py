@@ -12,6 +12,7 @@ import pytest
 import scipy.sparse
 
 import pydynnn as dn
+from pydynnn._inputs import as_number
 from pydynnn._rows import TableRow
 from tests.contract.rows import messy, numeric, state
 
@@ -201,3 +202,15 @@ def test_an_empty_batch_is_no_change():
     before = state(model)
     assert model.partial_fit([], []).predict_proba(np.zeros((0, 4))).shape == (0, 2)
     assert state(model) == before
+
+
+def test_a_feature_that_switches_between_numbers_and_text_draws_a_warning():
+    model = dn.StreamClassifier().partial_fit([{"code": "7", "age": 30}], [0])
+    with pytest.warns(UserWarning, match="'code' has held text"):
+        model.predict_one({"code": 7})
+    with pytest.warns(UserWarning, match="'age' has a number given as a str"):
+        model.predict_one({"age": "30"})
+
+
+def test_a_time_of_day_counts_as_seconds_since_midnight():
+    assert as_number(datetime.time(1, 2, 3), "at") == 3723

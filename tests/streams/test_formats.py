@@ -240,3 +240,21 @@ def test_public_arff_agrees_with_scipy(data_dir):
     for column, name in zip(ours, theirs.dtype.names, strict=True):
         expected = theirs[name].astype(str) if name in ("day", "class") else theirs[name]
         assert ours[column].tolist() == expected.tolist()
+
+
+def test_ignoring_a_nested_key_leaves_out_all_below_it_and_a_slip_is_reported(tmp_path):
+    path = tmp_path / "rows.jsonl"
+    path.write_text('{"user": {"id": 1, "name": "a"}, "users": 2, "y": 0}\n')
+    stream = read(path, ignore=["user", "usr"])
+    assert list(stream) == [({"users": 2}, 0)]
+    assert stream.describe()["not found"] == "usr"
+
+
+def test_a_number_among_boolean_labels_is_refused(rows_in):
+    with pytest.raises(ValueError, match=r"line 2.*'2' is not one"):
+        rows_in('{"a": 1, "y": true}\n{"a": 1, "y": 2}\n', "rows.jsonl")
+
+
+def test_wide_rows_may_have_hundreds_of_classes(rows_in):
+    rows = rows_in("".join("0.125," * 200 + f"{row % 400}\n" for row in range(1200)))
+    assert len({y for _, y in rows}) == 400
