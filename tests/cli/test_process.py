@@ -28,8 +28,6 @@ def started(*arguments, stderr=subprocess.PIPE):
         stdout=subprocess.PIPE,
         stderr=stderr,
         bufsize=0,
-        # A test run in the background ignores SIGINT, and its children would too.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             yield process
