@@ -116,12 +116,16 @@ def test_a_child_forked_in_mid_call_has_a_whole_model(make):
 
 
 FORK_AMID_A_SIGNAL = """
-import fractions, os, signal, sys, threading, time, pydynnn
-model, inside = pydynnn.StreamClassifier(), threading.Event()
+import contextlib, fractions, os, signal, sys, threading, time, pydynnn
+model, inside, forking = pydynnn.StreamClassifier(), threading.Event(), threading.Event()
+os.register_at_fork(before=forking.set)
 class Slow(fractions.Fraction):
     def __float__(self):  # which runs under the model's lock
         inside.set()
-        time.sleep(0.5)
+        forking.wait()
+        time.sleep(0.1)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        time.sleep(0.3)
         return 0.0
 def handle(*_):
     if sys.argv[1] == "raise":
@@ -129,13 +133,12 @@ def handle(*_):
     model.save("model")
 threading.Thread(target=model.predict_one, args=[{'a': Slow()}]).start()
 inside.wait()
-signal.signal(signal.SIGALRM, handle)
-signal.setitimer(signal.ITIMER_REAL, 0.1)
-if not os.fork():
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.alarm(20)
-    model.learn_one([1], 0)
-    os._exit(0)
+signal.signal(signal.SIGUSR1, handle)
+with contextlib.suppress(KeyboardInterrupt):  # a signal between two polls is handled after the fork
+    if not os.fork():
+        signal.alarm(20)
+        model.learn_one([1], 0)
+        os._exit(0)
 sys.exit(os.wait()[1] != 0)
 """
 
