@@ -18,8 +18,9 @@ from numpy.typing import ArrayLike
 
 from pydynnn import stats, study
 from pydynnn.study._swarm.problems import problem_of
+from pydynnn.study._swarm.simulation import train_in_core
 from pydynnn.trainers import NAMES
-from tools.benchmarks.common import print_table
+from tools.benchmarks.common import best_seconds, print_table
 
 PROBLEMS = ("sea", "sphere", "thresholds", "electricity")
 SCENARIOS = ("B2", "D4")  # one gradual and one abrupt
@@ -66,7 +67,7 @@ def penalty_rows(run, problem, baseline):
 
 
 def equal_time_rows(run, problem, baseline):
-    """Give the best backpropagation the epochs that fit in the best swarm's time."""
+    """Give the best backpropagation the epochs that fit in the best swarm's time, in lanes."""
     for name in SCENARIOS:
         scenario, before = problem.scenarios[name], baseline[problem.name, name]
         swarm, backprop = best(before, SWARMS), best(before, BACKPROPS)
@@ -76,6 +77,24 @@ def equal_time_rows(run, problem, baseline):
         after = errors_of(run([longer], [backprop]), name)[backprop]
         changed = f"{change(before[backprop], after)} ({backprop})"
         yield f"{problem.name} {name}", shown(before, swarm), f"{ratio:.1f}", changed
+
+
+def lone_run_rows(run, problem, baseline):
+    """Give the best swarm the iterations that fit in the time of backpropagation without lanes."""
+    for name in SCENARIOS:
+        scenario, before = problem.scenarios[name], baseline[problem.name, name]
+        swarm, backprop = best(before, SWARMS), best(before, BACKPROPS)
+        seconds = best_seconds(
+            {
+                t: partial(train_in_core, problem, scenario, problem.trainer(t), [0], laned=False)
+                for t in (swarm, backprop)
+            }
+        )
+        ratio = seconds[backprop] / seconds[swarm]
+        longer = replace(scenario, frequency=round(scenario.frequency * ratio))
+        after = errors_of(run([longer], [swarm]), name)[swarm]
+        changed = f"{change(before[swarm], after)} ({swarm})"
+        yield f"{problem.name} {name}", shown(before, backprop), f"{ratio:.1f}", changed
 
 
 def main() -> None:
@@ -95,6 +114,8 @@ def main() -> None:
     print_table(("Scenario", *SWARMS, "Best backpropagation"), rows(penalty_rows))
     header = ("Scenario", "Best swarm", "Epochs per iteration", "Best backpropagation")
     print_table(header, rows(equal_time_rows))
+    header = ("Scenario", "Best backpropagation", "Iterations per epoch", "Best swarm")
+    print_table(header, rows(lone_run_rows))
     balanced = study.run("hyperplane-balanced", SCENARIOS)
     print_table(
         ("Balanced hyperplane", *NAMES),
