@@ -115,7 +115,8 @@ def critical_difference(
         ax.plot([ranks[name]] * 2, [-0.3, depth], "o-", markevery=[1], color="C0", linewidth=1)
         label = f"  {plot_label(name)} ({ranks[name]:.2f})"
         ax.text(ranks[name], depth, label, va="center", backgroundcolor="none")
-    ax.set(xticks=range(1, count + 1), yticks=[], xlabel="Mean rank (1 is best)")
+    title = "Mean rank (1 is best). A thick bar joins what Wilcoxon-Holm cannot tell apart."
+    ax.set(xticks=range(1, count + 1), yticks=[], xlabel=title)
     ax.set(xlim=(0.8, max(count, 1 + gap) + 0.2), ylim=(len(groups) / 2 + count, -1.5))
     ax.spines[["left", "right", "top"]].set_visible(False)
     return ax
