@@ -108,7 +108,7 @@ def critical_difference(
     ax.plot([1, 1 + gap], [-0.7, -0.7], color="0.4", marker="|", linewidth=1)
     ax.text(1, -0.85, f"Nemenyi's critical difference: {gap:.2f}", color="0.4", size="small")
     for level, group in enumerate(groups):
-        span = [ranks[group[0]], ranks[group[-1]]]
+        span = [ranks[group[0]] - 0.03, ranks[group[-1]] + 0.03]  # so that equal ranks show a bar
         ax.plot(span, [level / 2] * 2, color="black", linewidth=4, solid_capstyle="round")
     for place, name in enumerate(reversed(order)):  # so that no stem crosses a label
         depth = len(groups) / 2 + 0.5 + place

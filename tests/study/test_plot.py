@@ -30,6 +30,7 @@ def test_bars_join_only_learners_that_do_not_differ(ax):
     plot.critical_difference(dict(zip("abcd", noise + np.c_[[9, 9, 5, 5]], strict=True)), ax)
     bars = [sorted(line.get_xdata()) for line in ax.lines if line.get_linewidth() == 4]
     assert np.mean(bars, axis=1) == pytest.approx([1.5, 3.5])
+    assert all(left < right for left, right in bars)
 
 
 def test_a_boundary_shades_what_is_predicted(ax):
