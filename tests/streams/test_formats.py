@@ -73,7 +73,7 @@ def test_json_keys_may_move_nest_and_come_late(rows_in):
         ('{"a":1,"y":0}\n{"a":1,"y"\n', "line 2 is not one whole JSON object"),
         ('[{"a":1,"y":0}]', "line 1 is not a JSON object"),
         ('{"a":1,"y":0}\n{"a":2,"y":0}\n{"a":"x","y":0}\n', "line 3.*'x' is not one"),
-        ('{"a":' + "[" * 5000, "too deep"),
+        ('{"a":' + "[" * 5000 + "]" * 5000 + "}", "too deep"),
     ],
     ids=range(5),
 )
