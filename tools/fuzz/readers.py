@@ -22,7 +22,7 @@ with atheris.instrument_imports(include=["pydynnn"]):
     from pydynnn.streams._reading import Reading
     from pydynnn.streams.formats import arff, delimited
 
-MODEL = Expected(("a", "b"), {"b": ["red"]}, ("up", "down"))
+MODEL = Expected(("a", "b"), {"b": ["red"]}, {"a"}, ("up", "down"), ordered=True)
 OPTIONS = [
     Options(),
     Options(label=None),
