@@ -115,14 +115,15 @@ DN_INLINE vec target(vec label, size_t k, size_t outputs) {
     return outputs == 1 ? label : is_class(label, k);
 }
 
-/* Moves a weight down the gradient, given its unit's delta times the learning rate. The trickle
- * keeps a step or a weight that only fades from ever becoming denormal. */
-DN_INLINE void take_step(dn_rates rates, vec delta, vec input, float *weight, float *step) {
+/* Moves a weight down the gradient, given its unit's delta times the learning rate, and returns it.
+ * The trickle keeps a step or a weight that only fades from ever becoming denormal. */
+DN_INLINE vec take_step(dn_rates rates, vec delta, vec input, float *weight, float *step) {
     const float trickle = 1e-18f;
     vec before = vec_load(weight);
     vec next = delta * input + (rates.momentum * vec_load(step) + (trickle - rates.decay * before));
     vec_store(step, next);
     vec_store(weight, before + next);
+    return before + next;
 }
 
 /* Calls step(arguments..., first, count) over `units` units, in even groups of at most `most`

@@ -49,28 +49,36 @@ DN_INLINE void activate(layer at, const float *in, bool precise, size_t first, i
     vec_store(AT(at.out, first, n), sums[n]);
 }
 
-DN_INLINE void forward(layers net, const float *row, bool precise) {
-    DN_IN_GROUPS(net.hidden.units, UNITS, activate, net.hidden, row, precise)
-    DN_IN_GROUPS(net.output.units, UNITS, activate, net.output, net.hidden.out, precise)
-}
-
-DN_INLINE void adjust(layer at, const float *in, dn_rates rates, size_t first, int count) {
-    vec deltas[UNITS * PARTS];
-    DN_EACH(n, count * PARTS)
-    deltas[n] = vec_load(AT(at.deltas, first, n));
+/* Steps the weights. With `ahead` it also activates the units for `next_in`, while each new weight
+ * is still in a register: the arithmetic hides behind the stores. */
+DN_INLINE void adjust(layer at, const float *in, const float *next_in, bool ahead, dn_rates rates,
+                      size_t first, int count) {
+    vec deltas[UNITS * PARTS], sums[UNITS * PARTS];
     float *weights = AT(at.weights, first, 0), *steps = AT(at.steps, first, 0);
-    float *biases = AT(weights, at.inputs * at.units, 0);
-    for (; weights != biases; in = AT(in, 1, 0)) {
-        vec input[PARTS];
-        FOR_PARTS(p)
-            input[p] = vec_load(AT(in, 0, p));
-        DN_EACH(n, count * PARTS)
-        take_step(rates, deltas[n], input[n % PARTS], AT(weights, 0, n), AT(steps, 0, n));
+    size_t biases = at.inputs * at.units;
+    DN_EACH(n, count * PARTS) {
+        deltas[n] = vec_load(AT(at.deltas, first, n));
+        sums[n] = take_step(rates, deltas[n], vec_splat(1.0f), AT(weights, biases, n),
+                            AT(steps, biases, n));
+    }
+    for (size_t i = 0; i < at.inputs; i++) {
+        vec input[PARTS], next[PARTS];
+        FOR_PARTS(p) {
+            input[p] = vec_load(AT(in, i, p));
+            if (ahead) next[p] = vec_load(AT(next_in, i, p));
+        }
+        DN_EACH(n, count * PARTS) {
+            vec weight =
+                take_step(rates, deltas[n], input[n % PARTS], AT(weights, 0, n), AT(steps, 0, n));
+            if (ahead) sums[n] += weight * next[n % PARTS];
+        }
         weights = AT(weights, at.units, 0);
         steps = AT(steps, at.units, 0);
     }
+    if (!ahead) return;
+    precise_sigmoids(sums, count * PARTS);
     DN_EACH(n, count * PARTS)
-    take_step(rates, deltas[n], vec_splat(1.0f), AT(weights, 0, n), AT(steps, 0, n));
+    vec_store(AT(at.out, first, n), sums[n]);
 }
 
 DN_INLINE void find_deltas(layers net, const float *label, float learning_rate) {
@@ -98,16 +106,20 @@ DN_INLINE void epoch(dn_network network, const dn_laned *laned, dn_rates rates,
     const layers net = layers_of(laned, network);
     const float *rows = laned->rows;
     size_t columns = network.inputs + 1;
+    if (count == 0) return;
+    const float *next = AT(rows, places[0] * columns, 0);
+    DN_IN_GROUPS(network.hidden, UNITS, activate, net.hidden, next, true)
     for (size_t n = 0; n < count; n++) {
-        const float *row = AT(rows, places[n] * columns, 0);
-        forward(net, row, true);
+        const float *row = next;
+        next = AT(rows, places[dn_min(n + 1, count - 1)] * columns, 0);
+        DN_IN_GROUPS(network.outputs, UNITS, activate, net.output, net.hidden.out, true)
         /* While the sigmoids are under way there is time to fetch a coming row. */
-        const float *coming = AT(rows, places[dn_min(n + 2, count - 1)] * columns, 0);
+        const float *coming = AT(rows, places[dn_min(n + 3, count - 1)] * columns, 0);
         for (size_t i = 0; i < columns; i++)
             __builtin_prefetch(AT(coming, i, 0));
         find_deltas(net, AT(row, network.inputs, 0), rates.learning);
-        DN_IN_GROUPS(network.hidden, UNITS, adjust, net.hidden, row, rates)
-        DN_IN_GROUPS(network.outputs, UNITS, adjust, net.output, net.hidden.out, rates)
+        DN_IN_GROUPS(network.outputs, UNITS, adjust, net.output, net.hidden.out, NULL, false, rates)
+        DN_IN_GROUPS(network.hidden, UNITS, adjust, net.hidden, row, next, true, rates)
     }
 }
 
@@ -118,7 +130,8 @@ DN_INLINE void measure(dn_network network, const dn_laned *laned, size_t first, 
     for (size_t block = first; block < last; block += DN_BLOCK) {
         vec sums[PARTS] = {{0}};
         for (size_t left = dn_min(DN_BLOCK, last - block); left > 0; left--) {
-            forward(net, row, false);
+            DN_IN_GROUPS(network.hidden, UNITS, activate, net.hidden, row, false)
+            DN_IN_GROUPS(network.outputs, UNITS, activate, net.output, net.hidden.out, false)
             const float *label = AT(row, network.inputs, 0);
             for (size_t k = 0; k < network.outputs; k++)
                 FOR_PARTS(p) {
