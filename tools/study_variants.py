@@ -66,6 +66,13 @@ def penalty_rows(run, problem, baseline):
         yield f"{problem.name} {name}", *changes, shown(before, best(before, BACKPROPS))
 
 
+def given_longer(run, scenario, trainer, ratio, before):
+    """Rerun one trainer with `ratio` times the iterations, and show the ratio and the change."""
+    longer = replace(scenario, frequency=round(scenario.frequency * ratio))
+    after = errors_of(run([longer], [trainer]), scenario.name)[trainer]
+    return f"{ratio:.1f}", f"{change(before[trainer], after)} ({trainer})"
+
+
 def equal_time_rows(run, problem, baseline):
     """Give the best backpropagation the epochs that fit in the best swarm's time, in lanes."""
     for name in SCENARIOS:
@@ -73,10 +80,8 @@ def equal_time_rows(run, problem, baseline):
         swarm, backprop = best(before, SWARMS), best(before, BACKPROPS)
         timed = run([name], [swarm, backprop], runs=16).runs[name]
         ratio = timed[swarm].cpu_seconds / timed[backprop].cpu_seconds
-        longer = replace(scenario, frequency=round(scenario.frequency * ratio))
-        after = errors_of(run([longer], [backprop]), name)[backprop]
-        changed = f"{change(before[backprop], after)} ({backprop})"
-        yield f"{problem.name} {name}", shown(before, swarm), f"{ratio:.1f}", changed
+        rerun = given_longer(run, scenario, backprop, ratio, before)
+        yield f"{problem.name} {name}", shown(before, swarm), *rerun
 
 
 def lone_run_rows(run, problem, baseline):
@@ -91,10 +96,8 @@ def lone_run_rows(run, problem, baseline):
             }
         )
         ratio = seconds[backprop] / seconds[swarm]
-        longer = replace(scenario, frequency=round(scenario.frequency * ratio))
-        after = errors_of(run([longer], [swarm]), name)[swarm]
-        changed = f"{change(before[swarm], after)} ({swarm})"
-        yield f"{problem.name} {name}", shown(before, backprop), f"{ratio:.1f}", changed
+        rerun = given_longer(run, scenario, swarm, ratio, before)
+        yield f"{problem.name} {name}", shown(before, backprop), *rerun
 
 
 def main() -> None:

@@ -33,6 +33,15 @@ DN_INLINE layers layers_of(const dn_laned *laned, dn_network network) {
     };
 }
 
+DN_INLINE void store_outputs(layer at, vec *sums, bool precise, size_t first, int count) {
+    if (precise)
+        precise_sigmoids(sums, count * PARTS);
+    else
+        quick_sigmoids(sums, count * PARTS);
+    DN_EACH(n, count * PARTS)
+    vec_store(AT(at.out, first, n), sums[n]);
+}
+
 DN_INLINE void activate(layer at, const float *in, bool precise, size_t first, int count) {
     vec sums[UNITS * PARTS];
     const float *weights = AT(at.weights, first, 0), *biases = AT(weights, at.inputs * at.units, 0);
@@ -41,12 +50,7 @@ DN_INLINE void activate(layer at, const float *in, bool precise, size_t first, i
     for (; weights != biases; weights = AT(weights, at.units, 0), in = AT(in, 1, 0))
         DN_EACH(n, count * PARTS)
     sums[n] += vec_load(AT(weights, 0, n)) * vec_load(AT(in, 0, n % PARTS));
-    if (precise)
-        precise_sigmoids(sums, count * PARTS);
-    else
-        quick_sigmoids(sums, count * PARTS);
-    DN_EACH(n, count * PARTS)
-    vec_store(AT(at.out, first, n), sums[n]);
+    store_outputs(at, sums, precise, first, count);
 }
 
 /* Steps the weights. With `ahead` it also activates the units for `next_in`, while each new weight
@@ -75,10 +79,7 @@ DN_INLINE void adjust(layer at, const float *in, const float *next_in, bool ahea
         weights = AT(weights, at.units, 0);
         steps = AT(steps, at.units, 0);
     }
-    if (!ahead) return;
-    precise_sigmoids(sums, count * PARTS);
-    DN_EACH(n, count * PARTS)
-    vec_store(AT(at.out, first, n), sums[n]);
+    if (ahead) store_outputs(at, sums, true, first, count);
 }
 
 DN_INLINE void find_deltas(layers net, const float *label, float learning_rate) {
