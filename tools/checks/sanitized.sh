@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Runs a command against a build with AddressSanitizer and UndefinedBehaviorSanitizer:
 #     tools/checks/sanitized.sh python -m pytest
-# It runs in a copy of the checkout under $BUILD, which belongs to one virtual environment.
-# Needs gcc, and `pip install --group dev`.
+# It runs in a copy of the checkout under $SANITIZED_BUILD, which belongs to one virtual
+# environment. Needs gcc, and `pip install --group dev`.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-build=${BUILD:-$PWD/build/sanitized}
+build=${SANITIZED_BUILD:-$PWD/build/sanitized}
 
 checks=address,undefined,float-cast-overflow
 [ -f "$build/build.ninja" ] || meson setup "$build" -Dwerror=true -Dbinding_optimization=0 \
