@@ -1,14 +1,49 @@
 """The forms in which rows travel between streams, evaluation and models."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 Label = int | str | bool
 
 CHUNK_ROWS = 4096
+
+
+class Texts(NamedTuple):
+    """A column of strs. Row i holds ``values[codes[i]]``, or nothing where its code is -1."""
+
+    codes: NDArray[np.int32]
+    values: Sequence[str]
+
+
+class Times(NamedTuple):
+    """A column of time stamps, as seconds since 1970 in UTC; NaN is missing. `offsets` says how
+    many seconds each one's local clock is ahead of UTC, and is None for times without a zone."""
+
+    seconds: NDArray[np.float64]
+    offsets: NDArray[np.float64] | None = None
+
+
+class Sparse(NamedTuple):
+    """Compressed sparse rows. Row i holds ``values[starts[i]:starts[i + 1]]``, in the features
+    that the same slice of `indices` numbers."""
+
+    starts: NDArray[np.int64]
+    indices: NDArray[np.int64]
+    values: NDArray[np.float64]
+
+
+# A plain array is of float64, with NaN for missing, or of any objects that a row may hold.
+Column = NDArray[Any] | Texts | Times
+
+
+class Timestamp(float):
+    """One value of `Times`: a float to other code, and a time stamp to our models."""
+
+    offset: float | None = None
 
 
 class Table(NamedTuple):

@@ -1,1 +1,1 @@
-sources += files('archive.c', 'memory.c')
+sources += files('state.c', 'memory.c')

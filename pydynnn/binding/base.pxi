@@ -24,8 +24,8 @@ cdef extern from "base/memory.h" nogil:
     void *dn_alloc(size_t count, size_t size)
     void dn_free(void *memory)
 
-cdef extern from "base/archive.h" nogil:
-    ctypedef struct dn_archive:
+cdef extern from "base/state.h" nogil:
+    ctypedef struct dn_state:
         unsigned char *bytes
         size_t size, position
         cbool loading

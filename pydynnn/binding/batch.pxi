@@ -53,7 +53,7 @@ def encode_for_fit(Model model not None, batch, cnp.ndarray y not None):
     with nogil:
         for turn in range(rows):
             row = scattered[turn]
-            dn_classifier_measure(model.classifier, first + row * width)
+            dn_model_measure(model.classifier, first + row * width)
             memcpy(first + row * width, model.classifier.row.raw, width * sizeof(double))
     return raw, labels.numbered(y.tolist())
 

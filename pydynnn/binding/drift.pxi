@@ -1,11 +1,11 @@
 # Drift detectors. Every call keeps the GIL, so threads may share one.
 
-cdef extern from "classifier/row.h":
+cdef extern from "model/row.h":
     double DN_RAW_LIMIT
 
-cdef extern from "drift/detector.h" nogil:
+cdef extern from "algorithms/drift/detector.h" nogil:
     enum: DN_MAX_DETECTOR_SETTINGS
-    ctypedef struct dn_archive:
+    ctypedef struct dn_state:
         unsigned char *bytes
         size_t size, position
         cbool loading
@@ -30,7 +30,7 @@ cdef extern from "drift/detector.h" nogil:
     void dn_detector_release(dn_detector *detector)
     dn_signal dn_detector_update(dn_detector *detector, double value)
     void dn_detector_reset(dn_detector *detector)
-    void dn_detector_archive(dn_detector *detector, dn_archive *archive)
+    void dn_detector_serialise(dn_detector *detector, dn_state *archive)
 
 
 def detector_kinds():
@@ -103,8 +103,8 @@ cdef class Detector:
         return self.signal == DN_WARNING
 
     cdef size_t archive(self, unsigned char *state, size_t size, bint loading) except 0:
-        cdef dn_archive archive = dn_archive(state, size, 0, loading, DN_OK)
-        dn_detector_archive(&self.detector, &archive)
+        cdef dn_state archive = dn_state(state, size, 0, loading, DN_OK)
+        dn_detector_serialise(&self.detector, &archive)
         check(archive.status)
         return archive.position
 

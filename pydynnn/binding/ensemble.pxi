@@ -1,6 +1,6 @@
 # The learners of DiverseEnsemble and DDD. Their Python classes check the parameters.
 
-cdef extern from "ensemble/ensemble.h" nogil:
+cdef extern from "learners/diverse_ensemble/ensemble.h" nogil:
     ctypedef struct dn_members:
         pass
     ctypedef struct dn_network_recipe:
@@ -23,7 +23,7 @@ cdef extern from "ensemble/ensemble.h" nogil:
     size_t dn_ensemble_serving(const dn_learner *)
     uint64_t dn_ensemble_batch_of(const dn_learner *, size_t)
 
-cdef extern from "ddd/ddd.h" nogil:
+cdef extern from "learners/ddd/ddd.h" nogil:
     ctypedef struct dn_ddd_settings:
         float high_diversity_lambda
         double old_weight

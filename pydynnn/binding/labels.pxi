@@ -8,7 +8,7 @@ from hashlib import blake2b
 cdef extern from "Python.h":
     str PyUnicode_FromObject(object text)  # an exact str, whatever a subclass's __str__ says
 
-cdef extern from "classifier/waiting.h" nogil:
+cdef extern from "model/waiting.h" nogil:
     ctypedef struct dn_key:
         uint64_t high, low
 

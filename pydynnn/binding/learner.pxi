@@ -1,6 +1,6 @@
 # The hand-over of a newly created model to the classifier that will own it.
 
-cdef extern from "classifier/learner.h" nogil:
+cdef extern from "model/learner.h" nogil:
     ctypedef struct dn_learner_methods:
         void (*destroy)(dn_learner *learner) noexcept nogil
     ctypedef struct dn_learner:

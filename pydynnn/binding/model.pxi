@@ -4,7 +4,7 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 
 from pydynnn._inputs import MAX_WEIGHT
 
-cdef extern from "classifier/batch.h" nogil:
+cdef extern from "model/batch.h" nogil:
     const uint64_t DN_BATCH_KEYS
     ctypedef struct dn_row:
         double *raw
@@ -13,7 +13,7 @@ cdef extern from "classifier/batch.h" nogil:
         uint64_t expired, replaced, unknown
     ctypedef struct dn_scaler:
         double *count
-    ctypedef struct dn_classifier:
+    ctypedef struct dn_model:
         dn_learner *learner
         dn_scaler scaler
         dn_waiting waiting
@@ -30,18 +30,18 @@ cdef extern from "classifier/batch.h" nogil:
         double *probabilities
 
     cbool dn_waiting_has(const dn_waiting *, dn_key)
-    dn_status dn_classifier_create(dn_learner *, size_t, uint64_t, dn_classifier **)
-    void dn_classifier_destroy(dn_classifier *)
-    cbool dn_classifier_fits(const dn_classifier *, size_t, size_t)
-    dn_status dn_classifier_grow(dn_classifier *, size_t, size_t, const uint32_t *)
-    int32_t dn_classifier_predict(dn_classifier *, const double *)
-    void dn_classifier_present(dn_classifier *, const double *)
-    void dn_classifier_learn_presented(dn_classifier *, uint32_t, float)
-    dn_status dn_classifier_observe(dn_classifier *, const double *, dn_key)
-    cbool dn_classifier_reveal(dn_classifier *, dn_key, uint32_t, float)
-    void dn_classifier_measure(dn_classifier *, const double *)
-    void dn_classifier_archive(dn_classifier *, dn_archive *)
-    dn_status dn_batch_run(dn_classifier *, const dn_batch *)
+    dn_status dn_model_create(dn_learner *, size_t, uint64_t, dn_model **)
+    void dn_model_destroy(dn_model *)
+    cbool dn_model_fits(const dn_model *, size_t, size_t)
+    dn_status dn_model_grow(dn_model *, size_t, size_t, const uint32_t *)
+    int32_t dn_model_predict(dn_model *, const double *)
+    void dn_model_present(dn_model *, const double *)
+    void dn_model_learn_presented(dn_model *, uint32_t, float)
+    dn_status dn_model_observe(dn_model *, const double *, dn_key)
+    cbool dn_model_reveal(dn_model *, dn_key, uint32_t, float)
+    void dn_model_measure(dn_model *, const double *)
+    void dn_model_serialise(dn_model *, dn_state *)
+    dn_status dn_batch_run(dn_model *, const dn_batch *)
 
 cdef double MOST_WEIGHT = MAX_WEIGHT
 
@@ -55,21 +55,21 @@ cdef inline float checked_weight(double weight) except -1:
 cdef class Model:
     """The calls that take one row. Those that take many are in batch.pxi."""
 
-    cdef dn_classifier *classifier
+    cdef dn_model *classifier
     cdef Encoder encoder
     cdef Labels labels
     cdef cnp.ndarray raw  # the row being encoded
     cdef Lock lock
 
     def __dealloc__(self):
-        dn_classifier_destroy(self.classifier)
+        dn_model_destroy(self.classifier)
 
     def _attach(self, Learner owner not None, size_t most_waiting, uint64_t most_age):
         if self.classifier != NULL or owner.learner == NULL:
             raise RuntimeError("a model is initialised once; clone() gives an untrained one")
         watch_forks()
         self.encoder, self.labels, self.raw = Encoder(), Labels(), np.empty(0)
-        check(dn_classifier_create(owner.learner, most_waiting, most_age, &self.classifier))
+        check(dn_model_create(owner.learner, most_waiting, most_age, &self.classifier))
         owner.learner = NULL
 
     cdef inline int enter(self, bint for_long=False) except -1:
@@ -94,7 +94,7 @@ cdef class Model:
         self.enter()
         try:
             self.encoder.encode(x, doubles(self.raw))
-            return self.labels.label(dn_classifier_predict(self.classifier, doubles(self.raw)))
+            return self.labels.label(dn_model_predict(self.classifier, doubles(self.raw)))
         finally:
             release(&self.lock)
 
@@ -105,7 +105,7 @@ cdef class Model:
         self.enter()
         try:
             self.encoder.encode(x, doubles(self.raw))
-            dn_classifier_predict(self.classifier, doubles(self.raw))
+            dn_model_predict(self.classifier, doubles(self.raw))
             order = <const uint32_t *>cnp.PyArray_DATA(self.labels.order)
             return {
                 self.labels.values[order[rank]]: self.classifier.probabilities[order[rank]]
@@ -161,19 +161,19 @@ cdef class Model:
         if self.encoder.encode(x, doubles(self.raw)):
             self.add_columns(x, labels)
         # The class comes after the prediction, as it must for a row that waited.
-        dn_classifier_present(self.classifier, doubles(self.raw))
+        dn_model_present(self.classifier, doubles(self.raw))
         if label < 0:
             label = len(self.labels.values)
             self.grow(self.encoder, labels)
-        dn_classifier_learn_presented(self.classifier, <uint32_t>label, weight)
+        dn_model_learn_presented(self.classifier, <uint32_t>label, weight)
         return 0
 
     cdef int32_t keep(self, x, dn_key key) except -2:
         cdef bint novel = self.encoder.encode(x, doubles(self.raw))
-        cdef int32_t prediction = dn_classifier_predict(self.classifier, doubles(self.raw))
+        cdef int32_t prediction = dn_model_predict(self.classifier, doubles(self.raw))
         if novel:
             self.add_columns(x, self.labels)
-        check(dn_classifier_observe(self.classifier, doubles(self.raw), key))
+        check(dn_model_observe(self.classifier, doubles(self.raw), key))
         return prediction
 
     cdef bint learn_kept(self, dn_key key, y, float weight) except -1:
@@ -184,7 +184,7 @@ cdef class Model:
             labels = self.labels.extended((y,))
             if dn_waiting_has(&self.classifier.waiting, key):
                 self.grow(self.encoder, labels)
-        return dn_classifier_reveal(self.classifier, key, <uint32_t>label, weight)
+        return dn_model_reveal(self.classifier, key, <uint32_t>label, weight)
 
     cdef add_columns(self, x, Labels coming_labels):
         cdef Encoder encoder = self.encoder.copy()
@@ -194,7 +194,7 @@ cdef class Model:
         encoder.encode(x, doubles(self.raw))
 
     cdef require_room(self, Encoder encoder, Labels labels):
-        if not dn_classifier_fits(self.classifier, encoder.width(), len(labels.values)):
+        if not dn_model_fits(self.classifier, encoder.width(), len(labels.values)):
             raise ValueError(
                 f"with {encoder.width():,} input columns and {len(labels.values):,} classes, "
                 "a model with these parameters would pass its memory limit of 2 GB"
@@ -204,7 +204,7 @@ cdef class Model:
         cdef const uint32_t *order = <const uint32_t *>cnp.PyArray_DATA(labels.order)
         self.require_room(encoder, labels)
         raw = self.raw if encoder is self.encoder else np.empty(encoder.width())
-        check(dn_classifier_grow(self.classifier, encoder.width(), len(labels.values), order))
+        check(dn_model_grow(self.classifier, encoder.width(), len(labels.values), order))
         self.encoder, self.labels, self.raw = encoder, labels, raw
 
     # The state as a whole.
@@ -230,7 +230,7 @@ cdef class Model:
     def _counters(self):
         if self.enter_to_read():
             release(&self.lock)  # no other thread can run before the copy below
-        cdef dn_classifier state = self.classifier[0]
+        cdef dn_model state = self.classifier[0]
         return {
             "seen": state.seen,
             "learned": state.learned,
@@ -242,17 +242,17 @@ cdef class Model:
 
     def _snapshot(self):
         """Give the encoder, the labels and the core's state as bytes, all from one moment."""
-        cdef dn_archive archive = dn_archive(NULL, 0, 0, False, DN_OK)
+        cdef dn_state archive = dn_state(NULL, 0, 0, False, DN_OK)
         cdef bint locked = self.enter_to_read(for_long=True)
         try:
             with nogil:
-                dn_classifier_archive(self.classifier, &archive)
+                dn_model_serialise(self.classifier, &archive)
             state = PyBytes_FromStringAndSize(NULL, archive.position)
-            archive = dn_archive(
+            archive = dn_state(
                 <unsigned char *>PyBytes_AS_STRING(state), archive.position, 0, False, DN_OK
             )
             with nogil:
-                dn_classifier_archive(self.classifier, &archive)
+                dn_model_serialise(self.classifier, &archive)
             check(archive.status)
             return self.encoder, self.labels, state
         finally:
@@ -265,10 +265,10 @@ cdef class Model:
         """Fill a model that was just made, and that no other thread can see."""
         if len(state) == 0:
             check(DN_CORRUPT)
-        cdef dn_archive archive = dn_archive(<unsigned char *>&state[0], len(state), 0, True, DN_OK)
+        cdef dn_state archive = dn_state(<unsigned char *>&state[0], len(state), 0, True, DN_OK)
         self.grow(encoder, labels)
         with nogil:
-            dn_classifier_archive(self.classifier, &archive)
+            dn_model_serialise(self.classifier, &archive)
         check(archive.status)
         check(DN_OK if archive.position == archive.size else DN_CORRUPT)
 

@@ -4,7 +4,7 @@ from libc.math cimport INFINITY
 
 from pydynnn import _checks
 
-cdef extern from "network/objective.h" nogil:
+cdef extern from "algorithms/network/objective.h" nogil:
     ctypedef struct dn_network:
         size_t inputs, hidden, outputs
     dn_network dn_network_for(size_t inputs, size_t hidden, size_t classes)

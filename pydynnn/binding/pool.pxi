@@ -1,6 +1,6 @@
 # The learner behind StreamClassifier.
 
-cdef extern from "pool/pool.h" nogil:
+cdef extern from "learners/stream/pool.h" nogil:
     ctypedef struct dn_pool_settings:
         uint64_t seed
         cbool balanced, latest_labels

@@ -1,6 +1,6 @@
 # Whole scenarios of the swarm study.
 
-cdef extern from "scenario/scenario.h" nogil:
+cdef extern from "study/scenario.h" nogil:
     enum:
         DN_RUN_LANES
     ctypedef struct dn_scenario:

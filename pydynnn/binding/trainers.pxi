@@ -1,6 +1,6 @@
 # Trainers: from their Python settings to C, and a view of one at work.
 
-cdef extern from "trainers/trainer.h" nogil:
+cdef extern from "algorithms/trainers/trainer.h" nogil:
     enum:
         DN_MAX_SETTINGS
     ctypedef struct dn_trainer_kind:

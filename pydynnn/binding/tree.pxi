@@ -1,6 +1,6 @@
 # One decision tree, for the diversity study, the tests and the benchmarks.
 
-cdef extern from "tree/fit.h" nogil:
+cdef extern from "algorithms/tree/fit.h" nogil:
     ctypedef struct dn_random:
         pass
     ctypedef struct dn_tree:

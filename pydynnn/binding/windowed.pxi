@@ -1,7 +1,7 @@
 # The learner behind NetworkClassifier.
 
-cdef extern from "windowed/windowed.h" nogil:
-    ctypedef struct dn_windowed_settings:
+cdef extern from "learners/network/learner.h" nogil:
+    ctypedef struct dn_network_learner_settings:
         dn_trainer_spec trainer
         size_t hidden, window, step, iterations
         double penalty
@@ -11,10 +11,10 @@ cdef extern from "windowed/windowed.h" nogil:
         const double *raw
         const uint32_t *labels
         const float *weights
-    dn_status dn_windowed_create(const dn_windowed_settings *settings, dn_learner **learner)
-    const dn_network *dn_windowed_network(const dn_learner *learner)
-    dn_status dn_windowed_fit(
-        dn_learner *learner, const dn_dataset *data, size_t iterations, const dn_crew *crew,
+    dn_status dn_network_learner_create(const dn_network_learner_settings *, dn_learner **)
+    const dn_network *dn_network_learner_network(const dn_learner *learner)
+    dn_status dn_network_learner_fit(
+        dn_learner *learner, const dn_dataset *data, size_t iterations, const dn_thread_pool *crew,
         int (*interrupted)() except -1 nogil,
     ) except? DN_OK  # an interruption leaves its exception set
 
@@ -23,12 +23,12 @@ cdef size_t LEAST_SHARED_WORK = 100_000
 
 
 def windowed_learner(*, trainer, hidden, window, step, iterations, penalty, seed):
-    cdef dn_windowed_settings settings
+    cdef dn_network_learner_settings settings
     read_trainer(trainer, &settings.trainer)
     settings.hidden, settings.window, settings.step = hidden, window, step
     settings.iterations, settings.penalty, settings.seed = iterations, penalty, seed
     cdef dn_learner *learner = NULL
-    check(dn_windowed_create(&settings, &learner))
+    check(dn_network_learner_create(&settings, &learner))
     return own_learner(learner)
 
 
@@ -38,7 +38,7 @@ def fit_windowed(Model model not None, batch, y, const float[::1] weights, size_
     cdef const uint32_t[::1] numbers = labels
     cdef dn_dataset data = dn_dataset(len(raw), doubles(raw), &numbers[0], &weights[0])
     cdef dn_learner *learner = model.classifier.learner
-    cdef const dn_network *network = dn_windowed_network(learner)
+    cdef const dn_network *network = dn_network_learner_network(learner)
     if data.rows * dn_network_size(network) < LEAST_SHARED_WORK:
         jobs = 1
     cdef Crew crew = Crew(jobs, dn_objective_scratch(network))
@@ -46,7 +46,7 @@ def fit_windowed(Model model not None, batch, y, const float[::1] weights, size_
     try:
         crew.summon()
         with nogil:
-            status = dn_windowed_fit(learner, &data, iterations, &crew.crew, check_signals)
+            status = dn_network_learner_fit(learner, &data, iterations, &crew.crew, check_signals)
     finally:
         crew.dismiss()
     check(status)

@@ -7,11 +7,11 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "classifier/classifier.h"
-#include "ddd/ddd.h"
-#include "ensemble/ensemble.h"
-#include "pool/pool.h"
-#include "windowed/windowed.h"
+#include "learners/ddd/ddd.h"
+#include "learners/diverse_ensemble/ensemble.h"
+#include "learners/network/learner.h"
+#include "learners/stream/pool.h"
+#include "model/model.h"
 
 enum { ROWS = 600, MOST_FEATURES = 40, MOST_CLASSES = 20, DELAY = 7 };
 
@@ -44,10 +44,10 @@ static dn_status pool(dn_learner **learner) {
     return dn_pool_create(&(dn_pool_settings){.latest_labels = true}, learner);
 }
 
-static dn_status windowed(dn_learner **learner) {
-    dn_windowed_settings settings = {
+static dn_status network_learner(dn_learner **learner) {
+    dn_network_learner_settings settings = {
         .trainer = quantum_swarm(), .hidden = 3, .window = 50, .step = 10, .iterations = 2};
-    return dn_windowed_create(&settings, learner);
+    return dn_network_learner_create(&settings, learner);
 }
 
 static dn_detector_config defaults_of(const dn_detector_kind *kind) {
@@ -82,21 +82,21 @@ static dn_status ddd(dn_learner **learner) {
 
 typedef dn_status make_learner(dn_learner **learner);
 
-static dn_archive saved(dn_classifier *classifier) {
-    dn_archive archive = {0};
-    dn_classifier_archive(classifier, &archive);
-    archive = (dn_archive){.bytes = malloc(archive.position), .size = archive.position};
-    dn_classifier_archive(classifier, &archive);
-    if (archive.status) abort();
-    return archive;
+static dn_state saved(dn_model *classifier) {
+    dn_state state = {0};
+    dn_model_serialise(classifier, &state);
+    state = (dn_state){.bytes = malloc(state.position), .size = state.position};
+    dn_model_serialise(classifier, &state);
+    if (state.status) abort();
+    return state;
 }
 
 /* A stream with late labels, whose features and classes keep growing. */
-static dn_archive run(make_learner *make) {
+static dn_state run(make_learner *make) {
     dn_learner *learner;
-    dn_classifier *classifier;
+    dn_model *classifier;
     PERSIST(make(&learner))
-    PERSIST(dn_classifier_create(learner, 100, 100, &classifier))
+    PERSIST(dn_model_create(learner, 100, 100, &classifier))
 
     uint32_t order[MOST_CLASSES];
     for (uint32_t class = 0; class < MOST_CLASSES; class++)
@@ -107,14 +107,14 @@ static dn_archive run(make_learner *make) {
         double raw[MOST_FEATURES];
         for (size_t i = 0; i < features; i++)
             raw[i] = dn_random_below(&random, 20) ? dn_random_uniform(&random) : NAN;
-        PERSIST(dn_classifier_grow(classifier, features, classes, order))
-        PERSIST(dn_classifier_observe(classifier, raw, (dn_key){0, row}))
+        PERSIST(dn_model_grow(classifier, features, classes, order))
+        PERSIST(dn_model_observe(classifier, raw, (dn_key){0, row}))
         uint32_t label = dn_random_below(&random, (uint32_t)classes);
-        dn_classifier_reveal(classifier, (dn_key){0, row - DELAY}, label, 1.0f);
+        dn_model_reveal(classifier, (dn_key){0, row - DELAY}, label, 1.0f);
     }
-    dn_archive archive = saved(classifier);
-    dn_classifier_destroy(classifier);
-    return archive;
+    dn_state state = saved(classifier);
+    dn_model_destroy(classifier);
+    return state;
 }
 
 int main(void) {
@@ -122,7 +122,7 @@ int main(void) {
         const char *name;
         make_learner *make;
     } models[] = {{"pool", pool},
-                  {"windowed", windowed},
+                  {"network_learner", network_learner},
                   {"trees", trees},
                   {"networks", networks},
                   {"ddd", ddd}};
@@ -131,10 +131,10 @@ int main(void) {
     bool all_same = true;
     for (size_t i = 0; i < sizeof models / sizeof *models; i++) {
         sabotage = false;
-        dn_archive calm = run(models[i].make);
+        dn_state calm = run(models[i].make);
         sabotage = true;
         failures = 0;
-        dn_archive disturbed = run(models[i].make);
+        dn_state disturbed = run(models[i].make);
         bool same = calm.size == disturbed.size && !memcmp(calm.bytes, disturbed.bytes, calm.size);
         printf("%s: %s after %ld failed allocations\n", models[i].name,
                same ? "the same" : "DIFFERENT", failures);

@@ -1,1 +1,0 @@
-sources += files('batch.c', 'classifier.c', 'row.c', 'waiting.c')

@@ -1,0 +1,26 @@
+/* The latest labelled rows, raw, so that they can be scaled afresh at every shift. */
+#ifndef DN_HISTORY_H
+#define DN_HISTORY_H
+
+#include "base/state.h"
+
+typedef struct dn_history {
+    size_t capacity, width;
+    size_t rows, next; /* `next` is the place to write: the oldest row's, once all are taken */
+    double *raw;       /* [capacity][width]; NaN for missing */
+    uint32_t *labels;
+    float *weights; /* positive */
+} dn_history;
+
+/* An empty history, or with `narrower` a copy in which the new columns are missing. Release it even
+ * after a failure. */
+dn_status dn_history_create(dn_history *history, size_t capacity, size_t width,
+                            const dn_history *narrower);
+void dn_history_release(dn_history *history);
+void dn_history_serialise(dn_history *history, size_t classes, dn_state *state);
+
+/* `raw` has `features` values, at most `width`. */
+void dn_history_add(dn_history *history, const double *raw, size_t features, uint32_t label,
+                    float weight);
+
+#endif

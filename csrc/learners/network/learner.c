@@ -1,0 +1,300 @@
+#include "learners/network/learner.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "learners/network/calibration.h"
+#include "learners/network/history.h"
+
+/* A young model shifts sooner than `step`: once it has seen this fraction more rows. */
+#define EARLY_GROWTH 8
+
+/* Beside the heaviest row a lighter one counts this much at least, which keeps denormals out. */
+#define LEAST_WEIGHT 1e-12f
+
+/* Every hidden unit may be saturated on the old classes' boundaries, and then none would ever find
+ * a new one. For some windows after a new output, at least this penalty loosens them. */
+#define LOOSENING_PENALTY 5e-4
+#define LOOSENING_WINDOWS 3
+
+/* All whose size depends on the features and classes. */
+typedef struct parts {
+    dn_network network;
+    dn_history history;
+    dn_objective *objective;
+    dn_trainer *trainer;
+    double *scaling; /* the objective's: a centre per input, then a factor per input */
+    double *served_scaling;
+    float *served;
+    float *x, *scratch, *probabilities;
+} parts;
+
+typedef struct network_learner {
+    dn_learner learner;
+    dn_network_learner_settings settings;
+    parts now;
+    dn_calibration calibration;
+    uint64_t rows;      /* ever learned */
+    size_t until_shift; /* rows, at least 1 */
+    size_t loosening;   /* rows for which LOOSENING_PENALTY still holds */
+    size_t owed;        /* the trainer's slices still to do for the last shift */
+} network_learner;
+
+/* Growing copies the window. Past 64 features, spare inputs (at most an eighth more) make that
+ * rare. They are always missing, and so never reach a prediction. */
+static dn_network network_for(const network_learner *model, size_t features, size_t classes) {
+    size_t unit = 1;
+    while (features > 64 && 16 * unit <= features)
+        unit *= 2;
+    return dn_network_for((features + unit - 1) / unit * unit, model->settings.hidden, classes);
+}
+
+static double bytes(const dn_learner *learner, dn_shape shape) {
+    const size_t features = shape.features, classes = shape.classes;
+    const network_learner *model = (const network_learner *)learner;
+    const dn_trainer_needs *needs = &model->now.trainer->needs;
+    dn_network network = network_for(model, features, classes);
+    double cells = (double)(model->settings.window + DN_BLOCK) * (double)(network.inputs + 3);
+    double vectors = (double)(needs->points + needs->steps + 4);
+    return cells * (sizeof(double) + sizeof(float)) +
+           vectors * (double)dn_padded(dn_network_size(&network)) * sizeof(float);
+}
+
+static void release(parts *own) {
+    dn_history_release(&own->history);
+    dn_objective_free(own->objective);
+    dn_trainer_free(own->trainer);
+    dn_free(own->scaling);
+    dn_free(own->served_scaling);
+    dn_free(own->served);
+    dn_free(own->x);
+    dn_free(own->scratch);
+    dn_free(own->probabilities);
+}
+
+static dn_status create_objective(const network_learner *model, const dn_network *network,
+                                  size_t rows, dn_objective **objective) {
+    double penalty = model->settings.penalty / (double)network->outputs;
+    return dn_objective_create(network, rows, penalty, objective);
+}
+
+/* Makes all but the history and the trainer. */
+static dn_status create_parts(const network_learner *model, dn_network network, parts *own) {
+    own->network = network;
+    own->scaling = DN_ALLOC(double, 2 * network.inputs);
+    own->served_scaling = DN_ALLOC(double, 2 * network.inputs);
+    own->served = DN_ALLOC(float, dn_network_size(&network));
+    own->x = DN_ALLOC(float, network.inputs);
+    own->scratch = DN_ALLOC(float, dn_network_scratch(&network));
+    own->probabilities = DN_ALLOC(float, dn_max(network.outputs, 2));
+    if (!own->scaling || !own->served_scaling || !own->served || !own->x || !own->scratch ||
+        !own->probabilities)
+        return DN_NO_MEMORY;
+    return create_objective(model, &network, model->settings.window, &own->objective);
+}
+
+static void widen_scaling(const double *scaling, size_t inputs, size_t wider, double *widened) {
+    memcpy(widened, scaling, inputs * sizeof *scaling);
+    memcpy(widened + wider, scaling + inputs, inputs * sizeof *scaling);
+}
+
+static dn_status grow(dn_learner *learner, dn_shape shape) {
+    const size_t features = shape.features, classes = shape.classes;
+    network_learner *model = (network_learner *)learner;
+    parts *old = &model->now, next = {0};
+    dn_network network = network_for(model, features, classes);
+    if (network.inputs == old->network.inputs && network.outputs == old->network.outputs)
+        return DN_OK;
+
+    dn_status status = create_parts(model, network, &next);
+    if (!status)
+        status =
+            dn_history_create(&next.history, model->settings.window, network.inputs, &old->history);
+    if (!status) status = dn_trainer_widen(old->trainer, &network, &next.trainer);
+    if (status) {
+        release(&next);
+        return status;
+    }
+    dn_objective_copy(next.objective, old->objective);
+    widen_scaling(old->scaling, old->network.inputs, network.inputs, next.scaling);
+    widen_scaling(old->served_scaling, old->network.inputs, network.inputs, next.served_scaling);
+    dn_network_mute(&network, next.served);
+    dn_network_widen(&old->network, &network, old->served, next.served);
+    if (network.outputs > old->network.outputs && model->settings.penalty > 0.0)
+        model->loosening = LOOSENING_WINDOWS * model->settings.window;
+    release(old);
+    *old = next;
+    return DN_OK;
+}
+
+/* Spare inputs stay 0. */
+static const float *scaled(network_learner *model, const double *scaling, const double *raw) {
+    parts *own = &model->now;
+    dn_scale(scaling, scaling + own->network.inputs, model->learner.features, raw, own->x);
+    return own->x;
+}
+
+static const float *served_probabilities(network_learner *model, const double *raw) {
+    parts *own = &model->now;
+    dn_network_probabilities(&own->network, own->served, scaled(model, own->served_scaling, raw),
+                             own->scratch, own->probabilities);
+    return own->probabilities;
+}
+
+static void predict(dn_learner *learner, dn_row *row, double *scores) {
+    network_learner *model = (network_learner *)learner;
+    dn_calibration_apply(&model->calibration, served_probabilities(model, row->raw),
+                         learner->classes, scores);
+}
+
+/* Freezes the scaler, and makes these rows the objective. */
+static void pose(network_learner *model, const dn_dataset *data, size_t width,
+                 dn_objective *objective) {
+    parts *own = &model->now;
+    const dn_scaler *scaler = model->learner.scaler;
+    for (size_t i = 0; i < model->learner.features; i++) {
+        own->scaling[i] = scaler->centre[i];
+        own->scaling[own->network.inputs + i] = scaler->factor[i];
+    }
+    float heaviest = 0.0f;
+    for (size_t row = 0; row < data->rows; row++)
+        heaviest = data->weights[row] > heaviest ? data->weights[row] : heaviest;
+    dn_objective_clear(objective);
+    for (size_t row = 0; row < data->rows; row++) {
+        if (data->weights[row] == 0.0f) continue;
+        float weight = data->weights[row] / heaviest;
+        dn_objective_add(objective, scaled(model, own->scaling, data->raw + row * width),
+                         data->labels[row], weight > LEAST_WEIGHT ? weight : LEAST_WEIGHT);
+    }
+}
+
+static size_t rows_until_shift(const network_learner *model) {
+    uint64_t early = 1 + model->rows / EARLY_GROWTH;
+    return early < model->settings.step ? (size_t)early : model->settings.step;
+}
+
+static void shift(network_learner *model) {
+    parts *own = &model->now;
+    const dn_history *history = &own->history;
+    dn_dataset window = {history->rows, history->raw, history->labels, history->weights};
+    pose(model, &window, history->width, own->objective);
+    double penalty = fmax(model->settings.penalty, model->loosening ? LOOSENING_PENALTY : 0.0);
+    own->objective->penalty = penalty / (double)own->network.outputs;
+    dn_trainer_notify(own->trainer);
+    model->owed = dn_trainer_owed(own->trainer, own->objective, model->settings.iterations);
+    model->until_shift = rows_until_shift(model);
+}
+
+static void publish(parts *own) {
+    memcpy(own->served, dn_trainer_best(own->trainer), own->trainer->size * sizeof *own->served);
+    memcpy(own->served_scaling, own->scaling, 2 * own->network.inputs * sizeof *own->scaling);
+}
+
+static void learn(dn_learner *learner, const dn_row *row, dn_target target, bool fresh) {
+    const uint32_t label = target.label;
+    const float weight = target.weight;
+    (void)fresh;
+    network_learner *model = (network_learner *)learner;
+    parts *own = &model->now;
+    dn_calibration_update(&model->calibration, served_probabilities(model, row->raw),
+                          learner->classes, label, weight);
+    dn_history_add(&own->history, row->raw, learner->features, label, weight);
+    model->rows++;
+    model->loosening -= model->loosening > 0;
+    if (--model->until_shift == 0) shift(model);
+    if (model->owed == 0) return;
+
+    size_t slices = (model->owed + model->until_shift - 1) / model->until_shift;
+    dn_trainer_advance(own->trainer, own->objective, slices);
+    model->owed -= slices;
+    if (model->owed == 0) publish(own);
+}
+
+static void serialise(dn_learner *learner, dn_state *state) {
+    network_learner *model = (network_learner *)learner;
+    parts *own = &model->now;
+    dn_history_serialise(&own->history, learner->classes, state);
+    dn_objective_serialise(own->objective, state);
+    dn_trainer_serialise(own->trainer, state);
+    dn_state_doubles(state, "scaling", own->scaling, 2 * own->network.inputs);
+    dn_state_doubles(state, "served_scaling", own->served_scaling, 2 * own->network.inputs);
+    dn_state_floats(state, "served", own->served, own->trainer->size);
+    dn_calibration_serialise(&model->calibration, state);
+    dn_state_u64(state, "rows", &model->rows);
+    dn_state_count(state, "loosening", &model->loosening,
+                   LOOSENING_WINDOWS * model->settings.window);
+    dn_state_count(state, "until_shift", &model->until_shift, model->settings.step);
+
+    size_t slices = own->trainer->spec.kind->slices(own->trainer, own->objective);
+    dn_state_count(state, "owed", &model->owed, (model->settings.iterations + 1) * slices);
+    dn_state_require(state, model->until_shift > 0);
+    dn_state_require(state, model->owed == 0 ||
+                                (own->objective->rows > 0 && own->trainer->slice < slices));
+}
+
+static void destroy(dn_learner *learner) {
+    release(&((network_learner *)learner)->now);
+    dn_free(learner);
+}
+
+static const dn_learner_methods METHODS = {
+    .bytes = bytes,
+    .grow = grow,
+    .predict = predict,
+    .learn = learn,
+    .serialise = serialise,
+    .destroy = destroy,
+};
+
+dn_status dn_network_learner_create(const dn_network_learner_settings *settings,
+                                    dn_learner **learner) {
+    network_learner *model = DN_ALLOC(network_learner, 1);
+    if (!model) return DN_NO_MEMORY;
+    model->learner = (dn_learner){.methods = &METHODS, .learns_without_predicting = true};
+    model->settings = *settings;
+    model->calibration = DN_UNCALIBRATED;
+    model->until_shift = 1;
+    parts *own = &model->now;
+    dn_status status = create_parts(model, network_for(model, 0, 0), own);
+    if (!status) status = dn_history_create(&own->history, settings->window, 0, NULL);
+    if (!status)
+        status =
+            dn_trainer_create(&settings->trainer, &own->network, settings->seed, &own->trainer);
+    if (status) {
+        destroy(&model->learner);
+        return status;
+    }
+    *learner = &model->learner;
+    return DN_OK;
+}
+
+const dn_network *dn_network_learner_network(const dn_learner *learner) {
+    return &((const network_learner *)learner)->now.network;
+}
+
+dn_status dn_network_learner_fit(dn_learner *learner, const dn_dataset *data, size_t iterations,
+                                 const dn_thread_pool *threads, int (*interrupted)(void)) {
+    network_learner *model = (network_learner *)learner;
+    parts *own = &model->now;
+    dn_objective *objective;
+    dn_status status = create_objective(model, &own->network, data->rows, &objective);
+    if (status) return status;
+    objective->threads = threads;
+    pose(model, data, learner->features, objective);
+    size_t between_looks = dn_trainer_iterations_per_look(own->trainer, data->rows);
+    for (size_t done = 0; done < iterations && !interrupted(); done += between_looks)
+        dn_trainer_run(own->trainer, objective, dn_min(between_looks, iterations - done));
+    dn_objective_free(objective);
+    publish(own);
+
+    for (size_t row = 0; row < data->rows; row++) {
+        if (data->weights[row] == 0.0f) continue;
+        dn_history_add(&own->history, data->raw + row * learner->features, learner->features,
+                       data->labels[row], data->weights[row]);
+        model->rows++;
+    }
+    model->until_shift = rows_until_shift(model);
+    model->loosening = 0;
+    return DN_OK;
+}

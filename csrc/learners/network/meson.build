@@ -1,0 +1,1 @@
+sources += files('calibration.c', 'history.c', 'learner.c')

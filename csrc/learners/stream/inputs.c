@@ -1,0 +1,29 @@
+#include "learners/stream/inputs.h"
+
+void dn_inputs_move(dn_inputs *inputs, dn_shape shape, dn_storage *storage) {
+    size_t room = dn_padded(storage->room.features);
+    DN_MOVE(storage, inputs->negative_share, room, shape.features);
+    DN_MOVE(storage, inputs->missing_share, room, shape.features);
+    DN_MOVE(storage, inputs->recent_mean, room, shape.features);
+    DN_MOVE(storage, inputs->recent_spread, room, shape.features);
+    DN_MOVE(storage, inputs->roots, room, shape.features);
+    DN_MOVE(storage, inputs->signs, room, shape.features);
+    DN_MOVE(storage, inputs->standard, room, shape.features);
+}
+
+void dn_inputs_grow(dn_inputs *inputs, size_t features) {
+    for (size_t i = inputs->root_scaler.features; i < features; i++)
+        inputs->missing_share[i] = inputs->rows ? 1.0f : 0.0f;
+    dn_scaler_grow(&inputs->root_scaler, features);
+}
+
+void dn_inputs_serialise(dn_inputs *inputs, dn_state *state) {
+    size_t features = inputs->root_scaler.features;
+    dn_state_count(state, "rows", &inputs->rows, DN_INPUTS_SHARE_ROWS);
+    dn_scaler_serialise(&inputs->root_scaler, state);
+    dn_state_within(state, "negative_share", inputs->negative_share, features, 0.0f, 1.0f);
+    dn_state_within(state, "missing_share", inputs->missing_share, features, 0.0f, 1.0f);
+    dn_state_within(state, "recent_mean", inputs->recent_mean, features, -DN_VIEW_LIMIT,
+                    DN_VIEW_LIMIT);
+    dn_state_within(state, "recent_spread", inputs->recent_spread, features, 0.0f, DN_VIEW_LIMIT);
+}

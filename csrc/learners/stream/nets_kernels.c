@@ -1,0 +1,164 @@
+/* All in floats. Inputs are bounded and steps are normalised, so nothing overflows. */
+#include "learners/stream/nets.h"
+#include "learners/stream/quad.h"
+
+#define LEAK 0.02f
+#define DAMPING 0.1f     /* a layer's step is divided by 1 + this * the energy of its input */
+#define OUTPUT_STEP 0.5f /* relative to the hidden layer's */
+#define SETTLED 0.9999f  /* a row given this probability has nothing left to teach */
+
+enum {
+    UNITS = DN_NET_UNITS,
+    VECTORS = UNITS / DN_LANES,
+    /* Vectors handled at once: with one sum per view, they fit the 16 registers of SSE2 and AVX2.
+     */
+    STRIP = VECTORS < 4 ? VECTORS : 4,
+    STRIP_UNITS = STRIP * DN_LANES,
+};
+
+DN_INLINE float *label_weights(const dn_net *net, const dn_net_tag *tag, int lag) {
+    return net->from_labels + ((tag->latest[lag] - 1) * DN_NET_LAGS + lag) * UNITS;
+}
+
+/* Most features of a sparse row are missing, and their weights need not be touched. */
+DN_INLINE bool is_missing(const float inputs[DN_NET_VIEWS]) {
+    uint64_t bits;
+    memcpy(&bits, inputs, sizeof bits);
+    return !bits;
+}
+
+DN_INLINE void activate(const dn_net *net, size_t features, dn_net_row row, float *hidden) {
+    for (int first = 0; first < UNITS; first += STRIP_UNITS) {
+        vec by_value[STRIP], by_deviation[STRIP];
+        DN_EACH(v, STRIP) {
+            by_value[v] = vec_load(net->bias + first + v * DN_LANES);
+            by_deviation[v] = (vec){0};
+        }
+        for (int lag = 0; lag < DN_NET_LAGS && row.tag->latest[lag]; lag++) {
+            const float *weights = label_weights(net, row.tag, lag) + first;
+            DN_EACH(v, STRIP) by_deviation[v] += vec_load(weights + v * DN_LANES);
+        }
+        const float *weights = net->from_features + first, *inputs = row.inputs;
+        for (size_t i = 0; i < features; i++, weights += 2 * UNITS, inputs += 2) {
+            if (is_missing(inputs)) continue;
+            DN_EACH(v, STRIP) {
+                by_value[v] += inputs[0] * vec_load(weights + v * DN_LANES);
+                by_deviation[v] += inputs[1] * vec_load(weights + UNITS + v * DN_LANES);
+            }
+        }
+        DN_EACH(v, STRIP) {
+            vec sum = by_value[v] + by_deviation[v];
+            vec_store(hidden + first + v * DN_LANES, vec_max(sum, LEAK * sum));
+        }
+    }
+}
+
+DN_INLINE vec products(const float *a, const float *b) {
+    vec sum = vec_load(a) * vec_load(b);
+    DN_EACH(v, VECTORS - 1)
+    sum += vec_load(a + (v + 1) * DN_LANES) * vec_load(b + (v + 1) * DN_LANES);
+    return sum;
+}
+
+static void forward(const dn_net *nets, size_t count, dn_shape shape, const dn_net_row *rows,
+                    dn_net_pass *pass) {
+    float *const hidden = pass->hidden, *const probabilities = pass->probabilities;
+    for (size_t m = 0; m < count; m++)
+        activate(&nets[m], shape.features, rows[m], hidden + m * UNITS);
+
+    quad largest = quad_splat(-1e30f), total = {0};
+    for (size_t c = 0; c < shape.classes; c++) {
+        vec terms[DN_NET_GROUP] = {0};
+        DN_EACH(m, DN_NET_GROUP) {
+            if ((size_t)m < count)
+                terms[m] = products(nets[m].to_classes + c * UNITS, hidden + m * UNITS);
+        }
+        quad logits = quad_of_sums(terms);
+        largest = quad_max(logits, largest);
+        quad_store(probabilities + c * DN_NET_GROUP, logits);
+    }
+    float *const end = probabilities + shape.classes * DN_NET_GROUP;
+    for (float *at = probabilities; at < end; at += DN_NET_GROUP) {
+        quad odds = quad_exp(quad_load(at) - largest);
+        total += odds;
+        quad_store(at, odds);
+    }
+    quad share = 1.0f / total;
+    for (float *at = probabilities; at < end; at += DN_NET_GROUP)
+        quad_store(at, quad_load(at) * share);
+}
+
+DN_INLINE void add_strip(float *weights, float amount, const vec change[STRIP]) {
+    DN_EACH(v, STRIP) {
+        float *at = weights + v * DN_LANES;
+        vec_store(at, vec_load(at) + amount * change[v]);
+    }
+}
+
+/* `probabilities` has a stride of DN_NET_GROUP. */
+DN_INLINE void backward(const dn_net *net, dn_shape shape, dn_net_row row, const float *hidden,
+                        const float *probabilities, float hidden_step, float output_step) {
+    const size_t label = row.tag->label;
+    for (int first = 0; first < UNITS; first += STRIP_UNITS) {
+        vec active[STRIP], delta[STRIP], output_change[STRIP];
+        DN_EACH(v, STRIP) {
+            active[v] = vec_load(hidden + first + v * DN_LANES);
+            output_change[v] = output_step * active[v];
+            delta[v] = (vec){0};
+        }
+        float *weights = net->to_classes + first;
+        for (size_t c = 0; c < shape.classes; c++, weights += UNITS) {
+            float error = (float)(c == label) - probabilities[c * DN_NET_GROUP];
+            DN_EACH(v, STRIP) delta[v] += error * vec_load(weights + v * DN_LANES);
+            add_strip(weights, error, output_change);
+        }
+        DN_EACH(v, STRIP) {
+            delta[v] *=
+                vec_select(active[v] > 0.0f, vec_splat(hidden_step), vec_splat(LEAK * hidden_step));
+        }
+        if (first + STRIP_UNITS == UNITS) delta[STRIP - 1][DN_LANES - 1] = 0.0f;
+
+        add_strip(net->bias + first, 1.0f, delta);
+        for (int lag = 0; lag < DN_NET_LAGS && row.tag->latest[lag]; lag++)
+            add_strip(label_weights(net, row.tag, lag) + first, 1.0f, delta);
+        weights = net->from_features + first;
+        for (size_t i = 0; i < 2 * shape.features; i += 2, weights += 2 * UNITS) {
+            if (is_missing(row.inputs + i)) continue;
+            add_strip(weights, row.inputs[i], delta);
+            add_strip(weights + UNITS, row.inputs[i + 1], delta);
+        }
+    }
+}
+
+static void descend(dn_net *nets, size_t count, dn_shape shape, const dn_net_row *rows,
+                    const dn_net_pass *pass, const float *steps) {
+    vec squares[DN_NET_GROUP];
+    DN_EACH(m, DN_NET_GROUP)
+    squares[m] = products(pass->hidden + m * UNITS, pass->hidden + m * UNITS);
+    quad output_scale = OUTPUT_STEP / (1.0f + DAMPING * quad_of_sums(squares));
+    for (size_t m = 0; m < count; m++) {
+        const dn_net_tag *tag = rows[m].tag;
+        const float *probabilities = pass->probabilities + m;
+        if (probabilities[tag->label * DN_NET_GROUP] > SETTLED) continue;
+        /* A heavy row counts like repeats of it, each of which finds less left to correct. */
+        float step = steps[m] * tag->weight;
+        if (tag->weight > 1.0f) step /= 1.0f + 0.5f * (step - steps[m]);
+        backward(&nets[m], shape, rows[m], pass->hidden + m * UNITS, probabilities,
+                 step / (1.0f + DAMPING * tag->energy), step * output_scale[m]);
+    }
+}
+
+static void blend(dn_net *net, dn_shape shape, float keep, const dn_net *source, float take) {
+    DN_EACH(i, DN_NET_LAYERS) {
+        dn_net_layer layer = dn_net_layer_of(net, shape, i);
+        const float *other = dn_net_layer_of(source, shape, i).weights;
+        for (size_t at = 0; at < layer.count; at += DN_LANES) {
+            vec weights = keep * vec_load(layer.weights + at) + take * vec_load(other + at);
+            /* A weight that only decays would end among the denormals. */
+            vec_store(layer.weights + at, vec_select(vec_abs(weights) > 1e-12f, weights, (vec){0}));
+        }
+    }
+    net->bias[UNITS - 1] = 1.0f;
+}
+
+DN_DEFINE_KERNELS(dn_net_kernels) = {.forward = forward, .descend = descend, .blend = blend};

@@ -1,0 +1,39 @@
+/* The default classifier: small networks and nearest-neighbour memories under a learned vote.
+ *
+ *   inputs.h      three views of each feature
+ *   nets.h        networks that differ in step size and memory, and a running average of one
+ *   replay.h      the recent rows on which they rehearse
+ *   recall.h      the drift alarm, and past networks for concepts that come back
+ *   neighbours.h  a short and a long memory of rows, each with a learned distance
+ *   mixer.h       the vote */
+#ifndef DN_POOL_H
+#define DN_POOL_H
+
+#include "model/learner.h"
+
+/* Parts that a benchmark can switch off, to measure what each one earns. */
+typedef enum dn_pool_part {
+    DN_POOL_DEVIATIONS = 1 << 0,
+    DN_POOL_ROOTS = 1 << 1,
+    DN_POOL_REPLAY = 1 << 2,
+    DN_POOL_AVERAGING = 1 << 3,
+    DN_POOL_SHORT_MEMORY = 1 << 4,
+    DN_POOL_LONG_MEMORY = 1 << 5,
+    DN_POOL_RELEVANCE = 1 << 6,
+    DN_POOL_RARE_ROWS = 1 << 7,
+    DN_POOL_LEARNED_VOTE = 1 << 8,
+    DN_POOL_FORGETTING = 1 << 9,
+    DN_POOL_RECALL = 1 << 10,
+    DN_POOL_NETWORKS = 1 << 11,
+} dn_pool_part;
+
+typedef struct dn_pool_settings {
+    uint64_t seed;
+    bool balanced;      /* predict as if all classes were equally common */
+    bool latest_labels; /* the labels learned last are inputs too */
+    unsigned without;   /* a set of dn_pool_part */
+} dn_pool_settings;
+
+dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner);
+
+#endif

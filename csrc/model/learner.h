@@ -1,0 +1,83 @@
+/* What an algorithm implements to become a model.
+ *
+ * dn_model puts the scaler in front and the rows awaiting labels behind. A labelled row makes the
+ * calls predict, advance, learn, in that order; with a late label other rows come between the last
+ * two. The model may grow between any two. Predicting alone makes only the first call.
+ *
+ * A learner's struct starts with a dn_learner, and is created with a shape of zeros. */
+#ifndef DN_LEARNER_H
+#define DN_LEARNER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/state.h"
+#include "front/scaler.h"
+#include "model/row.h"
+#include "model/target.h"
+
+#define DN_MAX_MODEL_BYTES 2e9
+
+typedef struct dn_shape {
+    size_t features; /* dense columns */
+    size_t classes;  /* 1 for a regressor, from its first target on */
+    size_t fields;   /* features that give tokens and are numbered; at most DN_MAX_FIELDS */
+} dn_shape;
+
+typedef struct dn_learner dn_learner;
+
+typedef struct dn_learner_methods {
+    /* About the most memory the learner would ever take at this shape. The model refuses a shape
+     * past its budget before anything grows. */
+    double (*bytes)(const dn_learner *learner, dn_shape shape);
+
+    /* Makes room for a shape that is nowhere smaller than now, all or nothing; the caller then
+     * updates the learner's own. The result depends on the shapes alone, never on spare capacity.
+     */
+    dn_status (*grow)(dn_learner *learner, dn_shape shape);
+
+    /* Optional: scratch space for one thread, for the learner once it has this shape. A learner
+     * that has it writes nothing of its own in `predict`, so threads can predict at once. */
+    dn_status (*create_workspace)(const dn_learner *learner, dn_shape shape, void **workspace);
+    void (*destroy_workspace)(void *workspace);
+
+    /* Writes the row's caches and the prediction (see target.h). A class's score is finite and not
+     * negative; the caller scales them to sum to 1, and all zeros mean equal odds. Changes nothing
+     * that is saved. It is also called while there are no classes yet, or no features. */
+    void (*predict)(dn_learner *learner, dn_row *row, double *prediction);
+
+    /* In the next two, `fresh` says that the row's workspace still holds what `predict` left there
+     * for this row, and that only the row's own `advance` came since. No result may depend on it.
+     */
+
+    /* Optional: moves statistics that need no label past the row just predicted. */
+    void (*advance)(dn_learner *learner, const dn_row *row, bool fresh);
+    void (*learn)(dn_learner *learner, const dn_row *row, dn_target target, bool fresh);
+
+    /* Optional: hears of an outcome the moment it is reported, for inputs such as a recent rate.
+     * `learn` follows at once, or under a time-out only when the row is that old. A default label
+     * was never reported, and goes to `learn` alone. */
+    void (*report)(dn_learner *learner, const dn_row *row, dn_target target);
+
+    /* When loading, the learner was just created and grown in one step to the saved shape. */
+    void (*serialise)(dn_learner *learner, dn_state *state);
+
+    void (*destroy)(dn_learner *learner);
+} dn_learner_methods;
+
+struct dn_learner {
+    /* Set by the learner when it is created. */
+    const dn_learner_methods *methods;
+    dn_task task;
+    size_t cache_per_feature, cache_per_class, cache_per_field, cache_per_row; /* see dn_row */
+    bool takes_tokens; /* else text becomes indicator columns, and rows have no tokens */
+    bool learns_without_predicting; /* then it caches nothing, and `predict` may be skipped */
+
+    /* Kept by the model. */
+    size_t features, classes, fields; /* as in dn_shape */
+    const dn_scaler *scaler;          /* has passed a row by the time that row is learned */
+    double timeout; /* seconds for which every row is held before it is learned, or 0 */
+    double now;     /* the clock, in seconds; NaN until a call gives a time */
+};
+
+#endif

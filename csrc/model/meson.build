@@ -1,0 +1,1 @@
+sources += files('batch.c', 'model.c', 'row.c', 'waiting.c')

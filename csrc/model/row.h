@@ -1,0 +1,50 @@
+/* A row on its way through a model. */
+#ifndef DN_ROW_H
+#define DN_ROW_H
+
+#include <stddef.h>
+
+#include "base/state.h"
+#include "front/token.h"
+
+/* A raw value of greater magnitude, infinity included, counts as missing. The rest fit a float,
+ * and their squares a double. */
+#define DN_RAW_LIMIT 1e37
+
+/* Each array is aligned, and readable up to a multiple of DN_MAX_LANES values. A row that waited
+ * for its label while the model grew comes back at the new shape: NaN in `raw`, zeros elsewhere. */
+typedef struct dn_row {
+    double *raw;   /* per feature; NaN for missing */
+    float *scaled; /* per feature, by the scaler as it stood before this row */
+    /* A feature's tokens are adjacent, and the order never depends on that of a dict. */
+    dn_token *tokens;
+    size_t token_count;
+    double time; /* seconds: the clock's, or else the row's first time stamp; NaN for neither */
+
+    /* The learner's inputs and outputs when it predicted, kept until the label comes; finite. */
+    float *feature_cache; /* [feature][cache_per_feature] */
+    float *class_cache;   /* [class][cache_per_class] */
+    float *field_cache;   /* [field][cache_per_field] */
+    float *row_cache;     /* [cache_per_row] */
+
+    void *workspace; /* the learner's, if it makes one */
+} dn_row;
+
+/* How many values each array of a row holds. */
+typedef struct dn_row_shape {
+    size_t features, feature_cache, class_cache, row_cache;
+} dn_row_shape;
+
+/* All or nothing. A zeroed dn_row may be released. */
+dn_status dn_row_create(dn_row *row, dn_row_shape shape);
+void dn_row_release(dn_row *row);
+
+/* A row kept for later is packed: its arrays lie end to end in dn_row_bytes of memory. */
+size_t dn_row_bytes(dn_row_shape shape);
+dn_row dn_row_packed(void *memory, dn_row_shape shape);
+
+/* `to_shape` is nowhere smaller than `from_shape`. */
+void dn_row_copy(const dn_row *from, dn_row_shape from_shape, dn_row_shape to_shape, dn_row *to);
+void dn_row_serialise(dn_row *row, dn_row_shape shape, dn_state *state);
+
+#endif

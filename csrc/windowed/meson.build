@@ -1,1 +1,0 @@
-sources += files('calibration.c', 'history.c', 'windowed.c')
