@@ -1,0 +1,62 @@
+"""Run the examples in a release's manual against the code of this checkout.
+
+    python -m tools.checks.released_manual [COMMIT]
+
+The release's own tests/test_docs.py finds and runs them, and its docstrings' examples run too. This
+needs the git history, the `test` extra, and a core that is built or installed.
+"""
+
+import ast
+import doctest
+import importlib
+import io
+import subprocess
+import sys
+import tarfile
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+LAST_RELEASE = "f9f2cb8"
+
+
+def unpack(commit: str, folder: Path) -> None:
+    wanted = ["README.md", "docs", "pydynnn", "tests/test_docs.py"]
+    archive = subprocess.check_output(["git", "archive", commit, *wanted], cwd=ROOT)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+
+
+def failures_in_docstrings(package: Path) -> int:
+    """Run the old examples, with today's public names in scope."""
+    import pydynnn
+
+    names = {}
+    for module in ("diversity", "drift", "stats", "streams", "study", "trainers"):
+        names |= vars(importlib.import_module(f"pydynnn.{module}"))
+    names |= vars(pydynnn)
+    runner = doctest.DocTestRunner()
+    for path in sorted(package.rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+                text, name = ast.get_docstring(node) or "", getattr(node, "name", path.stem)
+                runner.run(doctest.DocTestParser().get_doctest(text, names, name, path.name, 0))
+    print(f"docstrings: {runner.failures} of {runner.tries} statements failed")
+    return runner.failures if runner.tries else 1
+
+
+def main() -> int:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        unpack(sys.argv[1] if len(sys.argv) > 1 else LAST_RELEASE, folder)
+        released = (folder / "pydynnn").rename(folder / "released")
+        (folder / "pydynnn").symlink_to(ROOT / "pydynnn")
+        pytest = [sys.executable, "-m", "pytest", "--quiet", "tests/test_docs.py"]
+        pages = subprocess.run([*pytest, "-k", "examples_run or commands_run"], cwd=folder)
+        with chdir(folder):
+            return int(failures_in_docstrings(released) > 0 or pages.returncode != 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
