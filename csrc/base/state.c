@@ -85,3 +85,27 @@ bool dn_state_within(dn_state *state, const char *name, float *values, size_t co
         within &= (values[i] >= low) & (values[i] <= high);
     return dn_state_require(state, within);
 }
+
+bool dn_state_reals(dn_state *state, const char *name, double *values, size_t count) {
+    return dn_state_bytes(state, name, values, count * sizeof *values);
+}
+
+/* Version 1 is positional: it holds neither names nor capacities. */
+
+bool dn_state_capacity(dn_state *state, const char *name, size_t capacity) {
+    (void)name, (void)capacity;
+    return state->status == DN_OK;
+}
+
+void dn_state_enter(dn_state *state, const char *name) {
+    (void)state, (void)name;
+}
+
+void dn_state_leave(dn_state *state) {
+    (void)state;
+}
+
+bool dn_state_has(dn_state *state, const char *name) {
+    (void)state, (void)name;
+    return true;
+}

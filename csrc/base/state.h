@@ -34,7 +34,11 @@ bool dn_state_count(dn_state *state, const char *name, size_t *value, size_t mos
 /* Indices below `bound`. */
 bool dn_state_indices(dn_state *state, const char *name, uint32_t *values, size_t count,
                       size_t bound);
-/* Finite numbers. Use dn_state_bytes where NaN or infinity has a meaning. */
+/* A constant that sizes or orders other arrays. A file that holds another value is refused. */
+bool dn_state_capacity(dn_state *state, const char *name, size_t capacity);
+/* Doubles among which NaN or infinity has a meaning. */
+bool dn_state_reals(dn_state *state, const char *name, double *values, size_t count);
+/* Finite numbers. */
 bool dn_state_floats(dn_state *state, const char *name, float *values, size_t count);
 bool dn_state_doubles(dn_state *state, const char *name, double *values, size_t count);
 

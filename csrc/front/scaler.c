@@ -41,8 +41,10 @@ void dn_scaler_release(dn_scaler *scaler) {
 }
 
 void dn_scaler_serialise(dn_scaler *scaler, dn_state *state) {
+    static const char *const names[STATISTICS] = {
+        "centre", "factor", "variance", "count", "latest", "usual_step", "steps", "strangeness"};
     for (int i = 0; i < STATISTICS; i++)
-        dn_state_doubles(state, "scaler", *statistic(scaler, i), scaler->features);
+        dn_state_doubles(state, names[i], *statistic(scaler, i), scaler->features);
     for (size_t i = 0; state->loading && i < scaler->features; i++)
         dn_state_require(state, scaler->factor[i] >= 0.0 && scaler->variance[i] >= 0.0 &&
                                     scaler->count[i] >= 0.0 && scaler->usual_step[i] >= 0.0);

@@ -179,7 +179,13 @@ void dn_model_measure(dn_model *model, const double *raw) {
 void dn_model_serialise(dn_model *model, dn_state *state) {
     dn_state_u64(state, "seen", &model->seen);
     dn_state_u64(state, "learned", &model->learned);
+    dn_state_enter(state, "scaler");
     dn_scaler_serialise(&model->scaler, state);
+    dn_state_leave(state);
+    dn_state_enter(state, "waiting");
     dn_waiting_serialise(&model->waiting, present_shape(model), model->seen, state);
+    dn_state_leave(state);
+    dn_state_enter(state, "learner");
     if (state->status == DN_OK) model->learner->methods->serialise(model->learner, state);
+    dn_state_leave(state);
 }

@@ -60,7 +60,7 @@ void dn_row_copy(const dn_row *from, dn_row_shape from_shape, dn_row_shape to_sh
 }
 
 void dn_row_serialise(dn_row *row, dn_row_shape shape, dn_state *state) {
-    dn_state_bytes(state, "raw", row->raw, shape.features * sizeof *row->raw);
+    dn_state_reals(state, "raw", row->raw, shape.features);
     dn_state_floats(state, "scaled", row->scaled, shape.features);
     for (size_t i = 0; state->loading && i < shape.features; i++)
         dn_state_require(state, !(fabs(row->raw[i]) > DN_RAW_LIMIT) &&

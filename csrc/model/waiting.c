@@ -167,13 +167,14 @@ bool dn_waiting_take(dn_waiting *waiting, dn_key key, dn_row_shape shape, dn_row
 static bool serialise_shape(dn_row_shape *shape, dn_row_shape largest, dn_state *state) {
     shape->row_cache = largest.row_cache;
     return dn_state_count(state, "features", &shape->features, largest.features) &&
-           dn_state_count(state, "feature_cache", &shape->feature_cache, largest.feature_cache) &&
-           dn_state_count(state, "class_cache", &shape->class_cache, largest.class_cache);
+           dn_state_count(state, "feature_cache_size", &shape->feature_cache,
+                          largest.feature_cache) &&
+           dn_state_count(state, "class_cache_size", &shape->class_cache, largest.class_cache);
 }
 
 static bool serialise_slot(dn_waiting_slot *slot, uint64_t now, dn_state *state) {
-    dn_state_u64(state, "high", &slot->key.high);
-    dn_state_u64(state, "low", &slot->key.low);
+    dn_state_u64(state, "key_high", &slot->key.high);
+    dn_state_u64(state, "key_low", &slot->key.low);
     dn_state_u64(state, "put_at", &slot->put_at);
     dn_row packed = dn_row_packed(slot->memory, slot->shape);
     dn_row_serialise(&packed, slot->shape, state);

@@ -73,7 +73,7 @@ static void serialise_window(void *state, dn_state *saved) {
     window->width = 0;
     for (size_t i = 0; i < LEVELS; i++) {
         level *at = &window->levels[i];
-        dn_state_count(saved, "count", &at->count, BUCKETS_PER_LEVEL);
+        dn_state_count(saved, "buckets", &at->count, BUCKETS_PER_LEVEL);
         dn_state_doubles(saved, "sums", at->sums, at->count);
         window->width += (uint64_t)at->count << i;
     }

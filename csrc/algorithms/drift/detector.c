@@ -28,5 +28,7 @@ void dn_detector_reset(dn_detector *detector) {
 }
 
 void dn_detector_serialise(dn_detector *detector, dn_state *saved) {
+    dn_state_enter(saved, "detector");
     detector->config.kind->serialise(detector->state, saved);
+    dn_state_leave(saved);
 }

@@ -47,6 +47,7 @@ void dn_objective_free(dn_objective *objective) {
 }
 
 void dn_objective_serialise(dn_objective *objective, dn_state *state) {
+    dn_state_capacity(state, "block", DN_BLOCK);
     if (!dn_state_count(state, "rows", &objective->rows, objective->capacity)) return;
     size_t rows = objective->rows;
     dn_state_doubles(state, "penalty", &objective->penalty, 1);
@@ -54,8 +55,7 @@ void dn_objective_serialise(dn_objective *objective, dn_state *state) {
     dn_state_indices(state, "order", objective->order, rows, rows);
     for (size_t row = 0; row < rows; row += DN_BLOCK)
         for (size_t column = 0; column < objective->network.inputs + 2; column++)
-            dn_state_floats(state, "objective",
-                            dn_objective_row(objective, row) + column * DN_BLOCK,
+            dn_state_floats(state, "columns", dn_objective_row(objective, row) + column * DN_BLOCK,
                             dn_min(DN_BLOCK, rows - row));
 }
 

@@ -86,13 +86,12 @@ void dn_trainer_free(dn_trainer *trainer) {
 void dn_trainer_serialise(dn_trainer *trainer, dn_state *state) {
     dn_state_floats(state, "best", trainer->best, trainer->size);
     for (size_t i = 0; i < trainer->needs.points; i++)
-        dn_state_floats(state, "trainer", dn_trainer_point(trainer, i), trainer->size);
+        dn_state_floats(state, "points", dn_trainer_point(trainer, i), trainer->size);
     for (size_t i = 0; i < trainer->needs.steps; i++)
-        dn_state_floats(state, "trainer", dn_trainer_step(trainer, i), trainer->size);
-    dn_state_bytes(state, "best_value", &trainer->best_value, sizeof trainer->best_value);
-    dn_state_bytes(state, "scores", trainer->scores,
-                   trainer->needs.scores * sizeof *trainer->scores);
-    dn_state_u64(state, "state", &trainer->random.state);
+        dn_state_floats(state, "steps", dn_trainer_step(trainer, i), trainer->size);
+    dn_state_reals(state, "best_value", &trainer->best_value, 1);
+    dn_state_reals(state, "scores", trainer->scores, trainer->needs.scores);
+    dn_state_u64(state, "random", &trainer->random.state);
     dn_state_u64(state, "iterations", &trainer->iterations);
     dn_state_bool(state, "responding", &trainer->responding);
     /* The true limit depends on the objective, so the owner of both checks it. */

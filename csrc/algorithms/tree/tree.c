@@ -108,15 +108,15 @@ void dn_tree_serialise(dn_tree *tree, size_t features, size_t classes, dn_state 
     for (uint32_t index = 0; index < tree->node_count; index++) {
         size_t first = tree->first_share[index];
         size_t shares = state->loading ? 0 : tree->first_share[index + 1] - first;
-        if (!dn_state_count(state, "shares", &shares, tree->most_rows - first)) return;
+        if (!dn_state_count(state, "share_count", &shares, tree->most_rows - first)) return;
         tree->first_share[index + 1] = (uint32_t)(first + shares);
         if (shares)
             tree->nodes[index] = (dn_node){0};
         else
             serialise_split(tree, index, features, state);
         for (dn_share *share = tree->shares + first; shares--; share++) {
-            dn_state_indices(state, "label", &share->label, 1, classes);
-            dn_state_floats(state, "fraction", &share->fraction, 1);
+            dn_state_indices(state, "share_label", &share->label, 1, classes);
+            dn_state_floats(state, "share_fraction", &share->fraction, 1);
             dn_state_require(state, share->fraction >= 0 && share->fraction <= 1);
         }
     }

@@ -32,8 +32,8 @@ void dn_bag_release(dn_bag *bag) {
 }
 
 void dn_bag_serialise(dn_bag *bag, dn_state *state) {
-    dn_state_floats(state, "first", bag->first, first_size(bag->features));
-    dn_state_floats(state, "second", bag->second, second_size(bag->classes));
+    dn_state_floats(state, "first_layer", bag->first, first_size(bag->features));
+    dn_state_floats(state, "second_layer", bag->second, second_size(bag->classes));
 }
 
 static void draw(float *weights, size_t from, size_t to, float range, dn_random *random) {

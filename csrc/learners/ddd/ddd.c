@@ -127,7 +127,7 @@ static void learn(dn_learner *learner, const dn_row *row, dn_target target, bool
 
 static void serialise_ddd(dn_learner *learner, dn_state *state) {
     ddd *self = (ddd *)learner;
-    dn_state_u64(state, "state", &self->random.state);
+    dn_state_u64(state, "random", &self->random.state);
     dn_state_bool(state, "drifting", &self->drifting);
     dn_state_u64(state, "rows", &self->rows);
     for (int role = 0; role < VOTERS; role++) {
@@ -135,8 +135,13 @@ static void serialise_ddd(dn_learner *learner, dn_state *state) {
         dn_state_require(state, self->right[role] <= self->rows);
     }
     dn_detector_serialise(&self->detector, state);
-    for (int role = 0; role < BAGS; role++)
-        if (in_use(self, role)) dn_bag_serialise(&self->bags[role], state);
+    static const char *const names[BAGS] = {"new_low", "old_low", "old_high", "new_high"};
+    for (int role = 0; role < BAGS; role++) {
+        if (!in_use(self, role)) continue;
+        dn_state_enter(state, names[role]);
+        dn_bag_serialise(&self->bags[role], state);
+        dn_state_leave(state);
+    }
 }
 
 static void destroy(dn_learner *learner) {

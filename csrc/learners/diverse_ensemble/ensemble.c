@@ -219,14 +219,15 @@ static void learn(dn_learner *learner, const dn_row *row, dn_target target, bool
 
 static void serialise_ring(ensemble *self, dn_state *state) {
     size_t batch_rows = self->members->batch_rows, features = self->learner.features;
+    dn_state_capacity(state, "capacity", batch_rows);
     dn_state_count(state, "filled", &self->filled, batch_rows - 1);
     size_t rows = self->batches ? batch_rows : self->filled;
     dn_state_indices(state, "labels", self->labels, rows, self->learner.classes);
     dn_state_floats(state, "weights", self->weights, rows);
     for (size_t row = 0; row < rows; row++) {
         double *values = self->rows + row * self->stride;
-        bool sound = dn_state_bytes(state, "values", values, features * sizeof *values) &&
-                     self->weights[row] > 0 && self->weights[row] <= DN_MAX_WEIGHT;
+        bool sound = dn_state_reals(state, "raw", values, features) && self->weights[row] > 0 &&
+                     self->weights[row] <= DN_MAX_WEIGHT;
         for (size_t i = 0; i < features; i++)
             sound &= !(fabs(values[i]) > DN_RAW_LIMIT);
         if (!dn_state_require(state, sound)) return;
@@ -236,15 +237,18 @@ static void serialise_ring(ensemble *self, dn_state *state) {
 static void serialise_ensemble(dn_learner *learner, dn_state *state) {
     ensemble *self = (ensemble *)learner;
     dn_members *members = self->members;
-    dn_state_u64(state, "state", &self->random.state);
+    dn_state_u64(state, "random", &self->random.state);
     dn_state_u64(state, "batches", &self->batches);
     dn_state_u64(state, "drifts", &self->drifts);
     dn_state_count(state, "diverse_left", &self->diverse_left, self->settings.diverse_batches);
     dn_state_count(state, "since_drift", &self->since_drift, members->batch_rows);
     if (self->settings.detector.kind) dn_detector_serialise(&self->detector, state);
+    dn_state_enter(state, "batch");
     serialise_ring(self, state);
+    dn_state_leave(state);
 
     /* Which slot holds a member makes no difference, so a loaded archive fills them in order. */
+    dn_state_enter(state, "archive");
     dn_state_count(state, "count", &self->count, self->batches ? members->slots : 1);
     dn_state_require(state, self->batches < UINT64_MAX / 2 && (self->count || !self->batches));
     for (record *at = self->records; at < self->records + self->count; at++) {
@@ -252,7 +256,8 @@ static void serialise_ensemble(dn_learner *learner, dn_state *state) {
         dn_state_u64(state, "era", &at->era);
         members->methods->serialise(members, at->slot, learner->features, learner->classes, state);
     }
-    dn_state_count(state, "seats", &self->seats, self->settings.size);
+    dn_state_leave(state);
+    dn_state_count(state, "serving_count", &self->seats, self->settings.size);
     dn_state_indices(state, "serving", self->serving, self->seats, self->count);
 }
 

@@ -28,13 +28,14 @@ void dn_history_release(dn_history *history) {
 }
 
 void dn_history_serialise(dn_history *history, size_t classes, dn_state *state) {
+    dn_state_capacity(state, "capacity", history->capacity);
     dn_state_count(state, "rows", &history->rows, history->capacity);
     dn_state_count(state, "next", &history->next, history->capacity - 1);
     size_t rows = history->rows, cells = rows * history->width;
     dn_state_require(state, rows == history->capacity || rows == history->next);
     dn_state_indices(state, "labels", history->labels, rows, classes);
     dn_state_floats(state, "weights", history->weights, rows);
-    if (!dn_state_bytes(state, "raw", history->raw, cells * sizeof *history->raw)) return;
+    if (!dn_state_reals(state, "raw", history->raw, cells)) return;
     for (size_t i = 0; state->loading && i < rows; i++)
         dn_state_require(state, history->weights[i] > 0.0f);
     for (size_t i = 0; state->loading && i < cells; i++)

@@ -214,20 +214,28 @@ static void learn(dn_learner *learner, const dn_row *row, dn_target target, bool
 static void serialise(dn_learner *learner, dn_state *state) {
     network_learner *model = (network_learner *)learner;
     parts *own = &model->now;
+    dn_state_enter(state, "history");
     dn_history_serialise(&own->history, learner->classes, state);
+    dn_state_leave(state);
+    dn_state_enter(state, "objective");
     dn_objective_serialise(own->objective, state);
+    dn_state_leave(state);
+    dn_state_enter(state, "trainer");
     dn_trainer_serialise(own->trainer, state);
+    dn_state_leave(state);
     dn_state_doubles(state, "scaling", own->scaling, 2 * own->network.inputs);
     dn_state_doubles(state, "served_scaling", own->served_scaling, 2 * own->network.inputs);
-    dn_state_floats(state, "served", own->served, own->trainer->size);
+    dn_state_floats(state, "served_weights", own->served, own->trainer->size);
+    dn_state_enter(state, "calibration");
     dn_calibration_serialise(&model->calibration, state);
+    dn_state_leave(state);
     dn_state_u64(state, "rows", &model->rows);
     dn_state_count(state, "loosening", &model->loosening,
                    LOOSENING_WINDOWS * model->settings.window);
     dn_state_count(state, "until_shift", &model->until_shift, model->settings.step);
 
     size_t slices = own->trainer->spec.kind->slices(own->trainer, own->objective);
-    dn_state_count(state, "owed", &model->owed, (model->settings.iterations + 1) * slices);
+    dn_state_count(state, "owed_slices", &model->owed, (model->settings.iterations + 1) * slices);
     dn_state_require(state, model->until_shift > 0);
     dn_state_require(state, model->owed == 0 ||
                                 (own->objective->rows > 0 && own->trainer->slice < slices));

@@ -20,10 +20,13 @@ void dn_inputs_grow(dn_inputs *inputs, size_t features) {
 void dn_inputs_serialise(dn_inputs *inputs, dn_state *state) {
     size_t features = inputs->root_scaler.features;
     dn_state_count(state, "rows", &inputs->rows, DN_INPUTS_SHARE_ROWS);
+    dn_state_enter(state, "root_scaler");
     dn_scaler_serialise(&inputs->root_scaler, state);
+    dn_state_leave(state);
     dn_state_within(state, "negative_share", inputs->negative_share, features, 0.0f, 1.0f);
     dn_state_within(state, "missing_share", inputs->missing_share, features, 0.0f, 1.0f);
     dn_state_within(state, "recent_mean", inputs->recent_mean, features, -DN_VIEW_LIMIT,
                     DN_VIEW_LIMIT);
-    dn_state_within(state, "recent_spread", inputs->recent_spread, features, 0.0f, DN_VIEW_LIMIT);
+    dn_state_within(state, "recent_deviation", inputs->recent_spread, features, 0.0f,
+                    DN_VIEW_LIMIT);
 }

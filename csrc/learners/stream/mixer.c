@@ -21,6 +21,7 @@ void dn_mixer_move(dn_mixer *mixer, dn_storage *storage) {
 }
 
 void dn_mixer_serialise(dn_mixer *mixer, dn_state *state) {
-    dn_state_within(state, "trust", mixer->trust, DN_MIXER_SEATS, 0.0f, DN_MIXER_MOST_TRUST);
+    dn_state_capacity(state, "capacity", DN_MIXER_SEATS);
+    dn_state_within(state, "weights", mixer->trust, DN_MIXER_SEATS, 0.0f, DN_MIXER_MOST_TRUST);
     dn_state_within(state, "gradient_energy", &mixer->gradient_energy, 1, 0.0f, FLT_MAX);
 }

@@ -76,7 +76,7 @@ void dn_neighbours_grow(dn_neighbours *memory, size_t features) {
 }
 
 static void serialise_pairs(dn_state *state, dn_pair *pairs, size_t count) {
-    if (!dn_state_bytes(state, "pairs", pairs, count * sizeof *pairs) || !state->loading) return;
+    if (!dn_state_bytes(state, "points", pairs, count * sizeof *pairs) || !state->loading) return;
     bool within = true;
     for (size_t i = 0; i < count; i++)
         for (int half = 0; half < 2; half++)
@@ -85,6 +85,8 @@ static void serialise_pairs(dn_state *state, dn_pair *pairs, size_t count) {
 }
 
 void dn_neighbours_serialise(dn_neighbours *memory, size_t classes, dn_state *state) {
+    dn_state_capacity(state, "capacity", memory->slots);
+    dn_state_capacity(state, "block", BLOCK);
     dn_state_count(state, "count", &memory->count, memory->slots);
     dn_state_count(state, "next", &memory->next, memory->slots - 1);
     dn_state_require(state, memory->count == memory->slots || memory->next == memory->count);

@@ -56,8 +56,10 @@ void dn_net_copy(dn_net *net, dn_shape shape, const dn_net *source) {
 }
 
 void dn_net_serialise(dn_net *net, dn_shape shape, dn_state *state) {
+    static const char *const names[DN_NET_LAYERS] = {"from_features", "from_labels", "bias",
+                                                     "to_classes"};
     for (int i = 0; i < DN_NET_LAYERS; i++) {
         dn_net_layer layer = dn_net_layer_of(net, shape, i);
-        dn_state_within(state, "weights", layer.weights, layer.count, -WEIGHT_LIMIT, WEIGHT_LIMIT);
+        dn_state_within(state, names[i], layer.weights, layer.count, -WEIGHT_LIMIT, WEIGHT_LIMIT);
     }
 }

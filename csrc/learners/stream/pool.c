@@ -63,19 +63,43 @@ static void serialise(dn_learner *learner, dn_state *state) {
     const dn_shape shape = shape_of(self);
     const size_t labels_in_tags = self->settings.latest_labels ? shape.classes : 0;
     dn_state_u64(state, "seed", &self->settings.seed);
-    dn_state_u64(state, "state", &self->random.state);
+    dn_state_u64(state, "random", &self->random.state);
     dn_state_u64(state, "updates", &self->updates);
     dn_state_within(state, "mean_weight", &self->mean_weight, 1, 0.0f, 2 * DN_MAX_WEIGHT);
-    dn_state_indices(state, "latest", self->latest, DN_NET_LAGS, labels_in_tags + 1);
+    dn_state_indices(state, "latest_labels", self->latest, DN_NET_LAGS, labels_in_tags + 1);
     dn_state_within(state, "class_mass", self->class_mass, shape.classes, 0.0f, 1e9f);
+    dn_state_enter(state, "inputs");
     dn_inputs_serialise(&self->inputs, state);
-    for (size_t m = 0; m < DN_NET_GROUP; m++)
+    dn_state_leave(state);
+
+    static const char *const nets[DN_NET_GROUP] = {"quick", "nimble", "steady", "averaged"};
+    dn_state_enter(state, "networks");
+    for (size_t m = 0; m < DN_NET_GROUP; m++) {
+        dn_state_enter(state, nets[m]);
         dn_net_serialise(&self->nets[m], shape, state);
-    for (size_t i = 0; i < MEMORIES; i++)
+        dn_state_leave(state);
+    }
+    dn_state_leave(state);
+
+    static const char *const memories[MEMORIES] = {"short_neighbours", "long_neighbours"};
+    for (size_t i = 0; i < MEMORIES; i++) {
+        dn_state_enter(state, memories[i]);
         dn_neighbours_serialise(&self->memories[i], shape.classes, state);
+        dn_state_leave(state);
+    }
+    dn_state_enter(state, "vote");
     dn_mixer_serialise(&self->mixer, state);
+    dn_state_leave(state);
+
+    dn_state_enter(state, "networks");
+    dn_state_capacity(state, "units", DN_NET_UNITS);
+    dn_state_enter(state, "archive");
     dn_recall_serialise(&self->recall, shape, state);
+    dn_state_leave(state);
+    dn_state_enter(state, "replay");
     dn_replay_serialise(&self->replay, shape, labels_in_tags, state);
+    dn_state_leave(state);
+    dn_state_leave(state);
 }
 
 static void destroy(dn_learner *learner) {

@@ -22,6 +22,7 @@ void dn_recall_serialise(dn_recall *recall, dn_shape shape, dn_state *state) {
     dn_state_count(state, "concept_rows", &recall->concept_rows, MOST_COUNTED_ROWS);
     dn_state_count(state, "suspect_rows", &recall->suspect_rows, recall->concept_rows);
     dn_state_count(state, "trial_rows", &recall->trial_rows, TRIAL_ROWS);
+    dn_state_capacity(state, "capacity", DN_RECALL_MEMBERS);
     dn_state_count(state, "count", &recall->count, DN_RECALL_MEMBERS);
     dn_state_bool(state, "last_is_present", &recall->last_is_present);
     dn_state_require(state, recall->count || !recall->last_is_present);

@@ -30,15 +30,16 @@ void dn_replay_add(dn_replay *replay, size_t features, dn_net_row row) {
 /* Rows go newest first, so where the ring stands is no part of the state. */
 void dn_replay_serialise(dn_replay *replay, dn_shape shape, size_t labels_in_tags,
                          dn_state *state) {
+    dn_state_capacity(state, "capacity", replay->slots);
     dn_state_count(state, "count", &replay->count, replay->slots);
     for (size_t age = 0; age < replay->count && state->status == DN_OK; age++) {
         size_t slot = dn_replay_slot(replay, age);
         dn_net_tag *tag = &replay->tags[slot];
         dn_state_within(state, "inputs", replay->inputs + slot * replay->stride,
                         shape.features * DN_NET_VIEWS, -DN_VIEW_LIMIT, DN_VIEW_LIMIT);
-        dn_state_indices(state, "latest", tag->latest, DN_NET_LAGS, labels_in_tags + 1);
-        dn_state_indices(state, "label", &tag->label, 1, shape.classes);
-        dn_state_within(state, "weight", &tag->weight, 1, 0.0f, DN_RELATIVE_WEIGHT_LIMIT);
-        dn_state_within(state, "energy", &tag->energy, 1, 0.0f, FLT_MAX);
+        dn_state_indices(state, "latest_labels", tag->latest, DN_NET_LAGS, labels_in_tags + 1);
+        dn_state_indices(state, "labels", &tag->label, 1, shape.classes);
+        dn_state_within(state, "weights", &tag->weight, 1, 0.0f, DN_RELATIVE_WEIGHT_LIMIT);
+        dn_state_within(state, "energies", &tag->energy, 1, 0.0f, FLT_MAX);
     }
 }
