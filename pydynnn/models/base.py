@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 
 from pydynnn import _checks, _core
 from pydynnn._inputs import as_batch, as_labels, as_weights
-from pydynnn.models import _file
+from pydynnn.models import _saving
+from pydynnn.models._saving import load
 
 __all__ = ["Classifier", "load"]
 
 MAX_WAITING = 10_000_000
 _NEVER = 2**63 - 1
-
-_SAVED_KINDS: dict[str, type["Classifier"]] = {}
 
 
 class Classifier(_core.Model):
@@ -45,7 +44,7 @@ class Classifier(_core.Model):
         super().__init_subclass__(**options)
         if saved_as is not None:
             cls._saved_as = saved_as
-            _SAVED_KINDS[saved_as] = cls
+            _saving.KINDS[saved_as] = cls
 
     def _start(self, learner: _core.Learner, parameters: dict[str, Any]) -> None:
         """End a constructor. `parameters` holds all of its arguments, as plain Python values."""
@@ -123,30 +122,22 @@ class Classifier(_core.Model):
     def clone(self) -> Self:
         """Give an untrained model with the same parameters."""
         twin = type(self).__new__(type(self))
-        _SAVED_KINDS[self._saved_as].__init__(twin, **self._parameters)
+        _saving.KINDS[self._saved_as].__init__(twin, **self._parameters)
         return twin
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state, waiting rows included, atomically. `pydynnn.load` reads it."""
-        _file.write_atomically(path, self._to_bytes())
+        _saving.save(path, *_saving.snapshot(self))
 
     def _to_bytes(self) -> bytes:
-        encoder, labels, state = self._snapshot()
-        header = {
-            "model": self._saved_as,
-            "parameters": self._parameters_to_json(self.parameters),
-            "layout": encoder.layout,
-            "columns": encoder.columns,
-            "labels": labels.values,
-        }
-        return _file.pack(header, state)
+        return _saving.to_bytes(*_saving.snapshot(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
         attributes = {name: value for name, value in vars(self).items() if name != "_parameters"}
         return _from_bytes, (self._to_bytes(), type(self)), attributes or None
 
     def __repr__(self) -> str:
-        defaults = _SAVED_KINDS[self._saved_as].__init__.__kwdefaults__ or {}
+        defaults = _saving.KINDS[self._saved_as].__init__.__kwdefaults__ or {}
         shown = (
             f"{name}={value!r}"
             for name, value in self._parameters.items()
@@ -155,35 +146,9 @@ class Classifier(_core.Model):
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
-def load(path: str | os.PathLike[str]) -> Classifier:
-    """Read a model that `save` wrote. No code in the file is run.
-
-    Raises
-    ------
-    ValueError
-        If the file is not a model, is damaged, or comes from a newer format.
-    """
-    try:
-        return _from_bytes(_file.read(os.fspath(path)))
-    except ValueError as error:
-        raise ValueError(f"cannot load {os.fspath(path)}: {error}") from None
-
-
 def _from_bytes(content: bytes, subclass: type[Classifier] | None = None) -> Classifier:
     """Pickles name this function, so it must stay where it is."""
-    try:
-        header, state = _file.unpack(content)
-        kind = _SAVED_KINDS.get(header["model"])
-        if kind is None:
-            raise ValueError(f"it holds an unknown model, {header['model']!r}: upgrade pydynnn")
-        # Sizes reach C only through the constructor and the tables, which check them.
-        model = kind.__new__(subclass or kind)
-        kind.__init__(model, **header["parameters"])
-        encoder = _core.Encoder(header["layout"], header["columns"])
-        model._restore(encoder, _core.Labels().extended(header["labels"]), state)
-    except (TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
-        raise ValueError(f"its header is malformed ({error})") from None
-    return model
+    return _saving.from_bytes(content, subclass)
 
 
 def _label_array(labels: list[Any]) -> NDArray[Any]:
