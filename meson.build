@@ -10,32 +10,13 @@ subdir('csrc')
 
 add_languages('cython', native: false)
 python = import('python').find_installation(pure: false)
-numpy_include = run_command(
-  python, '-c', 'import numpy; print(numpy.get_include())',
-  check: true,
-).stdout().strip()
-
-python.extension_module(
-  '_core',
-  'pydynnn/_core.pyx',
-  dependencies: core,
-  c_args: [
-    '-I' + numpy_include,
-    '-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION',
-    '-DDN_VERSION="@0@"'.format(meson.project_version()),
-  ],
-  # Generated code is not held to -Wextra.
-  override_options: ['warning_level=1', 'optimization=' + get_option('binding_optimization')],
-  install: true,
-  subdir: 'pydynnn',
-)
+subdir('pydynnn/_binding')
 
 install_subdir(
   'pydynnn',
   install_dir: python.get_install_dir(),
   install_tag: 'python-runtime',
-  exclude_directories: ['binding'],
-  exclude_files: ['_core.pyx'],
+  exclude_directories: ['_binding'],
 )
 
 # Run by tools/checks/sanitized.sh.

@@ -4,7 +4,7 @@ import typing as _typing
 from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
 
-if _find_spec("pydynnn._core") is None:
+if _find_spec("pydynnn._binding.base") is None:
     # This is a checkout, which hides the installed package and its compiled core.
     from pkgutil import extend_path as _extend_path
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pydynnn._inputs import Batch
 from pydynnn._rows import Label
 
-# binding/base.pxi
+# _binding/base.pyx
 VERSION: str
 
 def supported_isas() -> list[str]: ...
@@ -15,10 +15,9 @@ def active_isa() -> str: ...
 def active_lanes() -> int: ...
 def use_isa(name: str) -> None: ...
 
-# binding/learner.pxi
 class Learner: ...
 
-# binding/labels.pxi
+# _binding/labels.pyx
 MAX_CLASSES: int
 
 class Labels:
@@ -28,7 +27,7 @@ class Labels:
     def extended(self, labels: Iterable[Any]) -> Labels: ...
     def numbered(self, labels: list[Any]) -> NDArray[np.uint32]: ...
 
-# binding/encoder.pxi
+# _binding/encoder.pyx
 MAX_COLUMNS: int
 
 class Encoder:
@@ -37,7 +36,7 @@ class Encoder:
     names: list[Hashable]
     def __init__(self, layout: str | None = None, columns: Iterable[Any] = ()) -> None: ...
 
-# binding/model.pxi
+# _binding/model.pyx
 class Model:
     def predict_one(self, x: Any) -> Any: ...
     def predict_proba_one(self, x: Any) -> dict[Any, float]: ...
@@ -52,7 +51,7 @@ class Model:
     def _restore(self, encoder: Encoder, labels: Labels, state: bytes | memoryview) -> None: ...
     def _adopt(self, other: Model) -> None: ...
 
-# binding/batch.pxi
+# _binding/batch.pyx
 def plan_batch(model: Model, batch: Batch, y: NDArray[Any] | None) -> tuple[Encoder, Labels]: ...
 def encode_for_fit(
     model: Model, batch: Batch, y: NDArray[Any]
@@ -76,12 +75,12 @@ class BatchRun:
         first_key: int = 0,
     ) -> None: ...
 
-# binding/baselines.pxi
+# _binding/baselines.pyx
 def running_majority(
     labels: NDArray[np.uint32], counts: NDArray[np.int64], leader: int
 ) -> NDArray[np.int32]: ...
 
-# binding/tree.pxi
+# _binding/tree.pyx
 class TreeFitter:
     def __init__(self, rows: int, features: int, classes: int) -> None: ...
 
@@ -101,7 +100,7 @@ class Tree:
     ) -> None: ...
     def predict_proba(self, X: NDArray[np.float64]) -> NDArray[np.float64]: ...
 
-# binding/diversity.pxi
+# _binding/diversity.pyx
 YULE_MAX_ROWS: int
 
 def yule_q(correct: NDArray[np.uint8]) -> NDArray[np.float32]: ...
@@ -115,7 +114,7 @@ def search_ensemble(
     seed: int,
 ) -> list[int]: ...
 
-# binding/ensemble.pxi
+# _binding/ensemble.pyx
 def ensemble_learner(
     parameters: dict[str, Any], detector: object, trainer: object, seed: int
 ) -> Learner: ...
@@ -125,7 +124,7 @@ def ddd_learner(
     high_diversity_lambda: float, old_weight: float, detector: object, seed: int
 ) -> Learner: ...
 
-# binding/drift.pxi
+# _binding/drift.pyx
 def detector_kinds() -> dict[str, dict[str, tuple[float, float, float]]]: ...
 
 class Detector:
@@ -138,7 +137,7 @@ class Detector:
     def save(self) -> tuple[bytes, int]: ...
     def load(self, state: bytes, signal: int) -> None: ...
 
-# binding/network.pxi
+# _binding/network.pyx
 MAX_HIDDEN: int
 
 def network_outputs(weights: Any, X: Any, *, classes: int, hidden: int) -> NDArray[np.float32]: ...
@@ -159,25 +158,25 @@ class Objective:
     def __call__(self, weights: Any) -> Any: ...
     def mse(self, weights: Any) -> Any: ...
 
-# binding/trainers.pxi
+# _binding/trainers.pyx
 class Training:
     def __init__(self, trainer: Any, objective: Objective, *, seed: int) -> None: ...
     def run(self, objective: Objective, iterations: int) -> None: ...
     def notify(self) -> None: ...
     def state(self) -> dict[str, Any]: ...
 
-# binding/crew.pxi
+# _binding/thread_pool.pyx
 MAX_JOBS: int
 
-# binding/windowed.pxi
-def windowed_learner(
+# _binding/network_learner.pyx
+def network_learner(
     *, trainer: Any, hidden: int, window: int, step: int, iterations: int, penalty: float, seed: int
 ) -> Learner: ...
-def fit_windowed(
+def fit_network(
     model: Model, batch: Any, y: Any, weights: NDArray[np.float32], iterations: int, jobs: int
 ) -> None: ...
 
-# binding/scenario.pxi
+# _binding/scenario.pyx
 LANES: int
 
 def split_window(
@@ -200,7 +199,7 @@ def run_scenario(
     laned: bool = True,
 ) -> dict[str, NDArray[Any]]: ...
 
-# binding/pool.pxi
+# _binding/stream.pyx
 POOL_PARTS: tuple[str, ...]
 
 def pool_learner(

@@ -1,6 +1,6 @@
 #include "simd/isa.h"
 
-dn_isa dn_isa_active = DN_ISA_BASELINE;
+dn_isa *dn_isa_choice = &(dn_isa){DN_ISA_BASELINE};
 
 #if defined(__x86_64__)
 #include <cpuid.h>

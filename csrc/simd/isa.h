@@ -15,8 +15,10 @@
 
 typedef enum dn_isa { DN_ISA_BASELINE, DN_ISA_AVX2, DN_ISA_AVX512, DN_ISA_COUNT } dn_isa;
 
-/* The core's only mutable global. It starts at the baseline; set it only to a supported value. */
-extern dn_isa dn_isa_active;
+/* The core's only mutable global. It starts at the baseline. Each module of the binding links a
+ * copy of the core, and points this at the one choice, which must be a supported value. */
+extern dn_isa *dn_isa_choice;
+#define dn_isa_active (*dn_isa_choice)
 
 bool dn_isa_supported(dn_isa isa);
 dn_isa dn_isa_best(void);

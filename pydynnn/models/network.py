@@ -78,7 +78,7 @@ class NetworkClassifier(Classifier, saved_as="network"):
         }
         n_jobs = -1 if n_jobs == -1 else _checks.whole("n_jobs", n_jobs, 1, _core.MAX_JOBS)
         self._start(
-            _core.windowed_learner(trainer=resolved, seed=_checks.seed(seed), **sizes),
+            _core.network_learner(trainer=resolved, seed=_checks.seed(seed), **sizes),
             {
                 "trainer": resolved.name if resolved == Trainer.of(resolved.name) else resolved,
                 **sizes,
@@ -106,7 +106,7 @@ class NetworkClassifier(Classifier, saved_as="network"):
         if jobs == -1:
             jobs = min(os.cpu_count() or 1, _core.MAX_JOBS)
         fresh = self.clone()
-        _core.fit_windowed(fresh, batch, labels, weights, iterations, jobs)
+        _core.fit_network(fresh, batch, labels, weights, iterations, jobs)
         self._adopt(fresh)
         return self
 

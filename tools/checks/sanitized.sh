@@ -17,7 +17,7 @@ ninja --quiet -C "$build" ${JOBS:+-j "$JOBS"} all out_of_memory
 rm -rf "$build/tree"
 mkdir "$build/tree"
 git ls-files -z --cached --others --exclude-standard | xargs -0 cp --parents --target-directory="$build/tree"
-cp "$build"/_core*.so "$build/tree/pydynnn/"
+cp "$build"/pydynnn/_binding/*.so "$build/tree/pydynnn/_binding/"
 cd "$build/tree"
 
 # Python is not instrumented, so the runtime is preloaded, with the C++ one for other packages'

@@ -1,9 +1,17 @@
 # From users' rows to raw C rows: names to columns, text to indicator columns, gaps to NaN.
 
+cimport cython
 from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from libc.math cimport NAN
+
+from pydynnn._binding.base cimport doubles
+from pydynnn._binding.labels cimport PyUnicode_FromObject
 
 import warnings
 from zlib import crc32
+
+import numpy as np
 
 from pydynnn._inputs import NUMERIC_KINDS, as_number, as_row
 from pydynnn._rows import TableRow
@@ -21,7 +29,7 @@ cdef frozenset NUMPY_NUMBERS = frozenset([np.dtype(code).type for code in "?bhil
 cdef str ARRAY = "array", TABLE = "table", DICT = "dict"
 
 
-cdef inline object encodable(x):
+cdef object encodable(x):
     """Pass the common kinds of row as they are, and convert the rest."""
     cdef cnp.ndarray array
     if cnp.PyArray_CheckExact(x):
@@ -83,12 +91,6 @@ cdef class Encoder:
     """The columns of a model's raw rows. They are only ever appended, and only to a copy, so a
     refused row leaves the model's own encoder as it was."""
 
-    cdef readonly str layout  # ARRAY, TABLE, DICT, or None before the first row
-    cdef readonly list columns  # (name, None) for a number; (name, category) for an indicator
-    cdef readonly list names
-    cdef dict numbers  # name: column
-    cdef dict texts  # name: {category: column}
-
     def __init__(self, layout=None, columns=()):
         if layout not in (None, ARRAY, TABLE, DICT) or (columns and layout is None):
             raise ValueError(f"{layout!r} is not a layout of rows")
@@ -109,10 +111,10 @@ cdef class Encoder:
         twin.texts = {name: categories.copy() for name, categories in self.texts.items()}
         return twin
 
-    cdef inline Py_ssize_t width(self) noexcept:
+    cdef Py_ssize_t width(self) noexcept:
         return len(self.columns)
 
-    cdef inline bint knows(self, name) except -1:
+    cdef bint knows(self, name) except -1:
         return name in self.numbers or name in self.texts
 
     cdef add_column(self, name, category):
@@ -156,7 +158,7 @@ cdef class Encoder:
 
     # Encoding. Each tells whether the row holds something that has no column yet.
 
-    cdef inline bint put(self, name, value, double *raw) except -1:
+    cdef bint put(self, name, value, double *raw) except -1:
         cdef double number
         if isinstance(value, str):
             return self.put_text(name, value, raw)
@@ -255,10 +257,6 @@ cdef class Encoder:
                 number = number_of(value, name)
                 if number == number or (ordered and name not in self.texts):
                     self.add_column(plain_name(name), None)
-
-
-cdef inline double *doubles(cnp.ndarray array) noexcept:
-    return <double *>cnp.PyArray_DATA(array)
 
 
 cdef inline void copy_numbers(cnp.ndarray row, double *raw) noexcept:

@@ -1,5 +1,19 @@
 # The learner behind NetworkClassifier.
 
+from libc.stdint cimport uint32_t, uint64_t
+
+from pydynnn._binding.base cimport (
+    DN_OK, check, check_signals, dn_learner, dn_status, doubles, initialise, own_learner
+)
+from pydynnn._binding.model cimport Model
+from pydynnn._binding.network cimport dn_network, dn_network_size, dn_objective_scratch
+from pydynnn._binding.thread_pool cimport ThreadPool, dn_thread_pool
+from pydynnn._binding.trainers cimport dn_trainer_spec, read_trainer
+
+from pydynnn._binding.batch import encode_for_fit
+
+initialise()
+
 cdef extern from "learners/network/learner.h" nogil:
     ctypedef struct dn_network_learner_settings:
         dn_trainer_spec trainer
@@ -14,7 +28,7 @@ cdef extern from "learners/network/learner.h" nogil:
     dn_status dn_network_learner_create(const dn_network_learner_settings *, dn_learner **)
     const dn_network *dn_network_learner_network(const dn_learner *learner)
     dn_status dn_network_learner_fit(
-        dn_learner *learner, const dn_dataset *data, size_t iterations, const dn_thread_pool *crew,
+        dn_learner *learner, const dn_dataset *data, size_t iterations, const dn_thread_pool *pool,
         int (*interrupted)() except -1 nogil,
     ) except? DN_OK  # an interruption leaves its exception set
 
@@ -22,7 +36,7 @@ cdef extern from "learners/network/learner.h" nogil:
 cdef size_t LEAST_SHARED_WORK = 100_000
 
 
-def windowed_learner(*, trainer, hidden, window, step, iterations, penalty, seed):
+def network_learner(*, trainer, hidden, window, step, iterations, penalty, seed):
     cdef dn_network_learner_settings settings
     read_trainer(trainer, &settings.trainer)
     settings.hidden, settings.window, settings.step = hidden, window, step
@@ -32,21 +46,21 @@ def windowed_learner(*, trainer, hidden, window, step, iterations, penalty, seed
     return own_learner(learner)
 
 
-def fit_windowed(Model model not None, batch, y, const float[::1] weights, size_t iterations, jobs):
-    """Fit a new model with a windowed learner, which no other thread can see."""
+def fit_network(Model model not None, batch, y, const float[::1] weights, size_t iterations, jobs):
+    """Fit a new model with a network learner, which no other thread can see."""
     raw, labels = encode_for_fit(model, batch, y)
     cdef const uint32_t[::1] numbers = labels
     cdef dn_dataset data = dn_dataset(len(raw), doubles(raw), &numbers[0], &weights[0])
-    cdef dn_learner *learner = model.classifier.learner
+    cdef dn_learner *learner = model.core.learner
     cdef const dn_network *network = dn_network_learner_network(learner)
     if data.rows * dn_network_size(network) < LEAST_SHARED_WORK:
         jobs = 1
-    cdef Crew crew = Crew(jobs, dn_objective_scratch(network))
+    cdef ThreadPool pool = ThreadPool(jobs, dn_objective_scratch(network))
     cdef dn_status status
     try:
-        crew.summon()
+        pool.start()
         with nogil:
-            status = dn_network_learner_fit(learner, &data, iterations, &crew.crew, check_signals)
+            status = dn_network_learner_fit(learner, &data, iterations, &pool.core, check_signals)
     finally:
-        crew.dismiss()
+        pool.stop()
     check(status)

@@ -16,17 +16,11 @@ cdef Py_ssize_t locks_held = 0
 cdef list forking_threads = []
 cdef bint watching_forks = False
 
-cdef struct Lock:
-    bint held
-    bint wanted  # set on every poll, cleared by whoever gets the lock
-    long owner
-
-
-cdef inline bint held_by_this_thread(Lock *lock) noexcept:
+cdef bint held_by_this_thread(Lock *lock) noexcept:
     return lock.held and lock.owner == PyThread_get_thread_ident()
 
 
-cdef inline int acquire(Lock *lock) except -1:
+cdef int acquire(Lock *lock) except -1:
     global locks_held
     # A thread that waits to fork may run a signal handler, which must not wait for that fork.
     while lock.held or (forking_threads and PyThread_get_thread_ident() not in forking_threads):
@@ -48,7 +42,7 @@ cdef int acquire_after_others(Lock *lock) except -1:
     return acquire(lock)
 
 
-cdef inline void release(Lock *lock) noexcept:
+cdef void release(Lock *lock) noexcept:
     global locks_held
     lock.held = False
     locks_held -= 1

@@ -2,46 +2,18 @@
 
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 
+from pydynnn._binding.base cimport DN_CORRUPT, DN_OK, Learner, check, doubles, initialise
+from pydynnn._binding.encoder cimport encodable
+from pydynnn._binding.labels cimport as_key
+from pydynnn._binding.lock cimport (
+    acquire, acquire_after_others, held_by_this_thread, release, watch_forks
+)
+
+import numpy as np
+
 from pydynnn._inputs import MAX_WEIGHT
 
-cdef extern from "model/batch.h" nogil:
-    const uint64_t DN_BATCH_KEYS
-    ctypedef struct dn_row:
-        double *raw
-    ctypedef struct dn_waiting:
-        size_t rows
-        uint64_t expired, replaced, unknown
-    ctypedef struct dn_scaler:
-        double *count
-    ctypedef struct dn_model:
-        dn_learner *learner
-        dn_scaler scaler
-        dn_waiting waiting
-        uint64_t seen, learned
-        dn_row row
-        double *probabilities
-    ctypedef struct dn_batch:
-        size_t rows
-        const double *raw
-        const uint32_t *labels
-        const float *weights
-        uint64_t delay, first_key
-        int32_t *predictions
-        double *probabilities
-
-    cbool dn_waiting_has(const dn_waiting *, dn_key)
-    dn_status dn_model_create(dn_learner *, size_t, uint64_t, dn_model **)
-    void dn_model_destroy(dn_model *)
-    cbool dn_model_fits(const dn_model *, size_t, size_t)
-    dn_status dn_model_grow(dn_model *, size_t, size_t, const uint32_t *)
-    int32_t dn_model_predict(dn_model *, const double *)
-    void dn_model_present(dn_model *, const double *)
-    void dn_model_learn_presented(dn_model *, uint32_t, float)
-    dn_status dn_model_observe(dn_model *, const double *, dn_key)
-    cbool dn_model_reveal(dn_model *, dn_key, uint32_t, float)
-    void dn_model_measure(dn_model *, const double *)
-    void dn_model_serialise(dn_model *, dn_state *)
-    dn_status dn_batch_run(dn_model *, const dn_batch *)
+initialise()
 
 cdef double MOST_WEIGHT = MAX_WEIGHT
 
@@ -53,29 +25,26 @@ cdef inline float checked_weight(double weight) except -1:
 
 
 cdef class Model:
-    """The calls that take one row. Those that take many are in batch.pxi."""
-
-    cdef dn_model *classifier
-    cdef Encoder encoder
-    cdef Labels labels
-    cdef cnp.ndarray raw  # the row being encoded
-    cdef Lock lock
+    """The calls that take one row. Those that take many are in batch.pyx."""
 
     def __dealloc__(self):
-        dn_model_destroy(self.classifier)
+        dn_model_destroy(self.core)
 
     def _attach(self, Learner owner not None, size_t most_waiting, uint64_t most_age):
-        if self.classifier != NULL or owner.learner == NULL:
+        if self.core != NULL or owner.learner == NULL:
             raise RuntimeError("a model is initialised once; clone() gives an untrained one")
         watch_forks()
         self.encoder, self.labels, self.raw = Encoder(), Labels(), np.empty(0)
-        check(dn_model_create(owner.learner, most_waiting, most_age, &self.classifier))
+        check(dn_model_create(owner.learner, most_waiting, most_age, &self.core))
         owner.learner = NULL
 
-    cdef inline int enter(self, bint for_long=False) except -1:
-        if self.classifier == NULL:
+    cdef int enter(self, bint for_long=False) except -1:
+        if self.core == NULL:
             raise RuntimeError("the model's __init__ has not run")
         return acquire_after_others(&self.lock) if for_long else acquire(&self.lock)
+
+    cdef void leave(self) noexcept:
+        release(&self.lock)
 
     cdef bint enter_to_read(self, bint for_long=False) except -1:
         """Lock, and say whether that was needed. A signal handler that saves the model may have
@@ -94,7 +63,7 @@ cdef class Model:
         self.enter()
         try:
             self.encoder.encode(x, doubles(self.raw))
-            return self.labels.label(dn_model_predict(self.classifier, doubles(self.raw)))
+            return self.labels.label(dn_model_predict(self.core, doubles(self.raw)))
         finally:
             release(&self.lock)
 
@@ -105,10 +74,10 @@ cdef class Model:
         self.enter()
         try:
             self.encoder.encode(x, doubles(self.raw))
-            dn_model_predict(self.classifier, doubles(self.raw))
+            dn_model_predict(self.core, doubles(self.raw))
             order = <const uint32_t *>cnp.PyArray_DATA(self.labels.order)
             return {
-                self.labels.values[order[rank]]: self.classifier.probabilities[order[rank]]
+                self.labels.values[order[rank]]: self.core.probabilities[order[rank]]
                 for rank in range(len(self.labels.values))
             }
         finally:
@@ -161,19 +130,19 @@ cdef class Model:
         if self.encoder.encode(x, doubles(self.raw)):
             self.add_columns(x, labels)
         # The class comes after the prediction, as it must for a row that waited.
-        dn_model_present(self.classifier, doubles(self.raw))
+        dn_model_present(self.core, doubles(self.raw))
         if label < 0:
             label = len(self.labels.values)
             self.grow(self.encoder, labels)
-        dn_model_learn_presented(self.classifier, <uint32_t>label, weight)
+        dn_model_learn_presented(self.core, <uint32_t>label, weight)
         return 0
 
     cdef int32_t keep(self, x, dn_key key) except -2:
         cdef bint novel = self.encoder.encode(x, doubles(self.raw))
-        cdef int32_t prediction = dn_model_predict(self.classifier, doubles(self.raw))
+        cdef int32_t prediction = dn_model_predict(self.core, doubles(self.raw))
         if novel:
             self.add_columns(x, self.labels)
-        check(dn_model_observe(self.classifier, doubles(self.raw), key))
+        check(dn_model_observe(self.core, doubles(self.raw), key))
         return prediction
 
     cdef bint learn_kept(self, dn_key key, y, float weight) except -1:
@@ -182,9 +151,9 @@ cdef class Model:
         if label < 0:
             label = len(self.labels.values)
             labels = self.labels.extended((y,))
-            if dn_waiting_has(&self.classifier.waiting, key):
+            if dn_waiting_has(&self.core.waiting, key):
                 self.grow(self.encoder, labels)
-        return dn_model_reveal(self.classifier, key, <uint32_t>label, weight)
+        return dn_model_reveal(self.core, key, <uint32_t>label, weight)
 
     cdef add_columns(self, x, Labels coming_labels):
         cdef Encoder encoder = self.encoder.copy()
@@ -194,7 +163,7 @@ cdef class Model:
         encoder.encode(x, doubles(self.raw))
 
     cdef require_room(self, Encoder encoder, Labels labels):
-        if not dn_model_fits(self.classifier, encoder.width(), len(labels.values)):
+        if not dn_model_fits(self.core, encoder.width(), len(labels.values)):
             raise ValueError(
                 f"with {encoder.width():,} input columns and {len(labels.values):,} classes, "
                 "a model with these parameters would pass its memory limit of 2 GB"
@@ -204,7 +173,7 @@ cdef class Model:
         cdef const uint32_t *order = <const uint32_t *>cnp.PyArray_DATA(labels.order)
         self.require_room(encoder, labels)
         raw = self.raw if encoder is self.encoder else np.empty(encoder.width())
-        check(dn_model_grow(self.classifier, encoder.width(), len(labels.values), order))
+        check(dn_model_grow(self.core, encoder.width(), len(labels.values), order))
         self.encoder, self.labels, self.raw = encoder, labels, raw
 
     # The state as a whole.
@@ -221,7 +190,7 @@ cdef class Model:
             return {
                 name
                 for name, column in self.encoder.numbers.items()
-                if self.classifier.scaler.count[<Py_ssize_t>column] > 0
+                if self.core.scaler.count[<Py_ssize_t>column] > 0
             }
         finally:
             if locked:
@@ -230,7 +199,7 @@ cdef class Model:
     def _counters(self):
         if self.enter_to_read():
             release(&self.lock)  # no other thread can run before the copy below
-        cdef dn_model state = self.classifier[0]
+        cdef dn_model state = self.core[0]
         return {
             "seen": state.seen,
             "learned": state.learned,
@@ -246,13 +215,13 @@ cdef class Model:
         cdef bint locked = self.enter_to_read(for_long=True)
         try:
             with nogil:
-                dn_model_serialise(self.classifier, &archive)
+                dn_model_serialise(self.core, &archive)
             state = PyBytes_FromStringAndSize(NULL, archive.position)
             archive = dn_state(
                 <unsigned char *>PyBytes_AS_STRING(state), archive.position, 0, False, DN_OK
             )
             with nogil:
-                dn_model_serialise(self.classifier, &archive)
+                dn_model_serialise(self.core, &archive)
             check(archive.status)
             return self.encoder, self.labels, state
         finally:
@@ -268,14 +237,14 @@ cdef class Model:
         cdef dn_state archive = dn_state(<unsigned char *>&state[0], len(state), 0, True, DN_OK)
         self.grow(encoder, labels)
         with nogil:
-            dn_model_serialise(self.classifier, &archive)
+            dn_model_serialise(self.core, &archive)
         check(archive.status)
         check(DN_OK if archive.position == archive.size else DN_CORRUPT)
 
     def _adopt(self, Model other not None):
         """Trade states with a model that no other thread can see."""
         self.enter()
-        self.classifier, other.classifier = other.classifier, self.classifier
+        self.core, other.core = other.core, self.core
         self.encoder, other.encoder = other.encoder, self.encoder
         self.labels, other.labels = other.labels, self.labels
         self.raw, other.raw = other.raw, self.raw

@@ -1,5 +1,11 @@
 # The learner behind StreamClassifier.
 
+from libc.stdint cimport uint64_t
+
+from pydynnn._binding.base cimport cbool, check, dn_learner, dn_status, initialise, own_learner
+
+initialise()
+
 cdef extern from "learners/stream/pool.h" nogil:
     ctypedef struct dn_pool_settings:
         uint64_t seed

@@ -1,5 +1,15 @@
 # Yule's Q and the search for a diverse ensemble. `pydynnn.diversity` checks the arguments.
 
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from pydynnn._binding.base cimport cbool, check, dn_alloc, dn_free, dn_status, initialise
+
+import numpy as np
+
+initialise()
+
 cdef extern from "algorithms/diversity/yule.h" nogil:
     size_t DN_YULE_MAX_ROWS
     size_t dn_yule_words(size_t models, size_t rows)
@@ -60,6 +70,6 @@ def search_ensemble(const float[:, ::1] q not None, const float[::1] accuracy, s
                     if not going_on:
                         break
             PyErr_CheckSignals()
-        return [dn_search_best(search)[seat] for seat in range(size)]
+        return [dn_search_best(search)[member] for member in range(size)]
     finally:
         dn_search_destroy(search)

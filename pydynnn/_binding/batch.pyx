@@ -1,6 +1,21 @@
 # Many rows through a model. Stretches that need no growth run in C without the GIL; a row that
 # brings a new column or class takes the single-row steps. The lock is let go between stretches.
 
+cimport cython
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from pydynnn._binding.base cimport check, dn_status, doubles, initialise
+from pydynnn._binding.encoder cimport Encoder, encodable
+from pydynnn._binding.labels cimport Labels, dn_key
+from pydynnn._binding.model cimport DN_BATCH_KEYS, Model, dn_batch, dn_batch_run, dn_model_measure
+
+import numpy as np
+
+initialise()
+
 cdef Py_ssize_t MOST_STRETCH_ROWS = 1024
 cdef Py_ssize_t MOST_STRETCH_VALUES = 1 << 17
 
@@ -32,7 +47,7 @@ def plan_batch(Model model not None, batch, cnp.ndarray y):
     try:
         model.require_room(encoder, labels)
     finally:
-        release(&model.lock)
+        model.leave()
     return encoder, labels
 
 
@@ -53,8 +68,8 @@ def encode_for_fit(Model model not None, batch, cnp.ndarray y not None):
     with nogil:
         for turn in range(rows):
             row = scattered[turn]
-            dn_model_measure(model.classifier, first + row * width)
-            memcpy(first + row * width, model.classifier.row.raw, width * sizeof(double))
+            dn_model_measure(model.core, first + row * width)
+            memcpy(first + row * width, model.core.row.raw, width * sizeof(double))
     return raw, labels.numbered(y.tolist())
 
 
@@ -97,7 +112,7 @@ cdef class BatchRun:
                 row += self.run_stretch(row, rows, self.changes_model()) or self.run_novel(row)
                 self.labels = model.labels
             finally:
-                release(&model.lock)
+                model.leave()
             PyErr_CheckSignals()
         if probabilities:
             self.widen_scores(len(self.labels.values))
@@ -135,7 +150,7 @@ cdef class BatchRun:
             scores = np.empty((job.rows, len(model.labels.values)))
             job.probabilities = doubles(scores)
         with nogil:
-            status = dn_batch_run(model.classifier, &job)
+            status = dn_batch_run(model.core, &job)
         check(status)
         if self.scores is not None:
             self.widen_scores(scores.shape[1])
@@ -166,6 +181,6 @@ def reveal_batch(Model model not None, uint64_t first_key, labels):
         try:
             model.learn_kept(key, y, 1.0)
         finally:
-            release(&model.lock)
+            model.leave()
         key.low += 1
         PyErr_CheckSignals()

@@ -1,5 +1,22 @@
 # Whole scenarios of the swarm study.
 
+cimport numpy as cnp
+from libc.stdint cimport uint32_t, uint64_t
+
+from pydynnn._binding.base cimport (
+    DN_OK, cbool, check, check_signals, dn_status, floats_of, initialise
+)
+from pydynnn._binding.network cimport (
+    class_codes, dn_network, dn_network_size, network_of, scaled_rows
+)
+from pydynnn._binding.trainers cimport dn_trainer_spec, read_trainer
+
+import numpy as np
+
+from pydynnn import _checks
+
+initialise()
+
 cdef extern from "study/scenario.h" nogil:
     enum:
         DN_RUN_LANES
@@ -25,11 +42,6 @@ cdef extern from "study/scenario.h" nogil:
     ) except? DN_OK  # an interruption leaves its exception set
 
 LANES = DN_RUN_LANES
-
-
-cdef int check_signals() except -1 nogil:
-    with gil:
-        return PyErr_CheckSignals()
 
 
 def split_window(uint64_t seed, window, size_t index):

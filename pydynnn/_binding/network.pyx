@@ -1,32 +1,15 @@
 # Networks and their objective, for optimisers written in Python.
 
+cimport numpy as cnp
 from libc.math cimport INFINITY
+
+from pydynnn._binding.base cimport check, floats_of, initialise
+
+import numpy as np
 
 from pydynnn import _checks
 
-cdef extern from "algorithms/network/objective.h" nogil:
-    ctypedef struct dn_network:
-        size_t inputs, hidden, outputs
-    dn_network dn_network_for(size_t inputs, size_t hidden, size_t classes)
-    size_t dn_network_size(const dn_network *network)
-    size_t dn_network_scratch(const dn_network *network)
-    void dn_network_outputs(
-        const dn_network *network, const float *weights, const float *x, float *scratch,
-        float *outputs,
-    )
-
-    ctypedef struct dn_objective:
-        dn_network network
-        double penalty
-    dn_status dn_objective_create(
-        const dn_network *network, size_t capacity, double penalty, dn_objective **objective
-    )
-    void dn_objective_free(dn_objective *objective)
-    void dn_objective_add(dn_objective *objective, const float *x, uint32_t label, float weight)
-    size_t dn_objective_scratch(const dn_network *network)
-    double dn_objective_value(
-        const dn_objective *objective, const float *weights, double bound, float *scratch
-    )
+initialise()
 
 MAX_HIDDEN = 10_000
 
@@ -65,10 +48,6 @@ cdef weight_vectors(weights, const dn_network *network):
     return weights
 
 
-cdef inline float *floats_of(array):
-    return <float *>cnp.PyArray_DATA(array)
-
-
 def network_outputs(weights, X, *, classes, hidden):
     """Give one network's outputs, (rows, outputs), for scaled rows."""
     X = scaled_rows(X)
@@ -97,8 +76,6 @@ cdef class Objective:
     (inputs + 1, hidden) matrix and then a (hidden + 1, outputs) one, each with its biases in the
     last row. Two classes share one output. A vector that is not finite scores infinity.
     """
-
-    cdef dn_objective *objective
 
     def __cinit__(self, X, y, *, classes, hidden, penalty=0.0, sample_weight=None):
         X = scaled_rows(X)

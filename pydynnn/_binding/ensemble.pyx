@@ -1,5 +1,15 @@
 # The learners of DiverseEnsemble and DDD. Their Python classes check the parameters.
 
+from libc.stdint cimport uint64_t
+
+from pydynnn._binding.base cimport cbool, check, dn_learner, dn_status, initialise, own_learner
+from pydynnn._binding.drift cimport detector_config, dn_detector_config
+from pydynnn._binding.model cimport Model
+from pydynnn._binding.trainers cimport dn_trainer_spec, read_trainer
+from pydynnn._binding.tree cimport dn_tree_limits
+
+initialise()
+
 cdef extern from "learners/diverse_ensemble/ensemble.h" nogil:
     ctypedef struct dn_members:
         pass
@@ -60,9 +70,9 @@ def ensemble_learner(dict parameters, detector, trainer, uint64_t seed):
 
 
 cdef dn_learner *ensemble_of(Model model) except NULL:
-    if not dn_is_ensemble(model.classifier.learner):
+    if not dn_is_ensemble(model.core.learner):
         raise TypeError("the model is not a DiverseEnsemble")
-    return model.classifier.learner
+    return model.core.learner
 
 
 def ensemble_signal_drift(Model model not None):
@@ -70,7 +80,7 @@ def ensemble_signal_drift(Model model not None):
     try:
         dn_ensemble_signal_drift(ensemble_of(model))
     finally:
-        release(&model.lock)
+        model.leave()
 
 
 def ensemble_status(Model model not None):
@@ -80,10 +90,10 @@ def ensemble_status(Model model not None):
     try:
         learner = ensemble_of(model)
         return dn_ensemble_drifts(learner), [
-            dn_ensemble_batch_of(learner, seat) for seat in range(dn_ensemble_serving(learner))
+            dn_ensemble_batch_of(learner, rank) for rank in range(dn_ensemble_serving(learner))
         ]
     finally:
-        release(&model.lock)
+        model.leave()
 
 
 def ddd_learner(float high_diversity_lambda, double old_weight, detector, uint64_t seed):

@@ -2,15 +2,12 @@
 
 cimport cython
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from libc.stdint cimport uint32_t
+from libc.string cimport memcpy
 
 from hashlib import blake2b
 
-cdef extern from "Python.h":
-    str PyUnicode_FromObject(object text)  # an exact str, whatever a subclass's __str__ says
-
-cdef extern from "model/waiting.h" nogil:
-    ctypedef struct dn_key:
-        uint64_t high, low
+import numpy as np
 
 MAX_CLASSES = 2000
 
@@ -41,11 +38,6 @@ cdef object plain_label(y):
 cdef class Labels:
     """Labels numbered by first appearance. A table never changes: growing makes a new one."""
 
-    cdef readonly list values
-    cdef readonly cnp.ndarray order  # the numbers as their labels sort
-    cdef dict numbers
-    cdef object kind  # the type of every label
-
     def __init__(self, values=()):
         self.values = list(values)
         self.numbers = {label: number for number, label in enumerate(self.values)}
@@ -63,7 +55,7 @@ cdef class Labels:
             f"but {label!r} is of type {type(label).__name__}"
         )
 
-    cdef inline Py_ssize_t find(self, y) except -2:
+    cdef Py_ssize_t find(self, y) except -2:
         """Give a label's number, or -1 for a valid label that is new."""
         return self.numbers.get(y if type(y) is self.kind else self.checked(y), -1)
 
@@ -96,7 +88,7 @@ cdef class Labels:
             (<uint32_t *>cnp.PyArray_DATA(numbers))[row] = <uint32_t>number
         return numbers
 
-    cdef inline object label(self, int32_t number):
+    cdef object label(self, int32_t number):
         return None if number < 0 else self.values[number]
 
 

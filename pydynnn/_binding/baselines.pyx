@@ -1,5 +1,11 @@
 # The one step of the baselines that NumPy cannot vectorise.
 
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+import numpy as np
+
+
 def running_majority(const uint32_t[::1] labels, int64_t[::1] counts, int32_t leader):
     """Count each label in turn, and give the commonest after each. A tie keeps the leader."""
     cdef int32_t[::1] leaders = np.empty(len(labels), np.int32)

@@ -1,36 +1,11 @@
 # Drift detectors. Every call keeps the GIL, so threads may share one.
 
+from pydynnn._binding.base cimport DN_OK, check, initialise
+
+initialise()
+
 cdef extern from "model/row.h":
     double DN_RAW_LIMIT
-
-cdef extern from "algorithms/drift/detector.h" nogil:
-    enum: DN_MAX_DETECTOR_SETTINGS
-    ctypedef struct dn_state:
-        unsigned char *bytes
-        size_t size, position
-        cbool loading
-        dn_status status
-    ctypedef enum dn_signal:
-        DN_CALM, DN_WARNING, DN_RISE, DN_FALL
-    ctypedef struct dn_detector_setting:
-        const char *name
-        double standard, low, high
-        cbool whole
-    ctypedef struct dn_detector_kind:
-        const char *name
-        cbool binary
-        dn_detector_setting settings[DN_MAX_DETECTOR_SETTINGS]
-    ctypedef struct dn_detector_config:
-        const dn_detector_kind *kind
-        double settings[DN_MAX_DETECTOR_SETTINGS]
-    ctypedef struct dn_detector:
-        dn_detector_config config
-    const dn_detector_kind **dn_detector_kinds
-    dn_status dn_detector_init(dn_detector *detector, const dn_detector_config *config)
-    void dn_detector_release(dn_detector *detector)
-    dn_signal dn_detector_update(dn_detector *detector, double value)
-    void dn_detector_reset(dn_detector *detector)
-    void dn_detector_serialise(dn_detector *detector, dn_state *archive)
 
 
 def detector_kinds():

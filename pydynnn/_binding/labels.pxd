@@ -1,0 +1,27 @@
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport int32_t, uint64_t
+
+cdef extern from "Python.h":
+    str PyUnicode_FromObject(object text)  # an exact str, whatever a subclass's __str__ says
+
+cdef extern from "model/waiting.h" nogil:
+    ctypedef struct dn_key:
+        uint64_t high, low
+
+
+@cython.final
+cdef class Labels:
+    cdef readonly list values
+    cdef readonly cnp.ndarray order  # the numbers as their labels sort
+    cdef dict numbers
+    cdef object kind  # the type of every label
+
+    cdef object checked(self, y)
+    cdef Py_ssize_t find(self, y) except -2
+    cpdef Labels extended(self, labels)
+    cpdef cnp.ndarray numbered(self, list labels)
+    cdef object label(self, int32_t number)
+
+
+cdef dn_key as_key(key) except *

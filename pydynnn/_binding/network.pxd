@@ -1,0 +1,37 @@
+from libc.stdint cimport uint32_t
+
+from pydynnn._binding.base cimport dn_status
+
+cdef extern from "algorithms/network/objective.h" nogil:
+    ctypedef struct dn_network:
+        size_t inputs, hidden, outputs
+    dn_network dn_network_for(size_t inputs, size_t hidden, size_t classes)
+    size_t dn_network_size(const dn_network *network)
+    size_t dn_network_scratch(const dn_network *network)
+    void dn_network_outputs(
+        const dn_network *network, const float *weights, const float *x, float *scratch,
+        float *outputs,
+    )
+
+    ctypedef struct dn_objective:
+        dn_network network
+        double penalty
+    dn_status dn_objective_create(
+        const dn_network *network, size_t capacity, double penalty, dn_objective **objective
+    )
+    void dn_objective_free(dn_objective *objective)
+    void dn_objective_add(dn_objective *objective, const float *x, uint32_t label, float weight)
+    size_t dn_objective_scratch(const dn_network *network)
+    double dn_objective_value(
+        const dn_objective *objective, const float *weights, double bound, float *scratch
+    )
+
+
+cdef dn_network network_of(X, hidden, classes) except *
+cdef scaled_rows(X)
+cdef class_codes(y, rows, classes)
+
+
+cdef class Objective:
+    cdef dn_objective *objective
+    cdef score(self, weights, double penalty)

@@ -1,0 +1,30 @@
+"""The binding to the C core under one name. `_core.pyi` gives the types."""
+
+from pydynnn._binding.base import (
+    VERSION,
+    Learner,
+    active_isa,
+    active_lanes,
+    supported_isas,
+    use_isa,
+)
+from pydynnn._binding.baselines import running_majority
+from pydynnn._binding.batch import BatchRun, encode_for_fit, plan_batch, reveal_batch
+from pydynnn._binding.diversity import YULE_MAX_ROWS, search_ensemble, yule_q
+from pydynnn._binding.drift import Detector, detector_kinds
+from pydynnn._binding.encoder import MAX_COLUMNS, Encoder
+from pydynnn._binding.ensemble import (
+    ddd_learner,
+    ensemble_learner,
+    ensemble_signal_drift,
+    ensemble_status,
+)
+from pydynnn._binding.labels import MAX_CLASSES, Labels
+from pydynnn._binding.model import Model
+from pydynnn._binding.network import MAX_HIDDEN, Objective, network_outputs
+from pydynnn._binding.network_learner import fit_network, network_learner
+from pydynnn._binding.scenario import LANES, run_scenario, split_window
+from pydynnn._binding.stream import POOL_PARTS, pool_learner
+from pydynnn._binding.thread_pool import MAX_JOBS
+from pydynnn._binding.trainers import Training
+from pydynnn._binding.tree import Tree, TreeFitter
