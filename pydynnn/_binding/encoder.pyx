@@ -5,7 +5,7 @@ from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.math cimport NAN
 
-from pydynnn._binding.base cimport doubles
+from pydynnn._binding.base cimport doubles, initialise
 from pydynnn._binding.labels cimport PyUnicode_FromObject
 
 import warnings
@@ -15,6 +15,8 @@ import numpy as np
 
 from pydynnn._inputs import NUMERIC_KINDS, as_number, as_row
 from pydynnn._rows import TableRow
+
+initialise()
 
 MAX_COLUMNS = 100_000
 

@@ -1,6 +1,5 @@
 # Networks and their objective, for optimisers written in Python.
 
-cimport numpy as cnp
 from libc.math cimport INFINITY
 
 from pydynnn._binding.base cimport check, floats_of, initialise

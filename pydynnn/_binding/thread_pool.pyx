@@ -78,10 +78,11 @@ cdef class ThreadPool:
                 PyThread_free_lock(self.workers.done[thread])
 
     def serve(self, size_t thread):
+        cdef Workers *workers = &self.workers
         with nogil:
-            while PyThread_acquire_lock(self.workers.start[thread], WAIT_LOCK) and self.workers.task:
-                take_tasks(&self.workers, thread)
-                PyThread_release_lock(self.workers.done[thread])
+            while PyThread_acquire_lock(workers.start[thread], WAIT_LOCK) and workers.task:
+                take_tasks(workers, thread)
+                PyThread_release_lock(workers.done[thread])
 
     cdef start(self):
         from threading import Thread
