@@ -81,10 +81,10 @@ def test_threads_change_no_bit_and_none_outlives_the_call(trainer):
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_ctrl_c_during_fit_leaves_the_model_as_it_was(jobs):
     model = dn.NetworkClassifier(n_jobs=jobs).partial_fit(*numeric(50))
-    before, crew = state(model), []
+    before, workers = state(model), []
 
     def interrupt():
-        crew.extend(each for each in threading.enumerate() if each.name == "pydynnn-crew")
+        workers.extend(each for each in threading.enumerate() if each.name == "pydynnn-worker")
         _thread.interrupt_main()
 
     timer = threading.Timer(0.3, interrupt)
@@ -92,7 +92,7 @@ def test_ctrl_c_during_fit_leaves_the_model_as_it_was(jobs):
     with pytest.raises(KeyboardInterrupt):
         model.fit(*numeric(3000), iterations=2**31 - 1)
     timer.join()
-    assert [thread.is_alive() for thread in crew] == [False] * (jobs - 1)
+    assert [thread.is_alive() for thread in workers] == [False] * (jobs - 1)
     assert state(model) == before
 
 
