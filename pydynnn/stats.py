@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.stats
@@ -18,6 +18,11 @@ __all__ = [
     "recovery_rows",
     "wilcoxon_holm",
 ]
+
+# The exact distributions cost the cube of these sizes. Past them the normal curve is close.
+_MOST_EXACT_PAIRS = 200
+_MOST_EXACT_RUNS = 500
+_FEW_RUNS = 8
 
 
 class Friedman(NamedTuple):
@@ -56,9 +61,9 @@ def mann_whitney_ranks(errors: Mapping[str, ArrayLike], *, alpha: float = 0.05) 
     samples = _samples(errors)
     ranks = dict.fromkeys(samples, (len(samples) + 1) / 2)
     for (a, first), (b, second) in combinations(samples.items(), 2):
-        test = scipy.stats.mannwhitneyu(first, second, alternative="two-sided")
-        if test.pvalue < alpha:
-            better, worse = (a, b) if test.statistic < first.size * second.size / 2 else (b, a)
+        p_value, first_is_lower = _mann_whitney(first, second)
+        if p_value < alpha:
+            better, worse = (a, b) if first_is_lower else (b, a)
             ranks[better] -= 0.5
             ranks[worse] += 0.5
     return ranks
@@ -79,6 +84,11 @@ def friedman(scores: Mapping[str, ArrayLike], *, lower_is_better: bool = False) 
     Friedman
         The statistic and the p-value are NaN for fewer than three learners, or when every stream
         is a tie. The p-value is the chi-square approximation, which is rough for few streams.
+
+    Examples
+    --------
+    >>> friedman({"a": [0.9, 0.8, 0.7], "b": [0.8, 0.9, 0.6], "c": [0.1, 0.2, 0.3]}).ranks["c"]
+    3.0
     """
     table = _paired(scores)
     ranks = scipy.stats.rankdata(table if lower_is_better else -table, axis=0).mean(axis=1)
@@ -92,6 +102,9 @@ def friedman(scores: Mapping[str, ArrayLike], *, lower_is_better: bool = False) 
 def wilcoxon_holm(scores: Mapping[str, ArrayLike]) -> dict[tuple[str, str], float]:
     """Compare every pair of learners by Wilcoxon's signed-rank test, with Holm's correction.
 
+    A stream on which a pair ties is left out, and equal differences share their rank. The test is
+    exact for up to 200 streams, with ties too.
+
     Parameters
     ----------
     scores : mapping
@@ -101,12 +114,14 @@ def wilcoxon_holm(scores: Mapping[str, ArrayLike]) -> dict[tuple[str, str], floa
     -------
     dict
         The corrected two-tailed p-value of each pair of names, taken in the order of `scores`.
+
+    Examples
+    --------
+    >>> wilcoxon_holm({"a": [0.9, 0.8, 0.7, 0.9, 0.6, 0.5], "b": [0.8, 0.6, 0.6, 0.5, 0.5, 0.5]})
+    {('a', 'b'): 0.0625}
     """
     rows = dict(zip(scores, _paired(scores), strict=True))
-    raw = {
-        (a, b): float(scipy.stats.wilcoxon(x, y).pvalue) if (x != y).any() else 1.0
-        for (a, x), (b, y) in combinations(rows.items(), 2)
-    }
+    raw = {(a, b): _wilcoxon(x, y) for (a, x), (b, y) in combinations(rows.items(), 2)}
     corrected, highest = dict(raw), 0.0
     for smaller, pair in enumerate(sorted(raw, key=raw.__getitem__)):
         highest = max(highest, (len(raw) - smaller) * raw[pair])
@@ -171,6 +186,51 @@ def recovery_rows(
             recovered = ends[(starts >= drift) & (ends <= following) & (curve >= level)]
             counts[index] = recovered[0] - drift if recovered.size else np.nan
     return counts
+
+
+def _wilcoxon(x: NDArray[np.float64], y: NDArray[np.float64]) -> float:
+    """Give the two-tailed p-value. With ties, SciPy's is slow or wrong, by its version."""
+    # 0.7 - 0.6 and 0.8 - 0.7 differ only by rounding, which must not break their tie.
+    rounding = 2 * np.spacing(np.maximum(abs(x), abs(y)))
+    sizes = abs(x - y)
+    order = [i for i in np.argsort(sizes) if sizes[i] > rounding[i]]
+    if not order:
+        return 1.0
+    rises = np.diff(sizes[order]) > rounding[order][1:] + rounding[order][:-1]
+    ranks = _doubled_ranks(np.cumsum([0, *rises]))
+    observed = ranks[(x > y)[order]].sum()
+    if len(ranks) > _MOST_EXACT_PAIRS:
+        z = (2 * observed - ranks.sum()) / np.linalg.norm(ranks)
+        return float(2 * scipy.stats.norm.sf(abs(z)))
+    chances = np.zeros(ranks.sum() + 1)  # of each sum of positive ranks, if signs are coin tosses
+    chances[0] = 0.5 ** len(ranks)
+    for rank in ranks:
+        chances[rank:] += chances[:-rank].copy()
+    return _two_tailed(chances, observed)
+
+
+def _mann_whitney(first: NDArray[np.float64], second: NDArray[np.float64]) -> tuple[float, bool]:
+    """Give the two-tailed p-value, and whether `first` tends to be lower."""
+    ranks = _doubled_ranks(np.concatenate([first, second]))
+    is_lower = bool(ranks[: first.size].mean() < ranks.mean())
+    few = min(ranks[: first.size], ranks[first.size :], key=len)
+    if len(few) > _FEW_RUNS or len(ranks) > _MOST_EXACT_RUNS:
+        return float(scipy.stats.mannwhitneyu(first, second, method="asymptotic").pvalue), is_lower
+    # Any tie sends SciPy to the normal curve, by which three runs against three are significant.
+    ways = np.zeros((len(few) + 1, 2 * len(few) * len(ranks) + 1))  # to pick so many with this sum
+    ways[0, 0] = 1
+    for rank in ranks:
+        ways[1:, rank:] += ways[:-1, :-rank].copy()
+    return _two_tailed(ways[-1] / ways[-1].sum(), few.sum()), is_lower
+
+
+def _doubled_ranks(values: NDArray[Any]) -> NDArray[np.intp]:
+    """Twice the mid-ranks, which makes them whole."""
+    return np.rint(2 * scipy.stats.rankdata(values)).astype(np.intp)
+
+
+def _two_tailed(chances: NDArray[np.float64], observed: int) -> float:
+    return float(min(1, 2 * chances[: observed + 1].sum(), 2 * chances[observed:].sum()))
 
 
 def _samples(values: Mapping[str, ArrayLike]) -> dict[str, NDArray[np.float64]]:

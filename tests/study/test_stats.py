@@ -1,3 +1,5 @@
+from itertools import combinations, product
+
 import numpy as np
 import pytest
 import scipy.stats
@@ -75,3 +77,42 @@ def test_bad_scores_are_refused(bad):
 def test_a_loss_is_ranked_from_the_lowest():
     losses = {"good": [0.1, 0.2], "fair": [0.3, 0.4], "bad": [0.5, 0.6]}
     assert stats.friedman(losses, lower_is_better=True).ranks == {"good": 1, "fair": 2, "bad": 3}
+
+
+def tied_samples(seed, sizes):
+    random = np.random.default_rng(seed)
+    return [random.integers(0, 5, size).astype(float) for size in sizes]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_wilcoxon_with_ties_equals_a_count_of_every_sign(seed):
+    a, b = tied_samples(seed, [2 + seed] * 2)
+    differences = (a - b)[a != b]
+    ranks = scipy.stats.rankdata(abs(differences))
+    sums = np.array(list(product([-1, 1], repeat=len(ranks)))) @ ranks
+    expected = np.mean(abs(sums) >= abs(np.sign(differences) @ ranks))
+    # In tenths, equal differences are no longer equal floats.
+    for scores in ({"a": a, "b": b}, {"a": 0.5 + a / 10, "b": 0.5 + b / 10}):
+        assert stats.wilcoxon_holm(scores)["a", "b"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("streams", "tolerance"), [(25, 1e-9), (200, 0.02), (201, 1e-9)])
+def test_wilcoxon_without_ties_agrees_with_scipy(streams, tolerance):
+    a, b = np.random.default_rng(0).random((2, streams))
+    expected = scipy.stats.wilcoxon(a, b).pvalue
+    assert stats.wilcoxon_holm({"a": a, "b": b})["a", "b"] == pytest.approx(expected, tolerance)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_mann_whitney_with_ties_equals_a_count_of_every_split(seed):
+    a, b = tied_samples(seed, [3 + seed % 4, 5])
+    b += 3
+    ranks = scipy.stats.rankdata([*a, *b])
+    sums = np.array([sum(chosen) for chosen in combinations(ranks, len(a))])
+    p_value = 2 * np.mean(sums <= ranks[: len(a)].sum())
+    for alpha, rank in [(p_value * 1.001, 1), (p_value * 0.999, 1.5)]:
+        assert stats.mann_whitney_ranks({"a": a, "b": b}, alpha=alpha)["a"] == rank
+
+
+def test_three_runs_against_three_are_never_significant():
+    assert stats.mann_whitney_ranks({"a": [0, 0, 0], "b": [1, 1, 1]}) == {"a": 1.5, "b": 1.5}
