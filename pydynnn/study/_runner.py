@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
-from concurrent.futures import BrokenExecutor, Executor, as_completed
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from os import PathLike
@@ -32,7 +32,7 @@ class Task:
     """A piece of work whose outcome depends on nothing but its own arguments, seeds included."""
 
     work: Callable[[], Mapping[str, ArrayLike]]  # picklable; returns numbers, text or their arrays
-    cost: float = 1.0  # relative time: the dearest start first, and the bar moves by it
+    cost: float = 1.0  # relative time: the slowest start first, and the bar moves by it
 
 
 class Runner:
@@ -69,6 +69,11 @@ class Runner:
         self._jobs = loky.cpu_count() if jobs is None else _checks.whole("jobs", jobs, 1, _MAX_JOBS)
         self._executor = executor
         self._progress = progress
+        self._way_on = (
+            "give the study a folder, and it will keep finished work and resume"
+            if out is None
+            else f"finished work is kept in {out}: run the study again to resume it"
+        )
         self._store = Store(None if out is None else Path(out), settings)
 
     def __enter__(self) -> Self:
@@ -120,14 +125,31 @@ class Runner:
                 names[executor.submit(_perform, task.work)] = name
             for future in as_completed(names):
                 yield names.pop(future), future.result()
-        except BrokenExecutor as error:
-            raise OSError("a worker process died; run the study again to resume it") from error
+        except Exception as error:
+            for future, name in names.items():  # which finished beside the one that failed
+                if future.done() and not future.cancelled() and future.exception() is None:
+                    yield name, future.result()
+            if cause := _executor_failure(error):
+                raise OSError(f"{cause}; {self._way_on}") from error
+            raise
         finally:
             if self._executor is None:
                 executor.shutdown(kill_workers=True)  # which trips over a cancelled future
             else:
                 for future in names:
                     future.cancel()
+
+
+def _executor_failure(error: Exception) -> str | None:
+    """Say what went wrong, if the fault is the executor's and not a task's."""
+    # Dask has errors of its own. They are known by name, since it may not be installed.
+    if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
+        return "a worker process died, perhaps for lack of memory"
+    if isinstance(error, CancelledError):
+        return "the executor cancelled a task, as Dask does when it loses its scheduler"
+    if type(error).__module__.startswith("distributed."):
+        return f"the Dask cluster failed ({type(error).__name__}: {error})"
+    return None
 
 
 def _perform(work: Callable[[], Mapping[str, ArrayLike]]) -> Outcome:

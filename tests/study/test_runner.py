@@ -4,13 +4,13 @@ import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 import pytest
 
-from pydynnn.study._runner import Runner, Task, dask_executor
+from pydynnn.study._runner import Runner, Task
 
 
 def draws(count=6):
@@ -107,24 +107,13 @@ def test_bad_options_leave_no_folder(tmp_path, options):
     assert not (tmp_path / "out").exists()
 
 
-def test_dask_survives_a_worker_killed_midway(tmp_path):
-    distributed = pytest.importorskip("distributed")
-    marker = tmp_path / "killed"
+def test_work_that_finished_beside_a_failure_is_kept(tmp_path):
+    class AtOnce(Executor):
+        def submit(self, function, *arguments):
+            with ThreadPoolExecutor(1) as thread:
+                return thread.submit(function, *arguments)
 
-    def kill_the_first_worker(work):
-        if not marker.exists():
-            marker.touch()
-            os._exit(1)
-        return work()
-
-    tasks = draws(8)
-    tasks["task 4"] = Task(partial(kill_the_first_worker, tasks["task 4"].work), cost=5)
-    with (
-        distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-        ) as cluster,
-        dask_executor(cluster.scheduler_address) as executor,
-    ):
-        outcomes = run(tasks, tmp_path / "out", executor=executor)
-    assert marker.exists()
-    assert values(outcomes) == values(run(draws(8), jobs=1))
+    with pytest.raises(ZeroDivisionError):
+        run({"bad": Task(lambda: 1 / 0), **draws(20)}, tmp_path, executor=AtOnce())
+    kept = run(dict.fromkeys(draws(20), Task(lambda: 1 / 0)), tmp_path, jobs=1)
+    assert values(kept) == values(run(draws(20), jobs=1))

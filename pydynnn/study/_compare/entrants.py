@@ -14,10 +14,11 @@ from pydynnn import _checks, models
 from pydynnn.evaluation.drivers import driver_for
 from pydynnn.evaluation.sources import Source
 from pydynnn.streams import read
+from pydynnn.streams._file import FileStream
 from pydynnn.streams._named import BUILT_IN
 from pydynnn.study._identity import describe, digest
 
-__all__ = ["describe_learner", "describe_stream", "make_learner", "make_stream"]
+__all__ = ["check_unchanged", "describe_learner", "describe_stream", "make_learner", "make_stream"]
 
 _LIBRARIES = ("river", "sklearn")
 _SEEDS = ("seed", "random_state")
@@ -75,6 +76,16 @@ def describe_stream(stream: Any) -> str:
     if not rows:
         raise ValueError("a stream has no rows")
     return f"{rows} rows [{hashed.hexdigest()[:16]}]"
+
+
+def check_unchanged(stream: Any, described: str) -> None:
+    """Refuse a file that does not hold, in this process, the rows that `describe_stream` saw."""
+    made = make_stream(stream, 0)
+    if isinstance(made, FileStream) and describe_stream(made) != described:
+        raise ValueError(
+            f"{made.name} has other rows for the worker in {os.getcwd()} than it had at the start:"
+            " give its absolute path, and keep the same file there on every worker"
+        )
 
 
 def _imported(name: str) -> Any:

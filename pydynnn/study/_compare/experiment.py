@@ -75,15 +75,25 @@ def compare(
         "window": None if window is None else _checks.whole("window", window, 1),
     }
     # Making each once also refuses a bad one before any work is done.
+    described = {name: entrants.describe_stream(item) for name, item in streams.items()}
     settings = {
         "learners": {name: entrants.describe_learner(item) for name, item in learners.items()},
-        "streams": {name: entrants.describe_stream(item) for name, item in streams.items()},
+        "streams": described,
         "seeds": seeds,
         **options,
     }
     tasks = {
         json.dumps([stream, learner, seed]): Task(
-            partial(_evaluate, learners[learner], streams[stream], seed, options, learner, stream)
+            partial(
+                _evaluate,
+                learners[learner],
+                streams[stream],
+                described[stream],
+                seed,
+                options,
+                learner,
+                stream,
+            )
         )
         for stream, learner, seed in product(streams, learners, range(seeds))
     }
@@ -108,11 +118,12 @@ def _labelled(kind: str, given: Mapping[str, Any] | Iterable[Any]) -> dict[str, 
 
 
 def _evaluate(
-    learner: Any, stream: Any, seed: int, options: dict[str, Any], *names: str
+    learner: Any, stream: Any, described: str, seed: int, options: dict[str, Any], *names: str
 ) -> dict[str, str]:
     try:
         model = entrants.make_learner(learner, seed)
         result = evaluate(model, entrants.make_stream(stream, seed), **options)
+        entrants.check_unchanged(stream, described)  # afterwards, to catch a change meanwhile too
     except ValueError as error:
         raise ValueError(f"{' on '.join(names)}: {error}") from error
     return {"result": json.dumps(result.to_dict() | {"baselines": {}})}
