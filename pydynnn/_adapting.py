@@ -14,6 +14,7 @@ class Adapter:
     """A subclass that names its `native` class takes that class's parameters."""
 
     _native: ClassVar[type[Classifier]]
+    _parameter_names: ClassVar[tuple[str, ...]]
 
     def __init_subclass__(cls, native: type[Classifier] | None = None, **options: Any) -> None:
         if native is not None:
@@ -28,6 +29,9 @@ class Adapter:
             __init__.__signature__ = signature  # type: ignore[attr-defined]
             __init__.__qualname__ = f"{cls.__name__}.__init__"
             cls._native = native
+            cls._parameter_names = tuple(signature.parameters)[1:]
+            for name in cls._parameter_names:  # an old pickle lacks those that came later
+                setattr(cls, name, signature.parameters[name].default)
             cls.__init__ = __init__  # type: ignore[method-assign]
         super().__init_subclass__(**options)
 
@@ -37,6 +41,16 @@ class Adapter:
     def _after_init(self) -> None:
         """River builds its model here. scikit-learn must wait for `fit`."""
 
-    def _new_model(self) -> Classifier:
-        names = inspect.signature(self._native.__init__).parameters
-        return self._native(**{name: getattr(self, name) for name in names if name != "self"})
+    def _new_model(self, **changes: Any) -> Classifier:
+        parameters = {name: getattr(self, name) for name in self._parameter_names}
+        return self._native(**parameters | changes)
+
+
+def refuse_changes(learned: Classifier, wanted: Classifier, way_out: str) -> None:
+    """A model that has learned cannot take other parameters, and must not seem to have."""
+    old, new = learned.parameters, wanted.parameters
+    # Threads change no result.
+    if changed := [name for name in new if new[name] != old[name] and name != "n_jobs"]:
+        raise ValueError(
+            f"{', '.join(changed)} cannot change in a model that has seen rows: {way_out}"
+        )

@@ -1,8 +1,9 @@
 """Drift detectors: they watch a series, such as a model's errors, and say when it changes."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from inspect import Parameter, Signature
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -95,6 +96,34 @@ class Detector:
     def reset(self) -> None:
         """Forget every value."""
         self._core.reset()
+
+    def clone(
+        self, new_params: Mapping[str, float] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """Make a detector with the same settings, as River's trees and forests ask for.
+
+        Parameters
+        ----------
+        new_params : mapping, optional
+            Settings to change.
+        include_attributes : bool
+            Keep what this detector has seen. By default the new one starts afresh.
+
+        Returns
+        -------
+        Detector
+
+        Examples
+        --------
+        >>> ADWIN(clock=8).clone({"delta": 0.01})
+        ADWIN(delta=0.01, clock=8)
+        """
+        twin = type(self)(**self._settings | dict(new_params or {}))
+        if include_attributes:
+            # No setting sizes the state, so it suits any settings.
+            vars(twin).update(deepcopy({k: v for k, v in vars(self).items() if k[0] != "_"}))
+            twin._core.load(*self._core.save())
+        return twin
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value!r}" for name, value in self._settings.items())

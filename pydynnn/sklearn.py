@@ -15,7 +15,7 @@ except ImportError as error:
     ) from error
 
 from pydynnn import models
-from pydynnn._adapting import Adapter
+from pydynnn._adapting import Adapter, refuse_changes
 
 __all__ = ["DiverseEnsemble", "NetworkClassifier", "StreamClassifier"]
 
@@ -32,25 +32,29 @@ class _Classifier(Adapter, ClassifierMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Start afresh, and learn `X`."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Start afresh, and learn `X`. Only the ratios of the weights matter."""
         model, y = self._new_model(), self._labels(y)
+        if sample_weight is not None and len(y) and not np.asarray(sample_weight).any():
+            raise ValueError("fit needs at least one row with a weight above zero")
         before = dict(vars(self))
         try:
-            self._fit_model(model, self._rows(X, reset=True), y)
+            self._fit_model(model, self._rows(X, reset=True), y, sample_weight)
         except BaseException:
             self.__dict__ = before  # checking X has already replaced the feature names
             raise
         self.model_, self.classes_ = model, np.unique(y)
         return self
 
-    def _fit_model(self, model: Any, X: Any, y: NDArray[Any]) -> None:
-        model.partial_fit(X, y)
+    def _fit_model(self, model: Any, X: Any, y: NDArray[Any], weights: Any) -> None:
+        model.partial_fit(X, y, sample_weight=weights)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more rows, in order. `classes` is optional, and new ones may come at any time."""
         is_first = not self.__sklearn_is_fitted__()
         model, y = self._new_model() if is_first else self.model_, self._labels(y)
+        if any(getattr(self, name) != value for name, value in model.parameters.items()):
+            refuse_changes(model, self._new_model(), "call fit to start afresh, or set it back")
         known = [] if is_first else [self.classes_]
         every_class = unique_labels(y, *known, *([] if classes is None else [classes]))
         model.partial_fit(self._rows(X, reset=is_first), y, sample_weight=sample_weight)
@@ -99,8 +103,8 @@ class NetworkClassifier(_Classifier, native=models.NetworkClassifier):
     `fit` trains on all rows at once, as the native `fit` does. `model_` is the native classifier.
     """
 
-    def _fit_model(self, model: Any, X: Any, y: NDArray[Any]) -> None:
-        model.fit(X, y)
+    def _fit_model(self, model: Any, X: Any, y: NDArray[Any], weights: Any) -> None:
+        model.fit(X, y, sample_weight=weights)
 
 
 class DiverseEnsemble(_Classifier, native=models.DiverseEnsemble):

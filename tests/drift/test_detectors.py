@@ -112,3 +112,13 @@ def test_settings_are_shown_and_checked():
         DDM().update(0.5)
     with pytest.raises(TypeError, match="ADWIN, DDM, EDDM"):
         drift.Detector()
+
+
+@every_detector
+def test_a_clone_starts_afresh_unless_asked_to_remember(kind):
+    values = errors(0, [0.1, 0.5, 0.1, 0.6])
+    expected = list(signals(kind(), values))
+    detector = kind()
+    detector.update_many(values[:1010])
+    assert list(signals(detector.clone(), values)) == expected
+    assert list(signals(detector.clone(include_attributes=True), values[1010:])) == expected[1010:]
