@@ -181,8 +181,8 @@ class EDDM(Detector):
         The number of errors before it judges.
     alpha : float, default 0.95
     beta : float, default 0.9
-        The fraction of its widest that the gap between errors must fall below for a warning, and
-        for a drift.
+        The fraction of its widest that the distance between errors must fall below for a warning,
+        and for a drift.
     """
 
     _name = "eddm"

@@ -76,7 +76,7 @@ class _Classifier(Adapter, ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def _rows(self, X: Any, reset: bool) -> Any:
-        """Check `X` by scikit-learn's rules, but leave text and gaps to the model."""
+        """Check `X` by scikit-learn's rules, but leave text and missing values to the model."""
         is_frame = hasattr(X, "columns")
         # Left to NumPy, a list that mixes numbers and text would become all text.
         dtype = object if isinstance(X, list | tuple) else None

@@ -29,7 +29,7 @@ class DiverseEnsemble(Classifier, saved_as="diverse"):
     batch : int
         The number of rows that each model is fitted to.
     archive : int
-        The number of models kept. When it is full, the stretch between two drifts that holds the
+        The number of models kept. When it is full, the period between two drifts that holds the
         most loses its oldest.
     calm : {"best", "last"}
         Who votes in calm times. "last" is several times cheaper, and relies on the detector.

@@ -60,7 +60,7 @@ def test_classes_may_be_announced_or_come_unannounced():
 
 
 @pytest.mark.parametrize("container", [list, pd.DataFrame])
-def test_text_and_gaps_reach_the_model_as_they_are(container):
+def test_text_and_missing_values_reach_the_model_as_they_are(container):
     rows = [[0.5, "red"], [None, "blue"], [1.5, "blue"]] * 30
     labels = [1, 0, 0] * 30
     adapter = dn.sklearn.StreamClassifier().fit(container(rows), labels)

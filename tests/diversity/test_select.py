@@ -40,7 +40,7 @@ def test_no_single_swap_improves_the_result(isa, models):
     q, _ = pool(models, models)
     chosen = select(q, memory=1, improvisations=0, seed=0)
     outsiders = np.setdiff1d(np.arange(models), chosen)
-    swapped = [[*np.delete(chosen, seat), other] for seat in range(10) for other in outsiders]
+    swapped = [[*np.delete(chosen, place), other] for place in range(10) for other in outsiders]
     assert mean_q(q, np.array(swapped)).min() > mean_q(q, chosen) - 1e-6
 
 

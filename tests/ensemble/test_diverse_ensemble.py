@@ -35,7 +35,7 @@ def test_last_is_the_mean_vote_of_a_scikit_learn_tree_per_batch():
     np.testing.assert_allclose(model.predict_proba(X), (votes + 0.1) / 3.2, atol=1e-6)
 
 
-def test_best_seats_the_newest_and_the_most_accurate():
+def test_best_chooses_the_newest_and_the_most_accurate():
     model = DiverseEnsemble(size=4, batch=BATCH, detector=None)
     model.partial_fit(*concepts([0, 1, 0], batches=[3, 5, 1]))
     assert model.members_ == (0, 1, 2, 8)
@@ -78,14 +78,14 @@ def test_the_caller_can_signal_a_drift_and_calm_returns():
 
 
 def test_without_the_accuracy_term_members_of_other_concepts_are_chosen():
-    def concepts_seated(weight):
+    def concepts_chosen(weight):
         model = DiverseEnsemble(size=4, batch=BATCH, accuracy_weight=weight, diverse_batches=99)
         model.signal_drift()
         model.partial_fit(*concepts([0, 1, 2, 0], batches=[5, 5, 5, 1]))
         return {batch // 5 for batch in model.members_[:-1]}
 
-    assert concepts_seated(1000) == {0}
-    assert len(concepts_seated(0)) > 1
+    assert concepts_chosen(1000) == {0}
+    assert len(concepts_chosen(0)) > 1
 
 
 def test_stale_members_do_not_outvote_the_first_of_a_new_concept():

@@ -94,20 +94,20 @@ void dn_choose_diverse(dn_chooser *chooser, dn_answers answers, size_t size, flo
     dn_search_start(chooser->search, &problem, dn_random_bits(random));
     while (dn_search_step(chooser->search))
         ;
-    for (size_t seat = 0; seat < size; seat++)
-        members[seat] = chooser->ranking[dn_search_best(chooser->search)[seat]];
+    for (size_t i = 0; i < size; i++)
+        members[i] = chooser->ranking[dn_search_best(chooser->search)[i]];
 }
 
 /* The variance of the difference between two counts is about their sum. */
 size_t dn_drop_laggards(const dn_chooser *chooser, size_t size, uint32_t *members) {
     double fewest = INFINITY;
-    for (size_t seat = 0; seat < size; seat++)
-        fewest = fmin(fewest, chooser->errors[members[seat]]);
+    for (size_t i = 0; i < size; i++)
+        fewest = fmin(fewest, chooser->errors[members[i]]);
     size_t kept = 0;
-    for (size_t seat = 0; seat < size; seat++) {
-        double errors = chooser->errors[members[seat]];
+    for (size_t i = 0; i < size; i++) {
+        double errors = chooser->errors[members[i]];
         if (errors - fewest <= LAGGING_DEVIATIONS * sqrt(errors + fewest))
-            members[kept++] = members[seat];
+            members[kept++] = members[i];
     }
     return kept;
 }

@@ -22,11 +22,11 @@ struct dn_search {
     dn_search_problem problem;
     dn_random random;
     size_t steps;
-    harmony *memory; /* best first, and a spare one after the last */
-    uint32_t *notes; /* holds the harmonies' members */
-    bool *taken;     /* per model; false between steps */
-    float *bias;     /* per model */
-    float *joining;  /* per model: what it would add to the cost; infinite for a member */
+    harmony *memory;  /* best first, and a spare one after the last */
+    uint32_t *stored; /* holds the harmonies' members */
+    bool *taken;      /* per model; false between steps */
+    float *bias;      /* per model */
+    float *joining;   /* per model: what it would add to the cost; infinite for a member */
 };
 
 dn_status dn_search_create(const dn_search_settings *settings, size_t most_models, size_t most_size,
@@ -35,7 +35,7 @@ dn_status dn_search_create(const dn_search_settings *settings, size_t most_model
     if (!search) return DN_NO_MEMORY;
     search->settings = *settings;
     if (!(search->memory = DN_ALLOC(harmony, settings->memory + 1)) ||
-        !(search->notes = DN_ALLOC(uint32_t, (settings->memory + 1) * most_size)) ||
+        !(search->stored = DN_ALLOC(uint32_t, (settings->memory + 1) * most_size)) ||
         !(search->taken = DN_ALLOC(bool, most_models)) ||
         !(search->bias = DN_ALLOC(float, most_models)) ||
         !(search->joining = DN_ALLOC(float, most_models))) {
@@ -49,7 +49,7 @@ dn_status dn_search_create(const dn_search_settings *settings, size_t most_model
 void dn_search_destroy(dn_search *search) {
     if (!search) return;
     dn_free(search->memory);
-    dn_free(search->notes);
+    dn_free(search->stored);
     dn_free(search->taken);
     dn_free(search->bias);
     dn_free(search->joining);
@@ -61,7 +61,7 @@ void dn_search_start(dn_search *search, const dn_search_problem *problem, uint64
     search->random = dn_random_seeded(seed);
     search->steps = 0;
     for (size_t i = 0; i <= search->settings.memory; i++)
-        search->memory[i] = (harmony){INFINITY, search->notes + i * problem->size};
+        search->memory[i] = (harmony){INFINITY, search->stored + i * problem->size};
     float per_accuracy = -problem->accuracy_weight * (float)dn_max(problem->size - 1, 1) / 2;
     for (size_t model = 0; model < problem->models; model++)
         search->bias[model] = problem->accuracy ? per_accuracy * problem->accuracy[model] : 0;
@@ -91,31 +91,31 @@ static void rank(dn_search *search, size_t place) {
     search->memory[place] = moving;
 }
 
-static uint32_t recall_note(dn_search *search, size_t seat) {
+static uint32_t recall_member(dn_search *search, size_t place) {
     dn_random *random = &search->random;
-    uint32_t note =
-        search->memory[dn_random_below(random, (uint32_t)search->settings.memory)].members[seat];
-    if (dn_random_uniform(random) >= search->settings.par) return note;
-    uint32_t neighbour = dn_random_below(random, 2) ? note + 1 : note - 1;
-    return neighbour < search->problem.models ? neighbour : note;
+    uint32_t model =
+        search->memory[dn_random_below(random, (uint32_t)search->settings.memory)].members[place];
+    if (dn_random_uniform(random) >= search->settings.par) return model;
+    uint32_t neighbour = dn_random_below(random, 2) ? model + 1 : model - 1;
+    return neighbour < search->problem.models ? neighbour : model;
 }
 
 static void improvise(dn_search *search, size_t place, float hmcr) {
     uint32_t *members = search->memory[place].members, models = (uint32_t)search->problem.models;
-    for (size_t seat = 0; seat < search->problem.size; seat++) {
-        uint32_t note = hmcr > 0 && dn_random_uniform(&search->random) < hmcr
-                            ? recall_note(search, seat)
-                            : dn_random_below(&search->random, models);
-        while (search->taken[note])
-            note = dn_random_below(&search->random, models);
-        search->taken[members[seat] = note] = true;
+    for (size_t place = 0; place < search->problem.size; place++) {
+        uint32_t model = hmcr > 0 && dn_random_uniform(&search->random) < hmcr
+                             ? recall_member(search, place)
+                             : dn_random_below(&search->random, models);
+        while (search->taken[model])
+            model = dn_random_below(&search->random, models);
+        search->taken[members[place] = model] = true;
     }
-    for (size_t seat = 0; seat < search->problem.size; seat++)
-        search->taken[members[seat]] = false;
+    for (size_t place = 0; place < search->problem.size; place++)
+        search->taken[members[place]] = false;
     rank(search, place);
 }
 
-/* Gives each seat in turn to the model that fills it best, until no seat changes hands. */
+/* Replaces each member in turn by the best model for its place, until none changes. */
 static void descend(dn_search *search, size_t place) {
     const dn_search_kernels *kernels = dn_search_kernels_active();
     uint32_t *members = search->memory[place].members;
@@ -123,21 +123,21 @@ static void descend(dn_search *search, size_t place) {
     float sign = search->problem.sign, *joining = search->joining;
 
     memcpy(joining, search->bias, models * sizeof *joining);
-    for (size_t seat = 0; seat < size; seat++) {
-        kernels->add(joining, sign, row_of(search, members[seat]), models);
-        joining[members[seat]] = INFINITY;
+    for (size_t place = 0; place < size; place++) {
+        kernels->add(joining, sign, row_of(search, members[place]), models);
+        joining[members[place]] = INFINITY;
     }
     for (size_t turn = 0, settled = 0; settled < size && turn < MOST_ROUNDS * size;
          turn++, settled++) {
-        uint32_t *seat = &members[turn % size], leaving = *seat;
+        uint32_t *place = &members[turn % size], leaving = *place;
         const float *row = row_of(search, leaving);
         double held = cost_beside(search, leaving, members, size) - LEAST_GAIN;
         size_t rival = kernels->least(joining, -sign, row, models, (float)held);
         if (rival == models) continue;
         /* The running sums only propose: their rounding could swap two equals for ever. */
-        *seat = (uint32_t)rival;
-        if (cost_beside(search, *seat, members, size) >= held) {
-            *seat = leaving;
+        *place = (uint32_t)rival;
+        if (cost_beside(search, *place, members, size) >= held) {
+            *place = leaving;
             continue;
         }
         kernels->add(joining, -sign, row, models);

@@ -1,8 +1,8 @@
 /* EDDM: Baena-Garcia, del Campo-Avila, Fidalgo, Bifet, Gavalda and Morales-Bueno, "Early drift
  * detection method", 2006.
  *
- * The gap between errors, as its mean plus two standard deviations, is compared with the widest
- * that it has been. */
+ * The distance between errors, as its mean plus two standard deviations, is compared with the
+ * widest that it has been. */
 #include <math.h>
 
 #include "algorithms/drift/detector.h"
@@ -10,8 +10,8 @@
 enum { WARM_UP, WARNING, DRIFT };
 
 typedef struct eddm {
-    uint64_t rows, errors, gap;
-    double mean, squares; /* of the gaps, by Welford's method */
+    uint64_t rows, errors, distance;
+    double mean, squares; /* of the distances, by Welford's method */
     double widest;
     bool warning; /* holds from one error to the next */
 } eddm;
@@ -19,13 +19,13 @@ typedef struct eddm {
 static dn_signal update(void *state, const double *settings, double error) {
     eddm *seen = state;
     seen->rows++;
-    seen->gap++;
+    seen->distance++;
     if (error != 0) {
-        double errors = (double)++seen->errors, gap = (double)seen->gap;
-        double deviation = gap - seen->mean;
+        double errors = (double)++seen->errors, distance = (double)seen->distance;
+        double deviation = distance - seen->mean;
         seen->mean += deviation / errors;
-        seen->squares += deviation * (gap - seen->mean);
-        seen->gap = 0;
+        seen->squares += deviation * (distance - seen->mean);
+        seen->distance = 0;
 
         double reach = seen->mean + (errors > 1 ? 2 * sqrt(seen->squares / (errors - 1)) : 0);
         if (reach > seen->widest) {
@@ -42,7 +42,7 @@ static void serialise_seen(void *state, dn_state *saved) {
     eddm *seen = state;
     dn_state_u64(saved, "rows", &seen->rows);
     dn_state_u64(saved, "errors", &seen->errors);
-    dn_state_u64(saved, "gap", &seen->gap);
+    dn_state_u64(saved, "gap", &seen->distance);
     dn_state_doubles(saved, "mean", &seen->mean, 1);
     dn_state_doubles(saved, "squares", &seen->squares, 1);
     dn_state_doubles(saved, "widest", &seen->widest, 1);

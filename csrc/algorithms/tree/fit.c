@@ -1,5 +1,5 @@
-/* A node owns one stretch of entries, which holds its rows' part of every run (see columns.h). A
- * split partitions the stretch stably, so no node sorts again. Nodes are settled in the order in
+/* A node owns one range of entries, which holds its rows' part of every run (see columns.h). A
+ * split partitions the range stably, so no node sorts again. Nodes are settled in the order in
  * which they were made, which needs no stack. */
 #include "algorithms/tree/fit.h"
 

@@ -4,7 +4,7 @@
 
 #include "learners/ddd/bag.h"
 
-/* The bags that vote come first. A row's notes are their predictions. */
+/* The bags that vote come first. A row's cache holds their predictions. */
 enum { NEW_LOW, OLD_LOW, OLD_HIGH, VOTERS, NEW_HIGH = VOTERS, BAGS };
 
 /* A drift stays open at least this long, or a few lucky rows would discard the old bags. */

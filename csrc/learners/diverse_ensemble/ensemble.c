@@ -32,7 +32,7 @@ typedef struct ensemble {
     record *records; /* the archive, oldest first; those from `count` on only name free slots */
     size_t count;
     uint32_t *serving; /* places in the archive */
-    size_t seats;
+    size_t serving_count;
     uint64_t batches, drifts;
     size_t diverse_left; /* batches that will still end with a diverse choice */
     size_t since_drift;  /* recent rows taken to be of the present concept; at most a batch */
@@ -75,13 +75,13 @@ static void predict(dn_learner *learner, dn_row *row, double *scores) {
     ensemble *self = (ensemble *)learner;
     for (size_t label = 0; label < learner->classes; label++)
         scores[label] = PRIOR_VOTE / (double)learner->classes;
-    for (size_t seat = 0; seat < self->seats; seat++)
-        self->members->methods->vote(self->members, self->records[self->serving[seat]].slot,
-                                     row->raw, scores);
+    for (size_t i = 0; i < self->serving_count; i++)
+        self->members->methods->vote(self->members, self->records[self->serving[i]].slot, row->raw,
+                                     scores);
     uint32_t likeliest = 0;
     for (uint32_t label = 1; label < learner->classes; label++)
         if (scores[label] > scores[likeliest]) likeliest = label;
-    row->row_cache[0] = self->seats ? (float)likeliest : NO_PREDICTION;
+    row->row_cache[0] = self->serving_count ? (float)likeliest : NO_PREDICTION;
 }
 
 static dn_examples ring_rows(const ensemble *self, size_t first, size_t count) {
@@ -126,11 +126,11 @@ static void choose(ensemble *self) {
     } else if (others && others < past && self->settings.best_when_calm) {
         dn_choose_best(self->chooser, judge(self, past), others, self->serving);
     } else {
-        for (size_t seat = 0; seat < others; seat++)
-            self->serving[seat] = (uint32_t)(past - others + seat);
+        for (size_t i = 0; i < others; i++)
+            self->serving[i] = (uint32_t)(past - others + i);
     }
     self->serving[others] = (uint32_t)past;
-    self->seats = others + 1;
+    self->serving_count = others + 1;
 }
 
 /* The oldest idle member of the era that has most of them, so that a long concept does not push the
@@ -138,8 +138,8 @@ static void choose(ensemble *self) {
 static size_t most_expendable(ensemble *self) {
     for (size_t place = 0; place < self->count; place++)
         self->spared[place] = place + self->settings.size > self->count;
-    for (size_t seat = 0; seat < self->seats; seat++)
-        self->spared[self->serving[seat]] = true;
+    for (size_t i = 0; i < self->serving_count; i++)
+        self->spared[self->serving[i]] = true;
     size_t choice = 0, most = 0, first = 0, idle = 0;
     for (size_t place = 0; place < self->count; place++) {
         if (self->spared[place]) continue;
@@ -257,8 +257,8 @@ static void serialise_ensemble(dn_learner *learner, dn_state *state) {
         members->methods->serialise(members, at->slot, learner->features, learner->classes, state);
     }
     dn_state_leave(state);
-    dn_state_count(state, "serving_count", &self->seats, self->settings.size);
-    dn_state_indices(state, "serving", self->serving, self->seats, self->count);
+    dn_state_count(state, "serving_count", &self->serving_count, self->settings.size);
+    dn_state_indices(state, "serving", self->serving, self->serving_count, self->count);
 }
 
 static void destroy(dn_learner *learner) {
@@ -334,10 +334,10 @@ uint64_t dn_ensemble_drifts(const dn_learner *learner) {
 }
 
 size_t dn_ensemble_serving(const dn_learner *learner) {
-    return ((const ensemble *)learner)->seats;
+    return ((const ensemble *)learner)->serving_count;
 }
 
-uint64_t dn_ensemble_batch_of(const dn_learner *learner, size_t seat) {
+uint64_t dn_ensemble_batch_of(const dn_learner *learner, size_t member) {
     const ensemble *self = (const ensemble *)learner;
-    return self->records[self->serving[seat]].batch;
+    return self->records[self->serving[member]].batch;
 }

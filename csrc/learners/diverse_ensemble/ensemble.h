@@ -26,7 +26,7 @@ bool dn_is_ensemble(const dn_learner *learner);
 void dn_ensemble_signal_drift(dn_learner *learner);
 uint64_t dn_ensemble_drifts(const dn_learner *learner);
 size_t dn_ensemble_serving(const dn_learner *learner);
-/* The number of the batch that the member in this seat was fitted to. */
-uint64_t dn_ensemble_batch_of(const dn_learner *learner, size_t seat);
+/* The number of the batch that a serving member was fitted to. */
+uint64_t dn_ensemble_batch_of(const dn_learner *learner, size_t member);
 
 #endif
