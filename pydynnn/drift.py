@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pydynnn import _checks, _core
+from pydynnn import _checks, _core, _format
 
 __all__ = ["ADWIN", "DDM", "EDDM", "Detector"]
 
@@ -129,12 +129,19 @@ class Detector:
         settings = ", ".join(f"{name}={value!r}" for name, value in self._settings.items())
         return f"{type(self).__name__}({settings})"
 
-    def __getstate__(self) -> tuple[dict[str, float], tuple[bytes, int]]:
-        return self._settings, self._core.save()
+    def __getstate__(self) -> bytes:
+        arrays, signal = self._core.save()
+        return _format.pack({"detector": self._to_dict(), "signal": signal}, arrays)
 
-    def __setstate__(self, state: tuple[dict[str, float], tuple[bytes, int]]) -> None:
-        Detector.__init__(self, **state[0])
-        self._core.load(*state[1])
+    def __setstate__(self, state: bytes | tuple[dict[str, float], tuple[bytes, int]]) -> None:
+        if isinstance(state, bytes):
+            header, arrays = _format.upgraded(*_format.unpack(state))
+        else:  # version 1 had no container
+            settings, (fields, signal) = state
+            saved = {"detector": {"name": self._name, **settings}, "signal": signal}
+            header, arrays = _format.upgraded(1, saved | {"state": memoryview(fields)})
+        Detector.__init__(self, **{k: v for k, v in header["detector"].items() if k != "name"})
+        self._core.load(arrays, header["signal"])
 
 
 class ADWIN(Detector):

@@ -1,6 +1,7 @@
 # Drift detectors. Every call keeps the GIL, so threads may share one.
 
-from pydynnn._binding.base cimport DN_OK, check, initialise
+from pydynnn._binding.base cimport check, initialise
+from pydynnn._binding.state cimport State
 
 initialise()
 
@@ -77,17 +78,15 @@ cdef class Detector:
     def warning(self):
         return self.signal == DN_WARNING
 
-    cdef size_t archive(self, unsigned char *state, size_t size, bint loading) except 0:
-        cdef dn_state archive = dn_state(state, size, 0, loading, DN_OK)
-        dn_detector_serialise(&self.detector, &archive)
-        check(archive.status)
-        return archive.position
-
     def save(self):
-        state = bytearray(self.archive(NULL, 0, False))
-        self.archive(state, len(state), False)
-        return bytes(state), self.signal
+        cdef State saved = State()
+        dn_detector_serialise(&self.detector, &saved.state)
+        return saved.arrays(), self.signal
 
-    def load(self, bytes state not None, dn_signal signal):
-        self.archive(state, len(state), True)
-        self.signal = signal
+    def load(self, dict arrays not None, int signal):
+        if not DN_CALM <= signal <= DN_FALL:
+            raise ValueError(f"{signal} is not a detector's signal")
+        cdef State saved = State(arrays)
+        dn_detector_serialise(&self.detector, &saved.state)
+        saved.finish()
+        self.signal = <dn_signal>signal

@@ -12,6 +12,7 @@ cold_modules = [
   'network',
   'network_learner',
   'scenario',
+  'state',
   'stream',
   'thread_pool',
   'trainers',

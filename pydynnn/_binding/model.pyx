@@ -1,13 +1,12 @@
 # A classifier as Python sees it: the encoder and label table around the C classifier, under a lock.
 
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-
-from pydynnn._binding.base cimport DN_CORRUPT, DN_OK, Learner, check, doubles, initialise
+from pydynnn._binding.base cimport Learner, check, doubles, initialise
 from pydynnn._binding.encoder cimport encodable
 from pydynnn._binding.labels cimport as_key
 from pydynnn._binding.lock cimport (
     acquire, acquire_after_others, held_by_this_thread, release, watch_forks
 )
+from pydynnn._binding.state cimport State
 
 import numpy as np
 
@@ -210,36 +209,24 @@ cdef class Model:
         }
 
     def _snapshot(self):
-        """Give the encoder, the labels and the core's state as bytes, all from one moment."""
-        cdef dn_state archive = dn_state(NULL, 0, 0, False, DN_OK)
+        """Give the encoder, the labels and the core's named arrays, all from one moment."""
+        cdef State saved = State()
         cdef bint locked = self.enter_to_read(for_long=True)
         try:
             with nogil:
-                dn_model_serialise(self.core, &archive)
-            state = PyBytes_FromStringAndSize(NULL, archive.position)
-            archive = dn_state(
-                <unsigned char *>PyBytes_AS_STRING(state), archive.position, 0, False, DN_OK
-            )
-            with nogil:
-                dn_model_serialise(self.core, &archive)
-            check(archive.status)
-            return self.encoder, self.labels, state
+                dn_model_serialise(self.core, &saved.state)
+            return self.encoder, self.labels, saved.arrays()
         finally:
             if locked:
                 release(&self.lock)
 
-    def _restore(
-        self, Encoder encoder not None, Labels labels not None, const unsigned char[::1] state
-    ):
+    def _restore(self, Encoder encoder not None, Labels labels not None, dict arrays not None):
         """Fill a model that was just made, and that no other thread can see."""
-        if len(state) == 0:
-            check(DN_CORRUPT)
-        cdef dn_state archive = dn_state(<unsigned char *>&state[0], len(state), 0, True, DN_OK)
+        cdef State saved = State(arrays)
         self.grow(encoder, labels)
         with nogil:
-            dn_model_serialise(self.core, &archive)
-        check(archive.status)
-        check(DN_OK if archive.position == archive.size else DN_CORRUPT)
+            dn_model_serialise(self.core, &saved.state)
+        saved.finish()
 
     def _adopt(self, Model other not None):
         """Trade states with a model that no other thread can see."""

@@ -85,10 +85,17 @@ typedef dn_status make_learner(dn_learner **learner);
 static dn_state saved(dn_model *classifier) {
     dn_state state = {0};
     dn_model_serialise(classifier, &state);
-    state = (dn_state){.bytes = malloc(state.position), .size = state.position};
-    dn_model_serialise(classifier, &state);
     if (state.status) abort();
     return state;
+}
+
+static bool equal(const dn_state *one, const dn_state *other) {
+    bool same = one->count == other->count;
+    for (uint32_t i = 0; same && i < one->count; i++) {
+        const dn_state_entry *a = &one->entries[i], *b = &other->entries[i];
+        same = a->used == b->used && (!a->used || !memcmp(a->bytes, b->bytes, a->used));
+    }
+    return same;
 }
 
 /* A stream with late labels, whose features and classes keep growing. */
@@ -135,12 +142,12 @@ int main(void) {
         sabotage = true;
         failures = 0;
         dn_state disturbed = run(models[i].make);
-        bool same = calm.size == disturbed.size && !memcmp(calm.bytes, disturbed.bytes, calm.size);
+        bool same = equal(&calm, &disturbed);
         printf("%s: %s after %ld failed allocations\n", models[i].name,
                same ? "the same" : "DIFFERENT", failures);
         all_same &= same && failures > 0;
-        free(calm.bytes);
-        free(disturbed.bytes);
+        dn_state_release(&calm);
+        dn_state_release(&disturbed);
     }
     return all_same ? EXIT_SUCCESS : EXIT_FAILURE;
 }

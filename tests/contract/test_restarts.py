@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 import pydynnn as dn
-from pydynnn import _core
-from pydynnn.models import _file
+from pydynnn import _core, _format
 from tests.contract.rows import messy, numeric, state
 
 PAIRS = list(messy(1100))
@@ -70,14 +69,15 @@ def test_a_file_opens_on_every_instruction_set(trained, tmp_path):
 
 
 def test_altered_state_behind_a_good_checksum_is_refused_or_harmless(make, tmp_path):
-    header, saved = _file.unpack(go_on(make(), 0, 613)._to_bytes())
+    header, saved = _format.upgraded(*_format.unpack(go_on(make(), 0, 613)._to_bytes()))
     rng, path, refused = np.random.default_rng(0), tmp_path / "model", 0
-    for _ in range(100):
-        altered = bytearray(saved)
-        # Counts and indices gather near the ends of each part, weights in between.
-        place = int(len(saved) * rng.beta(0.4, 0.4)) // 4 * 4
-        altered[place : place + 4] = rng.choice([b"\xff" * 4, b"\xff\xff\x7f\x7f", rng.bytes(4)])
-        path.write_bytes(_file.pack(header, bytes(altered)))
+    for name in rng.choice([name for name, array in saved.items() if array.size], 100):
+        altered = saved[name].copy()
+        content = altered.view(np.uint8)
+        place = rng.integers(len(content)) // 4 * 4
+        word = [b"\xff" * 4, b"\xff\xff\x7f\x7f", rng.bytes(4)][rng.integers(3)]
+        content[place : place + 4] = list(word)[: len(content) - place]
+        path.write_bytes(_format.pack(header, saved | {name: altered}))
         try:
             model = dn.load(path)
         except ValueError:

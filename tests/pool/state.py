@@ -18,66 +18,68 @@ def without(*parts, **parameters):
 
 
 class Reader:
-    def __init__(self, content):
-        self.content, self.position = content, 0
+    """The arrays under one path."""
 
-    def array(self, dtype, *shape):
-        values = np.frombuffer(self.content, dtype, int(np.prod(shape)), self.position)
-        self.position += values.nbytes
-        return values.reshape(shape)
+    def __init__(self, arrays, path=""):
+        self.arrays, self.path = arrays, path
 
-    def floats(self, *shape):
-        return self.array("<f4", *shape).astype(float)
+    def __truediv__(self, level):
+        return Reader(self.arrays, f"{self.path}{level}/")
 
-    def whole(self):
-        return int(self.array("<u8"))
+    def __getitem__(self, name):
+        values = self.arrays.get(self.path + name, np.empty(0, np.uint8))
+        return values.astype(float) if values.dtype.kind == "f" else values
 
-    def scaler(self, features):
-        return SimpleNamespace(**{name: self.array("<f8", features) for name in SCALER})
+    def one(self, name):
+        return self[name].item()
 
-    def net(self, features, classes, lags):
+    def scaler(self):
+        return SimpleNamespace(**{name: self[name] for name in SCALER})
+
+    def net(self, classes, lags):
         return {
-            "from_features": self.floats(2 * features, UNITS),
-            "from_labels": self.floats(classes, lags, UNITS),
-            "bias": self.floats(UNITS),
-            "to_classes": self.floats(classes, UNITS),
+            "from_features": self["from_features"].reshape(-1, UNITS),
+            "from_labels": self["from_labels"].reshape(classes, lags, UNITS),
+            "bias": self["bias"],
+            "to_classes": self["to_classes"].reshape(classes, UNITS),
         }
 
     def memory(self, dimensions):
-        count, next_slot = self.whole(), self.whole()
         memory = SimpleNamespace(
-            next=next_slot,
-            relevance=self.floats(dimensions),
-            weights=self.floats(count),
-            labels=self.array("<u4", count),
+            next=self.one("next"),
+            **{name: self[name] for name in ("relevance", "weights", "labels")},
         )
+        pairs, values = (dimensions + 1) // 2, self["points"].view("<i2")
         blocks = [
-            self.array("<i2", (dimensions + 1) // 2, min(BLOCK, count - first), 2)
-            for first in range(0, count, BLOCK)
+            values[first : first + BLOCK * pairs * 2].reshape(pairs, -1, 2)
+            for first in range(0, len(values), BLOCK * pairs * 2 or 1)
         ]
-        pairs = np.concatenate(blocks, axis=1) if blocks else np.zeros((dimensions, 0, 2))
-        memory.points = np.hstack(list(pairs))[:, :dimensions] / 2048
+        joined = np.concatenate(blocks, axis=1) if blocks else np.zeros((dimensions, 0, 2))
+        memory.points = np.hstack(list(joined))[:, :dimensions] / 2048
         return memory
 
 
 def read(model):
-    """The model has no waiting rows, and its labels first came in the order 0, 1, 2..."""
-    encoder, labels, content = model._snapshot()
+    """The model's labels first came in the order 0, 1, 2..."""
+    encoder, labels, arrays = model._snapshot()
     features, classes = len(encoder.columns), len(labels.values)
     lags = 2 * model.parameters["latest_labels"]
-    reader, state = Reader(content), SimpleNamespace(features=features, classes=classes)
-    reader.array("<u8", 2)
-    state.scaler = reader.scaler(features)
-    reader.array("<u8", 4 + 2)  # the waiting rows' counters; the seed and the generator
-    state.lessons, state.mean_weight = reader.whole(), reader.floats()
-    state.latest = [int(label) - 1 for label in reader.array("<u4", 2) if label]
-    state.class_mass, state.rows = reader.floats(classes), reader.whole()
-    state.root_scaler = reader.scaler(features)
-    state.negative, state.missing, state.mean, state.spread = reader.floats(4, features)
-    state.nets = [reader.net(features, classes, lags) for _ in range(4)]
-    state.short, state.long = reader.memory(2 * features), reader.memory(features)
-    state.trust, state.gradient_energy = reader.floats(SEATS), reader.floats()
-    state.evidence, state.concept_rows = reader.floats(), reader.whole()
-    reader.array("<u8", 2)
-    state.archived = reader.whole()
+    state, learner = SimpleNamespace(features=features, classes=classes), Reader(arrays) / "learner"
+    inputs, vote, archive = learner / "inputs", learner / "vote", learner / "networks/archive"
+    state.scaler = (Reader(arrays) / "scaler").scaler()
+    state.lessons, state.mean_weight = learner.one("updates"), learner.one("mean_weight")
+    state.latest = [int(label) - 1 for label in learner["latest_labels"] if label]
+    state.class_mass, state.rows = learner["class_mass"], inputs.one("rows")
+    state.root_scaler = (inputs / "root_scaler").scaler()
+    state.negative, state.missing = inputs["negative_share"], inputs["missing_share"]
+    state.mean, state.spread = inputs["recent_mean"], inputs["recent_deviation"]
+    state.nets = [
+        (learner / "networks" / name).net(classes, lags)
+        for name in ("quick", "nimble", "steady", "averaged")
+    ]
+    state.short = (learner / "short_neighbours").memory(2 * features)
+    state.long = (learner / "long_neighbours").memory(features)
+    state.trust, state.gradient_energy = vote["weights"], vote.one("gradient_energy")
+    state.evidence, state.concept_rows = archive.one("evidence"), archive.one("concept_rows")
+    state.archived = archive.one("count")
     return state

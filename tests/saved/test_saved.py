@@ -27,7 +27,7 @@ def test_a_version_1_file_opens_whole_and_goes_on(name, isa, tmp_path):
     model = dn.load(FOLDER / f"{name}.model")
     assert_answers_as_it_did(model, name)
     model.save(tmp_path / "again")
-    assert (tmp_path / "again").read_bytes() == (FOLDER / f"{name}.model").read_bytes()
+    assert_answers_as_it_did(dn.load(tmp_path / "again"), name)
 
     assert [model.reveal(key, "big") for key in (599, 600, 602)] == [False, True, True]
     model.partial_fit(ROWS * 100, ["red", "big", "new"] * 100)
