@@ -36,6 +36,10 @@ typedef struct dn_learner_methods {
      */
     dn_status (*grow)(dn_learner *learner, dn_shape shape);
 
+    /* Optional: the floats of a row's `row_cache` at a shape, in place of `cache_per_row`. It never
+     * falls as the shape grows. */
+    size_t (*row_cache_size)(const dn_learner *learner, dn_shape shape);
+
     /* Optional: scratch space for one thread, for the learner once it has this shape. A learner
      * that has it writes nothing of its own in `predict`, so threads can predict at once. */
     dn_status (*create_workspace)(const dn_learner *learner, dn_shape shape, void **workspace);
@@ -59,7 +63,8 @@ typedef struct dn_learner_methods {
      * was never reported, and goes to `learn` alone. */
     void (*report)(dn_learner *learner, const dn_row *row, dn_target target);
 
-    /* When loading, the learner was just created and grown in one step to the saved shape. */
+    /* When loading, the learner was just created and grown in one step to the saved shape. If
+     * the file lacks some of its parts, it may then lower the sizes of its caches. */
     void (*serialise)(dn_learner *learner, dn_state *state);
 
     void (*destroy)(dn_learner *learner);

@@ -6,15 +6,30 @@
 #include "base/memory.h"
 
 static dn_row_shape shape_at(const dn_learner *learner, size_t features, size_t classes) {
+    const dn_learner_methods *methods = learner->methods;
+    const dn_shape shape = {features, classes, 0};
     return (dn_row_shape){.features = features,
                           .feature_cache = features * learner->cache_per_feature,
                           .class_cache = classes * learner->cache_per_class,
-                          .row_cache = learner->cache_per_row};
+                          .row_cache = methods->row_cache_size
+                                           ? methods->row_cache_size(learner, shape)
+                                           : learner->cache_per_row};
 }
 
 static dn_row_shape present_shape(const dn_model *model) {
     const dn_learner *learner = model->learner;
     return shape_at(learner, learner->features, learner->classes);
+}
+
+static dn_status create_workspace(const dn_learner *learner, dn_shape shape, dn_row *row) {
+    const dn_learner_methods *methods = learner->methods;
+    return methods->create_workspace ? methods->create_workspace(learner, shape, &row->workspace)
+                                     : DN_OK;
+}
+
+static void release_row(const dn_learner *learner, dn_row *row) {
+    if (row->workspace) learner->methods->destroy_workspace(row->workspace);
+    dn_row_release(row);
 }
 
 dn_status dn_model_create(dn_learner *learner, size_t most_waiting, uint64_t most_age,
@@ -23,7 +38,8 @@ dn_status dn_model_create(dn_learner *learner, size_t most_waiting, uint64_t mos
     if (!made) return DN_NO_MEMORY;
     made->probabilities = DN_ALLOC(double, 0);
     if (!made->probabilities || dn_waiting_create(&made->waiting, most_waiting, most_age) ||
-        dn_row_create(&made->row, shape_at(learner, 0, 0))) {
+        dn_row_create(&made->row, shape_at(learner, 0, 0)) ||
+        create_workspace(learner, (dn_shape){0}, &made->row)) {
         dn_model_destroy(made);
         return DN_NO_MEMORY;
     }
@@ -35,10 +51,10 @@ dn_status dn_model_create(dn_learner *learner, size_t most_waiting, uint64_t mos
 
 void dn_model_destroy(dn_model *model) {
     if (!model) return;
+    release_row(model->learner, &model->row);
     if (model->learner) model->learner->methods->destroy(model->learner);
     dn_scaler_release(&model->scaler);
     dn_waiting_release(&model->waiting);
-    dn_row_release(&model->row);
     dn_free(model->order);
     dn_free(model->probabilities);
     dn_free(model);
@@ -56,22 +72,24 @@ dn_status dn_model_grow(dn_model *model, size_t features, size_t classes, const 
 
     /* The learner grows last, since that is the one step that cannot be undone. */
     dn_row row = {0};
+    const dn_row_shape old_shape = present_shape(model);
     dn_row_shape shape = shape_at(learner, features, classes);
     uint32_t *own_order = DN_ALLOC(uint32_t, classes);
     double *probabilities = DN_ALLOC(double, dn_padded(classes));
     dn_status status = own_order && probabilities ? dn_row_create(&row, shape) : DN_NO_MEMORY;
+    if (!status) status = create_workspace(learner, (dn_shape){features, classes, 0}, &row);
     if (!status) status = dn_scaler_reserve(&model->scaler, features);
     if (!status) status = learner->methods->grow(learner, (dn_shape){features, classes, 0});
     if (status) {
-        dn_row_release(&row);
+        release_row(learner, &row);
         dn_free(own_order);
         dn_free(probabilities);
         return status;
     }
 
     /* A presented row stays, and is widened as it would have been had it waited. */
-    dn_row_copy(&model->row, present_shape(model), shape, &row);
-    dn_row_release(&model->row);
+    dn_row_copy(&model->row, old_shape, shape, &row);
+    release_row(learner, &model->row);
     dn_free(model->order);
     dn_free(model->probabilities);
     model->row = row;
@@ -182,10 +200,10 @@ void dn_model_serialise(dn_model *model, dn_state *state) {
     dn_state_enter(state, "scaler");
     dn_scaler_serialise(&model->scaler, state);
     dn_state_leave(state);
-    dn_state_enter(state, "waiting");
-    dn_waiting_serialise(&model->waiting, present_shape(model), model->seen, state);
-    dn_state_leave(state);
     dn_state_enter(state, "learner");
     if (state->status == DN_OK) model->learner->methods->serialise(model->learner, state);
+    dn_state_leave(state);
+    dn_state_enter(state, "waiting");
+    dn_waiting_serialise(&model->waiting, present_shape(model), model->seen, state);
     dn_state_leave(state);
 }

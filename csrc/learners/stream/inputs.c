@@ -1,14 +1,17 @@
 #include "learners/stream/inputs.h"
 
-void dn_inputs_move(dn_inputs *inputs, dn_shape shape, dn_storage *storage) {
-    size_t room = dn_padded(storage->room.features);
-    DN_MOVE(storage, inputs->negative_share, room, shape.features);
-    DN_MOVE(storage, inputs->missing_share, room, shape.features);
-    DN_MOVE(storage, inputs->recent_mean, room, shape.features);
-    DN_MOVE(storage, inputs->recent_spread, room, shape.features);
-    DN_MOVE(storage, inputs->roots, room, shape.features);
-    DN_MOVE(storage, inputs->signs, room, shape.features);
-    DN_MOVE(storage, inputs->standard, room, shape.features);
+void dn_inputs_move(dn_inputs *inputs, size_t room, dn_storage *storage) {
+    const size_t kept = inputs->root_scaler.features;
+    DN_MOVE(storage, inputs->negative_share, dn_padded(room), kept);
+    DN_MOVE(storage, inputs->missing_share, dn_padded(room), kept);
+    DN_MOVE(storage, inputs->recent_mean, dn_padded(room), kept);
+    DN_MOVE(storage, inputs->recent_deviation, dn_padded(room), kept);
+}
+
+void dn_inputs_make_workspace(dn_inputs_workspace *workspace, size_t room, dn_storage *storage) {
+    DN_TAKE(storage, workspace->roots, dn_padded(room));
+    DN_TAKE(storage, workspace->signs, dn_padded(room));
+    DN_TAKE(storage, workspace->standard, dn_padded(room));
 }
 
 void dn_inputs_grow(dn_inputs *inputs, size_t features) {
@@ -27,6 +30,6 @@ void dn_inputs_serialise(dn_inputs *inputs, dn_state *state) {
     dn_state_within(state, "missing_share", inputs->missing_share, features, 0.0f, 1.0f);
     dn_state_within(state, "recent_mean", inputs->recent_mean, features, -DN_VIEW_LIMIT,
                     DN_VIEW_LIMIT);
-    dn_state_within(state, "recent_deviation", inputs->recent_spread, features, 0.0f,
+    dn_state_within(state, "recent_deviation", inputs->recent_deviation, features, 0.0f,
                     DN_VIEW_LIMIT);
 }

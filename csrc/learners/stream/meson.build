@@ -1,12 +1,17 @@
 sources += files(
+  'archive.c',
+  'balance.c',
+  'derived.c',
   'inputs.c',
-  'mixer.c',
+  'latest_label.c',
+  'members.c',
   'neighbours.c',
   'nets.c',
+  'networks.c',
+  'pass.c',
   'pool.c',
-  'recall.c',
   'replay.c',
-  'row.c',
   'storage.c',
+  'vote.c',
 )
-kernels += files('inputs_kernels.c', 'mixer_kernels.c', 'neighbours_kernels.c', 'nets_kernels.c')
+kernels += files('inputs_kernels.c', 'neighbours_kernels.c', 'nets_kernels.c', 'vote_kernels.c')

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "learners/stream/replay.h"
-
 enum {
     BLOCK = DN_NEIGHBOUR_BLOCK,
     BUDGET_FEATURES = 1 << 17, /* 256 KiB of levels, which stay in the second-level cache */
@@ -15,64 +13,72 @@ enum {
     MOST_SKIPS = 32,
 };
 
-static size_t dimensions_of(const dn_neighbours *memory, size_t features) {
-    return memory->design.sees_deviations ? 2 * features : features;
+static size_t dimensions_of(const dn_neighbours *self, size_t features) {
+    return self->design.sees_deviations ? 2 * features : features;
 }
 
 /* The pairs of `point` lie `stride` bytes apart. */
-static void store(dn_neighbours *memory, const void *point, size_t stride, uint32_t label,
+static void store(dn_neighbours *self, const void *point, size_t stride, dn_outcome outcome,
                   float weight) {
-    const size_t slot = memory->next, pairs = dn_neighbours_pairs(memory);
-    dn_pair *place = dn_neighbours_point(memory, slot);
+    const size_t slot = self->next, pairs = dn_neighbours_pairs(self);
+    dn_pair *place = dn_neighbours_point(self, slot);
     for (size_t i = 0; i < pairs; i++)
         memcpy(place + i * BLOCK, (const char *)point + i * stride, sizeof *place);
-    if (slot < memory->count)
-        memory->class_counts[memory->labels[slot]]--;
-    else
-        memory->count++;
-    memory->class_counts[label]++;
-    memory->labels[slot] = label;
-    memory->weights[slot] = weight;
-    memory->next = (slot + 1) & (memory->slots - 1);
+    if (self->design.keeps_rare_rows) {
+        if (slot < self->count) self->class_counts[self->outcomes[slot].label]--;
+        self->class_counts[outcome.label]++;
+    }
+    if (slot == self->count) self->count++;
+    self->outcomes[slot] = outcome;
+    self->weights[slot] = weight;
+    self->next = (slot + 1) & (self->slots - 1);
 }
 
-void dn_neighbours_move(dn_neighbours *memory, dn_shape shape, dn_storage *storage) {
-    const dn_neighbours old = *memory;
-    const dn_neighbours_design *design = &memory->design;
+static void move(dn_member *member, dn_shape shape, dn_storage *storage) {
+    dn_neighbours *self = (dn_neighbours *)member;
+    const dn_neighbours old = *self;
+    const dn_neighbours_design *design = &self->design;
     size_t useful =
         storage->room.features > FEW_FEATURES ? design->most_slots : design->most_slots / 2;
     size_t slots = dn_storage_rows(storage, BUDGET_FEATURES, design->fewest_slots,
                                    dn_max(useful, design->fewest_slots));
-    size_t room = dimensions_of(memory, storage->room.features);
-    DN_MOVE(storage, memory->points, slots * room / 2, 0);
-    DN_MOVE(storage, memory->labels, slots, 0);
-    DN_MOVE(storage, memory->weights, slots, 0);
-    DN_MOVE(storage, memory->class_counts, storage->room.classes, 0);
-    DN_MOVE(storage, memory->stretch, 2 * slots, 0);
-    DN_MOVE(storage, memory->relevance, dn_padded(room), dimensions_of(memory, shape.features));
-    DN_MOVE(storage, memory->whole_relevance, dn_padded(room), 0);
-    DN_MOVE(storage, memory->query, dn_padded(room), 0);
-    DN_MOVE(storage, memory->hit, dn_padded(room), 0);
-    DN_MOVE(storage, memory->miss, dn_padded(room), 0);
+    size_t room = dimensions_of(self, storage->room.features);
+    DN_TAKE(storage, self->points, slots * room / 2);
+    DN_TAKE(storage, self->outcomes, slots);
+    DN_TAKE(storage, self->weights, slots);
+    DN_TAKE(storage, self->class_counts, storage->room.classes);
+    DN_TAKE(storage, self->age_factors, 2 * slots);
+    DN_MOVE(storage, self->relevance, dn_padded(room), dimensions_of(self, shape.features));
+    DN_TAKE(storage, self->whole_relevance, dn_padded(room));
     if (storage->failed) return;
 
-    memory->slots = slots;
-    memory->pair_room = room / 2;
-    memory->count = memory->next = 0;
+    self->slots = slots;
+    self->pair_room = room / 2;
+    self->count = self->next = 0;
     for (size_t i = 0; i < slots; i++)
-        memory->stretch[i] = memory->stretch[slots + i] =
+        self->age_factors[i] = self->age_factors[slots + i] =
             powf(1.0f + (float)(slots - 1 - i) / 10.0f, design->ageing);
     for (size_t age = dn_min(old.count, slots); age--;) {
         size_t slot = (old.next - 1 - age) & (old.slots - 1);
-        store(memory, dn_neighbours_point(&old, slot), sizeof(dn_pair[BLOCK]), old.labels[slot],
+        store(self, dn_neighbours_point(&old, slot), sizeof(dn_pair[BLOCK]), old.outcomes[slot],
               old.weights[slot]);
     }
 }
 
-void dn_neighbours_grow(dn_neighbours *memory, size_t features) {
-    while (memory->dimensions < dimensions_of(memory, features))
-        memory->relevance[memory->dimensions++] = 1.0f;
-    dn_neighbours_kernels_active()->round_relevance(memory);
+static void make_workspace(const dn_member *member, void *workspace, dn_storage *storage) {
+    dn_search *search = workspace;
+    size_t room = dn_padded(dimensions_of((const dn_neighbours *)member, storage->room.features));
+    DN_TAKE(storage, search->query, room);
+    DN_TAKE(storage, search->hit, room);
+    DN_TAKE(storage, search->miss, room);
+}
+
+static void grow(dn_member *member, dn_shape before, dn_shape after) {
+    (void)before;
+    dn_neighbours *self = (dn_neighbours *)member;
+    while (self->dimensions < dimensions_of(self, after.features))
+        self->relevance[self->dimensions++] = 1.0f;
+    dn_neighbours_kernels_active()->round_relevance(self);
 }
 
 static void serialise_pairs(dn_state *state, dn_pair *pairs, size_t count) {
@@ -84,46 +90,117 @@ static void serialise_pairs(dn_state *state, dn_pair *pairs, size_t count) {
     dn_state_require(state, within);
 }
 
-void dn_neighbours_serialise(dn_neighbours *memory, size_t classes, dn_state *state) {
-    dn_state_capacity(state, "capacity", memory->slots);
+static void serialise(dn_member *member, dn_state *state) {
+    dn_neighbours *self = (dn_neighbours *)member;
+    const dn_pool_base *pool = member->pool;
+    dn_state_enter(state, self->design.name);
+    dn_state_capacity(state, "capacity", self->slots);
     dn_state_capacity(state, "block", BLOCK);
-    dn_state_count(state, "count", &memory->count, memory->slots);
-    dn_state_count(state, "next", &memory->next, memory->slots - 1);
-    dn_state_require(state, memory->count == memory->slots || memory->next == memory->count);
-    dn_state_within(state, "relevance", memory->relevance, memory->dimensions, 1e-9f, 1e9f);
-    dn_state_within(state, "weights", memory->weights, memory->count,
-                    1.0f / DN_RELATIVE_WEIGHT_LIMIT, DN_RELATIVE_WEIGHT_LIMIT);
-    dn_state_indices(state, "labels", memory->labels, memory->count, classes);
-    for (size_t first = 0; first < memory->count; first += BLOCK)
-        for (size_t i = 0; i < dn_neighbours_pairs(memory); i++)
-            serialise_pairs(state, dn_neighbours_point(memory, first) + i * BLOCK,
-                            dn_min(BLOCK, memory->count - first));
+    dn_state_count(state, "count", &self->count, self->slots);
+    dn_state_count(state, "next", &self->next, self->slots - 1);
+    dn_state_require(state, self->count == self->slots || self->next == self->count);
+    dn_state_within(state, "relevance", self->relevance, self->dimensions, 1e-9f, 1e9f);
+    dn_state_within(state, "weights", self->weights, self->count, 1.0f / DN_RELATIVE_WEIGHT_LIMIT,
+                    DN_RELATIVE_WEIGHT_LIMIT);
+    dn_outcomes_serialise(pool->settings.task, self->outcomes, self->count, pool->shape.classes,
+                          state);
+    for (size_t first = 0; first < self->count; first += BLOCK)
+        for (size_t i = 0; i < dn_neighbours_pairs(self); i++)
+            serialise_pairs(state, dn_neighbours_point(self, first) + i * BLOCK,
+                            dn_min(BLOCK, self->count - first));
+    dn_state_leave(state);
     if (!state->loading || state->status != DN_OK) return;
 
-    for (size_t slot = 0; slot < memory->count; slot++)
-        memory->class_counts[memory->labels[slot]]++;
-    dn_neighbours_kernels_active()->round_relevance(memory);
+    for (size_t slot = 0; self->design.keeps_rare_rows && slot < self->count; slot++)
+        self->class_counts[self->outcomes[slot].label]++;
+    dn_neighbours_kernels_active()->round_relevance(self);
 }
 
-void dn_neighbours_vote(const dn_neighbours *memory, size_t stride, float *shares) {
+/* In a wide model the long ring is short too, and the short one has nothing to add. */
+static bool rests(const dn_neighbours *self) {
+    return self->design.sees_deviations && dn_pool_is_wide(self->member.pool);
+}
+
+static void predict(const dn_member *member, const dn_pass *pass, void *workspace) {
+    const dn_neighbours *self = (const dn_neighbours *)member;
+    dn_search *search = workspace;
+    if (rests(self)) return;
+    dn_neighbours_kernels_active()->find(self, pass->views, search);
+    if (!self->count) return;
+    const dn_task task = member->pool->settings.task;
+    const size_t stride = dn_class_stride(member);
+    float *outputs = dn_columns(member, pass->row);
     for (size_t i = 0; i < DN_NEIGHBOUR_VOTERS; i++)
-        shares[memory->voters_labels[i] * stride] += memory->votes[i];
+        dn_loss_add_share(task, search->outcomes[i], search->votes[i], outputs, stride);
 }
 
-static void pass_over_rare_rows(dn_neighbours *memory, size_t classes, uint32_t label) {
-    for (int skips = 0; skips < MOST_SKIPS && memory->count == memory->slots; skips++) {
-        uint32_t occupant = memory->labels[memory->next];
-        size_t rows = memory->class_counts[occupant];
-        if (rows > MOST_RARE_ROWS || rows * RARE_SHARE * classes > memory->slots ||
-            occupant == label)
+static void pass_over_rare_rows(dn_neighbours *self, size_t classes, uint32_t label) {
+    for (int skips = 0; skips < MOST_SKIPS && self->count == self->slots; skips++) {
+        uint32_t occupant = self->outcomes[self->next].label;
+        size_t rows = self->class_counts[occupant];
+        if (rows > MOST_RARE_ROWS || rows * RARE_SHARE * classes > self->slots || occupant == label)
             return;
-        memory->next = (memory->next + 1) & (memory->slots - 1);
+        self->next = (self->next + 1) & (self->slots - 1);
     }
 }
 
-void dn_neighbours_learn(dn_neighbours *memory, size_t classes, uint32_t label, float weight) {
-    if (memory->design.learns_relevance && memory->count && memory->dimensions)
-        dn_neighbours_kernels_active()->learn_relevance(memory, label);
-    if (memory->design.keeps_rare_rows) pass_over_rare_rows(memory, classes, label);
-    store(memory, memory->query, sizeof(dn_pair), label, weight);
+static void learn(dn_member *member, const dn_pass *pass, const dn_update *update,
+                  void *workspace) {
+    const dn_neighbours_kernels *kernels = dn_neighbours_kernels_active();
+    dn_neighbours *self = (dn_neighbours *)member;
+    dn_search *search = workspace;
+    if (rests(self)) return;
+    if (!pass->fresh) kernels->find(self, pass->views, search);
+    if (self->design.learns_relevance && self->count && self->dimensions)
+        kernels->learn_relevance(self, search, update->outcome.label);
+    if (self->design.keeps_rare_rows)
+        pass_over_rare_rows(self, member->pool->shape.classes, update->outcome.label);
+    store(self, search->query, sizeof(dn_pair), update->outcome, update->weight);
 }
+
+static bool init(dn_member *member, dn_pool_part part, dn_neighbours_design design) {
+    const dn_pool_base *pool = member->pool;
+    const bool has_classes = pool->settings.task == DN_CLASSIFY;
+    design.learns_relevance = has_classes && dn_pool_uses(pool, DN_POOL_RELEVANCE);
+    design.keeps_rare_rows &= has_classes && dn_pool_uses(pool, DN_POOL_RARE_ROWS);
+    ((dn_neighbours *)member)->design = design;
+    member->columns = 1;
+    member->idle = !dn_pool_uses(pool, part);
+    return true;
+}
+
+static bool init_short(dn_member *member) {
+    return init(member, DN_POOL_SHORT_NEIGHBOURS,
+                (dn_neighbours_design){.name = "short_neighbours",
+                                       .sees_deviations = true,
+                                       .fewest_slots = 128,
+                                       .most_slots = 128,
+                                       .ageing = 0.2f,
+                                       .squarings = 3});
+}
+
+static bool init_long(dn_member *member) {
+    return init(member, DN_POOL_LONG_NEIGHBOURS,
+                (dn_neighbours_design){.name = "long_neighbours",
+                                       .fewest_slots = 256,
+                                       .most_slots = DN_NEIGHBOUR_MOST_SLOTS,
+                                       .ageing = 0.03f,
+                                       .squarings = 2,
+                                       .keeps_rare_rows = true});
+}
+
+#define NEIGHBOURS(init_design)                                                                    \
+    {.tasks = DN_ALL_TASKS,                                                                        \
+     .size = sizeof(dn_neighbours),                                                                \
+     .workspace_size = sizeof(dn_search),                                                          \
+     .dense = true,                                                                                \
+     .init = (init_design),                                                                        \
+     .move = move,                                                                                 \
+     .grow = grow,                                                                                 \
+     .make_workspace = make_workspace,                                                             \
+     .predict = predict,                                                                           \
+     .learn = learn,                                                                               \
+     .serialise = serialise}
+
+const dn_member_kind dn_short_neighbours = NEIGHBOURS(init_short);
+const dn_member_kind dn_long_neighbours = NEIGHBOURS(init_long);

@@ -7,7 +7,7 @@
 #include "learners/stream/neighbours.h"
 #include "simd/vec.h"
 
-#define LEAST_GAP 1e-3f      /* per dimension: equal rows must not outvote all others */
+#define LEAST_DISTANCE 1e-3f /* per dimension: equal rows must not outvote all others */
 #define LEAST_NEARNESS 0.02f /* keeps its powers clear of the denormals */
 #define NOBODY 1e30f
 #define RELEVANCE_STEP 0.03f
@@ -45,26 +45,26 @@ DN_INLINE vec floats_of(const int16_t *from) {
 }
 
 /* Each lane holds a pair, and gives the sum over it of relevance * |a - b|. */
-DN_INLINE ivec weighed_gaps(ivec a, ivec b, ivec relevance) {
+DN_INLINE ivec weighed_differences(ivec a, ivec b, ivec relevance) {
 #if DN_LANES == 16
-    __m512i gaps = _mm512_abs_epi16(_mm512_sub_epi16((__m512i)a, (__m512i)b));
-    return (ivec)_mm512_madd_epi16(gaps, (__m512i)relevance);
+    __m512i sizes = _mm512_abs_epi16(_mm512_sub_epi16((__m512i)a, (__m512i)b));
+    return (ivec)_mm512_madd_epi16(sizes, (__m512i)relevance);
 #elif DN_LANES == 8
-    __m256i gaps = _mm256_abs_epi16(_mm256_sub_epi16((__m256i)a, (__m256i)b));
-    return (ivec)_mm256_madd_epi16(gaps, (__m256i)relevance);
+    __m256i sizes = _mm256_abs_epi16(_mm256_sub_epi16((__m256i)a, (__m256i)b));
+    return (ivec)_mm256_madd_epi16(sizes, (__m256i)relevance);
 #elif defined(__x86_64__)
-    __m128i gaps =
+    __m128i sizes =
         _mm_max_epi16(_mm_sub_epi16((__m128i)a, (__m128i)b), _mm_sub_epi16((__m128i)b, (__m128i)a));
-    return (ivec)_mm_madd_epi16(gaps, (__m128i)relevance);
+    return (ivec)_mm_madd_epi16(sizes, (__m128i)relevance);
 #elif defined(__aarch64__)
-    int16x8_t gaps = vabdq_s16((int16x8_t)a, (int16x8_t)b), weights = (int16x8_t)relevance;
-    return (ivec)vpaddq_s32(vmull_s16(vget_low_s16(gaps), vget_low_s16(weights)),
-                            vmull_high_s16(gaps, weights));
+    int16x8_t sizes = vabdq_s16((int16x8_t)a, (int16x8_t)b), weights = (int16x8_t)relevance;
+    return (ivec)vpaddq_s32(vmull_s16(vget_low_s16(sizes), vget_low_s16(weights)),
+                            vmull_high_s16(sizes, weights));
 #else
     typedef int16_t halves __attribute__((vector_size(DN_LANES * 4)));
     halves difference = (halves)a - (halves)b, sign = difference >> 15;
-    ivec gaps = (ivec)((difference ^ sign) - sign);
-    return (gaps & 0xFFFF) * (relevance & 0xFFFF) + (gaps >> 16) * (relevance >> 16);
+    ivec sizes = (ivec)((difference ^ sign) - sign);
+    return (sizes & 0xFFFF) * (relevance & 0xFFFF) + (sizes >> 16) * (relevance >> 16);
 #endif
 }
 
@@ -102,60 +102,62 @@ DN_INLINE int16_t coordinate(float view) {
     return (int16_t)(value < DN_NEIGHBOUR_REACH ? value : DN_NEIGHBOUR_REACH);
 }
 
-static void take_query(dn_neighbours *memory, const float *notes) {
-    int16_t *query = memory->query, *end = query + memory->dimensions;
-    for (; query < end; notes += DN_VIEWS) {
-        if (memory->design.sees_deviations) *query++ = coordinate(notes[DN_VIEW_DEVIATION]);
-        *query++ = coordinate(notes[DN_VIEW_LEVEL]);
+static void take_query(const dn_neighbours *self, dn_search *search, const float *views) {
+    int16_t *query = search->query, *end = query + self->dimensions;
+    for (; query < end; views += DN_VIEWS) {
+        if (self->design.sees_deviations) *query++ = coordinate(views[DN_VIEW_DEVIATION]);
+        *query++ = coordinate(views[DN_VIEW_LEVEL]);
     }
 }
 
-/* Sums the weighed gaps to a strip of points over pairs `first` to `end`, starting from `start`.
- * It always takes one pair: with no features, that is one of no relevance. */
-DN_INLINE void sum_gaps(const dn_neighbours *memory, const dn_pair *points, size_t first,
-                        size_t end, ivec start, vec result[STRIP]) {
+/* Sums the weighed differences to a strip of points over pairs `first` to `end`, starting from
+ * `start`. It always takes one pair: with no features, that is one of no relevance. */
+DN_INLINE void sum_differences(const dn_neighbours *self, const dn_search *search,
+                               const dn_pair *points, size_t first, size_t end, ivec start,
+                               vec result[STRIP]) {
     ivec sums[STRIP];
     DN_EACH(v, STRIP) sums[v] = start;
     size_t i = first;
     do {
-        ivec query = splat_pair(memory->query + 2 * i);
-        ivec relevance = splat_pair(memory->whole_relevance + 2 * i);
+        ivec query = splat_pair(search->query + 2 * i);
+        ivec relevance = splat_pair(self->whole_relevance + 2 * i);
         DN_EACH(v, STRIP) {
-            sums[v] += weighed_gaps(query, ivec_load(points + i * BLOCK + v * DN_LANES), relevance);
+            sums[v] +=
+                weighed_differences(query, ivec_load(points + i * BLOCK + v * DN_LANES), relevance);
         }
     } while (++i < end);
     DN_EACH(v, STRIP) result[v] = __builtin_convertvector(sums[v], vec);
 }
 
 /* With `one_sum`, the pairs are few enough that the distances never leave the registers. */
-DN_INLINE void measure(const dn_neighbours *memory, size_t first_slot, float least, bool one_sum,
-                       vec distances[STRIP]) {
-    const dn_pair *points = dn_neighbours_point(memory, first_slot);
-    const size_t pairs = dn_neighbours_pairs(memory);
+DN_INLINE void measure(const dn_neighbours *self, const dn_search *search, size_t first_slot,
+                       float least, bool one_sum, vec distances[STRIP]) {
+    const dn_pair *points = dn_neighbours_point(self, first_slot);
+    const size_t pairs = dn_neighbours_pairs(self);
     if (one_sum) {
-        sum_gaps(memory, points, 0, pairs, (int32_t)least - (ivec){0}, distances);
+        sum_differences(self, search, points, 0, pairs, (int32_t)least - (ivec){0}, distances);
         return;
     }
     DN_EACH(v, STRIP) distances[v] = vec_splat(least);
     for (size_t i = 0; i < pairs; i += PAIRS_PER_SUM) {
         vec part[STRIP];
-        sum_gaps(memory, points, i, dn_min(pairs, i + PAIRS_PER_SUM), (ivec){0}, part);
+        sum_differences(self, search, points, i, dn_min(pairs, i + PAIRS_PER_SUM), (ivec){0}, part);
         DN_EACH(v, STRIP) distances[v] += part[v];
     }
 }
 
 /* Brings the strip of slots from `first` into `nearest`. */
-DN_INLINE void scan(const dn_neighbours *memory, size_t first, float least, bool one_sum,
-                    bool all_in_use, vec nearest[VOTER_VECTORS]) {
+DN_INLINE void scan(const dn_neighbours *self, const dn_search *search, size_t first, float least,
+                    bool one_sum, bool all_in_use, vec nearest[VOTER_VECTORS]) {
     vec distances[STRIP];
-    measure(memory, first, least, one_sum, distances);
-    const float *stretch = memory->stretch + memory->slots - memory->next + first;
+    measure(self, search, first, least, one_sum, distances);
+    const float *age_factors = self->age_factors + self->slots - self->next + first;
     DN_EACH(v, STRIP) {
         ivec within = lane_numbers() + v * DN_LANES;
-        vec distance = distances[v] * vec_load(stretch + v * DN_LANES);
+        vec distance = distances[v] * vec_load(age_factors + v * DN_LANES);
         if (!all_in_use)
             distance =
-                vec_select(within < (int32_t)(memory->count - first), distance, vec_splat(NOBODY));
+                vec_select(within < (int32_t)(self->count - first), distance, vec_splat(NOBODY));
         distances[v] = tagged(distance, within);
         if (v >= VOTER_VECTORS)
             distances[v % VOTER_VECTORS] = vec_min(distances[v % VOTER_VECTORS], distances[v]);
@@ -164,118 +166,121 @@ DN_INLINE void scan(const dn_neighbours *memory, size_t first, float least, bool
     nearest[v] = vec_min(nearest[v], (vec)((ivec)distances[v] | (int32_t)first));
 }
 
-static void count_votes(dn_neighbours *memory, const vec nearest[VOTER_VECTORS]) {
+static void count_votes(const dn_neighbours *self, dn_search *search,
+                        const vec nearest[VOTER_VECTORS]) {
     vec lowest = nearest[0];
     DN_EACH(v, VOTER_VECTORS) lowest = vec_min(nearest[v], lowest);
     const float least = -largest_lane(-lowest);
 
     vec votes[VOTER_VECTORS], total = {0};
     DN_EACH(v, VOTER_VECTORS) {
-        ivec real = lane_numbers() + v * DN_LANES < (int32_t)memory->count;
+        ivec real = lane_numbers() + v * DN_LANES < (int32_t)self->count;
         ivec slots = (ivec)nearest[v] & SLOT_BITS & real;
-        memcpy(memory->voters + v * DN_LANES, &slots, sizeof slots);
+        memcpy(search->voters + v * DN_LANES, &slots, sizeof slots);
         vec weights = {0}, nearness = vec_max(least / nearest[v], vec_splat(LEAST_NEARNESS));
         uvec labels = {0};
         DN_EACH(lane, DN_LANES) {
-            uint32_t slot = memory->voters[v * DN_LANES + lane];
-            weights[lane] = memory->weights[slot];
-            labels[lane] = memory->labels[slot];
+            uint32_t slot = search->voters[v * DN_LANES + lane];
+            weights[lane] = self->weights[slot];
+            labels[lane] = self->outcomes[slot].label;
         }
-        memcpy(memory->voters_labels + v * DN_LANES, &labels, sizeof labels);
-        for (int i = 0; i < memory->design.squarings; i++)
+        memcpy(search->outcomes + v * DN_LANES, &labels, sizeof labels);
+        for (int i = 0; i < self->design.squarings; i++)
             nearness *= nearness;
         total += votes[v] = vec_select(real, nearness * weights, (vec){0});
     }
     float share = 1.0f / vec_sum(total);
-    DN_EACH(v, VOTER_VECTORS) vec_store(memory->votes + v * DN_LANES, share * votes[v]);
+    DN_EACH(v, VOTER_VECTORS) vec_store(search->votes + v * DN_LANES, share * votes[v]);
 }
 
-static void search(dn_neighbours *memory, const float *feature_cache) {
-    take_query(memory, feature_cache);
-    if (!memory->count) return;
+static void find(const dn_neighbours *self, const float *views, dn_search *search) {
+    take_query(self, search, views);
+    if (!self->count) return;
     const float least =
-        LEAST_GAP * DN_NEIGHBOUR_UNIT * memory->relevance_unit * (float)(memory->dimensions + 1);
-    const size_t strip = STRIP * DN_LANES, in_whole_strips = memory->count / strip * strip;
+        LEAST_DISTANCE * DN_NEIGHBOUR_UNIT * self->relevance_unit * (float)(self->dimensions + 1);
+    const size_t strip = STRIP * DN_LANES, in_whole_strips = self->count / strip * strip;
     vec nearest[VOTER_VECTORS];
     DN_EACH(v, VOTER_VECTORS) nearest[v] = vec_splat(NOBODY);
-    if (dn_neighbours_pairs(memory) <= PAIRS_PER_SUM) {
+    if (dn_neighbours_pairs(self) <= PAIRS_PER_SUM) {
         for (size_t first = 0; first < in_whole_strips; first += strip)
-            scan(memory, first, least, true, true, nearest);
+            scan(self, search, first, least, true, true, nearest);
     } else {
         for (size_t first = 0; first < in_whole_strips; first += strip)
-            scan(memory, first, least, false, true, nearest);
+            scan(self, search, first, least, false, true, nearest);
     }
-    if (in_whole_strips < memory->count)
-        scan(memory, in_whole_strips, least, false, false, nearest);
-    count_votes(memory, nearest);
+    if (in_whole_strips < self->count)
+        scan(self, search, in_whole_strips, least, false, false, nearest);
+    count_votes(self, search, nearest);
 }
 
-static void round_relevance(dn_neighbours *memory) {
+static void round_relevance(dn_neighbours *self) {
     vec largest = vec_splat(1.0f);
-    for (size_t at = 0; at < memory->dimensions; at += DN_LANES)
-        largest = vec_max(vec_load(memory->relevance + at), largest);
-    const float unit = memory->relevance_unit = MOST_WHOLE_RELEVANCE / largest_lane(largest);
-    for (size_t at = 0; at < memory->dimensions; at += DN_LANES) {
-        ivec whole = __builtin_convertvector(unit * vec_load(memory->relevance + at) + 0.5f, ivec);
+    for (size_t at = 0; at < self->dimensions; at += DN_LANES)
+        largest = vec_max(vec_load(self->relevance + at), largest);
+    const float unit = self->relevance_unit = MOST_WHOLE_RELEVANCE / largest_lane(largest);
+    for (size_t at = 0; at < self->dimensions; at += DN_LANES) {
+        ivec whole = __builtin_convertvector(unit * vec_load(self->relevance + at) + 0.5f, ivec);
         shorts narrow = __builtin_convertvector(whole, shorts);
-        memcpy(memory->whole_relevance + at, &narrow, sizeof narrow);
+        memcpy(self->whole_relevance + at, &narrow, sizeof narrow);
     }
 }
 
 /* Each dimension's part of the distance from the query to `point`. */
-DN_INLINE vec gaps_at(const dn_neighbours *memory, const int16_t *point, size_t at) {
-    return vec_abs(floats_of(point + at) - floats_of(memory->query + at)) *
-           vec_load(memory->relevance + at);
+DN_INLINE vec differences_at(const dn_neighbours *self, const dn_search *search,
+                             const int16_t *point, size_t at) {
+    return vec_abs(floats_of(point + at) - floats_of(search->query + at)) *
+           vec_load(self->relevance + at);
 }
 
-/* Copies a point out of the memory, and returns its distance from the query. */
-DN_INLINE float fetch(const dn_neighbours *memory, size_t slot, int16_t *point) {
-    const dn_pair *pairs = dn_neighbours_point(memory, slot);
-    for (size_t i = 0, count = dn_neighbours_pairs(memory); i < count; i++)
+/* Copies a point out of the ring, and returns its distance from the query. */
+DN_INLINE float fetch(const dn_neighbours *self, const dn_search *search, size_t slot,
+                      int16_t *point) {
+    const dn_pair *pairs = dn_neighbours_point(self, slot);
+    for (size_t i = 0, count = dn_neighbours_pairs(self); i < count; i++)
         memcpy(point + 2 * i, pairs + i * BLOCK, sizeof *pairs);
     vec sum = {0};
-    for (size_t at = 0; at < memory->dimensions; at += DN_LANES)
-        sum += gaps_at(memory, point, at);
-    return vec_sum(sum) + LEAST_GAP * DN_NEIGHBOUR_UNIT * (float)memory->dimensions;
+    for (size_t at = 0; at < self->dimensions; at += DN_LANES)
+        sum += differences_at(self, search, point, at);
+    return vec_sum(sum) + LEAST_DISTANCE * DN_NEIGHBOUR_UNIT * (float)self->dimensions;
 }
 
 /* A step down log(distance to the hit / distance to the miss), in the relevance's logarithm. */
-static void reweigh(dn_neighbours *memory, size_t hit, size_t miss, float step) {
-    const float dimensions = (float)memory->dimensions;
-    float hit_scale = step * dimensions / fetch(memory, hit, memory->hit);
-    float miss_scale = step * dimensions / fetch(memory, miss, memory->miss);
+static void reweigh(dn_neighbours *self, dn_search *search, size_t hit, size_t miss, float step) {
+    const float dimensions = (float)self->dimensions;
+    float hit_scale = step * dimensions / fetch(self, search, hit, search->hit);
+    float miss_scale = step * dimensions / fetch(self, search, miss, search->miss);
     vec total = {0};
-    for (size_t at = 0; at < memory->dimensions; at += DN_LANES) {
-        vec change = miss_scale * gaps_at(memory, memory->miss, at) -
-                     hit_scale * gaps_at(memory, memory->hit, at);
+    for (size_t at = 0; at < self->dimensions; at += DN_LANES) {
+        vec change = miss_scale * differences_at(self, search, search->miss, at) -
+                     hit_scale * differences_at(self, search, search->hit, at);
         change = vec_clamp(change, -MOST_RELEVANCE_CHANGE, MOST_RELEVANCE_CHANGE);
-        vec old = vec_load(memory->relevance + at), relevance = old + old * change;
+        vec old = vec_load(self->relevance + at), relevance = old + old * change;
         relevance = vec_select(old > 0.0f, relevance + RELEVANCE_PULL * (1.0f - relevance), old);
-        vec_store(memory->relevance + at, relevance);
+        vec_store(self->relevance + at, relevance);
         total += relevance;
     }
     float scale = dimensions / vec_sum(total);
-    for (size_t at = 0; at < memory->dimensions; at += DN_LANES)
-        vec_store(memory->relevance + at, scale * vec_load(memory->relevance + at));
-    round_relevance(memory);
+    for (size_t at = 0; at < self->dimensions; at += DN_LANES)
+        vec_store(self->relevance + at, scale * vec_load(self->relevance + at));
+    round_relevance(self);
 }
 
 /* Compares the strongest voter that was right with the strongest that was wrong. The closer the
  * call, the more it says about which dimensions matter. */
-static void learn_relevance(dn_neighbours *memory, uint32_t label) {
+static void learn_relevance(dn_neighbours *self, dn_search *search, uint32_t label) {
     vec hits = {0}, misses = {0};
     DN_EACH(v, VOTER_VECTORS) {
-        vec votes = vec_load(memory->votes + v * DN_LANES);
-        ivec right = ivec_load(memory->voters_labels + v * DN_LANES) == (int32_t)label;
-        votes = tagged(votes, ivec_load(memory->voters + v * DN_LANES));
+        vec votes = vec_load(search->votes + v * DN_LANES);
+        ivec right = ivec_load(search->outcomes + v * DN_LANES) == (int32_t)label;
+        votes = tagged(votes, ivec_load(search->voters + v * DN_LANES));
         hits = vec_max(vec_select(right, votes, hits), hits);
         misses = vec_max(vec_select(right, misses, votes), misses);
     }
     float hit = largest_lane(hits), miss = largest_lane(misses);
     float share = hit / (hit + miss), closeness = 4.0f * share * (1.0f - share);
     if (closeness > LEAST_CLOSENESS)
-        reweigh(memory, tag_of(hit), tag_of(miss), RELEVANCE_STEP * closeness);
+        reweigh(self, search, tag_of(hit), tag_of(miss), RELEVANCE_STEP * closeness);
 }
 
 DN_DEFINE_KERNELS(dn_neighbours_kernels) = {
-    .search = search, .learn_relevance = learn_relevance, .round_relevance = round_relevance};
+    .find = find, .learn_relevance = learn_relevance, .round_relevance = round_relevance};

@@ -7,19 +7,21 @@
 #define FIRST_BIAS 0.4f
 #define WEIGHT_LIMIT 1e9f /* far beyond any trained weight; no sum of such overflows */
 
-void dn_net_move(dn_net *net, dn_shape shape, bool latest_labels, dn_storage *storage) {
+void dn_net_move(dn_net *net, dn_shape shape, const dn_pool_settings *settings,
+                 dn_storage *storage) {
     const size_t per_feature = DN_NET_VIEWS * DN_NET_UNITS, per_label = DN_NET_LAGS * DN_NET_UNITS;
     const dn_shape room = storage->room;
+    net->task = settings->task;
     DN_MOVE(storage, net->from_features, room.features * per_feature, shape.features * per_feature);
-    if (latest_labels)
+    if (settings->latest_labels)
         DN_MOVE(storage, net->from_labels, room.classes * per_label, shape.classes * per_label);
-    DN_MOVE(storage, net->bias, DN_NET_UNITS, net->bias ? DN_NET_UNITS : 0);
+    DN_KEEP(storage, net->bias, DN_NET_UNITS);
     DN_MOVE(storage, net->to_classes, room.classes * DN_NET_UNITS, shape.classes * DN_NET_UNITS);
 }
 
-void dn_net_pass_move(dn_net_pass *pass, dn_storage *storage) {
-    DN_MOVE(storage, pass->hidden, DN_NET_GROUP * DN_NET_UNITS, 0);
-    DN_MOVE(storage, pass->probabilities, storage->room.classes * DN_NET_GROUP, 0);
+void dn_net_pass_make(dn_net_pass *pass, dn_storage *storage) {
+    DN_TAKE(storage, pass->hidden, DN_NET_GROUP * DN_NET_UNITS);
+    DN_TAKE(storage, pass->outputs, storage->room.classes * DN_NET_GROUP);
 }
 
 /* Fills rows `first` to `end` of a layer. Each has its own generator, so it does not matter in how

@@ -1,4 +1,4 @@
-/* The pool's networks: one layer of leaky rectifiers and a softmax, trained a row at a time.
+/* The pool's networks: one layer of leaky rectifiers and an output layer, trained a row at a time.
  *
  * Hidden units lie along the vector lanes. Networks go forward four at a time, each on a row of
  * its own if need be, so that they share the sums across lanes and the softmax. */
@@ -6,6 +6,7 @@
 #define DN_POOL_NETS_H
 
 #include "base/random.h"
+#include "learners/stream/pool.h"
 #include "learners/stream/storage.h"
 #include "simd/isa.h"
 
@@ -17,6 +18,7 @@ enum {
 };
 
 typedef struct dn_net {
+    dn_task task;
     float *from_features; /* [feature][view][unit] */
     float *from_labels;   /* [class][lag][unit]; NULL unless the latest labels are inputs */
     float *bias;          /* [unit] */
@@ -26,7 +28,7 @@ typedef struct dn_net {
 /* What a network sees of a row, besides the features. */
 typedef struct dn_net_tag {
     uint32_t latest[DN_NET_LAGS]; /* 1 + each of the latest labels, or 0 for none */
-    uint32_t label;
+    dn_outcome outcome;
     float weight; /* relative to the mean weight */
     float energy; /* the sum of the squares of the inputs */
 } dn_net_tag;
@@ -38,12 +40,13 @@ typedef struct dn_net_row {
 
 /* A group's forward pass. */
 typedef struct dn_net_pass {
-    float *hidden;        /* [member][unit] */
-    float *probabilities; /* [class][member] */
+    float *hidden;  /* [network][unit] */
+    float *outputs; /* [class][network] */
 } dn_net_pass;
 
-void dn_net_move(dn_net *net, dn_shape shape, bool latest_labels, dn_storage *storage);
-void dn_net_pass_move(dn_net_pass *pass, dn_storage *storage);
+void dn_net_move(dn_net *net, dn_shape shape, const dn_pool_settings *settings,
+                 dn_storage *storage);
+void dn_net_pass_make(dn_net_pass *pass, dn_storage *storage);
 /* Draws the weights that are new in `after`. Features after the first ones start with none, so
  * that their coming disturbs nothing. */
 void dn_net_grow(dn_net *net, dn_shape before, dn_shape after, uint64_t seed);
@@ -54,9 +57,9 @@ typedef struct dn_net_kernels {
     /* Runs the first `count` of a group, on one row each. The others' results mean nothing. */
     void (*forward)(const dn_net *nets, size_t count, dn_shape shape, const dn_net_row *rows,
                     dn_net_pass *pass);
-    /* One step down the log loss for each, from its forward pass on the same row. */
+    /* One step down the loss for each, from its forward pass on the same row. */
     void (*descend)(dn_net *nets, size_t count, dn_shape shape, const dn_net_row *rows,
-                    const dn_net_pass *pass, const float *steps);
+                    const dn_net_pass *pass, const float *rates);
     /* net = keep * net + take * source, but for the constant unit. */
     void (*blend)(dn_net *net, dn_shape shape, float keep, const dn_net *source, float take);
 } dn_net_kernels;

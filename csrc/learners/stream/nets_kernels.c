@@ -5,7 +5,7 @@
 #define LEAK 0.02f
 #define DAMPING 0.1f     /* a layer's step is divided by 1 + this * the energy of its input */
 #define OUTPUT_STEP 0.5f /* relative to the hidden layer's */
-#define SETTLED 0.9999f  /* a row given this probability has nothing left to teach */
+#define SETTLED 0.9999f  /* a row given this likelihood has nothing left to teach */
 
 enum {
     UNITS = DN_NET_UNITS,
@@ -62,7 +62,7 @@ DN_INLINE vec products(const float *a, const float *b) {
 
 static void forward(const dn_net *nets, size_t count, dn_shape shape, const dn_net_row *rows,
                     dn_net_pass *pass) {
-    float *const hidden = pass->hidden, *const probabilities = pass->probabilities;
+    float *const hidden = pass->hidden, *const outputs = pass->outputs;
     for (size_t m = 0; m < count; m++)
         activate(&nets[m], shape.features, rows[m], hidden + m * UNITS);
 
@@ -75,16 +75,18 @@ static void forward(const dn_net *nets, size_t count, dn_shape shape, const dn_n
         }
         quad logits = quad_of_sums(terms);
         largest = quad_max(logits, largest);
-        quad_store(probabilities + c * DN_NET_GROUP, logits);
+        quad_store(outputs + c * DN_NET_GROUP, logits);
     }
-    float *const end = probabilities + shape.classes * DN_NET_GROUP;
-    for (float *at = probabilities; at < end; at += DN_NET_GROUP) {
+    if (!dn_loss_has_softmax(nets->task)) return;
+
+    float *const end = outputs + shape.classes * DN_NET_GROUP;
+    for (float *at = outputs; at < end; at += DN_NET_GROUP) {
         quad odds = quad_exp(quad_load(at) - largest);
         total += odds;
         quad_store(at, odds);
     }
     quad share = 1.0f / total;
-    for (float *at = probabilities; at < end; at += DN_NET_GROUP)
+    for (float *at = outputs; at < end; at += DN_NET_GROUP)
         quad_store(at, quad_load(at) * share);
 }
 
@@ -95,10 +97,11 @@ DN_INLINE void add_strip(float *weights, float amount, const vec change[STRIP]) 
     }
 }
 
-/* `probabilities` has a stride of DN_NET_GROUP. */
+/* `outputs` has a stride of DN_NET_GROUP. */
 DN_INLINE void backward(const dn_net *net, dn_shape shape, dn_net_row row, const float *hidden,
-                        const float *probabilities, float hidden_step, float output_step) {
-    const size_t label = row.tag->label;
+                        const float *outputs, float hidden_step, float output_step) {
+    const dn_task task = net->task;
+    const dn_outcome outcome = row.tag->outcome;
     for (int first = 0; first < UNITS; first += STRIP_UNITS) {
         vec active[STRIP], delta[STRIP], output_change[STRIP];
         DN_EACH(v, STRIP) {
@@ -108,7 +111,7 @@ DN_INLINE void backward(const dn_net *net, dn_shape shape, dn_net_row row, const
         }
         float *weights = net->to_classes + first;
         for (size_t c = 0; c < shape.classes; c++, weights += UNITS) {
-            float error = (float)(c == label) - probabilities[c * DN_NET_GROUP];
+            float error = dn_loss_residual(task, outcome, c, outputs[c * DN_NET_GROUP]);
             DN_EACH(v, STRIP) delta[v] += error * vec_load(weights + v * DN_LANES);
             add_strip(weights, error, output_change);
         }
@@ -131,19 +134,19 @@ DN_INLINE void backward(const dn_net *net, dn_shape shape, dn_net_row row, const
 }
 
 static void descend(dn_net *nets, size_t count, dn_shape shape, const dn_net_row *rows,
-                    const dn_net_pass *pass, const float *steps) {
+                    const dn_net_pass *pass, const float *rates) {
     vec squares[DN_NET_GROUP];
     DN_EACH(m, DN_NET_GROUP)
     squares[m] = products(pass->hidden + m * UNITS, pass->hidden + m * UNITS);
     quad output_scale = OUTPUT_STEP / (1.0f + DAMPING * quad_of_sums(squares));
     for (size_t m = 0; m < count; m++) {
         const dn_net_tag *tag = rows[m].tag;
-        const float *probabilities = pass->probabilities + m;
-        if (probabilities[tag->label * DN_NET_GROUP] > SETTLED) continue;
+        const float *outputs = pass->outputs + m;
+        if (dn_loss_likelihood(nets->task, tag->outcome, outputs, DN_NET_GROUP) > SETTLED) continue;
         /* A heavy row counts like repeats of it, each of which finds less left to correct. */
-        float step = steps[m] * tag->weight;
-        if (tag->weight > 1.0f) step /= 1.0f + 0.5f * (step - steps[m]);
-        backward(&nets[m], shape, rows[m], pass->hidden + m * UNITS, probabilities,
+        float step = rates[m] * tag->weight;
+        if (tag->weight > 1.0f) step /= 1.0f + 0.5f * (step - rates[m]);
+        backward(&nets[m], shape, rows[m], pass->hidden + m * UNITS, outputs,
                  step / (1.0f + DAMPING * tag->energy), step * output_scale[m]);
     }
 }

@@ -1,168 +1,352 @@
 /* Making, growing and saving a pool. */
 #include "learners/stream/pool.h"
 
-#include "learners/stream/state.h"
+#include <string.h>
 
-/* What grows without bound: the networks, and the fewest rows that the memories keep. */
-static double bytes(const dn_learner *learner, dn_shape shape) {
-    (void)learner;
-    const double per_input = (DN_NET_GROUP + DN_RECALL_MEMBERS) * DN_NET_UNITS * sizeof(float);
-    const double rows_per_feature = 3072;
-    dn_shape room = dn_storage_room(shape);
-    return (double)room.features * (DN_NET_VIEWS * per_input + rows_per_feature) +
-           (double)room.classes * (1 + DN_NET_LAGS) * per_input;
+#include "learners/stream/frame.h"
+
+#define EACH_MEMBER(member, line, self)                                                            \
+    for (size_t line = 0; line < dn_member_kind_count; line++)                                     \
+        for (dn_member *member = (self)->entries[line].member; member; member = NULL)
+
+const dn_member *dn_pool_member(const dn_pool_base *pool, const dn_member_kind *kind) {
+    EACH_MEMBER(member, line, (const dn_pool *)pool) {
+        if (member->kind == kind) return member;
+    }
+    return NULL;
 }
 
-static dn_status make_room(pool *self, dn_shape room) {
-    dn_status status = dn_scaler_reserve(&self->inputs.root_scaler, room.features);
-    if (status != DN_OK) return status;
+void dn_pool_voters(const dn_pool_base *pool, float *voting) {
+    memset(voting, 0, pool->columns * sizeof *voting);
+    EACH_MEMBER(member, line, (const dn_pool *)pool) {
+        for (size_t i = 0; i < member->columns; i++)
+            voting[member->first_column + i] =
+                member->awake && !member->idle && !(member->silent >> i & 1);
+    }
+}
 
-    const dn_shape shape = shape_of(self);
-    const bool latest_labels = self->settings.latest_labels;
-    pool moved = *self;
-    dn_storage *storage = &moved.storage;
-    *storage = (dn_storage){.room = room};
-    DN_MOVE(storage, moved.class_mass, room.classes, shape.classes);
-    DN_MOVE(storage, moved.net_inputs, room.features * DN_NET_VIEWS, 0);
-    dn_inputs_move(&moved.inputs, shape, storage);
-    for (size_t m = 0; m < DN_NET_GROUP; m++)
-        dn_net_move(&moved.nets[m], shape, latest_labels, storage);
-    dn_net_pass_move(&moved.pass, storage);
-    dn_replay_move(&moved.replay, shape, storage);
-    dn_recall_move(&moved.recall, shape, latest_labels, storage);
-    for (size_t i = 0; i < MEMORIES; i++)
-        dn_neighbours_move(&moved.memories[i], shape, storage);
-    dn_mixer_move(&moved.mixer, storage);
+static bool same_shape(dn_shape a, dn_shape b) {
+    return a.features == b.features && a.classes == b.classes && a.fields == b.fields;
+}
 
-    bool failed = storage->failed;
-    dn_storage_release(failed ? storage : &self->storage);
+static bool is_needed(const dn_member *member, dn_shape shape) {
+    return member->awake || !member->kind->needed || member->kind->needed(member, shape);
+}
+
+static size_t ids_to_ask(const dn_member *member, dn_shape shape) {
+    return is_needed(member, shape) ? member->derived_ids : 0;
+}
+
+/* The model's shape as the members would see it. */
+static dn_shape with_derived(const dn_pool *self, dn_shape shape) {
+    dn_shape seen = shape;
+    EACH_MEMBER(member, line, self) {
+        for (size_t id = 0, ids = ids_to_ask(member, shape); id < ids; id++)
+            seen.features += member->kind->derives(member, shape, id);
+    }
+    return seen;
+}
+
+/* A row's cache ends with the last thing in use, so that a sleeping member costs it nothing. */
+static size_t measure_row_cache(const dn_pool *self, dn_shape shape) {
+    size_t derived = with_derived(self, shape).features - shape.features, size = 0;
+    if (derived) return self->base.learner.cache_per_row + derived * DN_DERIVED_CACHE;
+    EACH_MEMBER(member, line, self) {
+        if (member->cache.per_row && is_needed(member, shape))
+            size = member->cache_offset.per_row + member->cache.per_row;
+    }
+    return size;
+}
+
+static size_t row_cache_size(const dn_learner *learner, dn_shape shape) {
+    const dn_pool *self = (const dn_pool *)learner;
+    return same_shape(shape, self->model_shape) ? self->row_cache_size
+                                                : measure_row_cache(self, shape);
+}
+
+static void move_inputs(dn_pool *self, dn_storage *storage) {
+    dn_inputs_move(&self->inputs, storage->room.features, storage);
+    dn_derived_move(&self->derived, storage);
+}
+
+static void move_member(const dn_member *member, void *copy, dn_storage *storage) {
+    memcpy(copy, member, member->kind->size);
+    if (member->kind->move)
+        member->kind->move(copy, member->awake ? member->pool->shape : (dn_shape){0}, storage);
+}
+
+static double bytes(const dn_learner *learner, dn_shape shape) {
+    dn_pool copy = *(const dn_pool *)learner;
+    dn_storage counter = {.room = dn_storage_room(with_derived(&copy, shape)), .failed = true};
+    move_inputs(&copy, &counter);
+    const size_t scaled =
+        counter.room.features + 2 * dn_min(copy.derived.id_count, counter.room.features);
+    counter.bytes += sizeof copy + (double)scaled * 8 * sizeof(double);
+    EACH_MEMBER(member, line, &copy) {
+        _Alignas(64) unsigned char scratch[DN_MEMBER_MOST_BYTES];
+        counter.bytes += (double)(member->kind->size + sizeof(dn_pool_entry));
+        if (is_needed(member, shape)) move_member(member, scratch, &counter);
+    }
+    return counter.bytes;
+}
+
+static bool must_move(const dn_pool_entry *entry, dn_shape shape, dn_shape room) {
+    return entry->member && is_needed(entry->member, shape) &&
+           !same_shape(entry->storage.room, room);
+}
+
+/* Keeps the new storage or the old one, and frees what only the other holds. */
+static void settle(dn_storage *own, dn_storage *moved, bool failed) {
+    if (failed) {
+        dn_storage_release(moved, own);
+    } else {
+        dn_storage_release(own, moved);
+        *own = *moved;
+    }
+}
+
+/* Moves what has outgrown its room, or is waking; all or nothing. */
+static dn_status make_room(dn_pool *self, dn_shape shape, dn_shape room) {
+    const bool outgrown = !same_shape(self->storage.room, room);
+    bool moves = outgrown;
+    for (size_t line = 0; line < dn_member_kind_count; line++)
+        moves |= must_move(&self->entries[line], shape, room);
+    if (!moves) return DN_OK;
+    if (dn_scaler_reserve(&self->inputs.root_scaler, room.features) ||
+        dn_derived_reserve(&self->derived, room))
+        return DN_NO_MEMORY;
+    dn_pool_entry *copies = DN_ALLOC(dn_pool_entry, dn_member_kind_count);
+    if (!copies) return DN_NO_MEMORY;
+
+    dn_pool moved = *self;
+    moved.storage = (dn_storage){.room = room};
+    move_inputs(&moved, &moved.storage);
+    bool failed = moved.storage.failed;
+    for (size_t line = 0; line < dn_member_kind_count && !failed; line++) {
+        if (!must_move(&self->entries[line], shape, room)) continue;
+        const dn_member *member = self->entries[line].member;
+        dn_pool_entry *copy = &copies[line];
+        copy->storage.room = room;
+        copy->member = dn_alloc(1, member->kind->size);
+        if (copy->member) move_member(member, copy->member, &copy->storage);
+        failed = !copy->member || copy->storage.failed;
+    }
+
+    settle(&self->storage, &moved.storage, failed);
     if (!failed) *self = moved;
+    EACH_MEMBER(member, line, self) {
+        if (!copies[line].member) continue;
+        settle(&self->entries[line].storage, &copies[line].storage, failed);
+        if (!failed) memcpy(member, copies[line].member, member->kind->size);
+        dn_free(copies[line].member);
+    }
+    dn_free(copies);
     return failed ? DN_NO_MEMORY : DN_OK;
 }
 
-static dn_status grow(dn_learner *learner, dn_shape shape) {
-    pool *self = (pool *)learner;
-    const size_t features = shape.features;
-    const dn_shape room = dn_storage_room(shape);
-    if (room.features != self->storage.room.features ||
-        room.classes != self->storage.room.classes) {
-        dn_status status = make_room(self, room);
-        if (status != DN_OK) return status;
+static void list_calls(dn_pool *self) {
+    size_t counts[DN_STEPS] = {0};
+    EACH_MEMBER(member, line, self) {
+        const dn_member_kind *kind = member->kind;
+        const bool has[DN_STEPS] = {
+            [DN_PREPARE] = kind->prepare, [DN_SKIPS_DENSE] = kind->skips_dense,
+            [DN_PREDICT] = kind->predict, [DN_COMBINE] = kind->combine,
+            [DN_ADVANCE] = kind->advance, [DN_REPORT] = kind->report,
+            [DN_ENCODE] = kind->encode,   [DN_LEARN] = kind->learn,
+        };
+        for (size_t step = 0; step < DN_STEPS; step++)
+            if (has[step] && member->awake && !member->idle)
+                self->calls[step][counts[step]++] = (dn_pool_call){member, line};
     }
-    dn_inputs_grow(&self->inputs, features);
-    for (size_t m = 0; m < DN_NET_GROUP; m++) /* the average starts as what it will follow */
-        dn_net_grow(&self->nets[m], shape_of(self), shape,
-                    dn_scramble(dn_scramble(self->settings.seed) + dn_min(m, STEADY)));
-    for (size_t i = 0; i < MEMORIES; i++)
-        dn_neighbours_grow(&self->memories[i], features);
+}
+
+static dn_status grow(dn_learner *learner, dn_shape shape) {
+    dn_pool *self = (dn_pool *)learner;
+    const dn_shape before = self->base.shape, after = with_derived(self, shape);
+    dn_status status = make_room(self, shape, dn_storage_room(after));
+    if (status != DN_OK) return status;
+
+    dn_inputs_grow(&self->inputs, shape.features);
+    bool was_awake[DN_MOST_MEMBERS];
+    EACH_MEMBER(member, line, self) {
+        was_awake[line] = member->awake;
+        member->awake = is_needed(member, shape);
+        for (size_t id = 0, ids = ids_to_ask(member, shape); id < ids; id++)
+            if (!self->derived.places[member->first_derived_id + id] &&
+                member->kind->derives(member, shape, id))
+                dn_derived_add(&self->derived, member->first_derived_id + id, shape.features);
+    }
+    self->base.shape = after;
+    self->model_shape = shape;
+    self->row_cache_size = measure_row_cache(self, shape);
+    EACH_MEMBER(member, line, self) {
+        if (member->awake && member->kind->grow)
+            member->kind->grow(member, was_awake[line] ? before : (dn_shape){0}, after);
+    }
+    list_calls(self);
     return DN_OK;
 }
 
+static void destroy_workspace(void *pointer) {
+    dn_pool_workspace *workspace = pointer;
+    for (size_t line = 0; line < dn_member_kind_count; line++)
+        dn_storage_release(&workspace->members[line].storage, NULL);
+    dn_storage_release(&workspace->storage, NULL);
+    dn_free(workspace);
+}
+
+static dn_status create_workspace(const dn_learner *learner, dn_shape shape, void **made) {
+    const dn_pool *self = (const dn_pool *)learner;
+    dn_pool_workspace *workspace =
+        dn_alloc(1, sizeof *workspace + dn_member_kind_count * sizeof *workspace->members);
+    if (!workspace) return DN_NO_MEMORY;
+    const dn_shape room = workspace->storage.room = dn_storage_room(with_derived(self, shape));
+    dn_inputs_make_workspace(&workspace->inputs, room.features, &workspace->storage);
+    dn_derived_make_workspace(&self->derived, &workspace->derived, &workspace->storage);
+    bool failed = workspace->storage.failed;
+    EACH_MEMBER(member, line, self) {
+        if (!member->kind->workspace_size || !is_needed(member, shape)) continue;
+        dn_storage *storage = &workspace->members[line].storage;
+        storage->room = room;
+        void *own = workspace->members[line].own =
+            dn_storage_keep(storage, 1, member->kind->workspace_size, NULL);
+        if (own && member->kind->make_workspace) member->kind->make_workspace(member, own, storage);
+        failed |= storage->failed;
+    }
+    if (failed)
+        destroy_workspace(workspace);
+    else
+        *made = workspace;
+    return failed ? DN_NO_MEMORY : DN_OK;
+}
+
+/* Gives each member its columns, its part of the caches and its ids. */
+static void lay_out(dn_pool *self) {
+    size_t columns = 0;
+    EACH_MEMBER(member, line, self) {
+        member->first_column = columns;
+        columns += member->columns;
+    }
+    self->base.columns = (columns + 3) / 4 * 4;
+    dn_cache_sizes used = {.per_class = self->base.columns};
+    EACH_MEMBER(member, line, self) {
+        member->cache_offset = used;
+        used.per_class += member->cache.per_class;
+        used.per_field += member->cache.per_field;
+        used.per_row += member->cache.per_row;
+        member->first_derived_id = self->derived.id_count;
+        self->derived.id_count += member->derived_ids;
+    }
+    dn_learner *learner = &self->base.learner;
+    learner->cache_per_class = used.per_class;
+    learner->cache_per_field = used.per_field;
+    learner->cache_per_row = used.per_row;
+}
+
+/* Fills an empty pool with the members that serve its task, but for the lines in `left_out`. */
+static dn_status assemble(dn_pool *self, uint64_t left_out, dn_shape shape) {
+    self->inputs.use_roots = dn_pool_uses(&self->base, DN_POOL_ROOTS);
+    self->inputs.use_deviations = dn_pool_uses(&self->base, DN_POOL_DEVIATIONS);
+    self->derived.inputs = self->inputs;
+    if (!(self->entries = DN_ALLOC(dn_pool_entry, dn_member_kind_count))) return DN_NO_MEMORY;
+    for (size_t step = 0; step < DN_STEPS; step++)
+        if (!(self->calls[step] = DN_ALLOC(dn_pool_call, dn_member_kind_count + 1)))
+            return DN_NO_MEMORY;
+    for (size_t line = 0; line < dn_member_kind_count; line++) {
+        const dn_member_kind *kind = dn_member_kinds[line];
+        if (left_out >> line & 1 || !(kind->tasks >> self->base.settings.task & 1)) continue;
+        if (kind->size > DN_MEMBER_MOST_BYTES) return DN_TOO_LARGE;
+        dn_member *member = dn_alloc(1, kind->size);
+        if (!member) return DN_NO_MEMORY;
+        *member = (dn_member){.kind = kind, .pool = &self->base};
+        if (!kind->init || kind->init(member))
+            self->entries[line].member = member;
+        else
+            dn_free(member);
+    }
+    lay_out(self);
+    return grow(&self->base.learner, shape);
+}
+
+static void empty(dn_pool *self) {
+    for (size_t line = 0; self->entries && line < dn_member_kind_count; line++) {
+        dn_storage_release(&self->entries[line].storage, NULL);
+        dn_free(self->entries[line].member);
+    }
+    dn_free(self->entries);
+    for (size_t step = 0; step < DN_STEPS; step++)
+        dn_free(self->calls[step]);
+    dn_storage_release(&self->storage, NULL);
+    dn_scaler_release(&self->inputs.root_scaler);
+    dn_derived_release(&self->derived);
+    *self = (dn_pool){.base = {.learner = self->base.learner, .settings = self->base.settings}};
+}
+
+/* Makes the pool anew without the members that a file lacks. The caches and workspaces that were
+ * made for the whole pool are large enough. */
+static bool leave_out_absent(dn_pool *self, dn_state *state) {
+    uint64_t absent = 0;
+    EACH_MEMBER(member, line, self) {
+        if (member->kind->name && !dn_state_has(state, member->kind->name))
+            absent |= (uint64_t)1 << line;
+    }
+    if (!absent) return true;
+    const dn_shape shape = self->model_shape;
+    empty(self);
+    return dn_state_check(state, assemble(self, absent, shape));
+}
+
 static void serialise(dn_learner *learner, dn_state *state) {
-    pool *self = (pool *)learner;
-    const dn_shape shape = shape_of(self);
-    const size_t labels_in_tags = self->settings.latest_labels ? shape.classes : 0;
-    dn_state_u64(state, "seed", &self->settings.seed);
-    dn_state_u64(state, "random", &self->random.state);
-    dn_state_u64(state, "updates", &self->updates);
+    dn_pool *self = (dn_pool *)learner;
+    if (state->loading && !leave_out_absent(self, state)) return;
+    dn_state_u64(state, "seed", &self->base.settings.seed);
+    dn_state_u64(state, "updates", &self->base.updates);
     dn_state_within(state, "mean_weight", &self->mean_weight, 1, 0.0f, 2 * DN_MAX_WEIGHT);
-    dn_state_indices(state, "latest_labels", self->latest, DN_NET_LAGS, labels_in_tags + 1);
-    dn_state_within(state, "class_mass", self->class_mass, shape.classes, 0.0f, 1e9f);
     dn_state_enter(state, "inputs");
     dn_inputs_serialise(&self->inputs, state);
     dn_state_leave(state);
-
-    static const char *const nets[DN_NET_GROUP] = {"quick", "nimble", "steady", "averaged"};
-    dn_state_enter(state, "networks");
-    for (size_t m = 0; m < DN_NET_GROUP; m++) {
-        dn_state_enter(state, nets[m]);
-        dn_net_serialise(&self->nets[m], shape, state);
+    if (self->derived.count) {
+        dn_state_enter(state, "derived");
+        dn_derived_serialise(&self->derived, self->model_shape.features, state);
         dn_state_leave(state);
     }
-    dn_state_leave(state);
-
-    static const char *const memories[MEMORIES] = {"short_neighbours", "long_neighbours"};
-    for (size_t i = 0; i < MEMORIES; i++) {
-        dn_state_enter(state, memories[i]);
-        dn_neighbours_serialise(&self->memories[i], shape.classes, state);
-        dn_state_leave(state);
+    EACH_MEMBER(member, line, self) {
+        const dn_member_kind *kind = member->kind;
+        if (kind->name) { /* a sleeping member too must leave a trace */
+            dn_state_enter(state, kind->name);
+            dn_state_capacity(state, "awake", member->awake);
+        }
+        if (member->awake && kind->serialise) kind->serialise(member, state);
+        if (kind->name) dn_state_leave(state);
     }
-    dn_state_enter(state, "vote");
-    dn_mixer_serialise(&self->mixer, state);
-    dn_state_leave(state);
-
-    dn_state_enter(state, "networks");
-    dn_state_capacity(state, "units", DN_NET_UNITS);
-    dn_state_enter(state, "archive");
-    dn_recall_serialise(&self->recall, shape, state);
-    dn_state_leave(state);
-    dn_state_enter(state, "replay");
-    dn_replay_serialise(&self->replay, shape, labels_in_tags, state);
-    dn_state_leave(state);
-    dn_state_leave(state);
 }
 
 static void destroy(dn_learner *learner) {
-    pool *self = (pool *)learner;
-    dn_storage_release(&self->storage);
-    dn_scaler_release(&self->inputs.root_scaler);
-    dn_free(self);
-}
-
-static void design_members(pool *self) {
-    self->inputs.use_roots = uses(self, DN_POOL_ROOTS);
-    self->inputs.use_deviations = uses(self, DN_POOL_DEVIATIONS);
-    self->memories[0].design = (dn_neighbours_design){
-        .sees_deviations = true,
-        .fewest_slots = 128,
-        .most_slots = 128,
-        .ageing = 0.2f,
-        .squarings = 3,
-        .learns_relevance = uses(self, DN_POOL_RELEVANCE),
-    };
-    self->memories[1].design = (dn_neighbours_design){
-
-        .fewest_slots = 256,
-        .most_slots = DN_NEIGHBOUR_MOST_SLOTS,
-        .ageing = 0.03f,
-        .squarings = 2,
-        .learns_relevance = uses(self, DN_POOL_RELEVANCE),
-        .keeps_rare_rows = uses(self, DN_POOL_RARE_ROWS),
-    };
-    const bool nets = uses(self, DN_POOL_NETWORKS);
-    const bool taken[DN_MIXER_SEATS] = {
-        [QUICK] = nets,
-        [NIMBLE] = nets,
-        [STEADY] = nets,
-        [AVERAGED] = nets && uses(self, DN_POOL_AVERAGING),
-        [SHORT_MEMORY] = uses_memory(self, 0),
-        [LONG_MEMORY] = uses_memory(self, 1),
-        [LATEST_LABEL] = self->settings.latest_labels,
-    };
-    dn_mixer_seat(&self->mixer, taken);
+    empty((dn_pool *)learner);
+    dn_free(learner);
 }
 
 dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner) {
     static const dn_learner_methods methods = {.bytes = bytes,
                                                .grow = grow,
+                                               .row_cache_size = row_cache_size,
+                                               .create_workspace = create_workspace,
+                                               .destroy_workspace = destroy_workspace,
                                                .predict = dn_pool_predict,
                                                .advance = dn_pool_advance,
                                                .learn = dn_pool_learn,
+                                               .report = dn_pool_report,
                                                .serialise = serialise,
                                                .destroy = destroy};
-    pool *self = DN_ALLOC(pool, 1);
+    dn_pool *self = DN_ALLOC(dn_pool, 1);
     if (!self) return DN_NO_MEMORY;
-    self->learner = (dn_learner){.methods = &methods,
-                                 .cache_per_feature = DN_VIEWS,
-                                 .cache_per_class = DN_MIXER_SEATS,
-                                 .cache_per_row = settings->latest_labels ? DN_NET_LAGS : 0};
-    self->settings = *settings;
-    self->random = dn_random_seeded(settings->seed);
-    design_members(self);
-    dn_status status = grow(&self->learner, (dn_shape){0});
+    self->base.learner =
+        (dn_learner){.methods = &methods, .task = settings->task, .cache_per_feature = DN_VIEWS};
+    self->base.settings = *settings;
+    dn_status status = assemble(self, 0, (dn_shape){0});
     if (status == DN_OK)
-        *learner = &self->learner;
+        *learner = &self->base.learner;
     else
-        destroy(&self->learner);
+        destroy(&self->base.learner);
     return status;
 }

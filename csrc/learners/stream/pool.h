@@ -1,11 +1,11 @@
-/* The default classifier: small networks and nearest-neighbour memories under a learned vote.
+/* The learner behind the stream models: a pool of members under a learned vote.
  *
- *   inputs.h      three views of each feature
- *   nets.h        networks that differ in step size and memory, and a running average of one
- *   replay.h      the recent rows on which they rehearse
- *   recall.h      the drift alarm, and past networks for concepts that come back
- *   neighbours.h  a short and a long memory of rows, each with a learned distance
- *   mixer.h       the vote */
+ *   members.c     the table of members; member.h says what each implements
+ *   inputs.h      three views of each dense input
+ *   derived.h     dense inputs that members derive from a row
+ *   networks.c    networks that differ in learning rate and replay, and a running average of one
+ *   neighbours.h  nearest neighbours among recent rows, by a learned distance
+ *   vote.h        the vote */
 #ifndef DN_POOL_H
 #define DN_POOL_H
 
@@ -17,8 +17,8 @@ typedef enum dn_pool_part {
     DN_POOL_ROOTS = 1 << 1,
     DN_POOL_REPLAY = 1 << 2,
     DN_POOL_AVERAGING = 1 << 3,
-    DN_POOL_SHORT_MEMORY = 1 << 4,
-    DN_POOL_LONG_MEMORY = 1 << 5,
+    DN_POOL_SHORT_NEIGHBOURS = 1 << 4,
+    DN_POOL_LONG_NEIGHBOURS = 1 << 5,
     DN_POOL_RELEVANCE = 1 << 6,
     DN_POOL_RARE_ROWS = 1 << 7,
     DN_POOL_LEARNED_VOTE = 1 << 8,
@@ -28,6 +28,7 @@ typedef enum dn_pool_part {
 } dn_pool_part;
 
 typedef struct dn_pool_settings {
+    dn_task task;
     uint64_t seed;
     bool balanced;      /* predict as if all classes were equally common */
     bool latest_labels; /* the labels learned last are inputs too */

@@ -6,9 +6,6 @@
 
 enum { DN_REPLAY_MOST_ROWS = 8192 };
 
-/* No row weighs more than this many average ones, or less than its inverse. */
-#define DN_RELATIVE_WEIGHT_LIMIT 1000.0f
-
 typedef struct dn_replay {
     size_t slots;  /* a power of two */
     size_t stride; /* floats per slot; those past the features are 0 */
@@ -21,8 +18,8 @@ typedef struct dn_replay {
 /* Wider rows may leave room for fewer: the newest stay. */
 void dn_replay_move(dn_replay *replay, dn_shape shape, dn_storage *storage);
 void dn_replay_add(dn_replay *replay, size_t features, dn_net_row row);
-/* `labels_in_tags` is the number of classes if the latest labels are inputs, else 0. */
-void dn_replay_serialise(dn_replay *replay, dn_shape shape, size_t labels_in_tags, dn_state *state);
+void dn_replay_serialise(dn_replay *replay, dn_shape shape, const dn_pool_settings *settings,
+                         dn_state *state);
 
 /* The newest row is of age 0. */
 static inline size_t dn_replay_slot(const dn_replay *replay, size_t age) {

@@ -1,7 +1,9 @@
-/* The arrays of a pool, taken and released together.
+/* The arrays of one member, or of one workspace, taken and released together.
  *
- * To grow, the pool copies its own struct, has every part move into a new storage, and keeps the
- * copy only if all of them could. So a part's `move` function never changes or frees an old array.
+ * To grow, the pool copies each member's struct, has the copy move into a new storage, and keeps
+ * the copies only if all of them could. So a `move` function never changes or frees an old array,
+ * and touches no new one once `failed` is set. The pool counts bytes with a storage that starts
+ * failed.
  */
 #ifndef DN_POOL_STORAGE_H
 #define DN_POOL_STORAGE_H
@@ -10,26 +12,33 @@
 #include "base/state.h"
 #include "model/learner.h"
 
-enum { DN_STORAGE_ARRAYS = 96 };
+enum { DN_STORAGE_ARRAYS = 64 };
 
 typedef struct dn_storage {
     dn_shape room; /* what the arrays are sized for */
     void *arrays[DN_STORAGE_ARRAYS];
     size_t count;
+    double bytes; /* asked for, even after a failure */
     bool failed;
 } dn_storage;
 
 /* Room comes in steps, so that growth is amortised. It follows from the shape alone, because the
- * number of rows that a part keeps follows from it. */
+ * number of rows that a member keeps follows from it. */
 dn_shape dn_storage_room(dn_shape shape);
 
 /* A zeroed array of `count` values that starts with the first `kept` of `old`. On failure it is
  * NULL, and `failed` is set. */
 void *dn_storage_take(dn_storage *storage, size_t count, size_t size, const void *old, size_t kept);
-void dn_storage_release(dn_storage *storage);
+/* `old` itself, which already holds `count` values, or a zeroed array if `old` is NULL. */
+void *dn_storage_keep(dn_storage *storage, size_t count, size_t size, void *old);
+/* Frees the arrays, except those that `heir` holds too. `heir` may be NULL. */
+void dn_storage_release(dn_storage *storage, const dn_storage *heir);
 
 #define DN_MOVE(storage, array, count, kept)                                                       \
     ((array) = dn_storage_take((storage), (count), sizeof *(array), (array), (kept)))
+#define DN_TAKE(storage, array, count) DN_MOVE(storage, array, count, 0)
+#define DN_KEEP(storage, array, count)                                                             \
+    ((array) = dn_storage_keep((storage), (count), sizeof *(array), (array)))
 
 /* The largest power of two from `fewest` to `most` whose rows hold at most `budget` features. */
 size_t dn_storage_rows(const dn_storage *storage, size_t budget, size_t fewest, size_t most);

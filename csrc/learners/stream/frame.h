@@ -1,0 +1,62 @@
+/* What holds the members together. Private to pool.c, which keeps it, and pass.c, which runs it. */
+#ifndef DN_POOL_FRAME_H
+#define DN_POOL_FRAME_H
+
+#include "learners/stream/derived.h"
+#include "learners/stream/member.h"
+
+/* A line of the table, in one pool. */
+typedef struct dn_pool_entry {
+    dn_member *member; /* NULL if it is left out */
+    dn_storage storage;
+} dn_pool_entry;
+
+/* The methods that a row calls, so that it need not ask every member for each. */
+enum {
+    DN_PREPARE,
+    DN_SKIPS_DENSE,
+    DN_PREDICT,
+    DN_COMBINE,
+    DN_ADVANCE,
+    DN_REPORT,
+    DN_ENCODE,
+    DN_LEARN,
+    DN_STEPS
+};
+
+typedef struct dn_pool_call {
+    dn_member *member; /* NULL ends a list */
+    size_t line;       /* in the table */
+} dn_pool_call;
+
+typedef struct dn_pool {
+    dn_pool_base base;
+    dn_shape model_shape; /* the one last grown to */
+    size_t row_cache_size;
+    float mean_weight;
+
+    dn_storage storage; /* of the next two */
+    dn_inputs inputs;
+    dn_derived derived;
+
+    dn_pool_entry *entries;
+    dn_pool_call *calls[DN_STEPS]; /* the members that are awake and have the method */
+} dn_pool;
+
+typedef struct dn_pool_workspace {
+    dn_inputs_workspace inputs;
+    dn_derived_workspace derived;
+    dn_storage storage;
+    struct {
+        void *own;
+        dn_storage storage;
+    } members[];
+} dn_pool_workspace;
+
+/* As in dn_learner_methods. */
+void dn_pool_predict(dn_learner *learner, dn_row *row, double *prediction);
+void dn_pool_advance(dn_learner *learner, const dn_row *row, bool fresh);
+void dn_pool_report(dn_learner *learner, const dn_row *row, dn_target target);
+void dn_pool_learn(dn_learner *learner, const dn_row *row, dn_target target, bool fresh);
+
+#endif

@@ -1,0 +1,79 @@
+#include "learners/stream/vote.h"
+
+#include <float.h>
+#include <math.h>
+
+float dn_vote_probability(float logarithm, size_t classes) {
+    float probability = (expf(logarithm) - 1.0f) * DN_VOTE_FLOOR_TIMES_CLASSES / (float)classes;
+    return probability < 1.0f ? probability : 1.0f;
+}
+
+static void move(dn_member *member, dn_shape shape, dn_storage *storage) {
+    (void)shape;
+    dn_vote *self = (dn_vote *)member;
+    DN_KEEP(storage, self->voting, member->pool->columns);
+    DN_KEEP(storage, self->weights, member->pool->columns);
+}
+
+/* The members start with equal weights. One that wakes later must earn its own. */
+static void grow(dn_member *member, dn_shape before, dn_shape after) {
+    (void)before, (void)after;
+    dn_vote *self = (dn_vote *)member;
+    const size_t columns = member->pool->columns;
+    dn_pool_voters(member->pool, self->voting);
+    if (member->pool->updates) return;
+    float voters = 0.0f;
+    for (size_t i = 0; i < columns; i++)
+        voters += self->voting[i];
+    for (size_t i = 0; i < columns; i++)
+        self->weights[i] = self->voting[i] ? 1.0f / voters : 0.0f;
+}
+
+static void make_workspace(const dn_member *member, void *pointer, dn_storage *storage) {
+    dn_vote_workspace *workspace = pointer;
+    DN_TAKE(storage, workspace->probabilities, storage->room.classes);
+    DN_TAKE(storage, workspace->gradient, member->pool->columns);
+}
+
+static void combine(const dn_member *member, const dn_pass *pass, void *pointer) {
+    const dn_vote_kernels *kernels = dn_vote_kernels_active();
+    const dn_vote *self = (const dn_vote *)member;
+    dn_vote_workspace *workspace = pointer;
+    kernels->take_logarithms(self, pass->row->class_cache);
+    kernels->mix(self, pass->row->class_cache, workspace);
+    for (size_t c = 0; c < member->pool->shape.classes; c++)
+        pass->prediction[c] = workspace->probabilities[c];
+}
+
+/* Members are judged on what they said when the row came, however late its label is. */
+static void learn(dn_member *member, const dn_pass *pass, const dn_update *update,
+                  void *workspace) {
+    const dn_vote_kernels *kernels = dn_vote_kernels_active();
+    dn_vote *self = (dn_vote *)member;
+    if (!dn_pool_uses(member->pool, DN_POOL_LEARNED_VOTE)) return;
+    if (!pass->fresh) kernels->mix(self, pass->row->class_cache, workspace);
+    kernels->learn(self, pass->row->class_cache, update, workspace);
+}
+
+static void serialise(dn_member *member, dn_state *state) {
+    dn_vote *self = (dn_vote *)member;
+    dn_state_enter(state, "vote");
+    dn_state_capacity(state, "capacity", member->pool->columns);
+    dn_state_within(state, "weights", self->weights, member->pool->columns, 0.0f,
+                    DN_VOTE_MOST_WEIGHT);
+    dn_state_within(state, "gradient_energy", &self->gradient_energy, 1, 0.0f, FLT_MAX);
+    dn_state_leave(state);
+}
+
+const dn_member_kind dn_class_vote = {
+    .tasks = 1 << DN_CLASSIFY,
+    .size = sizeof(dn_vote),
+    .workspace_size = sizeof(dn_vote_workspace),
+    .dense = true,
+    .move = move,
+    .grow = grow,
+    .make_workspace = make_workspace,
+    .combine = combine,
+    .learn = learn,
+    .serialise = serialise,
+};
