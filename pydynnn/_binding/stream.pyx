@@ -7,7 +7,10 @@ from pydynnn._binding.base cimport cbool, check, dn_learner, dn_status, initiali
 initialise()
 
 cdef extern from "learners/stream/pool.h" nogil:
+    ctypedef enum dn_task:
+        DN_CLASSIFY, DN_REGRESS
     ctypedef struct dn_pool_settings:
+        dn_task task
         uint64_t seed
         cbool balanced, latest_labels
         unsigned without
@@ -19,8 +22,8 @@ POOL_PARTS = (
     "roots",
     "replay",
     "averaging",
-    "short_memory",
-    "long_memory",
+    "short_neighbours",
+    "long_neighbours",
     "relevance",
     "rare_rows",
     "learned_vote",
@@ -30,10 +33,14 @@ POOL_PARTS = (
 )
 
 
-def pool_learner(*, uint64_t seed, bint balanced, bint latest_labels, without):
+def pool_learner(*, uint64_t seed, bint balanced, bint latest_labels, without, bint regress=False):
     cdef dn_learner *learner = NULL
     cdef dn_pool_settings settings = dn_pool_settings(
-        seed, balanced, latest_labels, sum([1 << POOL_PARTS.index(part) for part in set(without)])
+        task=DN_REGRESS if regress else DN_CLASSIFY,
+        seed=seed,
+        balanced=balanced,
+        latest_labels=latest_labels,
+        without=sum([1 << POOL_PARTS.index(part) for part in set(without)]),
     )
     check(dn_pool_create(&settings, &learner))
     return own_learner(learner)

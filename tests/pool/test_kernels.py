@@ -61,7 +61,7 @@ def test_fewer_rows_than_voters(isa, rows):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_networks_alone_match_closely(isa, shape):
     X, y = stream(320, *shape)
-    model = without("short_memory", "long_memory").partial_fit(X[:300], y[:300])
+    model = without("short_neighbours", "long_neighbours").partial_fit(X[:300], y[:300])
     state = read(model)
     for x, actual in zip(X[300:], model.predict_proba(X[300:]), strict=True):
         inputs = reference.net_inputs(state, x)

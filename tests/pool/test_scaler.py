@@ -16,7 +16,7 @@ COLUMNS = {
 
 
 def scaler_after(X):
-    model = without("short_memory", "long_memory", "replay")
+    model = without("short_neighbours", "long_neighbours", "replay")
     return read(model.partial_fit(np.reshape(X, (len(X), -1)), np.zeros(len(X), int))).scaler
 
 

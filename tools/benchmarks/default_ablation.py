@@ -13,8 +13,8 @@ MEANINGS = {
     "roots": "square roots",
     "replay": "rehearsal",
     "averaging": "the averaged network",
-    "short_memory": "the short memory",
-    "long_memory": "the long memory",
+    "short_neighbours": "the short memory",
+    "long_neighbours": "the long memory",
     "relevance": "learned distances",
     "rare_rows": "keeping rare classes' rows",
     "learned_vote": "learning the vote",
@@ -52,7 +52,7 @@ def main() -> None:
     variants = [
         ("Nothing",),
         *((MEANINGS[part].capitalize(), part) for part in _core.POOL_PARTS),
-        ("Both memories", "short_memory", "long_memory"),
+        ("Both memories", "short_neighbours", "long_neighbours"),
     ]
     print_table(
         ["Without", "Real", "Elec2", "Real, late", "Drifting", "Cycling", "Rare, balanced"],
