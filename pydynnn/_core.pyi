@@ -205,5 +205,10 @@ def run_scenario(
 POOL_PARTS: tuple[str, ...]
 
 def pool_learner(
-    *, seed: int, balanced: bool, latest_labels: bool, without: tuple[str, ...]
+    *,
+    seed: int,
+    balanced: bool,
+    latest_labels: bool,
+    without: tuple[str, ...],
+    regress: bool = False,
 ) -> Learner: ...

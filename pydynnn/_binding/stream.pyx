@@ -2,13 +2,21 @@
 
 from libc.stdint cimport uint64_t
 
-from pydynnn._binding.base cimport cbool, check, dn_learner, dn_status, initialise, own_learner
+from pydynnn._binding.base cimport (
+    DN_CLASSIFY,
+    DN_REGRESS,
+    cbool,
+    check,
+    dn_learner,
+    dn_status,
+    dn_task,
+    initialise,
+    own_learner,
+)
 
 initialise()
 
 cdef extern from "learners/stream/pool.h" nogil:
-    ctypedef enum dn_task:
-        DN_CLASSIFY, DN_REGRESS
     ctypedef struct dn_pool_settings:
         dn_task task
         uint64_t seed
