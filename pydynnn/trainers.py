@@ -1,6 +1,6 @@
-"""The eight ways to train a network while its data change.
+"""The ways to train a network while its data change.
 
-A trainer is a frozen record of settings. The algorithms are those of Rakitianskaia and
+A trainer is a frozen record of settings. The first eight are those of Rakitianskaia and
 Engelbrecht, "Training feedforward neural networks with dynamic particle swarm optimisation" (2012).
 """
 
@@ -13,8 +13,11 @@ from pydynnn import _checks
 
 __all__ = [
     "NAMES",
+    "AdaptivePSO",
     "Backprop",
     "ChargedPSO",
+    "GeneticAlgorithm",
+    "Hybrid",
     "QuantumPSO",
     "ReinitialiseAllPSO",
     "ReinitialisingBackprop",
@@ -95,9 +98,9 @@ class Trainer:
 
 @dataclass(frozen=True, kw_only=True)
 class Backprop(Trainer):
-    """Online backpropagation with momentum, which carries its weights across changes.
+    """Backpropagation with momentum, which carries its weights across changes.
 
-    An iteration is one epoch over the rows, in a fresh random order.
+    An iteration is one epoch over the rows.
 
     Parameters
     ----------
@@ -107,12 +110,16 @@ class Backprop(Trainer):
         The share of the last step that is added to the next.
     initial_range : float
         Weights start uniformly between minus and plus this.
+    batch : bool
+        Take one step an epoch, along the mean gradient of all rows. That needs a learning rate some
+        ten times as high. By default there is a step after every row, in a fresh random order.
     """
 
     name = "bp"
     learning_rate: float = _positive(0.3, 100)
     momentum: float = _between(0.5, 0.999)
     initial_range: float = _positive(0.5, 1000)
+    batch: bool = _setting(False, _checks.flag)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -249,6 +256,100 @@ class QuantumPSO(_Swarm):
     name = "qpso"
     share: float = _between(0.5, 1)
     radius: float = _positive(1.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdaptivePSO(Trainer):
+    """A swarm that sets its own inertia, attraction and diversity, and so needs no tuning.
+
+    The share of its particles that improve decides how freely they fly, and the harm that a change
+    does to its best network decides how many restart.
+
+    Parameters
+    ----------
+    particles : int
+        The size of the swarm. Each particle is a whole network.
+    initial_range : float
+        Weights start uniformly between minus and plus this.
+
+    Examples
+    --------
+    >>> Trainer.of("apso") == AdaptivePSO()
+    True
+    """
+
+    name = "apso"
+    particles: int = _setting(30, _checks.whole, low=1, high=10_000)
+    initial_range: float = _positive(1.5, 1000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GeneticAlgorithm(Trainer):
+    """A genetic algorithm that answers a change with random immigrants and hypermutation.
+
+    In an iteration, each individual has a child with the winner of a tournament of two, and is
+    replaced if that child is fitter.
+
+    Parameters
+    ----------
+    individuals : int
+        The size of the population. Each individual is a whole network.
+    mutation_rate : float
+        The chance that one of a child's weights gains Gaussian noise.
+    mutation_scale : float
+        The standard deviation of that noise.
+    hypermutation : float
+        A change multiplies the mutation rate by this. The excess fades over some ten iterations.
+    immigrants : float
+        The share of the population, least fit first, that random networks replace at a change.
+    initial_range : float
+        Weights start uniformly between minus and plus this.
+
+    Examples
+    --------
+    >>> GeneticAlgorithm(immigrants=0.5).name
+    'ga'
+    """
+
+    name = "ga"
+    individuals: int = _setting(30, _checks.whole, low=2, high=10_000)
+    mutation_rate: float = _between(0.05, 1)
+    mutation_scale: float = _positive(1.0, 1000)
+    hypermutation: float = _setting(5.0, _checks.real, low=1, high=1000)
+    immigrants: float = _between(0.2, 1)
+    initial_range: float = _positive(2.0, 1000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hybrid(Trainer):
+    """Sixteen networks that learn by backpropagation side by side, under selection.
+
+    In an iteration each takes one epoch. Ten followers start it from the best network, with
+    different learning rates, inertia and sizes of weights. Six scouts search on their own.
+
+    Parameters
+    ----------
+    learning_rate : float
+        The middle of the range of rates that it tries. A regressor uses a twentieth of it.
+    patience : int
+        A scout restarts after this many epochs in a row without a clear gain.
+    decay : float
+        Scales the weight decay that it adds to any penalty of the model; 0 turns that off. The
+        decay is stronger for larger networks and shorter windows.
+    initial_range : float
+        Weights start uniformly between minus and plus this.
+
+    Examples
+    --------
+    >>> Trainer.of("hybrid") == Hybrid()
+    True
+    """
+
+    name = "hybrid"
+    learning_rate: float = _positive(1.5, 100)
+    patience: int = _setting(5, _checks.whole, low=1)
+    decay: float = _between(1.0, 1000)
+    initial_range: float = _positive(1.0, 1000)
 
 
 NAMES = tuple(_BY_NAME)

@@ -17,6 +17,7 @@ typedef struct layer {
     float *weights, *steps;
     size_t inputs, units;
     float *out, *deltas;
+    bool linear;
 } layer;
 
 typedef struct layers {
@@ -27,17 +28,15 @@ DN_INLINE layers layers_of(const dn_laned *laned, dn_network network) {
     size_t split = dn_network_split(&network);
     float *out = laned->units, *deltas = AT(out, network.hidden + network.outputs, 0);
     return (layers){
-        {laned->weights, laned->steps, network.inputs, network.hidden, out, deltas},
+        {laned->weights, laned->steps, network.inputs, network.hidden, out, deltas, false},
         {AT(laned->weights, split, 0), AT(laned->steps, split, 0), network.hidden, network.outputs,
-         AT(out, network.hidden, 0), AT(deltas, network.hidden, 0)},
+         AT(out, network.hidden, 0), AT(deltas, network.hidden, 0), network.linear},
     };
 }
 
 DN_INLINE void store_outputs(layer at, vec *sums, bool precise, size_t first, int count) {
-    if (precise)
-        precise_sigmoids(sums, count * PARTS);
-    else
-        quick_sigmoids(sums, count * PARTS);
+    if (!at.linear && precise) precise_sigmoids(sums, count * PARTS);
+    if (!at.linear && !precise) quick_sigmoids(sums, count * PARTS);
     DN_EACH(n, count * PARTS)
     vec_store(AT(at.out, first, n), sums[n]);
 }
@@ -84,12 +83,17 @@ DN_INLINE void adjust(layer at, const float *in, const float *next_in, bool ahea
 
 DN_INLINE void find_deltas(layers net, const float *label, float learning_rate) {
     size_t outputs = net.output.units;
-    for (size_t k = 0; k < outputs; k++)
+    for (size_t k = 0; !net.output.linear && k < outputs; k++)
         FOR_PARTS(p) {
             vec out = vec_load(AT(net.output.out, k, p));
             vec goal = learning_rate * target(vec_load(AT(label, 0, p)), k, outputs);
             vec_store(AT(net.output.deltas, k, p),
                       (goal - learning_rate * out) * (out - out * out));
+        }
+    if (net.output.linear)
+        FOR_PARTS(p) {
+            vec miss = vec_load(AT(label, 0, p)) - vec_load(AT(net.output.out, 0, p));
+            vec_store(AT(net.output.deltas, 0, p), learning_rate * clipped(miss));
         }
     for (size_t j = 0; j < net.hidden.units; j++)
         FOR_PARTS(p) {

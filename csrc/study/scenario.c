@@ -54,7 +54,7 @@ static bool traverse(dn_group *group, const dn_engine *engine, const uint64_t *s
 
 dn_status dn_scenario_run(const dn_scenario *scenario, const uint64_t *seeds, size_t runs,
                           int (*interrupted)(void), const dn_scenario_results *results) {
-    bool laned = scenario->laned && dn_is_backprop(&scenario->trainer);
+    bool laned = scenario->laned && dn_is_online_backprop(&scenario->trainer);
     const dn_engine *engine = laned ? &dn_engine_laned : &dn_engine_alone;
     memset(results->means, 0, runs * sizeof *results->means);
     uint32_t *order = DN_ALLOC(uint32_t, scenario->window);

@@ -6,7 +6,7 @@ import pytest
 
 from pydynnn.cli import main
 from pydynnn.study._swarm import paper, tuning
-from pydynnn.trainers import NAMES
+from pydynnn.study._swarm.problems import PAPER_TRAINERS
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_the_study_goes_on_without_electricity(command, openml, monkeypatch, tmp
     with open(tmp_path / "out/ranks.csv", newline="") as file:
         ranks = list(csv.DictReader(file))
     assert [(row["problem"], row["trainer"]) for row in ranks] == [
-        (problem, trainer) for problem in paper.PAPER_PROBLEMS[:4] for trainer in NAMES
+        (problem, trainer) for problem in paper.PAPER_PROBLEMS[:4] for trainer in PAPER_TRAINERS
     ]
     assert sum(float(row["generalisation_rank"]) for row in ranks) == 4 * 36
     assert len((tmp_path / "out/results.csv").read_text().splitlines()) == 1 + 4 * 8 * 5
@@ -50,7 +50,7 @@ def test_tune(command, monkeypatch, tmp_path):
     status, printed, _ = command("tune", "sphere", "--scenario", "A4", "--runs", "2", "--jobs", "1")
     assert status == 0
     assert "rbp    initial_range=0.5" in printed
-    assert tuple(json.loads((tmp_path / "out/tuned.json").read_text())) == NAMES
+    assert tuple(json.loads((tmp_path / "out/tuned.json").read_text())) == PAPER_TRAINERS
 
 
 def test_compare(command, tmp_path):

@@ -3,9 +3,8 @@ import pytest
 
 from pydynnn.study import Scenario
 from pydynnn.study._swarm.electricity import Unavailable, electricity_rows
-from pydynnn.study._swarm.problems import PAPER_PROBLEMS, problem_of
+from pydynnn.study._swarm.problems import PAPER_PROBLEMS, PAPER_TRAINERS, problem_of
 from pydynnn.study._swarm.tuning import RANGES
-from pydynnn.trainers import NAMES
 
 
 def numbered_rows(rows=45_312):
@@ -94,5 +93,5 @@ def test_scaling_survives_outliers_gaps_and_constants():
 @pytest.mark.parametrize("name", PAPER_PROBLEMS)
 def test_the_shipped_values_come_from_the_tuning_ranges(openml, name):
     openml["rows"] = numbered_rows()
-    for trainer in map(problem_of(name).trainer, NAMES):
+    for trainer in map(problem_of(name).trainer, PAPER_TRAINERS):
         assert all(getattr(trainer, key, values[0]) in values for key, values in RANGES.items())

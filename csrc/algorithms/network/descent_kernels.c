@@ -97,10 +97,15 @@ static void descend(dn_objective *objective, dn_rates rates, const uint32_t *row
                     sum += vec_load(unit + j) * vec_load(hidden + j);
                 sums = vec_select(numbers == (float)(int32_t)k, sums + vec_sum(sum), sums);
             }
-            vec out = sums;
-            precise_sigmoids(&out, 1);
-            vec goal = (vec)((numbers == wanted) & (ivec)vec_splat(1.0f));
-            vec delta = below(network.outputs, first, rate * (goal - out) * (out - out * out));
+            vec out = sums, delta;
+            if (network.linear) {
+                delta = rate * clipped(row[network.inputs * DN_BLOCK] - out);
+            } else {
+                precise_sigmoids(&out, 1);
+                vec goal = (vec)((numbers == wanted) & (ivec)vec_splat(1.0f));
+                delta = rate * (goal - out) * (out - out * out);
+            }
+            delta = below(network.outputs, first, delta);
             vec_store(deltas + first, delta);
             take_step(rates, delta, vec_splat(1.0f), weights + biases, steps + biases);
         }

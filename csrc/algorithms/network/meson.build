@@ -1,2 +1,2 @@
 sources += files('network.c', 'objective.c')
-kernels += files('descent_kernels.c', 'objective_kernels.c')
+kernels += files('descent_kernels.c', 'minibatch_kernels.c', 'objective_kernels.c')

@@ -6,13 +6,13 @@
 /* The squared error hardly tells 1e-3 from 0, so a smaller output is not to be believed. */
 #define LEAST_OUTPUT 1e-3f
 
-static void layer(const float *weights, const float *in, size_t inputs, size_t units,
+static void layer(const float *weights, const float *in, size_t inputs, size_t units, bool linear,
                   float *restrict out) {
     memcpy(out, weights + inputs * units, units * sizeof *out);
     for (size_t i = 0; i < inputs; i++)
         for (size_t unit = 0; unit < units; unit++)
             out[unit] += weights[i * units + unit] * in[i];
-    for (size_t unit = 0; unit < units; unit++) {
+    for (size_t unit = 0; !linear && unit < units; unit++) {
         float sum = out[unit] > -30.0f ? out[unit] : -30.0f; /* NaN too */
         out[unit] = 1.0f / (1.0f + expf(sum < 30.0f ? -sum : -30.0f));
     }
@@ -20,8 +20,9 @@ static void layer(const float *weights, const float *in, size_t inputs, size_t u
 
 void dn_network_outputs(const dn_network *network, const float *weights, const float *x,
                         float *scratch, float *outputs) {
-    layer(weights, x, network->inputs, network->hidden, scratch);
-    layer(weights + dn_network_split(network), scratch, network->hidden, network->outputs, outputs);
+    layer(weights, x, network->inputs, network->hidden, false, scratch);
+    layer(weights + dn_network_split(network), scratch, network->hidden, network->outputs,
+          network->linear, outputs);
 }
 
 void dn_network_probabilities(const dn_network *network, const float *weights, const float *x,

@@ -1,19 +1,29 @@
-/* A feedforward network with one hidden layer, and the logistic sigmoid in both layers.
+/* A feedforward network with one hidden layer of logistic units. Its outputs are logistic too, or
+ * for regression there is one, which is linear.
  *
  * Its weights are one flat vector that the caller owns: an (inputs + 1) x hidden matrix, then a
  * (hidden + 1) x outputs matrix, both row by row and with the biases in the last row. */
 #ifndef DN_NETWORK_H
 #define DN_NETWORK_H
 
+#include <stdbool.h>
 #include <stddef.h>
+
+/* Trainers that could run away stop their weights here. */
+#define DN_MAX_NETWORK_WEIGHT 1e6f
 
 typedef struct dn_network {
     size_t inputs, hidden, outputs;
+    bool linear;
 } dn_network;
 
 /* Two classes share one output, the odds of class 1. More classes have an output each. */
 static inline dn_network dn_network_for(size_t inputs, size_t hidden, size_t classes) {
-    return (dn_network){inputs, hidden, classes > 2 ? classes : 1};
+    return (dn_network){inputs, hidden, classes > 2 ? classes : 1, false};
+}
+
+static inline dn_network dn_network_for_regression(size_t inputs, size_t hidden) {
+    return (dn_network){inputs, hidden, 1, true};
 }
 
 /* Where the second matrix starts. */

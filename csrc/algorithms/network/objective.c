@@ -64,13 +64,13 @@ void dn_objective_clear(dn_objective *objective) {
     objective->total_weight = 0.0;
 }
 
-void dn_objective_add(dn_objective *objective, const float *x, uint32_t label, float weight) {
+void dn_objective_add(dn_objective *objective, const float *x, float target, float weight) {
     size_t row = objective->rows++, inputs = objective->network.inputs;
     float *cell = dn_objective_row(objective, row);
     if (row % DN_BLOCK == 0) memset(cell + (inputs + 1) * DN_BLOCK, 0, DN_BLOCK * sizeof *cell);
     for (size_t i = 0; i < inputs; i++)
         cell[i * DN_BLOCK] = x[i];
-    cell[inputs * DN_BLOCK] = (float)label;
+    cell[inputs * DN_BLOCK] = target;
     cell[(inputs + 1) * DN_BLOCK] = weight;
     objective->order[row] = (uint32_t)row;
     objective->total_weight += weight;
@@ -103,6 +103,24 @@ double dn_objective_value(const dn_objective *objective, const float *weights, d
         1.0 / (objective->total_weight * (double)network->outputs), bound, scratch);
     if (value < LEAST_VALUE) value = 0.0;
     return value < bound ? value : INFINITY;
+}
+
+double dn_objective_target_variance(dn_objective *objective) {
+    size_t inputs = objective->network.inputs, outputs = objective->network.outputs;
+    float *means = memset(objective->scratch, 0, outputs * sizeof *means);
+    double variance = 0.0;
+    for (size_t row = 0; row < objective->rows; row++) {
+        const float *cells = dn_objective_row(objective, row) + inputs * DN_BLOCK;
+        float target = cells[0], weight = cells[DN_BLOCK];
+        if (outputs == 1)
+            means[0] += weight * target;
+        else if (target >= 0.0f && target < (float)outputs) /* a loaded one may be anything */
+            means[(size_t)target] += weight;
+        variance += outputs == 1 ? weight * target * target : weight;
+    }
+    for (size_t k = 0; k < outputs; k++)
+        variance -= (double)means[k] * means[k] / objective->total_weight;
+    return fmax(variance, 0.0) / (objective->total_weight * (double)outputs);
 }
 
 void dn_objective_each(dn_objective *objective, dn_work *task, void *job, size_t first,

@@ -10,7 +10,7 @@
 #include "base/state.h"
 #include "simd/isa.h"
 
-/* Rows are stored in blocks, column by column: the inputs, the class, the row's weight. A vector
+/* Rows are stored in blocks, column by column: the inputs, the target, the row's weight. A vector
  * load thus takes one value from each of several rows. Unused rows have weight 0. */
 #define DN_BLOCK 64
 
@@ -42,14 +42,31 @@ typedef struct dn_rates {
     float decay; /* the share of a weight that the penalty takes off its step */
 } dn_rates;
 
+/* Added to every step, so that a step or a weight that only fades never becomes denormal. */
+#define DN_TRICKLE 1e-18f
+
+/* Networks that are trained side by side, on this many rows at a time. */
+#define DN_POPULATION 16
+#define DN_MINIBATCH 4
+
+typedef struct dn_population {
+    float *weights; /* the members', `stride` floats apart */
+    size_t stride;
+    float rates[DN_POPULATION]; /* at the start of the epoch; each falls evenly to 0 at its end */
+    float lifts[DN_POPULATION]; /* added to a sigmoid output's slope, so that it never stalls */
+    double penalty;             /* in place of the objective's */
+    float *scratch;             /* DN_MAX_LANES floats per weight */
+} dn_population;
+
 dn_status dn_objective_create(const dn_network *network, size_t capacity, double penalty,
                               dn_objective **objective);
 void dn_objective_free(dn_objective *objective);
 void dn_objective_serialise(dn_objective *objective, dn_state *state);
 
 void dn_objective_clear(dn_objective *objective);
-/* There must be room. Inputs are finite, and the weight is positive. */
-void dn_objective_add(dn_objective *objective, const float *x, uint32_t label, float weight);
+/* There must be room. Inputs are finite, the target is a class's number or for a linear output a
+ * standardised value, and the weight is positive. */
+void dn_objective_add(dn_objective *objective, const float *x, float target, float weight);
 /* Takes the rows of an objective that has no more inputs; the other inputs are 0. */
 void dn_objective_copy(dn_objective *objective, const dn_objective *narrower);
 
@@ -57,6 +74,9 @@ void dn_objective_copy(dn_objective *objective, const dn_objective *narrower);
 double dn_objective_value(const dn_objective *objective, const float *weights, double bound,
                           float *scratch);
 double dn_penalty(double penalty, const float *weights, size_t count);
+
+/* The error of the best constant prediction. */
+double dn_objective_target_variance(dn_objective *objective);
 
 /* Runs a task for each index in [first, last), on the threads if there is one. */
 void dn_objective_each(dn_objective *objective, dn_work *task, void *job, size_t first,
@@ -101,5 +121,18 @@ typedef struct dn_descent_kernels {
                     float *weights, float *steps);
 } dn_descent_kernels;
 DN_DECLARE_KERNELS(dn_descent_kernels)
+
+/* In both, `first` is a multiple of DN_BLOCK, and so is `last` unless it is the number of rows. */
+typedef struct dn_minibatch_kernels {
+    /* Adds the share of rows [first, last) in the steepest descent of half a row's squared error,
+     * summed over the outputs and averaged over the rows. `scratch` has DN_MAX_LANES floats per
+     * weight. */
+    void (*add_descent)(dn_objective *objective, const float *weights, size_t first, size_t last,
+                        float *scratch, float *descent);
+    /* Trains a population over places [first, last) of the objective's order. */
+    void (*descend_population)(dn_objective *objective, const dn_population *population,
+                               size_t first, size_t last);
+} dn_minibatch_kernels;
+DN_DECLARE_KERNELS(dn_minibatch_kernels)
 
 #endif

@@ -77,7 +77,7 @@ DN_INLINE void pass(dn_network network, const float *weights, const float *rows,
         FOR_VECTORS(v)
             output[v] = vec_splat(output_weights[network.hidden]);
         DN_IN_GROUPS(network.hidden, UNITS, feed_output, network, weights, rows, output)
-        quick_sigmoids(output, VECTORS);
+        if (!network.linear) quick_sigmoids(output, VECTORS);
         FOR_VECTORS(v) {
             vec miss = output[v] - vec_load(labels + v * DN_LANES);
             errors[v] = miss * miss;

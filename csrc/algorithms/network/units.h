@@ -115,12 +115,18 @@ DN_INLINE vec target(vec label, size_t k, size_t outputs) {
     return outputs == 1 ? label : is_class(label, k);
 }
 
+/* A linear output's error is unbounded, so a learning rate that is too high would overflow. Targets
+ * are standardised, and a network that works never errs by this much. */
+DN_INLINE vec clipped(vec miss) {
+    return vec_clamp(miss, -16.0f, 16.0f);
+}
+
 /* Moves a weight down the gradient, given its unit's delta times the learning rate, and returns it.
- * The trickle keeps a step or a weight that only fades from ever becoming denormal. */
+ */
 DN_INLINE vec take_step(dn_rates rates, vec delta, vec input, float *weight, float *step) {
-    const float trickle = 1e-18f;
     vec before = vec_load(weight);
-    vec next = delta * input + (rates.momentum * vec_load(step) + (trickle - rates.decay * before));
+    vec next =
+        delta * input + (rates.momentum * vec_load(step) + (DN_TRICKLE - rates.decay * before));
     vec_store(step, next);
     vec_store(weight, before + next);
     return before + next;
@@ -149,13 +155,16 @@ DN_INLINE vec take_step(dn_rates rates, vec delta, vec input, float *weight, flo
 /* Calls kernel(network, arguments...). A small network's time would go on choosing groups, so the
  * common small shapes get copies of the kernel in which their sizes are constants. */
 #define DN_BY_SHAPE(network, kernel, ...)                                                          \
-    if ((network).outputs > 1)                                                                     \
-        kernel(network, __VA_ARGS__);                                                              \
+    if ((network).linear)                                                                          \
+        kernel((dn_network){(network).inputs, (network).hidden, 1, true}, __VA_ARGS__);            \
+    else if ((network).outputs > 1)                                                                \
+        kernel((dn_network){(network).inputs, (network).hidden, (network).outputs, false},         \
+               __VA_ARGS__);                                                                       \
     else if ((network).hidden == 4)                                                                \
-        kernel((dn_network){(network).inputs, 4, 1}, __VA_ARGS__);                                 \
+        kernel((dn_network){(network).inputs, 4, 1, false}, __VA_ARGS__);                          \
     else if ((network).hidden == 6)                                                                \
-        kernel((dn_network){(network).inputs, 6, 1}, __VA_ARGS__);                                 \
+        kernel((dn_network){(network).inputs, 6, 1, false}, __VA_ARGS__);                          \
     else                                                                                           \
-        kernel((dn_network){(network).inputs, (network).hidden, 1}, __VA_ARGS__);
+        kernel((dn_network){(network).inputs, (network).hidden, 1, false}, __VA_ARGS__);
 
 #endif

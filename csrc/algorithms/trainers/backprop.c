@@ -1,5 +1,6 @@
-/* Online backpropagation with momentum (Rakitianskaia and Engelbrecht 2012, section 5). The four
- * trainers are the combinations of two rules: start afresh at a change, and on stagnation. */
+/* Backpropagation with momentum (Rakitianskaia and Engelbrecht 2012, section 5). The four trainers
+ * are the combinations of two rules: start afresh at a change, and on stagnation. Each takes a step
+ * after every row, or with `batch` one step an epoch. */
 #include "algorithms/trainers/backprop.h"
 
 #include <math.h>
@@ -7,8 +8,11 @@
 
 #include "base/memory.h"
 
-#define SETTINGS "initial_range", "learning_rate", "momentum"
-enum setting { LEARNING_RATE = 1, MOMENTUM, PATIENCE };
+#define SETTINGS "initial_range", "learning_rate", "momentum", "batch"
+enum setting { LEARNING_RATE = 1, MOMENTUM, BATCH, PATIENCE };
+
+/* A batch epoch sums its descent in this step, over slices of this many rows. */
+enum { DESCENT = 1, BATCH_SLICE = 16 * DN_BLOCK };
 
 /* The lowest value since the last restart or change, and the epochs that have not lowered it. */
 enum score { LOWEST, STALLS, SCORES };
@@ -18,12 +22,14 @@ typedef struct rules {
 } rules;
 
 static dn_trainer_needs needs(const double *settings) {
-    (void)settings;
+    if (settings[BATCH])
+        return (dn_trainer_needs){
+            .points = 1, .steps = 2, .scores = SCORES, .scratch = DN_MAX_LANES};
     return (dn_trainer_needs){.points = 1, .steps = 1, .scores = SCORES};
 }
 
 static size_t slices(const dn_trainer *trainer, const dn_objective *objective) {
-    (void)trainer;
+    if (trainer->spec.settings[BATCH]) return (objective->rows + BATCH_SLICE - 1) / BATCH_SLICE;
     return dn_objective_blocks(objective->rows);
 }
 
@@ -79,18 +85,38 @@ static void respond(dn_trainer *trainer, dn_objective *objective, size_t first, 
     if (first == 0) dn_backprop_respond(trainer);
 }
 
+static void descend_in_batch(dn_trainer *trainer, dn_objective *objective, dn_rates rates,
+                             size_t first, size_t last) {
+    float *weights = trainer->points, *steps = trainer->steps;
+    float *descent = dn_trainer_step(trainer, DESCENT);
+    if (first == 0) memset(descent, 0, trainer->size * sizeof *descent);
+    for (size_t row = first * BATCH_SLICE; row < last * BATCH_SLICE; row += BATCH_SLICE)
+        dn_minibatch_kernels_active()->add_descent(objective, weights, row,
+                                                   dn_min(row + BATCH_SLICE, objective->rows),
+                                                   trainer->scratch, descent);
+    if (last < slices(trainer, objective)) return;
+    for (size_t i = 0; i < trainer->size; i++) {
+        steps[i] = rates.learning * descent[i] + rates.momentum * steps[i] +
+                   (DN_TRICKLE - rates.decay * weights[i]);
+        weights[i] += steps[i];
+    }
+}
+
 static void iterate(dn_trainer *trainer, dn_objective *objective, size_t first, size_t last) {
-    size_t end = dn_min(last * DN_BLOCK, objective->rows);
-    dn_objective_descend(objective, &trainer->random,
-                         dn_backprop_rates(trainer, objective->penalty), first * DN_BLOCK, end,
-                         trainer->points, trainer->steps);
-    if (end == objective->rows)
+    dn_rates rates = dn_backprop_rates(trainer, objective->penalty);
+    if (trainer->spec.settings[BATCH])
+        descend_in_batch(trainer, objective, rates, first, last);
+    else
+        dn_objective_descend(objective, &trainer->random, rates, first * DN_BLOCK,
+                             dn_min(last * DN_BLOCK, objective->rows), trainer->points,
+                             trainer->steps);
+    if (last == slices(trainer, objective))
         dn_backprop_conclude(
             trainer, dn_objective_value(objective, trainer->points, INFINITY, objective->scratch));
 }
 
-bool dn_is_backprop(const dn_trainer_spec *spec) {
-    return spec->kind->iterate == iterate;
+bool dn_is_online_backprop(const dn_trainer_spec *spec) {
+    return spec->kind->iterate == iterate && !spec->settings[BATCH];
 }
 
 #define BACKPROP(at_change, on_stagnation)                                                         \

@@ -5,7 +5,7 @@
 
 #include "algorithms/trainers/trainer.h"
 
-bool dn_is_backprop(const dn_trainer_spec *spec);
+bool dn_is_online_backprop(const dn_trainer_spec *spec);
 dn_rates dn_backprop_rates(const dn_trainer *trainer, double penalty);
 
 void dn_backprop_respond(dn_trainer *trainer);

@@ -6,5 +6,8 @@ sources += files(
   'charged.c',
   'quantum.c',
   'reinitialising.c',
+  'adaptive.c',
+  'genetic.c',
+  'hybrid.c',
 )
 kernels += files('swarm_kernels.c')

@@ -3,7 +3,8 @@
 #include "algorithms/trainers/trainer.h"
 
 #define EACH_TRAINER(apply)                                                                        \
-    apply(bp) apply(sbp) apply(rbp) apply(srbp) apply(rpso) apply(rapso) apply(cpso) apply(qpso)
+    apply(bp) apply(sbp) apply(rbp) apply(srbp) apply(rpso) apply(rapso) apply(cpso) apply(qpso)   \
+        apply(apso) apply(ga) apply(hybrid)
 
 #define DECLARE(name) extern const dn_trainer_kind dn_##name;
 EACH_TRAINER(DECLARE)

@@ -1,7 +1,6 @@
 /* Reinitialising PSO (Hu and Eberhart 2002): at a change, a random share of the particles starts
  * afresh. RAPSO restarts them all. */
 #include <math.h>
-#include <string.h>
 
 #include "algorithms/trainers/swarm.h"
 
@@ -15,14 +14,12 @@ static void move(dn_trainer *swarm) {
 }
 
 static void restart(dn_trainer *swarm, size_t wanted) {
-    size_t particles = dn_swarm_size(swarm), bytes = swarm->size * sizeof(float);
+    size_t particles = dn_swarm_size(swarm);
     for (size_t particle = 0; wanted > 0; particle++) {
         /* Selection sampling: every set of that size is as likely as any other. */
         if (dn_random_below(&swarm->random, (uint32_t)(particles - particle)) >= wanted) continue;
         wanted--;
-        dn_trainer_randomise(swarm, dn_trainer_point(swarm, particle));
-        memcpy(dn_swarm_memory(swarm, particle), dn_trainer_point(swarm, particle), bytes);
-        memset(dn_trainer_step(swarm, particle), 0, bytes);
+        dn_swarm_restart(swarm, particle);
     }
 }
 

@@ -9,7 +9,10 @@ enum { SAMPLED_PARTICLES = 3, SORTING_PERIOD = 32 };
 
 dn_trainer_needs dn_swarm_needs(const double *settings) {
     size_t particles = (size_t)settings[DN_PARTICLES];
-    return (dn_trainer_needs){2 * particles, particles, particles, settings[DN_SENTRIES] > 0};
+    return (dn_trainer_needs){.points = 2 * particles,
+                              .steps = particles,
+                              .scores = particles,
+                              .detects_changes = settings[DN_SENTRIES] > 0};
 }
 
 size_t dn_swarm_slices(const dn_trainer *swarm, const dn_objective *objective) {
@@ -29,7 +32,8 @@ static uint32_t lattice_width(uint32_t particles) {
     return width;
 }
 
-static const float *neighbourhood_best(const dn_trainer *swarm, uint32_t particle) {
+const float *dn_swarm_leader(const dn_trainer *swarm, size_t index) {
+    uint32_t particle = (uint32_t)index;
     int topology = (int)swarm->spec.settings[DN_TOPOLOGY];
     if (topology == DN_STAR) return swarm->best;
     /* A ring is a lattice one particle wide. */
@@ -42,19 +46,31 @@ static const float *neighbourhood_best(const dn_trainer *swarm, uint32_t particl
     return dn_swarm_memory(swarm, best);
 }
 
+bool dn_swarm_has_improved(const dn_trainer *swarm, size_t particle) {
+    return memcmp(dn_swarm_memory(swarm, particle), dn_trainer_point(swarm, particle),
+                  swarm->size * sizeof(float)) == 0;
+}
+
+void dn_swarm_restart(dn_trainer *swarm, size_t particle) {
+    size_t bytes = swarm->size * sizeof(float);
+    dn_trainer_randomise(swarm, dn_trainer_point(swarm, particle));
+    memcpy(dn_swarm_memory(swarm, particle), dn_trainer_point(swarm, particle), bytes);
+    if (swarm->needs.steps > 0) memset(dn_trainer_step(swarm, particle), 0, bytes);
+}
+
 void dn_swarm_attract(dn_trainer *swarm, size_t particle) {
     const double *settings = swarm->spec.settings;
     dn_swarm_kernels_active()->attract(
         swarm->size, dn_random_bits(&swarm->random), (float)settings[DN_INERTIA],
         (float)settings[DN_COGNITIVE], (float)settings[DN_SOCIAL],
         dn_trainer_point(swarm, particle), dn_swarm_memory(swarm, particle),
-        neighbourhood_best(swarm, (uint32_t)particle), dn_trainer_step(swarm, particle));
+        dn_swarm_leader(swarm, particle), dn_trainer_step(swarm, particle));
 }
 
 void dn_swarm_fly(dn_trainer *swarm, size_t particle) {
     double limit = swarm->spec.settings[DN_MAX_VELOCITY];
     dn_swarm_kernels_active()->fly(
-        swarm->size, limit < DN_SWARM_LIMIT ? (float)limit : DN_SWARM_LIMIT,
+        swarm->size, limit < DN_MAX_NETWORK_WEIGHT ? (float)limit : DN_MAX_NETWORK_WEIGHT,
         dn_trainer_step(swarm, particle), dn_trainer_point(swarm, particle));
 }
 
@@ -80,8 +96,7 @@ static void judge_afresh(void *data, size_t particle, float *scratch) {
     dn_trainer *swarm = work->swarm;
     const float *memory = dn_swarm_memory(swarm, particle);
     swarm->scores[particle] = dn_objective_value(work->objective, memory, INFINITY, scratch);
-    if (memcmp(memory, dn_trainer_point(swarm, particle), swarm->size * sizeof *memory) != 0)
-        judge_position(data, particle, scratch);
+    if (!dn_swarm_has_improved(swarm, particle)) judge_position(data, particle, scratch);
 }
 
 static void judge(dn_trainer *swarm, dn_objective *objective, dn_work *task, size_t first,
@@ -124,7 +139,7 @@ static bool sentries_see_change(const dn_trainer *swarm, dn_objective *objective
 void dn_swarm_iterate(dn_trainer *swarm, dn_objective *objective, size_t first, size_t last) {
     const dn_swarm_rules *rules = swarm->spec.kind->variant;
     if (first == 0) {
-        if (sentries_see_change(swarm, objective))
+        if (swarm->needs.detects_changes && sentries_see_change(swarm, objective))
             dn_swarm_respond(swarm, objective, 0, dn_swarm_size(swarm));
         else if (swarm->iterations % SORTING_PERIOD == SORTING_PERIOD / 2)
             sort_rows(swarm, objective);

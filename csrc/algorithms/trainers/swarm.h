@@ -25,9 +25,6 @@ enum dn_swarm_setting {
 
 enum dn_topology { DN_VON_NEUMANN, DN_RING, DN_STAR };
 
-/* No position or velocity passes this, so a swarm stays finite whatever its settings. */
-#define DN_SWARM_LIMIT 1e6f
-
 typedef struct dn_swarm_rules {
     void (*move)(dn_trainer *swarm);      /* gives every particle its next position */
     void (*diversify)(dn_trainer *swarm); /* optional: at a change, before the re-evaluation */
@@ -44,7 +41,7 @@ dn_trainer_pass dn_swarm_respond, dn_swarm_iterate;
     }
 
 static inline size_t dn_swarm_size(const dn_trainer *swarm) {
-    return swarm->needs.steps;
+    return swarm->needs.points / 2;
 }
 
 /* Particle i has point i as its position, step i as its velocity, and this personal best, whose
@@ -58,6 +55,12 @@ static inline bool dn_swarm_among(size_t particle, double share) {
     return (int)((int)(particle + 1) * share + 1e-9) > (int)((int)particle * share + 1e-9);
 }
 
+/* Whether the particle's last evaluation made its position its personal best. */
+bool dn_swarm_has_improved(const dn_trainer *swarm, size_t particle);
+/* The best personal best in a particle's neighbourhood. */
+const float *dn_swarm_leader(const dn_trainer *swarm, size_t particle);
+/* Gives a particle a random position as its personal best, and no velocity. */
+void dn_swarm_restart(dn_trainer *swarm, size_t particle);
 /* Pulls the velocity towards the personal and the neighbourhood best (equation 2). */
 void dn_swarm_attract(dn_trainer *swarm, size_t particle);
 /* Clamps the velocity (equation 3) and adds it to the position. */
@@ -74,6 +77,10 @@ typedef struct dn_swarm_kernels {
     /* Adds strength x (a - b) to a's velocity, and takes it from b's. */
     void (*repel)(size_t size, float strength, const float *a, const float *b, float *a_velocity,
                   float *b_velocity);
+    /* Draws each weight from the parents' interval, widened by half on either side. With the
+     * chance `rate` it then gains Gaussian noise of standard deviation `scale`. */
+    void (*breed)(size_t size, uint64_t key, float rate, float scale, const float *a,
+                  const float *b, float *child);
 } dn_swarm_kernels;
 DN_DECLARE_KERNELS(dn_swarm_kernels)
 

@@ -30,7 +30,7 @@ DN_INLINE vec logarithm(vec value) {
            s * (2.0f + square * (2.0f / 3 + square * (2.0f / 5 + square * (2.0f / 7))));
 }
 
-/* Box-Muller, up to a constant factor. The sine over half a turn has the needed distribution. */
+/* Box-Muller, with a variance of 1/2. The sine over half a turn has the needed distribution. */
 DN_INLINE vec normal(uint64_t key, size_t first) {
     vec angle = (uniform(key, first, 0) - 0.5f) * 3.1415927f, square = angle * angle;
     vec series = -1.0f / 5040 + square * (1.0f / 362880);
@@ -58,7 +58,8 @@ static void fly(size_t size, float max_velocity, float *velocity, float *positio
     for (size_t i = 0; i < size; i += DN_LANES) {
         vec step = clamp_and_flush(vec_load(velocity + i), max_velocity);
         vec_store(velocity + i, step);
-        vec_store(position + i, clamp_and_flush(vec_load(position + i) + step, DN_SWARM_LIMIT));
+        vec_store(position + i,
+                  clamp_and_flush(vec_load(position + i) + step, DN_MAX_NETWORK_WEIGHT));
     }
 }
 
@@ -72,7 +73,7 @@ static void scatter(size_t size, uint64_t key, float distance, const float *cent
     float scale = distance / __builtin_sqrtf(vec_sum(squares));
     for (size_t i = 0; i < size; i += DN_LANES)
         vec_store(point + i, clamp_and_flush(vec_load(centre + i) + scale * vec_load(point + i),
-                                             DN_SWARM_LIMIT));
+                                             DN_MAX_NETWORK_WEIGHT));
 }
 
 static float squared_distance(size_t size, const float *a, const float *b) {
@@ -93,4 +94,15 @@ static void repel(size_t size, float strength, const float *a, const float *b, f
     }
 }
 
-DN_DEFINE_KERNELS(dn_swarm_kernels) = {attract, fly, scatter, squared_distance, repel};
+static void breed(size_t size, uint64_t key, float rate, float scale, const float *a,
+                  const float *b, float *child) {
+    for (size_t i = 0; i < size; i += DN_LANES) {
+        vec from = vec_load(a + i), blend = 2.0f * uniform(key, i, 0) - 0.5f;
+        ivec mutates = (uniform(key, i, 1) < rate) & (indices_from(i) < (int32_t)size);
+        vec noise = (vec)(mutates & (ivec)(1.4142135f * scale * normal(~key, i)));
+        vec_store(child + i, clamp_and_flush(from + blend * (vec_load(b + i) - from) + noise,
+                                             DN_MAX_NETWORK_WEIGHT));
+    }
+}
+
+DN_DEFINE_KERNELS(dn_swarm_kernels) = {attract, fly, scatter, squared_distance, repel, breed};

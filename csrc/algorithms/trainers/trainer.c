@@ -32,7 +32,7 @@ dn_status dn_trainer_create(const dn_trainer_spec *spec, const dn_network *netwo
                             dn_trainer **trainer) {
     dn_trainer_needs needs = spec->kind->needs(spec->settings);
     size_t size = dn_network_size(network), stride = dn_padded(size);
-    if (stride > DN_MAX_ARRAY_BYTES / sizeof(float) / (needs.points + needs.steps))
+    if (stride > DN_MAX_ARRAY_BYTES / sizeof(float) / (needs.points + needs.steps + needs.scratch))
         return DN_TOO_LARGE;
 
     dn_trainer *made = DN_ALLOC(dn_trainer, 1);
@@ -43,8 +43,9 @@ dn_status dn_trainer_create(const dn_trainer_spec *spec, const dn_network *netwo
     made->best = DN_ALLOC(float, stride);
     made->points = DN_ALLOC(float, needs.points *stride);
     made->steps = DN_ALLOC(float, needs.steps *stride);
+    made->scratch = DN_ALLOC(float, needs.scratch *stride);
     made->scores = DN_ALLOC(double, needs.scores);
-    if (!made->best || !made->points || !made->steps || !made->scores) {
+    if (!made->best || !made->points || !made->steps || !made->scratch || !made->scores) {
         dn_trainer_free(made);
         return DN_NO_MEMORY;
     }
@@ -79,6 +80,7 @@ void dn_trainer_free(dn_trainer *trainer) {
     dn_free(trainer->best);
     dn_free(trainer->points);
     dn_free(trainer->steps);
+    dn_free(trainer->scratch);
     dn_free(trainer->scores);
     dn_free(trainer);
 }
@@ -133,6 +135,6 @@ void dn_trainer_run(dn_trainer *trainer, dn_objective *objective, size_t iterati
 
 size_t dn_trainer_iterations_per_look(const dn_trainer *trainer, size_t rows) {
     /* An epoch costs about as much as 30 particles. */
-    double networks = (double)dn_max(trainer->needs.steps, 30);
+    double networks = (double)dn_max(trainer->needs.points / 2, 30);
     return 1 + (size_t)(1e9 / ((double)(rows + DN_BLOCK) * (double)trainer->stride * networks));
 }

@@ -20,6 +20,7 @@ typedef struct dn_trainer_needs {
     size_t steps;  /* differences between weight vectors; a new weight starts at 0 */
     size_t scores; /* numbers, which may hold any value after loading */
     bool detects_changes; /* then dn_trainer_notify is ignored */
+    size_t scratch;       /* vectors that are neither saved nor kept between slices */
 } dn_trainer_needs;
 
 /* Does slices [first, last). */
@@ -48,7 +49,7 @@ struct dn_trainer {
     dn_trainer_needs needs;
     dn_network network;
     size_t size, stride; /* weights in a vector, and floats with its padding of zeros */
-    float *best, *points, *steps;
+    float *best, *points, *steps, *scratch;
     double best_value, *scores;
     dn_random random;
     uint64_t iterations; /* finished since the last change */

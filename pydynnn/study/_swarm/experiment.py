@@ -20,6 +20,7 @@ def run(
     trainers: Methods | None = None,
     *,
     hidden: int | None = None,
+    scale: str | None = "standard",
     runs: int = 30,
     penalty: float = 0.0,
     seed: int = 0,
@@ -35,13 +36,14 @@ def run(
     ----------
     data : str, stream or (X, y)
         Numeric rows in time order, or one of the paper's problems: "sea", "hyperplane",
-        "hyperplane-balanced", "sphere", "thresholds" or "electricity". Columns are standardised
-        over the whole data set, and a missing value becomes its column's mean.
+        "hyperplane-balanced", "sphere", "thresholds" or "electricity". A missing value becomes
+        its column's mean.
     scenarios : list of Scenario or str, optional
         A named problem knows the paper's scenarios, such as "B3", and runs them all by default.
     trainers : list or mapping, optional
         Trainers, their names, or optimisers of your own; a mapping gives each a label. By default
-        all eight. On the paper's five problems, a name stands for the trainer tuned for it.
+        the paper's eight. On its five problems, their names stand for the trainers tuned for that
+        problem and `scale`.
         The dict that `tune` returns, or writes to ``tuned.json``, can be given as it is.
 
         An optimiser is a class, called as ``Optimiser(dimensions, rng)`` for each run. Its
@@ -50,6 +52,9 @@ def run(
         `changed` is true on the first iteration in each window.
     hidden : int, optional
         Hidden units. A named problem has the paper's number.
+    scale : {"standard", "minmax", None}
+        How each column is scaled, over the whole data set: to mean 0 and standard deviation 1, to
+        the range from 0 to 1, or not at all.
     runs : int
         Independent runs of each trainer in each scenario.
     penalty : float
@@ -78,7 +83,7 @@ def run(
     >>> results.runs["A4"]["qpso"].generalisation_profile.shape
     (110,)
     """
-    problem = problem_of(data, hidden=hidden, electricity=electricity)
+    problem = problem_of(data, hidden=hidden, scale=scale, electricity=electricity)
     plan = plan_of(problem, scenarios, trainers, runs=runs, seed=seed, penalty=penalty)
     with Runner(out, plan.settings(), jobs=jobs, executor=executor, progress=progress) as runner:
         (results,) = carry_out([plan], runner)

@@ -10,11 +10,11 @@ import numpy as np
 from pydynnn import _checks
 from pydynnn.study._identity import by_name, describe, name_of
 from pydynnn.study._runner import Runner, Task
-from pydynnn.study._swarm.problems import Problem
+from pydynnn.study._swarm.problems import PAPER_TRAINERS, Problem
 from pydynnn.study._swarm.results import Results, join_runs
 from pydynnn.study._swarm.scenario import Scenario
 from pydynnn.study._swarm.simulation import Method, simulate
-from pydynnn.trainers import NAMES, Trainer
+from pydynnn.trainers import Backprop, Trainer
 
 __all__ = ["Methods", "Plan", "carry_out", "plan_of"]
 
@@ -23,7 +23,8 @@ Methods = Mapping[str, str | Method] | Iterable[str | Method]
 _RUNS_PER_TASK = 16  # backpropagation trains this many side by side
 _MAX_RUNS = 100_000
 _MAX_ITERATIONS = 20_000_000  # of one run: a task holds 128 bytes of profile for each
-_EPOCH_COST = 100  # an epoch of a whole task, in evaluations of one particle
+_EPOCH_COST = 100  # an online epoch of a whole task, in evaluations of one particle
+_BATCH_COST = 6  # a batch epoch of one run
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +58,18 @@ class Plan:
         for first in range(0, self.runs, _RUNS_PER_TASK):
             share = seeds[first : first + _RUNS_PER_TASK]
             work = partial(simulate, self.problem, scenario, method, share, self.penalty)
-            evaluations = getattr(method, "particles", 0) * len(share) or _EPOCH_COST
-            key = json.dumps([self.problem.name, scenario.name, name, first])
-            tasks[key] = Task(work, size * evaluations)
+            key = json.dumps(
+                [
+                    self.problem.name,
+                    self.problem.scale,
+                    self.problem.hidden,
+                    self.penalty,
+                    scenario.name,
+                    name,
+                    first,
+                ]
+            )
+            tasks[key] = Task(work, size * _evaluations(method, len(share)))
         return tasks
 
 
@@ -81,7 +91,9 @@ def plan_of(
     if isinstance(methods, Mapping):
         named = [(str(name), _method(problem, method)) for name, method in methods.items()]
     else:
-        resolved = [_method(problem, method) for method in (NAMES if methods is None else methods)]
+        resolved = [
+            _method(problem, method) for method in (PAPER_TRAINERS if methods is None else methods)
+        ]
         named = [(m.name if isinstance(m, Trainer) else name_of(m), m) for m in resolved]
     return Plan(
         problem,
@@ -106,6 +118,13 @@ def carry_out(plans: Sequence[Plan], runner: Runner, title: str = "Training") ->
     for (plan, scenario, name), tasks in cells.items():
         results[plan].runs[scenario][name] = join_runs([outcomes.pop(key) for key in tasks])
     return list(results.values())
+
+
+def _evaluations(method: Method, runs: int) -> int:
+    """Estimate the cost of one iteration of a task."""
+    if isinstance(method, Backprop):
+        return _BATCH_COST * runs if method.batch else _EPOCH_COST
+    return getattr(method, "particles", _EPOCH_COST) * runs
 
 
 def _scenario(problem: Problem, scenario: Scenario | str) -> Scenario:

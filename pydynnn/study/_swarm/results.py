@@ -114,7 +114,15 @@ def write_tables(folder: Path, studied: Sequence[Results]) -> None:
     """Write ``results.csv`` and ``ranks.csv``."""
     records = [record for results in studied for record in results.table()]
     write_csv(folder / "results.csv", records[0], (record.values() for record in records))
-    header = ("problem", "scenario", "trainer", "train_rank", "generalisation_rank", *ERRORS)
+    header: tuple[str, ...] = (
+        "problem",
+        "scenario",
+        "trainer",
+        "train_rank",
+        "generalisation_rank",
+        *ERRORS,
+    )
+    header += tuple(f"{error}_std" for error in ERRORS)
     write_csv(folder / "ranks.csv", header, (row for r in studied for row in _rank_rows(r)))
 
 
@@ -124,4 +132,10 @@ def _rank_rows(results: Results) -> Iterator[tuple[object, ...]]:
         for trainer, runs in trainers.items():
             ranks = (ranking[scenario][trainer] for ranking in rankings)
             means = (float(getattr(runs, error).mean()) for error in ERRORS)
-            yield results.problem, scenario, trainer, *ranks, *means
+            deviations = (_deviation(getattr(runs, error)) for error in ERRORS)
+            yield results.problem, scenario, trainer, *ranks, *means, *deviations
+
+
+def _deviation(errors: NDArray[np.float64]) -> float:
+    """Give the sample standard deviation, which one run does not have."""
+    return float(errors.std(ddof=1)) if len(errors) > 1 else float("nan")
