@@ -20,8 +20,11 @@ from pydynnn.models import (
     load,
 )
 from pydynnn.trainers import (
+    AdaptivePSO,
     Backprop,
     ChargedPSO,
+    GeneticAlgorithm,
+    Hybrid,
     QuantumPSO,
     ReinitialiseAllPSO,
     ReinitialisingBackprop,
@@ -32,10 +35,13 @@ from pydynnn.trainers import (
 
 __all__ = [
     "DDD",
+    "AdaptivePSO",
     "Backprop",
     "ChargedPSO",
     "Classifier",
     "DiverseEnsemble",
+    "GeneticAlgorithm",
+    "Hybrid",
     "NetworkClassifier",
     "QuantumPSO",
     "ReinitialiseAllPSO",

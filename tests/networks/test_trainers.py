@@ -244,7 +244,7 @@ def test_the_penalty_keeps_weights_small(name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_settings_survive_json_and_pickle(name):
-    trainer = Trainer.of({"name": name, "initial_range": np.float32(2)})
+    trainer = Trainer.of({"name": name, "initial_range": np.float32(3)})
     assert trainer.name == name
     assert Trainer.of(json.loads(json.dumps(trainer.to_dict()))) == trainer
     assert pickle.loads(pickle.dumps(trainer)) == trainer != Trainer.of(name)
