@@ -125,6 +125,9 @@ class Detector:
             twin._core.load(*self._core.save())
         return twin
 
+    def __sizeof__(self) -> int:
+        return super().__sizeof__() + self._core.__sizeof__()
+
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value!r}" for name, value in self._settings.items())
         return f"{type(self).__name__}({settings})"

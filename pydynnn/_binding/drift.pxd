@@ -12,6 +12,7 @@ cdef extern from "algorithms/drift/detector.h" nogil:
     ctypedef struct dn_detector_kind:
         const char *name
         cbool binary
+        size_t state_size
         dn_detector_setting settings[DN_MAX_DETECTOR_SETTINGS]
     ctypedef struct dn_detector_config:
         const dn_detector_kind *kind

@@ -1,4 +1,6 @@
-# Drift detectors. Every call keeps the GIL, so threads may share one.
+# Drift detectors. Threads that share one take turns, also where there is no GIL.
+
+cimport cython
 
 from pydynnn._binding.base cimport check, initialise
 from pydynnn._binding.state cimport State
@@ -58,17 +60,23 @@ cdef class Detector:
 
     def update(self, double value):
         self.require_valid(value)
-        return self.take(value)
+        with cython.critical_section(self):
+            return self.take(value)
 
     def update_many(self, const double[::1] values not None):
         cdef Py_ssize_t i
         for i in range(values.shape[0]):
             self.require_valid(values[i])
-        return [i for i in range(values.shape[0]) if self.take(values[i])]
+        with cython.critical_section(self):
+            return [i for i in range(values.shape[0]) if self.take(values[i])]
 
     def reset(self):
-        dn_detector_reset(&self.detector)
-        self.signal = DN_CALM
+        with cython.critical_section(self):
+            dn_detector_reset(&self.detector)
+            self.signal = DN_CALM
+
+    def __sizeof__(self):
+        return object.__sizeof__(self) + self.detector.config.kind.state_size
 
     @property
     def drift(self):
@@ -80,13 +88,16 @@ cdef class Detector:
 
     def save(self):
         cdef State saved = State()
-        dn_detector_serialise(&self.detector, &saved.state)
-        return saved.arrays(), self.signal
+        with cython.critical_section(self):
+            dn_detector_serialise(&self.detector, &saved.state)
+            signal = self.signal
+        return saved.arrays(), signal
 
     def load(self, dict arrays not None, int signal):
         if not DN_CALM <= signal <= DN_FALL:
             raise ValueError(f"{signal} is not a detector's signal")
         cdef State saved = State(arrays)
-        dn_detector_serialise(&self.detector, &saved.state)
+        with cython.critical_section(self):
+            dn_detector_serialise(&self.detector, &saved.state)
+            self.signal = <dn_signal>signal
         saved.finish()
-        self.signal = <dn_signal>signal

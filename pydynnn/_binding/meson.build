@@ -40,13 +40,16 @@ directives = [
 ]
 
 level = get_option('binding_optimization')
+# When it optimises, gcc takes Cython's comparisons with None for reads past an object.
+generated_code_args = level == '0' ? [] : cc.get_supported_arguments('-Wno-array-bounds')
+
 foreach name : hot_modules + cold_modules + ['cython_utility']
   python.extension_module(
     name,
     name == 'cython_utility' ? utility : name + '.pyx',
     dependencies: core,
     cython_args: ['--shared=pydynnn._binding.cython_utility', '-X' + ','.join(directives)],
-    c_args: [
+    c_args: generated_code_args + [
       '-I' + numpy_include,
       '-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION',
       '-DDN_VERSION="@0@"'.format(meson.project_version()),

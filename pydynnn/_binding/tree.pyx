@@ -1,5 +1,6 @@
 # One decision tree, for the diversity study, the tests and the benchmarks.
 
+cimport cython
 cimport numpy as cnp
 
 from pydynnn._binding.base cimport check, initialise
@@ -10,7 +11,7 @@ initialise()
 
 
 cdef class TreeFitter:
-    """Scratch space for batches of one shape. It is used under the GIL, so threads may share it."""
+    """Scratch space for batches of one shape. Threads that share it take turns."""
 
     cdef dn_fitter *fitter
     cdef tuple shape
@@ -56,7 +57,8 @@ cdef class Tree:
         if fitter.shape != (count, self.features, classes):
             raise ValueError(f"the fitter is for the shape {fitter.shape}")
         check(dn_tree_init(&self.tree, count))
-        dn_tree_fit(fitter.fitter, &batch, limits, &random, &self.tree)
+        with cython.critical_section(fitter):
+            dn_tree_fit(fitter.fitter, &batch, limits, &random, &self.tree)
 
     def __dealloc__(self):
         dn_tree_release(&self.tree)

@@ -1,6 +1,8 @@
 import copy
 import inspect
 import pickle
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -122,3 +124,22 @@ def test_a_clone_starts_afresh_unless_asked_to_remember(kind):
     detector.update_many(values[:1010])
     assert list(signals(detector.clone(), values)) == expected
     assert list(signals(detector.clone(include_attributes=True), values[1010:])) == expected[1010:]
+
+
+def test_threads_may_share_a_detector():
+    """Without the GIL, a race would lose values or overrun ADWIN's buckets."""
+
+    def feed(detector):
+        detector.update_many(np.ones(20_000))
+        for _ in range(20_000):
+            detector.update(1)
+        return pickle.dumps(detector)
+
+    shared, alone = ADWIN(), ADWIN()
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(feed, [shared] * 4))
+    assert pickle.dumps(shared) == [feed(alone) for _ in range(4)][-1]
+
+
+def test_the_size_counts_the_state_in_c():
+    assert sys.getsizeof(ADWIN()) > 48 * 6 * 8 > sys.getsizeof(DDM())

@@ -42,9 +42,9 @@ END
     -Dwerror=true -Dbinding_optimization=0
 ninja --quiet -C "$build/out" ${JOBS:+-j "$JOBS"}
 
-# The extension's name carries its architecture, so it can lie beside a native one for a while.
-cp "$build"/out/_core*.so pydynnn/
-trap 'rm pydynnn/_core*aarch64*.so' EXIT
+# An extension's name carries its architecture, so it can lie beside a native one for a while.
+cp "$build"/out/pydynnn/_binding/*.so pydynnn/_binding/
+trap 'rm pydynnn/_binding/*aarch64*.so' EXIT
 # shellcheck disable=SC2046
 [ $# -gt 0 ] || set -- -k neon $(grep -rlE --include='test_*.py' 'def test.*[( ]isa[,)]|usefixtures\("isa"' tests)
 "$build/python" -m pytest --quiet -p no:cacheprovider "$@"

@@ -3,12 +3,18 @@
 # checkout: a wheel built from the sdist, with no compiler in reach; and a git URL.
 # Needs Linux, and `pip install --group dev`.
 set -euo pipefail
+unset PYTHONPATH
 checkout=$(realpath "$(dirname "$0")/../..")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
+# The README's first example.
+awk '/^```python/ { inside = 1; next } inside && /^```/ { exit } inside' "$checkout/README.md" >example.py
+grep --quiet pydynnn example.py
+
 run_main_job() {
+    venv/bin/python example.py >/dev/null
     env PATH="$scratch/venv/bin" pydynnn evaluate sea --json >result.json
     venv/bin/python -c '
 import json, pathlib, pkgutil, importlib, sys, pydynnn
@@ -30,5 +36,7 @@ run_main_job "$(basename wheelhouse/*.whl)"
 venv/bin/pydynnn study diversity --quick --jobs 1 --out study >/dev/null
 
 venv/bin/pip uninstall --quiet --yes pydynnn
-venv/bin/pip install --quiet "git+file://$checkout"
+# The wheel has shown that the optimised build works, and this one takes half the time.
+venv/bin/pip install --quiet -Csetup-args=-Doptimization=0 -Csetup-args=-Dbinding_optimization=0 \
+    "git+file://$checkout"
 run_main_job "a git URL"
