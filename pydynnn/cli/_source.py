@@ -4,7 +4,8 @@ import dataclasses
 import functools
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from glob import glob
 from typing import Annotated, Any
 
 import typer
@@ -16,8 +17,17 @@ from pydynnn.streams._named import BUILT_IN
 from pydynnn.streams._options import Expected
 from pydynnn.streams.formats import FORMATS
 
-SOURCE_HELP = f"A file, - for standard input, or one of {', '.join(BUILT_IN)}."
+SOURCE_HELP = (
+    "A file, a quoted pattern such as 'logs/*.csv', a Parquet folder, - for standard input, "
+    f"or one of {', '.join(BUILT_IN)}."
+)
 Source = Annotated[str, typer.Argument(metavar="SOURCE", help=SOURCE_HELP, show_default=False)]
+Sources = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="SOURCE...", help=f"{SOURCE_HELP} Several are read in order.", show_default=False
+    ),
+]
 
 
 def _option(metavar: str | None, help: str, *flags: str) -> Any:
@@ -33,12 +43,18 @@ class SourceOptions:
     label: Annotated[
         str | None, _option("COLUMN", "The label's name, or its number from 1. Default: the last.")
     ] = None
+    task: Annotated[
+        str | None, _option("TASK", "classification, the default, or regression for a number.")
+    ] = None
     rows: Annotated[
         int | None, _option("N", "Stop after N rows. A built-in stream takes any length.")
     ] = None
     ignore: Annotated[list[str] | None, _option("COLUMN", "Leave out a column. Repeatable.")] = None
     categorical: Annotated[
         list[str] | None, _option("COLUMN", "Read a column as categories. Repeatable.")
+    ] = None
+    numeric: Annotated[
+        list[str] | None, _option("COLUMN", "Read the number in cells like '12 kg'. Repeatable.")
     ] = None
     missing: Annotated[
         list[str] | None, _option("TEXT", "Another spelling of a gap. Repeatable.")
@@ -50,27 +66,47 @@ class SourceOptions:
     separator: Annotated[str | None, _option("CHARACTER", "What separates the fields.")] = None
     decimal: Annotated[str | None, _option("MARK", "The decimal mark: '.' or ','.")] = None
     date_format: Annotated[
-        str | None, _option("PATTERN", "How dates are spelled, such as %d/%m/%Y.")
+        list[str] | None, _option("PATTERN", "How dates are spelled, such as %d/%m/%Y. Repeatable.")
     ] = None
     encoding: Annotated[str | None, _option("NAME", "The text's encoding. Default: utf-8.")] = None
     format: Annotated[str | None, _option("NAME", f"One of {', '.join(FORMATS)}.")] = None
 
     def open(
-        self, source: str, *, seed: int = 0, expected: Expected | None = None, labels: bool = True
+        self,
+        source: str | Sequence[str],
+        *,
+        seed: int = 0,
+        expected: Expected | None = None,
+        labels: bool = True,
+        times: Sequence[str] = (),
+        keep: Sequence[str] = (),
+        aside: Sequence[str] = (),
     ) -> Stream:
-        """Open SOURCE, to match a model if `expected` is given. A built-in name beats a file's."""
+        """Open SOURCE, to match a model if `expected` is given. A built-in name beats a file's.
+
+        The columns in `times` and `keep` are copied into each chunk, as seconds and as text.
+        They are features too, unless they are in `aside`.
+        """
+        sources = [source] if isinstance(source, str) else list(source)
         given = {key: value for key, value in vars(self).items() if value is not None}
-        if source in BUILT_IN:
-            for key in sorted(given.keys() - {"rows"}):
-                note(f"{source} is built in, so --{key.replace('_', '-')} does not apply to it")
-            return BUILT_IN[source](rows=self.rows, seed=seed)
-        if source != "-" and not os.path.lexists(source):
-            others = "" if "." in source else f", nor a built-in stream ({', '.join(BUILT_IN)})"
-            raise FileNotFoundError(f"{source}: no such file{others}")
+        if len(sources) == 1 and (name := sources[0]) in BUILT_IN:
+            if times or keep:
+                raise ValueError(f"{name} is built in, so it has no column {[*times, *keep][0]!r}")
+            for key in sorted(given.keys() - {"rows", "task"}):
+                note(f"{name} is built in, so --{key.replace('_', '-')} does not apply to it")
+            return BUILT_IN[name](rows=self.rows, seed=seed)
+        for name in sources:
+            if name != "-" and not os.path.lexists(name) and not glob(name):
+                others = "" if "." in name else f", nor a built-in stream ({', '.join(BUILT_IN)})"
+                raise FileNotFoundError(f"{name}: no such file{others}")
+        given["ignore"] = [*(self.ignore or ()), *aside]
         if not labels:
-            named = [] if self.label is None else [self.label]
-            given |= {"label": None, "ignore": [*(self.ignore or ()), *named]}
-        return FileStream(source, dataclasses.replace(checked_options(**given), expected=expected))
+            given["ignore"] += [] if self.label is None else [self.label]
+            given["label"] = None
+        if expected and expected.task == "regression":
+            given.setdefault("task", expected.task)
+        options = checked_options(**given, times=times, keep=keep)
+        return FileStream(sources, dataclasses.replace(options, expected=expected))
 
 
 def with_source_options(command: Callable[..., None]) -> Callable[..., None]:

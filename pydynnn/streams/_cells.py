@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import Enum
 from functools import lru_cache
 
@@ -15,8 +15,10 @@ class Kind(Enum):
     DATE = "dates"
     BOOLEAN = "booleans"
     CATEGORY = "categories"
+    OBJECT = "tags"
 
 
+MEASURES = (Kind.NUMBER, Kind.DATE)
 # Gaps in every column.
 BLANKS = frozenset({"", "?"})
 # Gaps, in any letter case, unless the column is declared to hold categories.
@@ -52,6 +54,26 @@ _LIKE_DATE = re.compile(
     | \d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:\s?[ap]m)?""",
     re.IGNORECASE | re.VERBOSE,
 )
+# "3+", "< 100 DM", "10-19", "5more": a range of numbers, which is a category.
+_BAND = re.compile(
+    r"[<>≤≥].*\d.*|.*\d\s?\+.*|\d[\d.,]*\s?(?:[-\u2013]|to)\s?\d.*"
+    r"|(?=.*\d).*(?:more|less|fewer|over|under|above|below|plus).*",
+    re.IGNORECASE,
+)
+# One number and the text around it.
+_WRAPPED = re.compile(
+    rf"""((?:\D*(?:int|float)\d+\()? [^\d]*?)
+    ([-{_MINUS}]?(?:\d+(?:[.,]\d+|[{_GROUP_SPACES}]\d{{3}})*+|(?<![a-z])\.\d+)(?:e[-+]?\d+)?)
+    (\D*[23]?|\W.*dtype.*)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_BEFORE_AMOUNT = re.compile(
+    rf".*[(\[{{<>≤≥~≈'\"{_CURRENCY}₽₩₺₪₫฿] ?"
+    r"|(?:rs|rp|rm|kr|zł|usd|eur|gbp|chf|jpy|cny|inr|brl|cad|aud|mxn|sek|nok|dkk|pln|zar)\.? ?",
+    re.IGNORECASE,
+)
+_UNIT_AFTER = re.compile(r"(?!(?:st|nd|rd|th)\b|[-_@.:]\w).{1,24}")
+_UTC_NAME = re.compile(r"(?:GMT|UTC)([-+]\d\d:?\d\d)?")
 _DIGIT = re.compile(r"\d|inf", re.IGNORECASE)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _TIME_OF_DAY = re.compile(r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
@@ -68,12 +90,13 @@ _DECIMAL_COMMA = re.compile(
 )
 _DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?")
 _USUAL_PATTERNS = [
-    date + time
+    (date + time).strip()
     for date in (
         *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y"),
-        *("%d-%m-%Y", "%m-%d-%Y", "%Y-%m-%d", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%b %d %Y"),
+        *("%d-%m-%Y", "%m-%d-%Y", "%Y-%m-%d", "%Y.%m.%d", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y"),
+        *("%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%Y年%m月%d日", ""),
     )
-    for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+    for time in ("", " %H:%M", " %H:%M:%S", " %H.%M.%S", " %I:%M %p", " %I:%M:%S %p")
 ]
 
 
@@ -124,6 +147,23 @@ def _looks_like(text: str) -> Kind | None:
     return Kind.BOOLEAN if text.lower() in BOOLEANS else Kind.CATEGORY
 
 
+def is_band(text: str) -> bool:
+    return len(text) < 40 and bool(_BAND.fullmatch(text))
+
+
+def unwrapped(text: str) -> tuple[str, str]:
+    """Split "12 kg" into the wrapper "#kg" and "12". A code such as "u12" has no wrapper."""
+    match = _WRAPPED.fullmatch(text) if len(text) < 80 else None
+    before, number, after = match.groups() if match else ("", text, "")
+    if before.startswith("-") and number[0].isdecimal():  # as in "-$5"
+        before, number = before[1:], "-" + number
+    is_named = "." in number and before.endswith((" ", "=", ":"))
+    if is_named or (_BEFORE_AMOUNT.fullmatch(before) if before else _UNIT_AFTER.fullmatch(after)):
+        after = after.strip()  # "month" is "months", but "m" is not "ms"
+        return f"{before.strip()}#{after.removesuffix('s') if len(after) > 2 else after}", number
+    return "", text
+
+
 def has_decimal_commas(texts: set[str]) -> bool:
     """Whether some number plainly has a decimal comma, and none could have a decimal point."""
     return any(map(_DECIMAL_COMMA.fullmatch, texts)) and not any(
@@ -138,47 +178,33 @@ def could_be_thousands(text: str) -> bool:
 
 def parse_number(text: str, decimal: str | None) -> float:
     """Parse a number, or raise ValueError. Unless `decimal` is given, "1,234" is refused."""
-    try:
-        return _ungrouped_number(text, decimal)
-    except ValueError:
-        text = text.replace(_MINUS, "-")
+    text = text.replace(_MINUS, "-")
     if _GROUPED[decimal].fullmatch(text) or (not decimal and _GROUPED_BEFORE_POINT.fullmatch(text)):
         text = re.sub(rf"[^-+\d{decimal or '.'}]", "", text)
-    return _ungrouped_number(text, decimal)
-
-
-def _ungrouped_number(text: str, decimal: str | None) -> float:
     if decimal == "," and "." in text:
         raise ValueError(text)
     return float(text.replace(",", ".") if decimal == "," else text)
 
 
-def parse_date(text: str, pattern: str | None) -> float:
-    """Return seconds since 1970, or since midnight for a bare time. No zone means UTC."""
-    if pattern is not None:
-        try:
-            return _seconds(datetime.strptime(text, pattern))
-        except (ValueError, re.error):
-            pass  # another column may be the one that needs the pattern
+def parse_iso(text: str) -> datetime | float:
+    """Parse a date, or give the seconds since midnight of a bare time."""
     if _ISO_DATE.match(text):
-        return _seconds(datetime.fromisoformat(text.removesuffix(" UTC")))
+        return datetime.fromisoformat(text.removesuffix(" UTC"))
     if time := _TIME_OF_DAY.fullmatch(text):
         return int(time[1]) * 3600 + int(time[2]) * 60 + float(time[3] or 0)
     raise ValueError(text)
 
 
-def date_patterns(text: str) -> list[str]:
-    """Return the usual patterns that fit a date, to suggest to the user."""
-    return [pattern for pattern in _USUAL_PATTERNS if fits(text, pattern)]
-
-
-def fits(text: str, pattern: str) -> bool:
+def parse_date(text: str, pattern: str) -> datetime | None:
+    """Return None if the `strptime` pattern does not fit."""
+    if "%z" in pattern and "GMT" not in pattern and "UTC" not in pattern:
+        text = _UTC_NAME.sub(lambda name: name[1] or "+0000", text)
     try:
-        datetime.strptime(text, pattern)
+        return datetime.strptime(text, pattern)
     except (ValueError, re.error):
-        return False
-    return True
+        return None
 
 
-def _seconds(moment: datetime) -> float:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+def date_patterns(texts: list[str]) -> list[str]:
+    """Return the usual patterns that fit all these dates, to suggest to the user."""
+    return [fit for fit in _USUAL_PATTERNS if all(parse_date(text, fit) for text in texts)]

@@ -1,309 +1,273 @@
-"""Turning a column's cells into values. Every cell is checked, however late it comes."""
+"""Turning a column's cells into values. Every cell is checked, but each spelling only once."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pydynnn._rows import Texts, Times, cells_of
 from pydynnn.streams import _cells
-from pydynnn.streams._cells import Cell, Kind, looks_like, text_of
-from pydynnn.streams._options import Fix, Options, ReadError, listed, shown
+from pydynnn.streams._cells import MEASURES, Cell, Kind, looks_like, text_of
+from pydynnn.streams._options import Fix, Options, ReadError, shown
 
-Cells = Sequence[Cell] | NDArray[Any]
+# As a format gives them. Here `Texts` may list any cells, and has no code -1.
+Cells = list[Any] | NDArray[Any] | Texts | Times
 
 # So many different numbers beside so few different words are measurements with codes for gaps.
 _MANY_NUMBERS, _FEW_WORDS = 20, 3
-_MANY_CLASSES = 100
-_ROWS_TO_SHOW_REPEATS = 1000
-_LISTED_CLASSES = 10_000
-_MAX_EXACT = 2.0**53
+_HAS_YEAR, _HAS_DAY = re.compile("%[YyGcx]"), re.compile("%[YyGcxmbBdj]")
 
 
 class Declared(NamedTuple):
     """What a format, the caller or a trained model says a column holds."""
 
     kind: Kind | None = None
-    date_format: str | None = None
-    levels: tuple[str, ...] = ()  # the categories, where the format lists them
+    date_format: tuple[str, ...] = ()
+    date_title: str = "YYYY-MM-DD"  # the form of its dates, for messages
     known: tuple[str, ...] = ()  # the categories that a trained model has met
-    gap_words: bool = False  # "n/a" and the like are gaps, although the kind is declared
+    gaps: frozenset[str] = _cells.GAP_WORDS  # among categories
+    whole: bool = False  # the categories are whole numbers, and stay so as labels
     numeric: bool = False  # numbers, dates or booleans, whichever the cells show
+    wrapped: bool = False  # numbers, which may have a unit or brackets around them
     unreadable: str = ""  # the name of a type that cannot be a feature
+
+
+def listed_cells(cells: Cells) -> Sequence[Any]:
+    return cells if isinstance(cells, list) else cells_of(cells).tolist()
+
+
+def distinct(cells: Cells) -> tuple[NDArray[Any], Sequence[Any]]:
+    """Return the different cells, after each row's index among them."""
+    if isinstance(cells, Texts):
+        return cells
+    seen: dict[tuple[type, Any], int] = {}  # with the type, or True would be 1
+    codes = [seen.setdefault((type(cell), cell), len(seen)) for cell in listed_cells(cells)]
+    return np.array(codes, np.int32), [cell for _, cell in seen]
 
 
 class Column:
     """One feature. Its kind is declared, or settled by the first block that has a value.
 
-    Parameters
-    ----------
-    unit : str
-        What the positions given to `convert` count, such as "line".
-    decimal : str or None
-        The decimal mark that the file showed, for when the options name none.
+    `unit` is what positions count, and `decimal` the mark that the file showed.
     """
 
     def __init__(
         self, name: str, declared: Declared, options: Options, unit: str, decimal: str | None
     ) -> None:
-        self.name = name
-        self.kind = declared.kind
-        self.is_plain = False  # whether the last block held only numbers that float() takes
         if declared.unreadable:
-            raise ReadError(
-                f"column {shown(name)} holds {declared.unreadable} values, which cannot be read",
-                Fix("ignore", name),
-            )
-        self._declared = declared
-        self._unit = unit
+            cause = f"column {shown(name)} holds {declared.unreadable} values, which cannot be read"
+            raise ReadError(cause, Fix("ignore", name))
+        self.name, self.kind = name, declared.kind
+        self.plain: str | None = None  # the Arrow type that would have read the last block
+        self._declared, self._options, self._unit = declared, options, unit
         self._decimal = options.decimal or decimal
-        self._decimal_is_guessed = options.decimal is None and decimal is not None
-        self._date_format = options.date_format or declared.date_format
-        self._missing = frozenset(options.missing)
-        self._missing_numbers = [
-            number for text in self._missing if (number := self._try_number(text)) is not None
-        ]
+        self._missing, self._missing_numbers = options.missing, []
+        for text in options.missing:
+            with suppress(ValueError):
+                self._missing_numbers.append(self._number(text))
+        own = [p.removeprefix(f"{name}=") for p in options.date_format if p.startswith(f"{name}=")]
+        self._patterns = own or options.date_format
+        self.kind = Kind.DATE if own and self.kind is None else self.kind
         self._known = {_cells.plainest(text): text for text in declared.known}
         self._known |= {text: text for text in declared.known}
-        self._seen: Counter[Kind] = Counter()
-        self._first_word = ""
+        self._seen: dict[Kind, int] = {}  # rows, by what they look like
+        self._first_word = self._wrapper = ""
 
-    def convert(self, cells: Cells, positions: Sequence[int]) -> NDArray[Any]:
-        """Return float64 with NaN for gaps or, for categories, strs with None."""
-        numbers = self._plain_numbers(cells)
-        self.is_plain = numbers is not None and self.kind is Kind.NUMBER
-        if numbers is None:
-            cells = cells.tolist() if isinstance(cells, np.ndarray) else cells
-            counts = Counter(cells)
-            if self.kind in (None, Kind.CATEGORY):
-                texts, text_counts = cells, counts
-                if set(map(type, counts)) != {str}:  # as text, True is no longer equal to 1
-                    texts = list(map(text_of, cells))
-                    text_counts = Counter(texts)
-                if self._declared.kind is None:
-                    self._judge(texts, text_counts, positions)
-                if self.kind is Kind.CATEGORY:
-                    categories = {text: self._category(text) for text in text_counts}
-                    return np.fromiter(map(categories.__getitem__, texts), object, len(texts))
-            numbers = self._parse_each(cells, counts, positions)
-        if self._missing_numbers:
-            return np.where(np.isin(numbers, self._missing_numbers), np.nan, numbers)
-        return numbers
+    def convert(self, cells: Cells, positions: Sequence[int]) -> Any:
+        """Return float64 with NaN for gaps, `Texts`, `Times`, or objects."""
+        self._positions = positions
+        if self.kind is Kind.OBJECT or getattr(cells, "dtype", None) == np.dtype(object):
+            self.kind = Kind.OBJECT
+            return np.fromiter(cells, object, len(positions))
+        if isinstance(cells, Times | np.ndarray) and self.kind is not Kind.CATEGORY:
+            self.kind = self.kind or (Kind.DATE if isinstance(cells, Times) else Kind.NUMBER)
+            return self._less_missing(cells if isinstance(cells, Times) else cells.astype(float))
+        codes, values = self._block = distinct(cells)
+        if (numbers := self._plain_numbers(values)) is not None:
+            return self._less_missing(numbers[codes])
+        texts = list(map(text_of, values))
+        if self._declared.kind is None and self.kind in (None, Kind.CATEGORY):
+            self._judge(texts, np.bincount(codes).tolist())
+        if self.kind is Kind.CATEGORY:
+            categories: dict[str | None, int] = {None: -1}
+            new = [categories.setdefault(self._category(t), len(categories) - 1) for t in texts]
+            return Texts(np.array(new, np.int32)[codes], list(categories)[1:])  # type: ignore[arg-type]
+        parsed = list(map(self._measurement, values, texts))
+        if any(isinstance(value, datetime) for value in parsed):
+            return self._less_missing(self._times(parsed, codes))
+        return self._less_missing(np.array(parsed, np.float64)[codes])
 
-    def _plain_numbers(self, cells: Cells) -> NDArray[np.float64] | None:
+    def _plain_numbers(self, values: Sequence[Cell]) -> NDArray[np.float64] | None:
         """The fast path, for a block that holds nothing but ordinary numbers."""
-        if isinstance(cells, np.ndarray):
-            return None if self.kind is Kind.CATEGORY else np.asarray(cells, dtype=np.float64)
-        kind = self.kind or self._looks_like(text_of(cells[0]))
-        if kind is not Kind.NUMBER or self._decimal == ",":
-            return None
-        try:
-            numbers = np.array(cells, dtype=np.float64)
-        except (ValueError, OverflowError):
-            return None
-        self.kind = kind
-        return numbers
+        kind = self.kind or self._looks_like(text_of(values[0]))
+        self.plain = "float64" if kind is Kind.NUMBER and not self._declared.wrapped else None
+        if self.plain and self._decimal != ",":
+            with suppress(ValueError, OverflowError):
+                numbers, self.kind = np.array(values, np.float64), kind
+                return numbers
+        self.plain = self.plain if self.kind else None
+        return None
+
+    def _less_missing(self, values: Any) -> Any:
+        if not self._missing_numbers:
+            return values
+        if isinstance(values, Times):
+            return values._replace(seconds=self._less_missing(values.seconds))
+        return np.where(np.isin(values, self._missing_numbers), np.nan, values)
 
     def _looks_like(self, text: str) -> Kind | None:
-        if text in self._missing:
-            return None
-        kind = looks_like(text)
-        pattern = self._date_format
-        is_date = kind is Kind.CATEGORY and pattern is not None and _cells.fits(text, pattern)
-        return Kind.DATE if is_date else kind
+        kind = None if text in self._missing else looks_like(text)
+        if kind is Kind.CATEGORY and any(_cells.parse_date(text, p) for p in self._patterns):
+            return Kind.DATE
+        return kind
 
-    def _judge(
-        self, cells: Sequence[Cell], counts: Counter[Cell], positions: Sequence[int]
-    ) -> None:
+    def _judge(self, texts: list[str], counts: list[int]) -> None:
         """Settle the kind, or check that a column of words has not turned to numbers."""
-        distinct: Counter[Kind] = Counter()
-        for cell, count in counts.items():
-            if kind := self._looks_like(text_of(cell)):
-                distinct[kind] += 1
-                self._seen[kind] += count
-        if not distinct:
-            return
+        kinds = list(map(self._looks_like, texts))
+        if len(texts) > _MANY_NUMBERS and _are_wrapped_numbers(texts):
+            wrappers = (_cells.unwrapped(text)[0] for text in texts)
+            kinds = [Kind.NUMBER if w else kind for w, kind in zip(wrappers, kinds, strict=True)]
+        elif self._repeats() and Kind.DATE not in kinds and any(map(_cells.is_band, texts)):
+            kinds = [kind and Kind.CATEGORY for kind in kinds]
+        for kind, count in zip(kinds, counts, strict=True):
+            if kind:
+                self._seen[kind] = self._seen.get(kind, 0) + count
         found = Kind.BOOLEAN if set(self._seen) == {Kind.BOOLEAN} else Kind.CATEGORY
-        for kind in (Kind.NUMBER, Kind.DATE):
-            others = distinct.total() - distinct[kind]
-            if 2 * self._seen[kind] > self._seen.total() or (
-                distinct[kind] > _MANY_NUMBERS and others <= _FEW_WORDS
-            ):
-                found = kind
-        if self.kind is None:
+        for kind in filter(kinds.__contains__, MEASURES):
+            others = len(kinds) - kinds.count(kind) - kinds.count(None)
+            is_many = kinds.count(kind) > _MANY_NUMBERS and others <= _FEW_WORDS
+            found = kind if is_many or 2 * self._seen[kind] > sum(self._seen.values()) else found
+        if self.kind is None and self._seen:
             self.kind = Kind.NUMBER if self._declared.numeric and found is Kind.CATEGORY else found
-            words = (text for text in map(text_of, counts) if looks_like(text) is Kind.CATEGORY)
-            self._first_word = next(words, "") if self.kind is Kind.CATEGORY else ""
-        elif found in (Kind.NUMBER, Kind.DATE):
-            index = [self._looks_like(text_of(cell)) for cell in cells].index(found)
-            raise ReadError(
-                f"{self._place(positions[index])} began with words but goes on with {found.value}, "
-                f"such as {shown(cells[index])}",
-                Fix("missing", self._first_word, "if that word marks a gap"),
-                Fix("categorical", self.name, "if all are categories"),
-            )
+            self._first_word = texts[kinds.index(found)] if found in kinds else ""
+        elif found in MEASURES:
+            text = texts[kinds.index(found)]
+            cause = f"began with words but goes on with {found.value}, such as {shown(text)}"
+            raise ReadError(f"{self._place(text)} {cause}", *self._fixes(self._first_word, text))
 
-    def _parse_each(
-        self, cells: Sequence[Cell], distinct: Iterable[Cell], positions: Sequence[int]
-    ) -> NDArray[np.float64]:
-        numbers = {}
-        for cell in distinct:
-            try:
-                numbers[cell] = self._measurement(cell)
-            except (ValueError, OverflowError):
-                raise self._refusal(text_of(cell), positions[cells.index(cell)]) from None
-        return np.fromiter(map(numbers.__getitem__, cells), np.float64, len(cells))
+    def _repeats(self) -> bool:
+        """Whether the block holds a few values many times, as categories do."""
+        codes, values = self._block
+        return len(values) <= _MANY_NUMBERS and len(codes) >= 3 * len(values)
 
-    def _category(self, cell: Cell) -> str | None:
-        text = text_of(cell)
-        gap_words = self._declared.kind is None or self._declared.gap_words
-        gaps = _cells.GAP_WORDS if gap_words else _cells.BLANKS
-        if text.lower() in gaps or text in self._missing:
+    def _category(self, text: str) -> str | None:
+        if text.lower() in self._declared.gaps or text in self._missing:
             return None
         text = _cells.tidy(text)
-        return self._known.get(text) or self._known.get(_cells.plainest(text), text)
+        return (
+            self._known.get(text)
+            or (self._known and self._known.get(_cells.plainest(text)))
+            or text
+        )
 
-    def _measurement(self, cell: Cell) -> float:
-        text = text_of(cell)
+    def _measurement(self, cell: Cell, text: str) -> datetime | float:
         if text in self._missing or _cells.is_gap(text):
             return math.nan
-        if self.kind is Kind.DATE:
-            return _cells.parse_date(text, self._date_format)
-        if self.kind is Kind.BOOLEAN and isinstance(cell, str):
-            if text.lower() not in _cells.BOOLEANS:
-                raise ValueError(text)
-            return _cells.BOOLEANS[text.lower()]
-        return self._number(text) if isinstance(cell, str) else float(cell or 0)
+        try:
+            if self.kind is Kind.DATE:
+                return self._date(text)
+            if not isinstance(cell, str):
+                return float(cell or 0)
+            if self.kind is Kind.BOOLEAN:
+                return _cells.BOOLEANS[text.lower()]
+            return self._number(self._unwrapped(text) if self._declared.wrapped else text)
+        except ReadError:
+            raise
+        except (ValueError, OverflowError, KeyError):
+            raise self._refusal(text) from None
 
     def _number(self, text: str) -> float:
-        if self._decimal_is_guessed and "." in text and "," not in text:
+        if self._decimal != self._options.decimal and "." in text and "," not in text:
             raise ValueError(text)  # "1.234" could be either, in a file that may mix the two
         return _cells.parse_number(text, self._decimal)
 
-    def _try_number(self, text: str) -> float | None:
-        try:
-            return self._number(text)
-        except ValueError:
-            return None
+    def _unwrapped(self, text: str) -> str:
+        wrapper, number = _cells.unwrapped(text)
+        self._wrapper = self._wrapper or wrapper or "#"
+        if (wrapper or "#") != self._wrapper:
+            cause = f"has {shown(text)} among numbers written as {shown(self._wrapper)}"
+            raise ReadError(f"{self._place(text)} {cause}; write them all in one unit")
+        return number
 
-    def _place(self, position: int) -> str:
-        return f"{self._unit} {position}: column {shown(self.name)}"
+    def _date(self, text: str) -> datetime | float:
+        for patterns in filter(None, (self._patterns, self._declared.date_format)):
+            fits = {date: p for p in patterns if (date := _cells.parse_date(text, p))}
+            if len(fits) > 1:
+                fixes = (Fix("date_format", f"{self.name}={p}") for p in fits.values())
+                raise ReadError(f"{self._place(text)} has two readings of {shown(text)}", *fixes)
+            for date, pattern in fits.items():
+                expected = self._options.expected
+                if _HAS_YEAR.search(pattern) or (expected and expected.version_1):
+                    return date
+                date = date.replace(year=1970)
+                return date if _HAS_DAY.search(pattern) else _seconds(date)
+        return _cells.parse_iso(text)
 
-    def _refusal(self, text: str, position: int) -> ReadError:
+    def _times(self, dates: list[Any], codes: NDArray[Any]) -> Times:
+        seconds = np.array([_seconds(d) if isinstance(d, datetime) else d for d in dates])[codes]
+        zones = [date.utcoffset() if isinstance(date, datetime) else None for date in dates]
+        if zones.count(None) == len(zones):
+            has_pattern = self._patterns or self._declared.date_format
+            self.plain = None if has_pattern else "timestamp[us]"
+            return Times(seconds)
+        return Times(seconds, np.array([z.total_seconds() if z else 0.0 for z in zones])[codes])
+
+    def _place(self, text: str) -> str:
+        codes, values = self._block
+        row = int(np.argmax(codes == list(map(text_of, values)).index(text)))
+        return f"{self._unit} {self._positions[row]}: column {shown(self.name)}"
+
+    def _fixes(self, word: str, number: str) -> list[Fix]:
+        """The ways to read a word beside numbers, with what loses least first."""
+        fixes = [Fix("categorical", self.name, "if the column holds categories")]
+        if _cells.unwrapped(number)[0] and not _cells.is_band(number):
+            fixes.insert(0, Fix("numeric", self.name, f"to read the number in {shown(number)}"))
+        elif not _cells.is_band(word):
+            fixes.insert(self._repeats(), Fix("missing", word, "if that marks a gap"))
+        return fixes
+
+    def _refusal(self, text: str) -> ReadError:
         assert self.kind is not None
-        start = f"{self._place(position)} holds {self.kind.value}, but {shown(text)}"
-        as_categories = Fix("categorical", self.name, "if the column holds categories")
-        leave_out = Fix("ignore", self.name, "to leave the column out")
-        if looks_like(text) is not self.kind:
-            as_gap = Fix("missing", text[:60], "if it marks a gap")
-            return ReadError(f"{start} is not one", as_gap, as_categories)
-        if self.kind is Kind.DATE:
-            expected = shown(self._date_format) if self._date_format else "YYYY-MM-DD"
-            fixes = [Fix("date_format", pattern) for pattern in _cells.date_patterns(text)]
+        start = f"{self._place(text)} holds {self.kind.value}, but {shown(text)}"
+        if self.kind is Kind.DATE and any(map(str.isdigit, text)):
+            dates = [t for t in map(text_of, self._block[1]) if looks_like(t) is Kind.DATE][:400]
+            patterns = _cells.date_patterns([text, *dates]) or _cells.date_patterns([text])
+            also = "as well" if self._patterns else ""
+            fixes = [Fix("date_format", pattern, also) for pattern in patterns]
             fixes = fixes or [Fix("date_format", "PATTERN", "(as for strptime)")]
-            return ReadError(f"{start} is not a date of the form {expected}", *fixes, leave_out)
+            fixes += self._fixes(text, "")[: 2 * (looks_like(text) is not Kind.DATE)]
+            form = " or ".join(map(shown, self._patterns)) or self._declared.date_title
+            leave_out = Fix("ignore", self.name, "to leave the column out")
+            return ReadError(f"{start} is not a date of the form {form}", *fixes, leave_out)
         fixes = []
-        for mark in ",.":
-            try:
-                number = _cells.parse_number(text, mark)
-            except ValueError:
-                continue
-            fixes.append(Fix("decimal", mark, f"to read it as {text_of(number)}"))
+        for mark in ",." if self.kind is Kind.NUMBER else "":
+            with suppress(ValueError):
+                number = _cells.parse_number(
+                    _cells.unwrapped(text)[1] if self._wrapper else text, mark
+                )
+                fixes.append(Fix("decimal", mark, f"to read it as {text_of(number)}"))
         if fixes:
+            as_categories = Fix("categorical", self.name, "if the column holds categories")
             return ReadError(f"{start} leaves the decimal mark in doubt", *fixes, as_categories)
-        return ReadError(f"{start} is not a plain number", as_categories, leave_out)
+        is_like = looks_like(text) is self.kind or _cells.unwrapped(text)[0]
+        cause = "is not a plain number" if is_like else "is not one"
+        return ReadError(f"{start} {cause}", *self._fixes(text, text))
 
 
-class LabelColumn(Column):
-    """The classes: whole numbers, text as it is spelled, or a typed format's booleans."""
+def _are_wrapped_numbers(texts: list[str]) -> bool:
+    """Whether nearly all are numbers in one of a few wrappers, such as "12K" and "3M"."""
+    judged = texts[: 10 * _MANY_NUMBERS]
+    wrappers = Counter(filter(None, (_cells.unwrapped(text)[0] for text in judged)))
+    bare = sum(looks_like(text) in (None, Kind.NUMBER) for text in judged if text[-1:].isdigit())
+    wrapped = sum(count for _, count in wrappers.most_common(_FEW_WORDS))
+    return wrapped > _MANY_NUMBERS and wrapped + bare + _FEW_WORDS >= 0.9 * len(judged)
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.gap_word = ""  # one that was taken for a gap, and might have been meant as a class
-        self._labelled = 0
-        self._classes: set[Any] = set()  # for the description, and so bounded
 
-    def labels(
-        self, cells: Cells, positions: Sequence[int]
-    ) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-        """Return the labels that are present, and which rows have one."""
-        if self.kind is None and any(isinstance(cell, bool) for cell in cells):
-            self.kind = Kind.BOOLEAN
-        values = self.convert(cells, positions)
-        if self.kind is Kind.CATEGORY:
-            present = np.not_equal(values, np.array(None))
-            self._refuse_fractions(values[present])
-            return self._noted(values[present]), present
-        present = ~np.isnan(values)
-        if self.kind is Kind.DATE:
-            raise self._not_classes(f"column {shown(self.name)} holds dates")
-        odd = present & ((values != np.floor(values)) | (np.abs(values) >= _MAX_EXACT))
-        if odd.any():
-            index = int(odd.argmax())
-            example = shown(text_of(float(values[index])))
-            raise self._not_classes(f"{self._place(positions[index])} is continuous ({example})")
-        if self.kind is Kind.BOOLEAN and (odd := present & (values != 0) & (values != 1)).any():
-            index = int(odd.argmax())
-            raise self._refusal(text_of(float(values[index])), positions[index])
-        labels = values[present].astype(bool if self.kind is Kind.BOOLEAN else np.int64)
-        self._noted(labels)
-        if self._labelled >= _ROWS_TO_SHOW_REPEATS:
-            self.check_repeats()
-        return labels, present
-
-    def check_repeats(self) -> None:
-        """Refuse whole numbers that hardly repeat. Call it at the end, for a short file's sake."""
-        classes = len(self._classes)
-        if self.kind is Kind.NUMBER and classes > max(_MANY_CLASSES, 0.8 * self._labelled):
-            raise self._not_classes(
-                f"column {shown(self.name)} looks continuous, with {classes:,} different "
-                f"numbers in {self._labelled:,} rows"
-            )
-
-    def _refuse_fractions(self, labels: NDArray[Any]) -> None:
-        """A model whose classes are words would take any number as one more word."""
-        if self._known and Kind.NUMBER not in map(looks_like, self._declared.known):
-            for label in dict.fromkeys(labels.tolist()):
-                if looks_like(label) is Kind.NUMBER and not _cells.plainest(label).isdecimal():
-                    raise self._not_classes(
-                        f"column {shown(self.name)} is continuous ({shown(label)})"
-                    )
-
-    def describe_classes(self, finished: bool) -> str:
-        """List the classes so far, and point out what looks like a mistake."""
-        classes = sorted(self._classes)
-        if finished and len(classes) == 1:
-            return f"{listed(classes)} (only one: is this the right column?)"
-        spellings: dict[str, Any] = {}
-        for label in classes:
-            first = spellings.setdefault(str(label).casefold().rstrip("."), label)
-            if first != label:
-                return f"{listed(classes)} ({shown(first)} and {shown(label)} count as two)"
-        return listed(classes)
-
-    def _noted(self, labels: NDArray[Any]) -> NDArray[Any]:
-        if len(self._classes) < _LISTED_CLASSES:
-            self._labelled += len(labels)
-            self._classes.update(labels.tolist())
-        return labels
-
-    def _category(self, cell: Cell) -> str | None:
-        category = super()._category(cell)
-        text = text_of(cell)
-        if category is None and text not in _cells.BLANKS and text not in self._missing:
-            self.gap_word = text
-        return category
-
-    def _looks_like(self, text: str) -> Kind | None:
-        kind = super()._looks_like(text)
-        is_mark = text.lower() in _cells.GAP_MARKS and text not in self._missing
-        return Kind.CATEGORY if kind is Kind.BOOLEAN or is_mark else kind
-
-    def _not_classes(self, cause: str) -> ReadError:
-        return ReadError(
-            f"{cause}, so it cannot be the label",
-            Fix("label", "COLUMN", "to name another"),
-            Fix("categorical", self.name, "if each value is a class"),
-        )
+def _seconds(moment: datetime) -> float:
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

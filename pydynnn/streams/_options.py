@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 MAX_COLUMNS = 100_000
+TASKS = ("classification", "regression")
 
 
 class Expected(NamedTuple):
@@ -15,6 +16,9 @@ class Expected(NamedTuple):
     numeric: Collection[Hashable]  # the features that have held a number
     classes: tuple[object, ...]
     ordered: bool  # whether the features have an order, which those of dicts have not
+    task: str = TASKS[0]
+    tags: Collection[Hashable] = ()  # the features that have held a list
+    version_1: bool = False  # whether it learned from files as the first release read them
 
     @classmethod
     def of(cls, model: Any) -> "Expected | None":
@@ -27,7 +31,8 @@ class Expected(NamedTuple):
         if not encoder.names:
             return None
         numeric, ordered = model._numeric_features(), encoder.layout != "dict"
-        return cls(tuple(encoder.names), categories, numeric, tuple(labels.values), ordered)
+        classes = tuple(labels.values)
+        return cls(tuple(encoder.names), categories, numeric, classes, ordered)
 
 
 @dataclass(frozen=True)
@@ -35,18 +40,22 @@ class Options:
     """The checked arguments of `read`."""
 
     label: str | int | None = -1
+    task: str | None = None
     format: str | None = None
     encoding: str = "utf-8"
     skip: int = 0
     header: bool | None = None
     separator: str | None = None
     decimal: str | None = None
-    date_format: str | None = None
+    date_format: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     rows: int | None = None
     expected: Expected | None = None
+    times: tuple[str, ...] = ()  # columns to copy as seconds
+    keep: tuple[str, ...] = ()  # columns to copy as they are spelled
 
 
 class Fix(NamedTuple):
@@ -55,10 +64,6 @@ class Fix(NamedTuple):
     option: str
     value: object
     when: str = ""
-
-
-def _as_keyword(option: str, value: object) -> str:
-    return f"{option}={value!r}"
 
 
 class ReadError(ValueError):
@@ -73,7 +78,7 @@ class ReadError(ValueError):
         return f"{self.cause}; pass {', or '.join(advice)}" if advice else self.cause
 
     def __str__(self) -> str:
-        return self.message(_as_keyword)
+        return self.message("{}={!r}".format)
 
 
 def shown(value: object) -> str:

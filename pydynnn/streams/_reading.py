@@ -1,99 +1,126 @@
-"""One pass over a file: blocks of cells in, chunks of values out."""
+"""One pass over the files: blocks of cells in, chunks of values out."""
 
-from collections.abc import Collection, Hashable, Iterator
-from itertools import chain
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn._rows import Table
-from pydynnn.streams._cells import GAP_WORDS, Kind
-from pydynnn.streams._columns import Column, Declared, LabelColumn
-from pydynnn.streams._input import Input
+from pydynnn._rows import Chunk, ColumnTable, Texts, Times, cells_of, part_of
+from pydynnn.streams._cells import BLANKS, GAP_WORDS, Kind, text_of
+from pydynnn.streams._columns import Cells, Column, Declared, distinct
+from pydynnn.streams._labels import LabelColumn
 from pydynnn.streams._options import MAX_COLUMNS, Fix, Options, ReadError, listed, shown
 from pydynnn.streams._roles import Roles
-from pydynnn.streams.formats import FORMATS, detect
-from pydynnn.streams.formats.base import Block
-
-Rows = tuple[Table, NDArray[Any]]
+from pydynnn.streams.formats.base import Block, Format
 
 
 class Reading:
     """Reads the first block at once, so that most faults show before any work is done."""
 
-    def __init__(self, source: Input, name: str, options: Options) -> None:
-        self._options = options
-        source.skip(options.skip)
-        format_class = FORMATS[options.format] if options.format else detect(source, name)
-        self._format = format_class(source, options)
-        self._blocks = self._format.blocks()
-        first = next(self._blocks, None)
-        if first is None:
-            raise ReadError("there are no rows")
-        self._roles = Roles(first.columns, self._format, options)
-        self._label = None if self._roles.label is None else self._label_column(self._roles.label)
+    def __init__(self, blocks: Iterator[tuple[Format, Block]], options: Options) -> None:
+        self._options, self._blocks = options, blocks
+        self._format, first = next(blocks)
+        self._roles = roles = Roles(first.columns, self._format, options)
+        self._label = None if roles.label is None else self._label_column(roles.label)
+        self._times = {key: self._time_column(name) for key, name in roles.times.items()}
         self._features: dict[str, tuple[Hashable, Column]] = {}
         self._unused: dict[str, None] = {}
-        self._rows = self._unlabelled = 0
+        self._rows = self._unlabelled = self._empty = 0
         self._finished = False
-        self._first = [self._convert(first)]
+        self._first = [self._convert(self._format, first)]
 
-    def __iter__(self) -> Iterator[Rows]:
+    def __iter__(self) -> Iterator[Chunk]:
         limit = self._options.rows
-        for X, y in chain([self._first.pop()], map(self._convert, self._blocks)):
-            if limit is not None:
-                X, y = Table(X.names, X.values[: limit - self._rows]), y[: limit - self._rows]
+        while self._rows != limit and (self._first or (block := next(self._blocks, None))):
+            X, y = self._first.pop() if self._first else self._convert(*block)
+            if limit is not None and len(y) > limit - self._rows:
+                X, y = part_of(X, slice(limit - self._rows)), y[: limit - self._rows]
             self._rows += len(y)
             yield X, y
-            if self._rows == limit:
-                break
         if not self._rows:
-            raise ReadError(f"no row has a value for the label, {shown(self._roles.label)}")
+            cause = f"no row has a value for the label, {shown(self._roles.label)}"
+            raise ReadError(cause, Fix("label", "COLUMN", "to name another"))
         if self._label is not None:
             self._label.check_repeats()
         self._finished = True
 
-    def _column_arguments(self, name: str, declared: Declared) -> tuple[Any, ...]:
-        if name in self._roles.categorical:
-            declared = Declared(Kind.CATEGORY, unreadable=declared.unreadable)
+    def _arguments(self, name: str, declared: Declared) -> tuple[Any, ...]:
+        if name in self._roles.numeric:
+            declared = Declared(Kind.NUMBER, wrapped=True, unreadable=declared.unreadable)
         return name, declared, self._options, self._format.unit, self._format.decimal
 
-    def _label_column(self, name: str) -> LabelColumn:
+    def _declared(self, name: str, known: Collection[object] | None = None) -> Declared:
+        """Combine what the format and the caller say with the categories that a model has met."""
         declared = self._format.declared.get(name, Declared())
+        if name in self._roles.categorical:
+            gaps = declared.gaps & BLANKS
+            return Declared(Kind.CATEGORY, gaps=gaps, unreadable=declared.unreadable)
+        if known is None:
+            return declared
+        # For the model, "NA" was either a category or a gap.
+        texts = tuple(text for text in known if isinstance(text, str))
+        gaps = GAP_WORDS if GAP_WORDS.isdisjoint(map(str.lower, texts)) else BLANKS
+        return declared._replace(kind=Kind.CATEGORY, known=texts, gaps=gaps.difference(texts))
+
+    def _label_column(self, name: str) -> LabelColumn:
         classes = self._options.expected.classes if self._options.expected else ()
-        if classes and isinstance(classes[0], str):
-            declared = _as_categories(declared, classes)
-        elif classes and isinstance(classes[0], bool):
-            declared = declared._replace(kind=Kind.BOOLEAN)
-        elif classes or (declared.levels and all(map(_is_integer, declared.levels))):
-            declared = declared._replace(kind=Kind.NUMBER)  # ARFF's {0,1} then matches CSV's
-        return LabelColumn(*self._column_arguments(name, declared))
+        declared = self._declared(name, classes if classes and type(classes[0]) is str else None)
+        if self._options.task == "regression":
+            declared = _as_numeric(declared)
+        elif (
+            name not in self._roles.categorical
+            and not declared.known
+            and (classes or declared.whole)
+        ):
+            is_boolean = classes and isinstance(classes[0], bool)
+            declared = declared._replace(kind=Kind.BOOLEAN if is_boolean else Kind.NUMBER)
+        return LabelColumn(*self._arguments(name, declared))
+
+    def _time_column(self, name: str) -> Column:
+        return Column(*self._arguments(name, _as_numeric(self._declared(name))))
 
     def _add(self, name: str) -> None:
         if len(self._features) + len(self._unused) >= MAX_COLUMNS:
             raise ReadError(f"there are more than {MAX_COLUMNS:,} columns")
-        feature = self._roles.feature(name)
+        feature, expected = self._roles.feature(name), self._options.expected
         if feature is None:
             self._unused[name] = None
             return
-        declared = self._format.declared.get(name, Declared())
-        if expected := self._options.expected:
-            if feature in expected.categories:
-                declared = _as_categories(declared, expected.categories[feature])
-            elif feature in expected.numeric and declared.kind in (None, Kind.CATEGORY):
-                declared = declared._replace(kind=None, numeric=True)
-        self._features[name] = feature, Column(*self._column_arguments(name, declared))
+        declared = self._declared(name, expected.categories.get(feature) if expected else None)
+        if expected and feature in expected.numeric and feature not in expected.categories:
+            declared = declared if name in self._roles.categorical else _as_numeric(declared)
+        self._features[name] = feature, Column(*self._arguments(name, declared))
 
-    def _convert(self, block: Block) -> Rows:
-        count = len(block.positions)
+    def _convert(self, format: Format, block: Block) -> Chunk:
+        lines, count = block.positions, len(block.positions)
+        absent = [None] * count
         y, present = np.full(count, None), np.ones(count, dtype=bool)
         if self._label is not None:
-            cells = block.columns.get(self._label.name, [None] * count)
-            y, present = self._label.labels(cells, block.positions)
+            y, present = self._label.labels(block.columns.get(self._label.name, absent), lines)
             self._unlabelled += count - len(y)
-        columns: dict[Hashable, NDArray[Any]] = {}
-        plain = {self._label.name} if self._label and self._label.is_plain else set()
+        stamps = {
+            k: c.convert(block.columns.get(c.name, absent), lines) for k, c in self._times.items()
+        }
+        if len({c.offsets is None for c in stamps.values() if isinstance(c, Times)}) > 1:
+            raise ReadError(
+                f"only one of {listed(stamps)} has time zones, so they cannot be compared"
+            )
+        times = {key: cells_of(column) for key, column in stamps.items()}
+        spelled = block.spelled or block.columns.get
+        kept = {key: _as_texts(spelled(name) or absent) for key, name in self._roles.kept.items()}
+        columns = {} if block.sparse else self._convert_features(block)
+        X = block.sparse or ColumnTable(tuple(columns), (*columns.values(),), count, times, kept)
+        users = [*self._times.values(), self._label, *(c for _, c in self._features.values())]
+        format.plain = {
+            c.name: c.plain for c in users if c and c.name not in self._roles.kept.values()
+        }
+        if format is not self._format:
+            self._empty, self._format = self._empty + self._format.empty_rows, format
+        return X if len(y) == count else part_of(X, present), y
+
+    def _convert_features(self, block: Block) -> dict[Hashable, Any]:
+        columns: dict[Hashable, Any] = {}
         for name, cells in block.columns.items():
             if name not in self._features and name not in self._unused:
                 self._add(name)
@@ -101,84 +128,70 @@ class Reading:
                 feature, column = self._features[name]
                 values = column.convert(cells, block.positions)
                 if feature in columns:  # JSON rows may each spell a key in their own letter case
-                    values = self._merged(columns[feature], values, name, block)
+                    values = _merged(columns[feature], values, name, block.positions)
                 columns[feature] = values
-                if column.is_plain:
-                    plain.add(name)
-        self._format.plain = plain
         if self._features:
             # A model refuses a table without any column that it knows, as sparse JSON can give.
-            columns.setdefault(next(iter(self._features.values()))[0], np.full(count, np.nan))
-        has_text = any(values.dtype == object for values in columns.values())
-        X = np.empty((count, len(columns)), dtype=object if has_text else np.float64)
-        for index, values in enumerate(columns.values()):
-            X[:, index] = values
-        return Table(tuple(columns), X if len(y) == count else X[present]), y
+            first = next(iter(self._features.values()))[0]
+            columns.setdefault(first, np.full(len(block.positions), np.nan))
+        return columns
 
-    def _merged(
-        self, first: NDArray[Any], second: NDArray[Any], name: str, block: Block
-    ) -> NDArray[Any]:
-        in_first, in_second = _is_present(first), _is_present(second)
-        if (both := in_first & in_second).any():
-            raise ReadError(
-                f"{self._format.unit} {block.positions[int(both.argmax())]} has {shown(name)} "
-                "twice, in different letter cases",
-                Fix("ignore", "COLUMN"),
-            )
-        return np.where(in_first, first, second)
+    def categorical(self) -> tuple[Hashable, ...]:
+        """The features that the caller or the file declares to be categories."""
+        columns = self._features.items()
+        return tuple(f for name, (f, _) in columns if self._declared(name).kind is Kind.CATEGORY)
 
-    def describe(self) -> list[tuple[str, str]]:
-        """Return how the file has been understood so far, as (subject, text) pairs."""
-        title = (
-            f"gzipped {self._format.title}" if self._format.source.gzipped else self._format.title
-        )
-        facts = [("format", ", ".join([title, *self._format.notes]))]
-        if self._label is not None:
-            kind = {Kind.CATEGORY: " (text)", Kind.NUMBER: " (whole numbers)"}
-            suffix = kind.get(self._label.kind, "") if self._label.kind else ""
-            facts.append(("label", listed([self._label.name]) + suffix))
-            facts.append(("classes", self._label.describe_classes(self._finished)))
+    def label_kind(self) -> Kind | None:
+        return self._label.kind if self._label else None
+
+    def describe(self) -> dict[str, str]:
+        """Say how the file has been understood so far."""
+        format, expected = self._format, self._options.expected
+        packing = format.source.packing.replace("zip", "zipped")
+        facts = {"format": ", ".join([f"{packing} {format.title}".lstrip(), *format.notes])}
+        facts |= self._label.describe(self._finished) if self._label else {}
         groups: dict[str, list[Any]] = {kind.value: [] for kind in Kind} | {"empty": []}
         for name, (_, column) in self._features.items():
             groups[column.kind.value if column.kind else "empty"].append(name)
         groups["ignored"] = [name for name in self._unused if name != self._roles.label]
-        if expected := self._options.expected:
+        if expected and not format.is_sparse:
             found = {feature for feature, _ in self._features.values()}
             groups["absent"] = [name for name in expected.features if name not in found]
             groups["new"] = sorted(map(str, found.difference(expected.features)))
         if self._finished:
             groups["not found"] = self._roles.unmatched([*self._features, *self._unused])
-        for subject, names in groups.items():
-            if names:
-                remark = " (the model's; taken as missing)" if subject == "absent" else ""
-                facts.append((subject, listed(names) + remark))
+        facts |= {subject: listed(names) for subject, names in groups.items() if names}
+        if "absent" in facts:
+            facts["absent"] += " (the model's; taken as missing)"
         if self._roles.by_position:
-            facts.append(("matched", "to the model's features by position"))
+            facts["matched"] = "to the model's features by position"
         if self._finished:
-            facts.append(("rows", self._describe_rows()))
+            facts["rows"] = f"{self._rows:,}"
+            if empty := self._empty + format.empty_rows:
+                facts["rows"] += f", and {empty:,} skipped for having only empty fields"
+            if self._label and self._unlabelled:
+                facts["rows"] += f", and {self._unlabelled:,} skipped for lack of a label"
+                if word := self._label.gap_word:
+                    facts["rows"] += f" ({shown(word)} is a class only with --categorical)"
         return facts
 
-    def _describe_rows(self) -> str:
-        text = f"{self._rows:,}"
-        if self._format.empty_rows:
-            text += f", and {self._format.empty_rows:,} skipped for having only empty fields"
-        if self._label is not None and self._unlabelled:
-            text += f", and {self._unlabelled:,} skipped for lack of a label"
-            if word := self._label.gap_word:
-                text += f" ({shown(word)} is a class only if the column is named as categorical)"
-        return text
+
+def _as_numeric(declared: Declared) -> Declared:
+    is_open = declared.kind in (None, Kind.CATEGORY)
+    return declared._replace(kind=None, numeric=True) if is_open else declared
 
 
-def _as_categories(declared: Declared, known: Collection[object]) -> Declared:
-    """Read a column as the model's was read, in which "NA" was either a category or a gap."""
-    gap_words = GAP_WORDS.isdisjoint(str(category).lower() for category in known)
-    texts = tuple(category for category in known if isinstance(category, str))
-    return declared._replace(kind=Kind.CATEGORY, known=texts, gap_words=gap_words)
+def _as_texts(cells: Cells) -> Texts:
+    codes, values = distinct(cells)
+    return Texts(codes, [cell if isinstance(cell, str) else text_of(cell) for cell in values])
 
 
-def _is_present(values: NDArray[Any]) -> NDArray[np.bool_]:
-    return np.not_equal(values, np.array(None)) if values.dtype == object else ~np.isnan(values)
-
-
-def _is_integer(text: str) -> bool:
-    return text.removeprefix("-").isdecimal() and len(text) < 16 and str(int(text)) == text
+def _merged(first: Any, second: Any, name: str, lines: Sequence[int]) -> NDArray[Any]:
+    first, second = cells_of(first), cells_of(second)
+    in_first, in_second = (np.not_equal(c, np.array(None)) & (c == c) for c in (first, second))
+    if (both := in_first & in_second).any():
+        cause = (
+            f"line {lines[int(both.argmax())]} has {shown(name)} twice, in different letter cases"
+        )
+        raise ReadError(cause, Fix("ignore", name))
+    return np.where(in_first, first, second)

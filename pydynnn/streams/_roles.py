@@ -5,10 +5,8 @@ from collections.abc import Hashable, Iterator
 from itertools import accumulate
 from typing import Any
 
-import numpy as np
-
 from pydynnn.streams._cells import is_gap, plainest, text_of, tidy
-from pydynnn.streams._columns import Cells
+from pydynnn.streams._columns import Cells, listed_cells
 from pydynnn.streams._options import Expected, Fix, Options, ReadError, listed, shown
 from pydynnn.streams.formats.base import Format
 
@@ -16,28 +14,22 @@ _MADE_UP_NAME = re.compile(r"column\d+")
 
 
 class Roles:
-    """The parts that columns play, settled from the first block.
-
-    Attributes
-    ----------
-    label : str or None
-    categorical, ignored : set of str
-    by_position : bool
-        Whether the columns were matched to a model's features by their order.
-    """
+    """The parts that columns play, settled from the first block."""
 
     def __init__(self, columns: dict[str, Cells], format: Format, options: Options) -> None:
-        self._names = names = list(columns)
+        self._names = names = columns.keys()
         self._more_may_come = format.adds_columns
-        self._expected = expected = options.expected
+        self._expected = expected = None if format.is_sparse else options.expected
         self.categorical = set(map(self._find, options.categorical))
+        self.numeric = set(map(self._find, options.numeric))
         self.ignored = set(map(self._find, options.ignore))
+        self.times = {name: self._find(name) for name in options.times}
+        self.kept = {name: self._find(name) for name in options.keep}
+        self._copied = {*self.times.values(), *self.kept.values()}
         self._features = set(expected.features) if expected else set()
         self._folded = {fold(name): name for name in self._features if isinstance(name, str)}
         self._renamed: dict[str, Hashable] = {}
-        self.by_position = expected is not None and not (
-            format.named and self._share_names(expected)
-        )
+        self.by_position = bool(expected and not (format.named and self._share_names(expected)))
 
         usable = {name: cells for name, cells in columns.items() if not self._is_ignored(name)}
         if not usable:
@@ -48,15 +40,11 @@ class Roles:
             self._match_by_position({name: usable[name] for name in kept}, expected)
         if not any(self.feature(name) is not None for name in kept):
             if expected and self.label is None:
-                raise ReadError(
-                    f"the model needs the columns {listed(expected.features)}, "
-                    f"but these are {listed(names)}"
-                )
+                needs = f"the model needs the columns {listed(expected.features)}"
+                raise ReadError(f"{needs}, but these are {listed(names)}")
             if not self._more_may_come:
-                raise ReadError(
-                    f"there is no column but the label, {shown(self.label)}",
-                    Fix("separator", "CHARACTER", "if its lines should be split"),
-                )
+                split = Fix("separator", "CHARACTER", "if its lines should be split")
+                raise ReadError(f"there is no column but the label, {shown(self.label)}", split)
 
     def feature(self, name: str) -> Hashable | None:
         """Return the column's name as a feature, or None if it is not one."""
@@ -71,7 +59,7 @@ class Roles:
     def unmatched(self, names: list[str]) -> list[str]:
         """Return the names in the options that stood for none of these columns."""
         paths = {path for name in names for path in _paths(name)}
-        return sorted((self.ignored - paths) | self.categorical.difference(names))
+        return sorted((self.ignored | self.categorical | self.numeric | self._copied) - paths)
 
     def _is_ignored(self, name: str) -> bool:
         return not self.ignored.isdisjoint(_paths(name) if self._more_may_come else [name])
@@ -97,7 +85,7 @@ class Roles:
         if self._more_may_come:
             return name
         if name.isdecimal() and 1 <= float(name) <= len(self._names):
-            return self._names[int(name) - 1]
+            return list(self._names)[int(name) - 1]
         raise ReadError(f"there is no column {shown(name)}; there are {listed(self._names, 30)}")
 
     def _choose_label(
@@ -108,7 +96,8 @@ class Roles:
         if label != -1:
             if not -len(self._names) <= label < len(self._names):
                 raise ReadError(f"there is no column {label} among {len(self._names)}")
-            return self._names[label]
+            return list(self._names)[label]
+        columns = {name: columns[name] for name in columns if name not in self._copied} or columns
         if not self._expected:
             return format.last_column(list(columns))
         return self._label_of_model(columns, format, self._expected.classes)
@@ -123,10 +112,8 @@ class Roles:
             last = format.last_column(names)
             suspects = [*suspects, last] if len(suspects) == 1 and last not in suspects else [last]
         elif not suspects:
-            raise ReadError(
-                f"the last column, {shown(names[-1])}, is one of the model's features",
-                Fix("label", "COLUMN"),
-            )
+            cause = f"the last column, {shown(names[-1])}, is one of the model's features"
+            raise ReadError(cause, Fix("label", "COLUMN"))
         if len(suspects) == 1 and not classes:
             return suspects[0]
         enough = 0.5 if len(suspects) > 1 else 0.0
@@ -144,6 +131,8 @@ class Roles:
         if not expected.ordered:
             raise ReadError("the model learned from dicts, so the columns need a header")
         names, count = list(columns), len(expected.features)
+        if len(names) > count:
+            names = [name for name in names if name not in self._copied]
         if self.label is None and len(names) == count + 1:  # the label is still there
             if self._features.issubset(names):
                 names = [name for name in names if name in self._features]
@@ -164,11 +153,8 @@ def _paths(name: str) -> Iterator[str]:
 
 
 def _share_among(cells: Cells, classes: tuple[Any, ...]) -> float:
-    def spelled(value: Any) -> str:
-        return plainest(text_of(value))
-
-    known = set(map(spelled, classes))
-    texts = map(spelled, cells.tolist() if isinstance(cells, np.ndarray) else cells)
+    known = {plainest(text_of(value)) for value in classes}
+    texts = [plainest(text_of(cell)) for cell in listed_cells(cells)]
     found = [text in known for text in texts if text in known or not is_gap(text)]
     return sum(found) / max(1, len(found))
 

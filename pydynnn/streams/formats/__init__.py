@@ -3,24 +3,31 @@
 from pathlib import PurePath
 
 from pydynnn.streams._input import Input
-from pydynnn.streams.formats.arff import Arff
+from pydynnn.streams._options import Options
+from pydynnn.streams._packing import SUFFIXES
+from pydynnn.streams.formats import arff, delimited, feather, json_lines, libsvm, parquet
 from pydynnn.streams.formats.base import Format
-from pydynnn.streams.formats.delimited import Delimited
-from pydynnn.streams.formats.json_lines import JsonLines
-from pydynnn.streams.formats.parquet import Parquet
+from pydynnn.streams.formats.foreign import refuse_foreign_text
 
 # Binary formats come first, since the others decode the source to recognise it.
 FORMATS: dict[str, type[Format]] = {
-    "parquet": Parquet,
-    "arff": Arff,
-    "jsonl": JsonLines,
-    "csv": Delimited,
+    "parquet": parquet.Parquet,
+    "feather": feather.Feather,
+    "arff": arff.Arff,
+    "jsonl": json_lines.JsonLines,
+    "libsvm": libsvm.Libsvm,
+    "csv": delimited.Delimited,
 }
 
 
-def detect(source: Input, name: str) -> type[Format]:
+def detect(source: Input, name: str, options: Options) -> type[Format]:
     """Choose by content, then by the file's name. Anything else is delimited text."""
-    suffix = PurePath(name.lower().removesuffix(".gz")).suffix
-    by_name = (format for format in FORMATS.values() if suffix in format.suffixes)
-    by_content = (format for format in FORMATS.values() if format.recognises(source))
-    return next(by_content, None) or next(by_name, Delimited)
+    if options.format:
+        return FORMATS[options.format]
+    path = PurePath(name.lower())
+    suffix = (path.with_suffix("") if path.suffix in SUFFIXES else path).suffix
+    if found := next((f for f in FORMATS.values() if f.recognises(source, options)), None):
+        return found
+    if options.separator is None:
+        refuse_foreign_text(source, suffix)
+    return next((f for f in FORMATS.values() if suffix in f.suffixes), delimited.Delimited)

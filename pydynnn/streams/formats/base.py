@@ -2,67 +2,55 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pydynnn._rows import Sparse, Texts, Times
 from pydynnn.streams._columns import Cells, Declared
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import MAX_COLUMNS, Options, ReadError, shown
 
+BLOCK_BYTES = 1 << 20
 BLOCK_CELLS = 1 << 18  # bounds the memory of formats whose rows can be much wider than their text
+FEW_LINES = 200  # Python splits so few in less time than a call to Arrow takes
+
+_USUAL_GAPS = ["", "?", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "\\N", "None", "-", "NaT"]
+_TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 class Block(NamedTuple):
-    """One or more rows, by column. `positions` has each row's line number, for messages."""
+    """One or more rows, by column."""
 
     columns: dict[str, Cells]
-    positions: Sequence[int]
+    positions: Sequence[int]  # each row's line number, for messages
+    spelled: Callable[[str], Cells | None] | None = None  # a column as text, where `columns` is not
+    sparse: Sparse | None = None  # the features, where `columns` has only the label
 
 
 class Format(ABC):
-    """A reader that splits a file into cells, and leaves their meaning to `Column`.
-
-    Attributes
-    ----------
-    title : str
-        The format's name in the description of a file.
-    unit : str
-        What a block's positions count.
-    adds_columns : bool
-        Whether later blocks can have columns that the first has not.
-    declared : dict
-        What the file itself says of its columns.
-    notes : list of str
-        Whatever else was assumed, for the description.
-    plain : set of str
-        Set by the caller between blocks: the columns that may come as arrays of numbers.
-    named : bool
-        Whether the column names come from the file.
-    decimal : str or None
-        The decimal mark, where the file plainly shows an unusual one.
-    empty_rows : int
-        How many rows were passed over because all their fields were empty.
-    """
+    """A reader that splits a file into cells, and leaves their meaning to `Column`."""
 
     title: str
     suffixes: ClassVar[tuple[str, ...]] = ()
-    unit = "line"
-    adds_columns = False
-    named = True
-    decimal: str | None = None
-    empty_rows = 0
+    unit = "line"  # what a block's positions count
+    adds_columns = False  # whether later blocks can have columns that the first has not
+    is_sparse = False
+    named = True  # whether the column names come from the file
+    decimal: str | None = None  # the decimal mark, where the file plainly shows an unusual one
+    empty_rows = 0  # passed over because all their fields were empty
 
     def __init__(self, source: Input, options: Options) -> None:
-        self.source = source
-        self.options = options
-        self.declared: dict[str, Declared] = {}
-        self.notes: list[str] = []
-        self.plain: set[str] = set()
+        self.source, self.options = source, options
+        self.declared: dict[str, Declared] = {}  # what the file itself says of its columns
+        self.notes: list[str] = []  # whatever else was assumed, for the description
+        self.plain: dict[str, str | None] = {}  # set between blocks: `Column.plain`, by name
 
     @staticmethod
-    def recognises(source: Input) -> bool:
+    def recognises(source: Input, options: Options) -> bool:
         """Whether the content shows this format, for a source whose name does not."""
         return False
 
@@ -74,6 +62,54 @@ class Format(ABC):
         """Return the default label, given the first block's column names."""
         return names[-1]
 
+    def tokenize(self, text: str, count: int, separator: str, names: list[str]) -> Any:
+        """Split `count` lines with Arrow into a list of `Cells`. None unless each is a row."""
+        if count < FEW_LINES or not separator.isascii():
+            return None
+        import pyarrow as pa
+        from pyarrow import csv
+
+        keys, data = list(map(str, range(len(names)))), text.encode(errors="surrogatepass")
+        reading = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=keys)
+        coded = pa.dictionary(pa.int32(), pa.string())
+        for plain in filter(None, (self.plain, {"": None})):
+            types = {key: plain.get(name) or coded for key, name in zip(keys, names, strict=True)}
+            decimal = self.options.decimal or self.decimal or "."
+            converting = csv.ConvertOptions(
+                column_types=types, null_values=_USUAL_GAPS, decimal_point=decimal
+            )
+            with suppress(pa.ArrowInvalid):
+                table = csv.read_csv(
+                    pa.py_buffer(data), reading, csv.ParseOptions(delimiter=separator), converting
+                )
+                return list(map(arrow_cells, table.columns)) if len(table) == count else None
+        return None
+
+
+def arrow_cells(column: Any) -> Any:
+    """Give a column of numbers, times or a dictionary as `Cells`."""
+    from pyarrow import types
+
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if types.is_dictionary(array.type):
+        return Texts(_numbers(array.indices, "i"), array.dictionary.to_pylist())
+    if types.is_temporal(array.type):
+        seconds = _numbers(array, "i") / _TICKS_PER_SECOND[array.type.unit]
+        return Times(seconds) if types.is_timestamp(array.type) else seconds
+    is_float, is_signed = types.is_floating(array.type), types.is_signed_integer(array.type)
+    return _numbers(array, "f" if is_float else "i" if is_signed else "u")
+
+
+def _numbers(array: Any, kind: str) -> NDArray[Any]:
+    """Like `to_numpy`, which would take longer to import pandas than most files take to read."""
+    valid, data = array.buffers()
+    stop = array.offset + len(array)
+    values = np.frombuffer(data, f"{kind}{array.type.bit_width // 8}", stop)[array.offset :]
+    if not array.null_count:
+        return values
+    bits = np.unpackbits(np.frombuffer(valid, np.uint8), count=stop, bitorder="little")
+    return np.where(bits[array.offset :], values, np.nan)
+
 
 def check_names(names: Sequence[str]) -> None:
     if len(names) > MAX_COLUMNS:
@@ -81,19 +117,3 @@ def check_names(names: Sequence[str]) -> None:
     for name, count in Counter(names).most_common(1):
         if count > 1:
             raise ReadError(f"{count} columns are named {shown(name)}")
-
-
-def split_plain(lines: list[str], separator: str, numeric: list[bool]) -> list[Cells] | None:
-    """The fast path: split unquoted lines into columns, and parse the `numeric` ones, in C.
-
-    Returns None if any line needs a closer look.
-    """
-    if not all(lines):
-        return None
-    fields = np.dtype([("", np.float64 if is_number else object) for is_number in numeric])
-    try:
-        rows = np.loadtxt(lines, fields, comments=None, delimiter=separator, ndmin=1)
-    except ValueError:
-        return split_plain(lines, separator, [False] * len(numeric)) if any(numeric) else None
-    columns = (rows[name] for name in fields.names or ())
-    return [cells.tolist() if cells.dtype == object else cells for cells in columns]

@@ -1,15 +1,22 @@
 """JSON Lines: one object a line, whose keys may come and go."""
 
 import json
+import re
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
-from pydynnn.streams._cells import Cell
+import numpy as np
+
+from pydynnn.streams._columns import Cells
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Fix, Options, ReadError, shown
-from pydynnn.streams.formats.base import BLOCK_CELLS, Block, Format
+from pydynnn.streams.formats.base import BLOCK_BYTES, BLOCK_CELLS, Block, Format
 
 _NESTED = {dict, list}
+_START = re.compile(r'\{\s*(?:["}]|$)|\[\s*(?:\{\s*(?:"|$)|$)|\[\s*\[.*\]$')
+_MANY_KEYS = 256
 
 
 class JsonLines(Format):
@@ -18,65 +25,106 @@ class JsonLines(Format):
     adds_columns = True
 
     @staticmethod
-    def recognises(source: Input) -> bool:
-        return source.first_line().replace(" ", "").startswith(('{"', "{}", '[{"'))
+    def recognises(source: Input, options: Options) -> bool:
+        return bool(_START.match(source.first_line()))
 
     def __init__(self, source: Input, options: Options) -> None:
         super().__init__(source, options)
         self._last_keys: dict[str, int] = {}  # with the first line that ends in each
+        self._whole: dict[str, bool] = {}  # by path: whether a list or object stays in one cell
+        first = source.first_line()
+        if first.startswith("[") or first == "{":
+            raise ReadError(
+                f"this is {'one JSON object' if first == '{' else 'a JSON array'}, not JSON Lines: "
+                f"line {source.line} is not a JSON object; write one a line, as jq -c '.[]' does"
+            )
 
     def blocks(self) -> Iterator[Block]:
         self.source.sample()
-        while lines := self.source.take():
-            rows: dict[int, dict[str, Cell]] = {}
-            names: dict[str, Cell] = {}
-            for line, text in enumerate(lines, self.source.line - len(lines)):
-                if text.strip():
-                    row = rows[line] = _parse(text, line)
-                    names.update(row)
-                    if len(rows) * len(names) > BLOCK_CELLS:
-                        yield self._block(rows, names)
-                        rows, names = {}, {}
-            if rows:
-                yield self._block(rows, names)
+        while (taken := self.source.take(BLOCK_BYTES // 4))[0]:
+            texts = {
+                n: t for t, n in zip(taken[0].split("\n"), taken[1], strict=False) if t.strip()
+            }
+            rows: dict[int, dict[str, Any]] = {}
+            names: dict[str, Any] = {}
+            for line, row in zip(texts, self._rows(texts), strict=True):
+                rows[line] = row
+                names.update(row)
+                if len(rows) * len(names) > BLOCK_CELLS or line == next(reversed(texts)):
+                    yield self._block(rows, names, texts)
+                    rows, names = {}, {}
 
-    def _block(self, rows: dict[int, dict[str, Cell]], names: dict[str, Cell]) -> Block:
+    def _rows(self, texts: dict[int, str], **hooks: Any) -> list[dict[str, Any]]:
+        decode, rows = json.JSONDecoder(**hooks).decode, []
+        try:
+            for line, text in texts.items():  # noqa: B007
+                rows.append(decode(text))
+                if type(rows[-1]) is not dict:
+                    raise json.JSONDecodeError("Expecting an object", text, 0)
+            if _NESTED.isdisjoint(map(type, chain.from_iterable(map(dict.values, rows)))):
+                return rows
+            self._survey(rows, "")
+            return [dict(self._flatten(row, "")) for row in rows]
+        except json.JSONDecodeError as error:
+            cause = f"{error.msg} at character {error.colno}"
+        except (RecursionError, ValueError):
+            cause = "it is too deep, or a number too long"
+        raise ReadError(f"line {line} is not one whole JSON object ({cause})")
+
+    def _survey(self, containers: list[Any], prefix: str) -> None:
+        """Settle, for each path that is new, whether its values stay whole."""
+        nested = defaultdict(list)
+        for key, item in chain.from_iterable(map(_items, containers)):
+            if type(item) in _NESTED and item:
+                nested[f"{prefix}{key}"].append(item)
+        for path, values in nested.items():
+            if path not in self._whole:
+                self._whole[path] = self._stays_whole(path, values)
+            if not self._whole[path]:
+                self._survey(values, f"{path}.")
+
+    def _stays_whole(self, path: str, values: list[Any]) -> bool:
+        """Tags and word counts do. Vectors and records become columns, named by their paths."""
+        expected = self.options.expected
+        if expected and (expected.version_1 or path in expected.tags):
+            return not expected.version_1
+        if all(type(value) is list for value in values):
+            types = set(map(type, chain.from_iterable(values))) - {type(None)}
+            are_ids = path in self.options.categorical or len(set(map(len, values))) > 1
+            is_known = expected is not None and f"{path}.0" in expected.features
+            return not is_known and (types == {str} or (types == {int} and are_ids))
+        keys = {key for value in values for key, _ in _items(value)}
+        return len(keys) > max(_MANY_KEYS, 4 * sum(map(len, values)) / len(values))
+
+    def _flatten(self, container: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+        for key, item in _items(container):
+            if type(item) in _NESTED and not self._whole.get(f"{prefix}{key}"):
+                yield from self._flatten(item, f"{prefix}{key}.")
+            else:
+                yield f"{prefix}{key}", item
+
+    def _block(self, rows: dict[int, Any], names: dict[str, Any], texts: dict[int, str]) -> Block:
+        def spelled(name: str) -> Cells:
+            again = self._rows({line: texts[line] for line in rows}, parse_float=str)
+            cells = (row.get(name) for row in again)
+            return [json.dumps(cell) if type(cell) in _NESTED else cell for cell in cells]
+
         if not self._last_keys:
             for line, row in rows.items():
                 if row:
                     self._last_keys.setdefault(next(reversed(row)), line)
-        return Block({name: [row.get(name) for row in rows.values()] for name in names}, list(rows))
+        columns: dict[str, Any] = {name: [row.get(name) for row in rows.values()] for name in names}
+        for name in filter(self._whole.get, names):
+            columns[name] = np.fromiter(columns[name], object, len(rows))
+        return Block(columns, list(rows), spelled)
 
     def last_column(self, names: list[str]) -> str:
-        if len(self._last_keys) > 1:
-            (key, line), (other_key, other_line) = list(self._last_keys.items())[:2]
-            raise ReadError(
-                f"line {line} ends with {shown(key)} but line {other_line} with "
-                f"{shown(other_key)}, so the label is in doubt",
-                Fix("label", "COLUMN"),
-            )
-        return next(iter(self._last_keys))
+        ends = [(key, line) for key, line in self._last_keys.items() if key in names]
+        if len(ends) > 1:
+            cause = " but ".join(f"line {line} ends with {shown(key)}" for key, line in ends[:2])
+            raise ReadError(f"{cause}, so the label is in doubt", Fix("label", "COLUMN"))
+        return ends[0][0] if ends else names[-1]
 
 
-def _parse(text: str, line: int) -> dict[str, Cell]:
-    try:
-        row = json.loads(text)
-        if not isinstance(row, dict):
-            raise ReadError(f"line {line} is not a JSON object; each line must hold one")
-        return row if _NESTED.isdisjoint(map(type, row.values())) else dict(_flatten(row, ""))
-    except json.JSONDecodeError as error:
-        cause = f"{error.msg} at character {error.colno}"
-    except ReadError:
-        raise
-    except (RecursionError, ValueError):
-        cause = "it is too deep, or a number too long"
-    raise ReadError(f"line {line} is not one whole JSON object ({cause})")
-
-
-def _flatten(value: dict[str, Any] | list[Any], prefix: str) -> Iterator[tuple[str, Cell]]:
-    """Name nested values by their path: `a.b`, `a.0`."""
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        if type(item) in _NESTED:
-            yield from _flatten(item, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", item
+def _items(container: Any) -> Any:
+    return container.items() if type(container) is dict else enumerate(container)

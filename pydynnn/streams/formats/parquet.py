@@ -1,19 +1,21 @@
-"""Parquet, through PyArrow, which is imported only when such a file is read."""
+"""Parquet, through PyArrow, which is imported only when it is needed."""
 
+import base64
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pydynnn.streams._cells import Kind
+from pydynnn._rows import Times
+from pydynnn.streams._cells import BLANKS, MEASURES, Kind
 from pydynnn.streams._columns import Cells, Declared
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Options, ReadError
-from pydynnn.streams.formats.base import BLOCK_CELLS, Block, Format, check_names
+from pydynnn.streams._packing import damage_reported
+from pydynnn.streams.formats.base import BLOCK_CELLS, Block, Format, arrow_cells, check_names
 
 _BUFFER_BYTES = 1 << 16  # per column; without it, a whole row group is read at once
-_TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 class Parquet(Format):
@@ -22,53 +24,77 @@ class Parquet(Format):
     unit = "row"
 
     @staticmethod
-    def recognises(source: Input) -> bool:
+    def recognises(source: Input, options: Options) -> bool:
         return source.start.startswith(b"PAR1\x15")  # then the first page header's first field
 
-    def __init__(self, source: Input, options: Options) -> None:
-        import pyarrow.parquet
+    def _open(self, rows: Any) -> tuple[Any, Any]:
+        """Return the schema as it was written, and batches of at most `rows(columns)` rows."""
+        from pyarrow import ipc, parquet, py_buffer
 
-        super().__init__(source, options)
-        if source.live or source.gzipped:
-            raise ReadError("Parquet keeps its index at the end, so it cannot be piped or gzipped")
-        with _damage_reported():
-            self._file = pyarrow.parquet.ParquetFile(
-                source.file, buffer_size=_BUFFER_BYTES, pre_buffer=False
-            )
-            schema = self._file.schema_arrow
-            # pandas stores its index after the columns, where it would pass for the label.
-            index = (schema.pandas_metadata or {}).get("index_columns", [])
-            fields = list(_flat(schema.empty_table()).schema)
-        check_names([field.name for field in fields])
-        self.declared = {f.name: _declaration(f.type) for f in fields if f.name not in index}
-        if len(self.declared) < len(fields):
-            self.notes.append("pandas index ignored")
+        if self.source.live or self.source.packing:
+            raise ReadError("Parquet keeps its index at the end, so it cannot be piped or packed")
+        file = parquet.ParquetFile(
+            self.source.file,
+            buffer_size=_BUFFER_BYTES,
+            pre_buffer=False,
+            page_checksum_verification=True,
+            coerce_int96_timestamp_unit="us",  # nanoseconds reach only from 1677 to 2262
+        )
+        # Only this copy of the schema says which columns of numbers were categories.
+        written = (file.metadata.metadata or {}).get(b"ARROW:schema")
+        schema = ipc.read_schema(py_buffer(base64.b64decode(written))) if written else None
+        if schema is None or schema.names != file.schema_arrow.names:
+            schema = file.schema_arrow
+        return schema, file.iter_batches(rows(len(file.schema)), use_threads=False)
 
     def blocks(self) -> Iterator[Block]:
         import pyarrow
 
-        rows = max(16, min(8192, BLOCK_CELLS // max(1, len(self.declared))))
         first = 1
-        with _damage_reported():
-            for batch in self._file.iter_batches(rows, use_threads=False):
+        with damage_reported(self.title, pyarrow.ArrowException):
+            schema, batches = self._open(
+                lambda width: max(64, min(16384, BLOCK_CELLS // (width + 1)))
+            )
+            # pandas stores its index after the columns, where it would pass for the label.
+            index = (schema.pandas_metadata or {}).get("index_columns", [])
+            fields = list(_flat(pyarrow.Table.from_batches([], schema)).schema)
+            check_names([field.name for field in fields])
+            self.declared = {
+                f.name: self._declare(f.name, f.type) for f in fields if f.name not in index
+            }
+            self.notes += ["pandas index ignored"] * (len(self.declared) < len(fields))
+            for batch in filter(len, batches):
                 table = _flat(pyarrow.Table.from_batches([batch]))
-                columns = {
-                    name: [] if declared.unreadable else _cells(table[name])
-                    for name, declared in self.declared.items()
-                }
-                if len(table):
-                    yield Block(columns, range(first, first + len(table)))
+                columns = {name: _cells(table[name], it) for name, it in self.declared.items()}
+                yield Block(columns, range(first, first + len(table)), partial(_spelled, table))
                 first += len(table)
 
+    def _declare(self, name: str, type: Any) -> Declared:
+        from pyarrow import types
 
-@contextmanager
-def _damage_reported() -> Iterator[None]:
-    import pyarrow
+        if types.is_dictionary(type):
+            is_whole = self._declare(name, type.value_type).kind is Kind.NUMBER
+            if is_whole or _is_text(type.value_type):
+                return Declared(Kind.CATEGORY, gaps=BLANKS, whole=is_whole)
+            return self._declare(name, type.value_type)
+        if types.is_boolean(type):
+            return Declared(Kind.BOOLEAN)
+        if types.is_temporal(type) and not types.is_interval(type):
+            return Declared(Kind.NUMBER if types.is_duration(type) else Kind.DATE)
+        if types.is_integer(type) or types.is_floating(type) or types.is_decimal(type):
+            return Declared(Kind.NUMBER)
+        if "list" in str(type).partition("<")[0]:
+            are_ids = name in self.options.categorical and types.is_integer(type.value_type)
+            if are_ids or _is_text(type.value_type):
+                return Declared(Kind.OBJECT)
+        # Text may still hold numbers.
+        return (
+            Declared() if _is_text(type) or types.is_null(type) else Declared(unreadable=str(type))
+        )
 
-    try:
-        yield
-    except (pyarrow.ArrowException, OSError, ValueError) as error:
-        raise ReadError(f"the Parquet data is damaged ({' '.join(str(error).split())})") from None
+
+def _is_text(type: Any) -> bool:
+    return "string" in str(type).split("_")
 
 
 def _flat(table: Any) -> Any:
@@ -80,36 +106,31 @@ def _flat(table: Any) -> Any:
     return table
 
 
-def _declaration(type: Any) -> Declared:
-    from pyarrow import types
+def _cells(column: Any, declared: Declared) -> Cells:
+    from pyarrow import compute, types
 
-    if types.is_dictionary(type):
-        return Declared(Kind.CATEGORY)
-    if types.is_boolean(type):
-        return Declared(Kind.BOOLEAN)
-    if any(test(type) for test in (types.is_integer, types.is_floating, types.is_decimal)):
-        return Declared(Kind.NUMBER)
-    if types.is_duration(type):
-        return Declared(Kind.NUMBER)
-    if any(test(type) for test in (types.is_timestamp, types.is_date, types.is_time)):
-        return Declared(Kind.DATE)
-    if "string" in str(type).split("_") or types.is_null(type):
-        return Declared()  # text may still hold numbers
-    return Declared(unreadable=str(type))
-
-
-def _cells(column: Any) -> Cells:
-    from pyarrow import types
-
-    if types.is_decimal(column.type):
-        column = column.cast("float64")
-    elif types.is_date(column.type):
-        column = column.cast("timestamp[ms]")
-    if types.is_temporal(column.type):
-        ticks = column.cast(f"int{column.type.bit_width}").to_numpy()
-        return np.divide(ticks, _TICKS_PER_SECOND[column.type.unit])
-    if types.is_integer(column.type) or types.is_floating(column.type):
-        return column.to_numpy()
+    if declared.unreadable:
+        return [None] * len(column)
+    if declared.kind is Kind.OBJECT:
+        return np.fromiter(column.to_pylist(), object, len(column))
     if types.is_dictionary(column.type):
-        column = column.cast("string")
-    return column.to_pylist()
+        column = column.cast(column.type.value_type)
+    if types.is_decimal(column.type) or types.is_date(column.type):
+        column = column.cast("timestamp[ms]" if types.is_date(column.type) else "float64")
+    if getattr(column.type, "tz", None):
+        local, utc = (
+            arrow_cells(compute.local_timestamp(column)).seconds,
+            arrow_cells(column).seconds,
+        )
+        return Times(utc, np.nan_to_num(np.round(local - utc)))
+    # As floats, which gaps call for, long ids would merge.
+    if declared.kind in MEASURES and not (types.is_integer(column.type) and column.null_count):
+        return arrow_cells(column)
+    column = column.cast("large_string") if declared.kind is None else column
+    return arrow_cells(column.dictionary_encode("encode"))
+
+
+def _spelled(table: Any, name: str) -> Cells | None:
+    if name not in table.column_names:
+        return None
+    return [None if cell is None else str(cell) for cell in table[name].to_pylist()]
