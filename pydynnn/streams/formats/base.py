@@ -14,7 +14,7 @@ from pydynnn.streams._columns import Cells, Declared
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import MAX_COLUMNS, Options, ReadError, shown
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 19
 BLOCK_CELLS = 1 << 18  # bounds the memory of formats whose rows can be much wider than their text
 FEW_LINES = 200  # Python splits so few in less time than a call to Arrow takes
 

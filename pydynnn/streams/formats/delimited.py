@@ -15,7 +15,6 @@ from pydynnn.streams.formats.dialect import Record, is_comment
 from pydynnn.streams.formats.layout import find_layout
 
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
-_BYTES_PER_COLUMN = 64  # in a block, so that the cost of a column is shared by several rows
 
 
 class Delimited(Format):
@@ -49,7 +48,8 @@ class Delimited(Format):
             self._parse(self._dialect.plain(f"{source.next_line()}\n"), self._top.line)
 
     def blocks(self) -> Iterator[Block]:
-        size = max(BLOCK_BYTES, _BYTES_PER_COLUMN * self._width)
+        # Each column has a cost for each block, so wider files get larger ones.
+        size = BLOCK_BYTES * min(1 + self._width // 6, 4) + 64 * self._width
         while (taken := self.source.take(size))[0]:
             text, lines = self._dialect.plain(taken[0]), list[int]()
             columns = self._split_regular(text, len(taken[1]))

@@ -41,7 +41,7 @@ class JsonLines(Format):
 
     def blocks(self) -> Iterator[Block]:
         self.source.sample()
-        while (taken := self.source.take(BLOCK_BYTES // 4))[0]:
+        while (taken := self.source.take(BLOCK_BYTES))[0]:
             texts = {
                 n: t for t, n in zip(taken[0].split("\n"), taken[1], strict=False) if t.strip()
             }

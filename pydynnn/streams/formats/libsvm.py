@@ -51,7 +51,7 @@ class Libsvm(Format):
 
     def blocks(self) -> Iterator[Block]:
         self.source.sample()
-        while (taken := self.source.take(BLOCK_BYTES // 4))[0]:
+        while (taken := self.source.take(BLOCK_BYTES))[0]:
             texts = (line.partition("#")[0] for line in taken[0].split("\n"))
             rows = {n: _row(t, n) for t, n in zip(texts, taken[1], strict=False) if t.strip()}
             if rows:
