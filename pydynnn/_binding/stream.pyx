@@ -38,6 +38,9 @@ POOL_PARTS = (
     "forgetting",
     "recall",
     "networks",
+    "history",
+    "linear",
+    "trees",
 )
 
 

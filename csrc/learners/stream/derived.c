@@ -77,13 +77,16 @@ void dn_derived_clear(const dn_derived *derived, dn_derived_workspace *workspace
         workspace->values[place] = NAN;
 }
 
+static double cached_value(const float *cache, size_t place) {
+    const float value = cache[place * DN_DERIVED_CACHE + DN_VIEWS];
+    return value == 0.0f ? NAN : value == CACHED_ZERO ? 0.0 : value;
+}
+
 static void view_cached(const dn_derived *derived, const float *cache,
                         dn_derived_workspace *workspace, float *views) {
     double *raw = workspace->values + 1;
-    for (size_t place = 0; place < derived->count; place++) {
-        float value = cache[place * DN_DERIVED_CACHE + DN_VIEWS];
-        raw[place] = value == 0.0f ? NAN : value == CACHED_ZERO ? 0.0 : value;
-    }
+    for (size_t place = 0; place < derived->count; place++)
+        raw[place] = cached_value(cache, place);
     dn_scale(derived->scaler.centre, derived->scaler.factor, derived->count, raw,
              workspace->scaled);
     dn_inputs_kernels_active()->view(&derived->inputs, raw, workspace->scaled, &workspace->inputs,
@@ -113,6 +116,14 @@ const float *dn_derived_merge(const dn_derived *derived, const float *cache, siz
         memcpy(workspace->merged + input * DN_VIEWS, views, sizeof(float[DN_VIEWS]));
     }
     return workspace->merged;
+}
+
+void dn_derived_values(const dn_derived *derived, const float *cache, const double *features,
+                       size_t count, double *values) {
+    for (size_t input = 0, place = 0; input < count; input++)
+        values[input] = place < derived->count && derived->positions[place] == input
+                            ? cached_value(cache, place++)
+                            : features[input - place];
 }
 
 void dn_derived_advance(dn_derived *derived, const float *cache, bool fresh,

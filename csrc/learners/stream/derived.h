@@ -45,6 +45,9 @@ void dn_derived_view(const dn_derived *derived, dn_derived_workspace *workspace,
 /* Gives the views of all dense inputs. */
 const float *dn_derived_merge(const dn_derived *derived, const float *cache, size_t features,
                               const float *feature_views, dn_derived_workspace *workspace);
+/* Writes the unscaled values of the first `count` dense inputs. */
+void dn_derived_values(const dn_derived *derived, const float *cache, const double *features,
+                       size_t count, double *values);
 /* Moves the statistics past a row. */
 void dn_derived_advance(dn_derived *derived, const float *cache, bool fresh,
                         dn_derived_workspace *workspace);

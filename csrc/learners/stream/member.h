@@ -128,6 +128,9 @@ const dn_member *dn_pool_member(const dn_pool_base *pool, const dn_member_kind *
 /* Writes 1 for each column of the vote that a member fills at present, and 0 for the rest. */
 void dn_pool_voters(const dn_pool_base *pool, float *voting);
 
+/* Writes the row's first `count` dense inputs as they came: unscaled, with NaN for missing. */
+void dn_pool_values(const dn_pool_base *pool, const dn_row *row, size_t count, double *values);
+
 static inline bool dn_pool_uses(const dn_pool_base *pool, dn_pool_part part) {
     return !(pool->settings.without & part);
 }

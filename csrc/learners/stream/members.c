@@ -4,10 +4,16 @@
 
 // clang-format off
 #define MEMBERS(EACH) \
+    EACH(dn_targets) \
+    EACH(dn_history) \
     EACH(dn_networks) \
     EACH(dn_short_neighbours) \
     EACH(dn_long_neighbours) \
     EACH(dn_latest_label) \
+    EACH(dn_linear) \
+    EACH(dn_boosting) \
+    EACH(dn_value_vote) \
+    EACH(dn_errors) \
     EACH(dn_class_vote) \
     EACH(dn_class_balance)
 // clang-format on

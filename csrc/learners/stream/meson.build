@@ -15,3 +15,6 @@ sources += files(
   'vote.c',
 )
 kernels += files('inputs_kernels.c', 'neighbours_kernels.c', 'nets_kernels.c', 'vote_kernels.c')
+
+subdir('regression')
+subdir('trees')

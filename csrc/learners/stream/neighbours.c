@@ -190,7 +190,7 @@ static bool init_long(dn_member *member) {
 }
 
 #define NEIGHBOURS(init_design)                                                                    \
-    {.tasks = DN_ALL_TASKS,                                                                        \
+    {.tasks = 1 << DN_CLASSIFY,                                                                    \
      .size = sizeof(dn_neighbours),                                                                \
      .workspace_size = sizeof(dn_search),                                                          \
      .dense = true,                                                                                \

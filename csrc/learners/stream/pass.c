@@ -35,6 +35,11 @@ static const float *cached_views(const dn_pool *self, const dn_row *row, bool me
                             row->feature_cache, workspace);
 }
 
+void dn_pool_values(const dn_pool_base *pool, const dn_row *row, size_t count, double *values) {
+    const dn_pool *self = (const dn_pool *)pool;
+    dn_derived_values(&self->derived, derived_cache(self, row), row->raw, count, values);
+}
+
 void dn_pool_predict(dn_learner *learner, dn_row *row, double *prediction) {
     const dn_pool *self = (const dn_pool *)learner;
     dn_pool_workspace *workspace = row->workspace;

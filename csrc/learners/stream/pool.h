@@ -25,6 +25,9 @@ typedef enum dn_pool_part {
     DN_POOL_FORGETTING = 1 << 9,
     DN_POOL_RECALL = 1 << 10,
     DN_POOL_NETWORKS = 1 << 11,
+    DN_POOL_HISTORY = 1 << 12,
+    DN_POOL_LINEAR = 1 << 13,
+    DN_POOL_TREES = 1 << 14,
 } dn_pool_part;
 
 typedef struct dn_pool_settings {

@@ -1,0 +1,10 @@
+sources += files(
+  'boosting.c',
+  'errors.c',
+  'history.c',
+  'kalman.c',
+  'linear.c',
+  'targets.c',
+  'vote.c',
+)
+kernels += files('kalman_kernels.c')

@@ -1,0 +1,2 @@
+sources += files('bins.c', 'forest.c')
+kernels += files('forest_kernels.c')
