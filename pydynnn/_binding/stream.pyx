@@ -38,10 +38,9 @@ POOL_PARTS = (
     "forgetting",
     "recall",
     "networks",
-    "history",
-    "linear",
-    "trees",
 )
+# The bits after those, which only a regressor has.
+REGRESSION_PARTS = ("history", "linear", "trees")
 
 
 def pool_learner(*, uint64_t seed, bint balanced, bint latest_labels, without, bint regress=False):
@@ -51,7 +50,7 @@ def pool_learner(*, uint64_t seed, bint balanced, bint latest_labels, without, b
         seed=seed,
         balanced=balanced,
         latest_labels=latest_labels,
-        without=sum([1 << POOL_PARTS.index(part) for part in set(without)]),
+        without=sum([1 << (POOL_PARTS + REGRESSION_PARTS).index(part) for part in set(without)]),
     )
     check(dn_pool_create(&settings, &learner))
     return own_learner(learner)
