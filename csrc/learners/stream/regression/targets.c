@@ -1,7 +1,7 @@
 /* The centre, spread and bend are moments that forget slowly. Two guards stand before them.
  *
- * A target counts as no further from its prediction than twice the worst recent miss. One wild
- * value therefore does nothing, while a heavy tail widens that reach each time it shows itself.
+ * A target far from the centre counts as no further from its prediction than twice the worst recent
+ * miss. One wild value does nothing, while a heavy tail widens that reach each time it shows.
  *
  * Forgetting would take tens of thousands of rows to follow a change of level or unit. So a run of
  * targets that jumped far out, or that move far less than usual, starts the moments afresh. */
@@ -131,8 +131,10 @@ static verdict judge(const targets *self, const dn_row *row, double target) {
     }
     const float z = dn_standardised(scaling, target), reach = 2.0f * self->worst_miss;
     verdict found = {target, z, fabsf(z - predicted), .far = fabsf(z) > FAR_SPREADS};
-    if (found.miss > reach || fabsf(z) == DN_STANDARD_LIMIT) {
-        found.z = predicted + dn_clipped(z - predicted, reach);
+    if (found.far && (found.miss > reach || fabsf(z) == DN_STANDARD_LIMIT)) {
+        /* Only ever towards the centre, or a wild prediction would confirm itself. */
+        found.z = (float)within(predicted + dn_clipped(z - predicted, reach), fminf(z, 0.0f),
+                                fmaxf(z, 0.0f));
         found.miss = fabsf(found.z - predicted);
         found.tamed =
             within(scaling.centre + scaling.spread * found.z, -DN_RAW_LIMIT, DN_RAW_LIMIT);
