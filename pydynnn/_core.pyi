@@ -142,7 +142,9 @@ class Detector:
 # _binding/network.pyx
 MAX_HIDDEN: int
 
-def network_outputs(weights: Any, X: Any, *, classes: int, hidden: int) -> NDArray[np.float32]: ...
+def network_outputs(
+    weights: Any, X: Any, *, classes: int | None, hidden: int
+) -> NDArray[np.float32]: ...
 
 class Objective:
     def __init__(
@@ -150,7 +152,7 @@ class Objective:
         X: Any,
         y: Any,
         *,
-        classes: int,
+        classes: int | None,
         hidden: int,
         penalty: float = 0.0,
         sample_weight: Any = None,
@@ -172,7 +174,15 @@ MAX_JOBS: int
 
 # _binding/network_learner.pyx
 def network_learner(
-    *, trainer: Any, hidden: int, window: int, step: int, iterations: int, penalty: float, seed: int
+    *,
+    trainer: Any,
+    hidden: int,
+    window: int,
+    step: int,
+    iterations: int,
+    penalty: float,
+    seed: int,
+    regression: bool,
 ) -> Learner: ...
 def fit_network(
     model: Model, batch: Any, y: Any, weights: NDArray[np.float32], iterations: int, jobs: int
@@ -188,7 +198,7 @@ def run_scenario(
     X: Any,
     y: Any,
     *,
-    classes: int,
+    classes: int | None,
     hidden: int,
     window: int,
     step: int,

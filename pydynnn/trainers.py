@@ -105,7 +105,8 @@ class Backprop(Trainer):
     Parameters
     ----------
     learning_rate : float
-        The step along the gradient of half a row's squared error.
+        The step along the gradient of half a row's squared error. A regressor uses a sixteenth of
+        it, since its linear output is four times as steep as a sigmoid.
     momentum : float
         The share of the last step that is added to the next.
     initial_range : float
@@ -330,7 +331,7 @@ class Hybrid(Trainer):
     Parameters
     ----------
     learning_rate : float
-        The middle of the range of rates that it tries. A regressor uses a twentieth of it.
+        The middle of the range of rates that it tries. A regressor uses a sixteenth of it.
     patience : int
         A scout restarts after this many epochs in a row without a clear gain.
     decay : float

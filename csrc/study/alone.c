@@ -28,7 +28,8 @@ static void shift(dn_group *group, size_t run, size_t start, const uint32_t *ord
     for (size_t i = 0; i < scenario->window; i++) {
         size_t row = start + order[i];
         dn_objective_add(i < own->training->capacity ? own->training : own->held_out,
-                         scenario->x + row * scenario->network.inputs, scenario->labels[row], 1.0f);
+                         scenario->x + row * scenario->network.inputs, scenario->targets[row],
+                         1.0f);
     }
     dn_trainer_notify(group->trainers[run]);
     own->measured = NAN;

@@ -26,7 +26,7 @@ extern const dn_engine dn_engine_alone, dn_engine_laned;
 /* The laned kernels' arrays hold DN_RUN_LANES floats, one for each run, in place of each number. */
 typedef struct dn_laned {
     dn_network network;
-    float *rows; /* [place in the window][the inputs, then the class] */
+    float *rows; /* [place in the window][the inputs, then the target] */
     float *weights, *steps;
     float *units; /* scratch: the activation of every unit, then its delta */
 } dn_laned;

@@ -53,7 +53,7 @@ static void shift(dn_group *group, size_t run, size_t start, const uint32_t *ord
     for (size_t i = 0; i < scenario->window; i++, lane += (inputs + 1) * DN_RUN_LANES) {
         size_t row = start + order[i];
         put(scenario->x + row * inputs, inputs, lane);
-        lane[inputs * DN_RUN_LANES] = (float)scenario->labels[row];
+        lane[inputs * DN_RUN_LANES] = scenario->targets[row];
     }
     dn_backprop_respond(group->trainers[run]);
 }

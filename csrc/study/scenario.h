@@ -11,8 +11,8 @@
 
 typedef struct dn_scenario {
     dn_network network;
-    const float *x; /* [rows][inputs], scaled */
-    const uint32_t *labels;
+    const float *x;                       /* [rows][inputs], scaled */
+    const float *targets;                 /* as dn_objective_add takes them */
     size_t rows, window, step, frequency; /* 5 <= window <= rows */
     double penalty;
     dn_trainer_spec trainer;

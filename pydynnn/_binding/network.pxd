@@ -1,11 +1,11 @@
-from libc.stdint cimport uint32_t
-
-from pydynnn._binding.base cimport dn_status
+from pydynnn._binding.base cimport cbool, dn_status
 
 cdef extern from "algorithms/network/objective.h" nogil:
     ctypedef struct dn_network:
         size_t inputs, hidden, outputs
+        cbool linear
     dn_network dn_network_for(size_t inputs, size_t hidden, size_t classes)
+    dn_network dn_network_for_regression(size_t inputs, size_t hidden)
     size_t dn_network_size(const dn_network *network)
     size_t dn_network_scratch(const dn_network *network)
     void dn_network_outputs(
@@ -20,7 +20,7 @@ cdef extern from "algorithms/network/objective.h" nogil:
         const dn_network *network, size_t capacity, double penalty, dn_objective **objective
     )
     void dn_objective_free(dn_objective *objective)
-    void dn_objective_add(dn_objective *objective, const float *x, uint32_t label, float weight)
+    void dn_objective_add(dn_objective *objective, const float *x, float target, float weight)
     size_t dn_objective_scratch(const dn_network *network)
     double dn_objective_value(
         const dn_objective *objective, const float *weights, double bound, float *scratch
@@ -29,7 +29,7 @@ cdef extern from "algorithms/network/objective.h" nogil:
 
 cdef dn_network network_of(X, hidden, classes) except *
 cdef scaled_rows(X)
-cdef class_codes(y, rows, classes)
+cdef network_targets(y, rows, classes)
 
 
 cdef class Objective:

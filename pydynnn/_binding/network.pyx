@@ -14,11 +14,11 @@ MAX_HIDDEN = 10_000
 
 
 cdef dn_network network_of(X, hidden, classes) except *:
-    return dn_network_for(
-        X.shape[1],
-        _checks.whole("hidden", hidden, 1, MAX_HIDDEN),
-        _checks.whole("classes", classes, 1, 10_000),
-    )
+    """With `classes` None, the network has one linear output and its targets are numbers."""
+    hidden = _checks.whole("hidden", hidden, 1, MAX_HIDDEN)
+    if classes is None:
+        return dn_network_for_regression(X.shape[1], hidden)
+    return dn_network_for(X.shape[1], hidden, _checks.whole("classes", classes, 1, 10_000))
 
 
 cdef scaled_rows(X):
@@ -30,13 +30,16 @@ cdef scaled_rows(X):
     return X.astype(np.float32, order="C")
 
 
-cdef class_codes(y, rows, classes):
+cdef network_targets(y, rows, classes):
     y = np.asarray(y)
     if y.shape != (rows,):
-        raise ValueError(f"y must hold one class for each of {rows} rows, not have shape {y.shape}")
-    if y.dtype.kind not in "iub" or y.min() < 0 or y.max() >= classes:
+        raise ValueError(f"y must hold a target for each of {rows} rows, not have shape {y.shape}")
+    if classes is None:
+        if not (np.abs(y) <= 1e6).all():
+            raise ValueError("y must be scaled: every value a number between -1e6 and 1e6")
+    elif y.dtype.kind not in "iub" or y.min() < 0 or y.max() >= classes:
         raise ValueError(f"y must hold whole numbers from 0 to {classes - 1}")
-    return y.astype(np.uint32)
+    return y.astype(np.float32)
 
 
 cdef weight_vectors(weights, const dn_network *network):
@@ -73,13 +76,14 @@ cdef class Objective:
 
     Call it with one weight vector, or with a 2-D array of them. A vector holds an
     (inputs + 1, hidden) matrix and then a (hidden + 1, outputs) one, each with its biases in the
-    last row. Two classes share one output. A vector that is not finite scores infinity.
+    last row. Two classes share one output, and `classes=None` gives one linear output for numeric
+    targets. A vector that is not finite scores infinity.
     """
 
     def __cinit__(self, X, y, *, classes, hidden, penalty=0.0, sample_weight=None):
         X = scaled_rows(X)
         cdef dn_network network = network_of(X, hidden, classes)
-        cdef const uint32_t[::1] labels = class_codes(y, len(X), classes)
+        cdef const float[::1] targets = network_targets(y, len(X), classes)
         weights = np.array(np.ones(len(X)) if sample_weight is None else sample_weight, np.float32)
         if weights.shape != (len(X),) or not (weights > 0).all():
             raise ValueError("sample_weight must hold a positive number for each row")
@@ -88,7 +92,7 @@ cdef class Objective:
         cdef size_t row
         for row in range(len(X)):
             dn_objective_add(
-                self.objective, floats_of(X) + row * network.inputs, labels[row],
+                self.objective, floats_of(X) + row * network.inputs, targets[row],
                 floats_of(weights)[row],
             )
 

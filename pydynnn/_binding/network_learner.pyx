@@ -1,4 +1,4 @@
-# The learner behind NetworkClassifier.
+# The learner behind NetworkClassifier and NetworkRegressor.
 
 from libc.stdint cimport uint32_t, uint64_t
 
@@ -15,7 +15,11 @@ from pydynnn._binding.batch import encode_for_fit
 initialise()
 
 cdef extern from "learners/network/learner.h" nogil:
+    enum:
+        DN_CLASSIFY
+        DN_REGRESS
     ctypedef struct dn_network_learner_settings:
+        int task
         dn_trainer_spec trainer
         size_t hidden, window, step, iterations
         double penalty
@@ -24,6 +28,7 @@ cdef extern from "learners/network/learner.h" nogil:
         size_t rows
         const double *raw
         const uint32_t *labels
+        const double *values
         const float *weights
     dn_status dn_network_learner_create(const dn_network_learner_settings *, dn_learner **)
     const dn_network *dn_network_learner_network(const dn_learner *learner)
@@ -36,9 +41,10 @@ cdef extern from "learners/network/learner.h" nogil:
 cdef size_t LEAST_SHARED_WORK = 100_000
 
 
-def network_learner(*, trainer, hidden, window, step, iterations, penalty, seed):
+def network_learner(*, trainer, hidden, window, step, iterations, penalty, seed, regression):
     cdef dn_network_learner_settings settings
     read_trainer(trainer, &settings.trainer)
+    settings.task = DN_REGRESS if regression else DN_CLASSIFY
     settings.hidden, settings.window, settings.step = hidden, window, step
     settings.iterations, settings.penalty, settings.seed = iterations, penalty, seed
     cdef dn_learner *learner = NULL
@@ -48,11 +54,16 @@ def network_learner(*, trainer, hidden, window, step, iterations, penalty, seed)
 
 def fit_network(Model model not None, batch, y, const float[::1] weights, size_t iterations, jobs):
     """Fit a new model with a network learner, which no other thread can see."""
-    raw, labels = encode_for_fit(model, batch, y)
-    cdef const uint32_t[::1] numbers = labels
-    cdef dn_dataset data = dn_dataset(len(raw), doubles(raw), &numbers[0], &weights[0])
+    raw, targets = encode_for_fit(model, batch, y)
     cdef dn_learner *learner = model.core.learner
     cdef const dn_network *network = dn_network_learner_network(learner)
+    cdef dn_dataset data = dn_dataset(len(raw), doubles(raw), NULL, NULL, &weights[0])
+    cdef const uint32_t[::1] labels
+    if network.linear:
+        data.values = doubles(targets)
+    else:
+        labels = targets
+        data.labels = &labels[0]
     if data.rows * dn_network_size(network) < LEAST_SHARED_WORK:
         jobs = 1
     cdef ThreadPool pool = ThreadPool(jobs, dn_objective_scratch(network))

@@ -7,7 +7,7 @@ from pydynnn._binding.base cimport (
     DN_OK, cbool, check, check_signals, dn_status, floats_of, initialise
 )
 from pydynnn._binding.network cimport (
-    class_codes, dn_network, dn_network_size, network_of, scaled_rows
+    dn_network, dn_network_size, network_of, network_targets, scaled_rows
 )
 from pydynnn._binding.trainers cimport dn_trainer_spec, read_trainer
 
@@ -23,7 +23,7 @@ cdef extern from "study/scenario.h" nogil:
     ctypedef struct dn_scenario:
         dn_network network
         const float *x
-        const uint32_t *labels
+        const float *targets
         size_t rows, window, step, frequency
         double penalty
         dn_trainer_spec trainer
@@ -64,8 +64,8 @@ def run_scenario(
     X = scaled_rows(X)
     cdef dn_scenario scenario
     scenario.network = network_of(X, hidden, classes)
-    cdef const uint32_t[::1] labels = class_codes(y, len(X), classes)
-    scenario.x, scenario.labels, scenario.rows = floats_of(X), &labels[0], len(X)
+    cdef const float[::1] targets = network_targets(y, len(X), classes)
+    scenario.x, scenario.targets, scenario.rows = floats_of(X), &targets[0], len(X)
     scenario.window = _checks.whole("window", window, 5, len(X))
     scenario.step = _checks.whole("step", step, 1)
     scenario.frequency = _checks.whole("frequency", frequency, 1)

@@ -13,6 +13,8 @@ cdef extern from "algorithms/trainers/trainer.h" nogil:
         double settings[DN_MAX_SETTINGS]
     ctypedef struct dn_trainer_needs:
         size_t points, steps, scores
+    ctypedef struct dn_random:
+        uint64_t state
     ctypedef struct dn_trainer:
         dn_trainer_needs needs
         dn_network network
@@ -22,6 +24,7 @@ cdef extern from "algorithms/trainers/trainer.h" nogil:
         float *steps
         double best_value
         double *scores
+        dn_random random
     const dn_trainer_kind *dn_trainer_kind_named(const char *name)
     dn_status dn_trainer_create(
         const dn_trainer_spec *spec, const dn_network *network, uint64_t seed, dn_trainer **trainer

@@ -44,6 +44,7 @@ cdef class Training:
         cdef const dn_trainer *trainer = self.trainer
         return {
             "best": self.vectors(trainer.best, 1)[0],
+            "random": trainer.random.state,
             "best_value": trainer.best_value,
             "points": self.vectors(trainer.points, trainer.needs.points),
             "steps": self.vectors(trainer.steps, trainer.needs.steps),

@@ -5,8 +5,12 @@ from typing import Annotated
 import typer
 
 from pydynnn.cli._running import Electricity, Jobs, Out, Scheduler, workers
+from pydynnn.cli.study import Batch, Scale, Scaling
 
-_PROBLEMS = "sea, hyperplane, hyperplane-balanced, sphere, thresholds or electricity."
+_PROBLEMS = (
+    "sea, hyperplane, hyperplane-balanced, sphere, thresholds, electricity, "
+    "friedman-abrupt, friedman-gradual or friedman-recurring."
+)
 
 
 def tune(
@@ -17,14 +21,25 @@ def tune(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     electricity: Electricity = None,
+    batch: Batch = False,
+    scale: Scale = Scaling.standard,
 ) -> None:
     """Tune the swarm study's eight trainers, one parameter at a time."""
     from pydynnn import study
-    from pydynnn.study._swarm.tuning import RANGES
+    from pydynnn.study._swarm.problems import PAPER_TRAINERS
+    from pydynnn.study._swarm.tuning import RANGES, starting_point
 
+    starts = [starting_point(name, batch=batch) for name in PAPER_TRAINERS]
     with workers(jobs, scheduler) as options:
         tuned = study.tune(
-            problem, scenario, runs=runs, electricity=electricity, out=out, **options
+            problem,
+            scenario,
+            starts,
+            scale=scale.argument,
+            runs=runs,
+            electricity=electricity,
+            out=out,
+            **options,
         )
     for name, trainer in tuned.items():
         values = trainer.to_dict()

@@ -78,7 +78,9 @@ class NetworkClassifier(Classifier, saved_as="network"):
         }
         n_jobs = -1 if n_jobs == -1 else _checks.whole("n_jobs", n_jobs, 1, _core.MAX_JOBS)
         self._start(
-            _core.network_learner(trainer=resolved, seed=_checks.seed(seed), **sizes),
+            _core.network_learner(
+                trainer=resolved, seed=_checks.seed(seed), regression=False, **sizes
+            ),
             {
                 "trainer": resolved.name if resolved == Trainer.of(resolved.name) else resolved,
                 **sizes,

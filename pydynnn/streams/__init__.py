@@ -2,6 +2,6 @@
 
 from pydynnn._rows import Stream, Table
 from pydynnn.streams._file import read
-from pydynnn.streams._synthetic import SEA, Hyperplane, Sphere, Thresholds
+from pydynnn.streams._synthetic import SEA, Friedman, Hyperplane, Sphere, Thresholds
 
-__all__ = ["SEA", "Hyperplane", "Sphere", "Stream", "Table", "Thresholds", "read"]
+__all__ = ["SEA", "Friedman", "Hyperplane", "Sphere", "Stream", "Table", "Thresholds", "read"]

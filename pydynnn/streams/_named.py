@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from pydynnn._rows import Stream
-from pydynnn.streams._synthetic import SEA, Hyperplane, Sphere, Thresholds
+from pydynnn.streams._synthetic import SEA, Friedman, Hyperplane, Sphere, Thresholds
 
 BUILT_IN: dict[str, Callable[..., Stream]] = {
     "sea": SEA,
@@ -13,4 +13,7 @@ BUILT_IN: dict[str, Callable[..., Stream]] = {
     "hyperplane-balanced": partial(Hyperplane, balanced=True),
     "sphere": Sphere,
     "thresholds": Thresholds,
+    "friedman-abrupt": Friedman,
+    "friedman-gradual": partial(Friedman, drift="gradual"),
+    "friedman-recurring": partial(Friedman, drift="recurring"),
 }

@@ -1,6 +1,7 @@
-"""Generated streams whose concept changes abruptly after every block of rows.
+"""Generated streams whose concept changes after every block of rows.
 
-SEA is from Street and Kim (2001). The others are from Rakitianskaia and Engelbrecht (2012),
+SEA is from Street and Kim (2001). `Friedman` is the function of Friedman (1991), with drifts after
+Ikonomovska, Gama and Džeroski (2011). The others are from Rakitianskaia and Engelbrecht (2012),
 section 6.3, whose sizes are the defaults here.
 """
 
@@ -15,14 +16,14 @@ from numpy.typing import NDArray
 from pydynnn import _checks
 from pydynnn._rows import CHUNK_ROWS, Stream
 
-__all__ = ["SEA", "Hyperplane", "Sphere", "Thresholds"]
+__all__ = ["SEA", "Friedman", "Hyperplane", "Sphere", "Thresholds"]
 
 _MAX_ROWS = 2**62
 _MAX_FEATURES = 100_000
 _PAPER_BLOCKS = 11  # the first concept and ten changes
 
 _Floats = NDArray[np.float64]
-_Rows = tuple[_Floats, NDArray[np.int64]]
+_Rows = tuple[_Floats, NDArray[Any]]
 
 
 class _BlockStream(Stream):
@@ -33,6 +34,7 @@ class _BlockStream(Stream):
     """
 
     rows: int
+    task = "classification"
     _blocks = _PAPER_BLOCKS  # when `rows` is not given
     _side = 1.0  # of the cube that holds the points
     _noise = 0.0
@@ -60,8 +62,14 @@ class _BlockStream(Stream):
         """Return the parameters of block `index`. Called once per block, in order."""
 
     @abstractmethod
-    def _classify(self, X: _Floats, concept: _Floats) -> NDArray[Any]:
-        """Label points. Avoid BLAS here: its rounding can depend on the number of rows."""
+    def _targets(self, X: _Floats, concept: _Floats, offset: int) -> NDArray[Any]:
+        """Label points that start `offset` rows into their block.
+
+        Avoid BLAS here: its rounding can depend on the number of rows.
+        """
+
+    def _with_noise(self, y: NDArray[Any], random: np.random.Generator) -> NDArray[Any]:
+        return y ^ (random.random(len(y)) < self._noise)
 
     @cached_property
     def drifts(self) -> tuple[int, ...]:  # type: ignore[override]
@@ -85,11 +93,12 @@ class _BlockStream(Stream):
     def _generate(self, chunk_rows: int) -> Iterator[_Rows]:
         concepts = self._generator(0)
         points = self._generator(1, self._sample)
-        flips = self._generator(2, self._sample)
+        noise = self._generator(2, self._sample)
+        kind = np.float64 if self.task == "regression" else np.int64
         first_point = points.bit_generator.state
         for start in range(0, self.rows, chunk_rows):
             size = min(chunk_rows, self.rows - start)
-            X, y = np.empty((size, self._features)), np.empty(size, dtype=np.int64)
+            X, y = np.empty((size, self._features)), np.empty(size, dtype=kind)
             done = 0
             while done < size:
                 index, offset = divmod(start + done, self.block)
@@ -100,11 +109,9 @@ class _BlockStream(Stream):
                 part = slice(done, min(size, done + self.block - offset))
                 points.random(out=X[part])
                 X[part] *= self._side
-                y[part] = self._classify(X[part], concept)
+                y[part] = self._targets(X[part], concept, offset)
                 done = part.stop
-            if self._noise:
-                y ^= flips.random(size) < self._noise
-            yield X, y
+            yield X, self._with_noise(y, noise) if self._noise else y
 
     def __repr__(self) -> str:
         name = type(self).__name__
@@ -173,7 +180,7 @@ class SEA(_BlockStream):
     def _concept(self, index: int, random: np.random.Generator) -> _Floats:
         return np.array(self._threshold(index * self.block))
 
-    def _classify(self, X: _Floats, concept: _Floats) -> NDArray[Any]:
+    def _targets(self, X: _Floats, concept: _Floats, offset: int) -> NDArray[Any]:
         return X[:, 0] + X[:, 1] <= concept
 
 
@@ -220,7 +227,7 @@ class Hyperplane(_BlockStream):
         level = coefficients.sum() / 2 if self._balanced else threshold - constant
         return np.append(coefficients, level)
 
-    def _classify(self, X: _Floats, concept: _Floats) -> NDArray[Any]:
+    def _targets(self, X: _Floats, concept: _Floats, offset: int) -> NDArray[Any]:
         return np.greater((X * concept[:-1]).sum(axis=1), concept[-1])
 
 
@@ -250,7 +257,7 @@ class Sphere(_BlockStream):
     def _concept(self, index: int, random: np.random.Generator) -> _Floats:
         return random.random(self._features + 1)
 
-    def _classify(self, X: _Floats, concept: _Floats) -> NDArray[Any]:
+    def _targets(self, X: _Floats, concept: _Floats, offset: int) -> NDArray[Any]:
         centre, radius = concept[:-1], concept[-1]
         return np.less_equal(np.square(X - centre).sum(axis=1), radius**2)
 
@@ -280,5 +287,66 @@ class Thresholds(_BlockStream):
     def _concept(self, index: int, random: np.random.Generator) -> _Floats:
         return np.sort(random.random(2))
 
-    def _classify(self, X: _Floats, concept: _Floats) -> NDArray[Any]:
+    def _targets(self, X: _Floats, concept: _Floats, offset: int) -> NDArray[Any]:
         return np.searchsorted(concept, X[:, 0])
+
+
+class Friedman(_BlockStream):
+    """A regression stream: Friedman's function of five of ten features, which drifts to other five.
+
+    Points are uniform in the unit cube. With the features in use called `a` to `e`, the target is
+    ``10 sin(pi a b) + 20 (c - 0.5)² + 10 d + 5 e`` plus Gaussian noise. The first block uses the
+    first five features, and a new concept draws five at random.
+
+    Parameters
+    ----------
+    drift : {"abrupt", "gradual", "recurring"}
+        "abrupt" jumps to a new concept at each block. "gradual" has the same concepts, but the
+        function moves evenly from one to the next through the block. "recurring" jumps back and
+        forth between the first two.
+    noise : float
+        The standard deviation of the noise.
+    block, rows, seed, sample
+        As for `Hyperplane`.
+
+    Examples
+    --------
+    >>> X, y = Friedman(drift="gradual", rows=3000).arrays()
+    >>> X.shape, y.dtype.name
+    ((3000, 10), 'float64')
+    """
+
+    task = "regression"
+
+    def __init__(
+        self,
+        *,
+        drift: str = "abrupt",
+        noise: float = 1.0,
+        block: int = 1000,
+        rows: int | None = None,
+        seed: int | None = 0,
+        sample: int = 0,
+    ) -> None:
+        self._drift = _checks.choice("drift", drift, ("abrupt", "gradual", "recurring"))
+        self._noise = _checks.real("noise", noise, 0, 1e6)
+        super().__init__(10, block, rows, True, seed, sample)
+
+    def _features_in_use(self, index: int) -> NDArray[np.int64]:
+        number = index % 2 if self._drift == "recurring" else index
+        return self._generator(0, number).permutation(10)[:5] if number > 0 else np.arange(5)
+
+    def _concept(self, index: int, random: np.random.Generator) -> NDArray[Any]:
+        return np.array([self._features_in_use(index - 1), self._features_in_use(index)])
+
+    def _targets(self, X: _Floats, concept: NDArray[Any], offset: int) -> NDArray[Any]:
+        before, now = (
+            10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+            for a, b, c, d, e in X.T[concept]
+        )
+        if self._drift != "gradual":
+            return now
+        return before + (now - before) * ((offset + 1 + np.arange(len(X))) / self.block)
+
+    def _with_noise(self, y: NDArray[Any], random: np.random.Generator) -> NDArray[Any]:
+        return y + random.normal(0, self._noise, len(y))

@@ -6,14 +6,16 @@ from scipy.special import expit
 from pydynnn import _core
 
 
-def outputs(weights, X, hidden):
+def outputs(weights, X, hidden, linear=False):
     weights, split = np.asarray(weights, np.float64), (X.shape[1] + 1) * hidden
     first, second = weights[:split].reshape(-1, hidden), weights[split:].reshape(hidden + 1, -1)
-    return expit(expit(X @ first[:-1] + first[-1]) @ second[:-1] + second[-1])
+    sums = expit(X @ first[:-1] + first[-1]) @ second[:-1] + second[-1]
+    return sums if linear else expit(sums)
 
 
 def mse(weights, X, y, hidden, sample_weight=None):
-    out = outputs(weights, X, hidden)
+    """Float targets are numbers for a linear output, and any others are classes."""
+    out = outputs(weights, X, hidden, linear=y.dtype.kind == "f")
     targets = y[:, None] if out.shape[1] == 1 else np.eye(out.shape[1])[y]
     return np.average(((out - targets) ** 2).mean(axis=1), weights=sample_weight)
 
@@ -26,7 +28,7 @@ def finite_differences(function, at):
 def random_rows(rows, inputs, classes, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(rows, inputs)).astype(np.float32).astype(np.float64)
-    return X, rng.integers(classes, size=rows)
+    return X, rng.normal(size=rows) if classes is None else rng.integers(classes, size=rows)
 
 
 def half_plane(rows=100, *, flipped=False, inputs=2, hidden=3, **options):

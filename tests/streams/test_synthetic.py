@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from pydynnn.streams import SEA, Hyperplane, Sphere, Thresholds
+from pydynnn.streams import SEA, Friedman, Hyperplane, Sphere, Thresholds
 
 GENERATORS = [
     SEA,
@@ -15,6 +15,8 @@ GENERATORS = [
     partial(Hyperplane, balanced=True),
     Sphere,
     Thresholds,
+    Friedman,
+    partial(Friedman, drift="gradual"),
 ]
 every_generator = pytest.mark.parametrize("make", GENERATORS)
 
@@ -132,3 +134,21 @@ def test_an_endless_stream_takes_no_memory():
 def test_bad_parameters_are_refused_by_name(options):
     with pytest.raises((ValueError, TypeError), match=next(iter(options))):
         SEA(**options)
+
+
+def test_friedman_starts_with_the_published_function_and_unit_noise():
+    X, y = Friedman(rows=1000).arrays()
+    a, b, c, d, e = X.T[:5]
+    noise = y - (10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e)
+    assert (noise.mean(), noise.std()) == pytest.approx((0, 1), abs=0.1)
+
+
+def test_friedman_jumps_moves_or_returns():
+    abrupt, gradual, recurring, still = (
+        Friedman(drift=drift, noise=0, block=block, rows=400).arrays()[1].reshape(4, 100)
+        for drift, block in [("abrupt", 100), ("gradual", 100), ("recurring", 100), ("abrupt", 400)]
+    )
+    assert (abrupt == still).all(axis=1).tolist() == [True, False, False, False]
+    assert (recurring == still).all(axis=1).tolist() == [True, False, True, False]
+    share = np.arange(1, 101) / 100
+    np.testing.assert_allclose(gradual[1], (1 - share) * still[1] + share * abrupt[1])

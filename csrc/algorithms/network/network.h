@@ -26,6 +26,12 @@ static inline dn_network dn_network_for_regression(size_t inputs, size_t hidden)
     return (dn_network){inputs, hidden, 1, true};
 }
 
+/* A sigmoid's slope is at most 1/4, so a linear output curves the error 16 times as much. Learning
+ * rates are multiplied by this, and the same ones then serve both. */
+static inline double dn_network_rate_factor(const dn_network *network) {
+    return network->linear ? 1.0 / 16 : 1.0;
+}
+
 /* Where the second matrix starts. */
 static inline size_t dn_network_split(const dn_network *network) {
     return (network->inputs + 1) * network->hidden;

@@ -36,7 +36,7 @@ static void adapt(dn_trainer *swarm) {
         own[RADIUS] = 0.3;
     } else {
         for (size_t particle = 0; particle < dn_swarm_size(swarm); particle++)
-            improved += dn_swarm_has_improved(swarm, particle);
+            improved += dn_swarm_is_at_best(swarm, particle);
         own[SUCCESS] = within(0.7 * own[SUCCESS] + 0.3 * improved / particles, 0, 1);
         own[RADIUS] =
             within(own[RADIUS] * (swarm->best_value < own[LAST_BEST] ? 1.2 : 0.8), 0.02, 1);

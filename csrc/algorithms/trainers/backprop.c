@@ -36,9 +36,9 @@ static size_t slices(const dn_trainer *trainer, const dn_objective *objective) {
 dn_rates dn_backprop_rates(const dn_trainer *trainer, double penalty) {
     /* A step descends half of one row's squared error, summed over the outputs. */
     const double *settings = trainer->spec.settings;
-    double decay = settings[LEARNING_RATE] * penalty * (double)trainer->network.outputs;
-    return (dn_rates){(float)settings[LEARNING_RATE], (float)settings[MOMENTUM],
-                      (float)fmin(decay, 1.0)};
+    double rate = settings[LEARNING_RATE] * dn_network_rate_factor(&trainer->network);
+    double decay = rate * penalty * (double)trainer->network.outputs;
+    return (dn_rates){(float)rate, (float)settings[MOMENTUM], (float)fmin(decay, 1.0)};
 }
 
 static void forget_progress(dn_trainer *trainer) {

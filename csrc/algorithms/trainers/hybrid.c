@@ -30,10 +30,9 @@ static const variation VARIATIONS[] = {
     {1, 0, 1.25f, 0}, {0.25f, 0.5f, 1.1f, 0}, {1, 0, 1, LIFT}, {4, 0, 0.8f, 0}, {1, 0, 1.6f, 0},
 };
 
-#define LINEAR_RATE 0.05 /* a linear output is steeper than a sigmoid, and needs shorter steps */
-#define RATE_REACH 16.0  /* the common rate stays within this factor of the setting */
-#define SEVERE 1.5       /* a change that multiplies the best error by this restarts the scouts */
-#define SCOUT_GAIN 0.01  /* a scout whose error falls by a smaller share has stalled */
+#define RATE_REACH 16.0 /* the common rate stays within this factor of the setting */
+#define SEVERE 1.5      /* a change that multiplies the best error by this restarts the scouts */
+#define SCOUT_GAIN 0.01 /* a scout whose error falls by a smaller share has stalled */
 #define BEST_GAIN 0.003
 #define DECAY_UNIT 3e-6
 #define DECAY_WEIGHTS 100 /* the decay grows with the network, up to this size */
@@ -63,7 +62,7 @@ static size_t slices(const dn_trainer *trainer, const dn_objective *objective) {
 }
 
 static double usual_rate(const dn_trainer *trainer) {
-    return trainer->spec.settings[LEARNING_RATE] * (trainer->network.linear ? LINEAR_RATE : 1.0);
+    return trainer->spec.settings[LEARNING_RATE] * dn_network_rate_factor(&trainer->network);
 }
 
 /* Every second scout keeps a faint copy of the best. */

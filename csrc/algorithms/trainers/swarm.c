@@ -46,7 +46,7 @@ const float *dn_swarm_leader(const dn_trainer *swarm, size_t index) {
     return dn_swarm_memory(swarm, best);
 }
 
-bool dn_swarm_has_improved(const dn_trainer *swarm, size_t particle) {
+bool dn_swarm_is_at_best(const dn_trainer *swarm, size_t particle) {
     return memcmp(dn_swarm_memory(swarm, particle), dn_trainer_point(swarm, particle),
                   swarm->size * sizeof(float)) == 0;
 }
@@ -96,7 +96,7 @@ static void judge_afresh(void *data, size_t particle, float *scratch) {
     dn_trainer *swarm = work->swarm;
     const float *memory = dn_swarm_memory(swarm, particle);
     swarm->scores[particle] = dn_objective_value(work->objective, memory, INFINITY, scratch);
-    if (!dn_swarm_has_improved(swarm, particle)) judge_position(data, particle, scratch);
+    if (!dn_swarm_is_at_best(swarm, particle)) judge_position(data, particle, scratch);
 }
 
 static void judge(dn_trainer *swarm, dn_objective *objective, dn_work *task, size_t first,

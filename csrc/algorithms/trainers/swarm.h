@@ -55,8 +55,8 @@ static inline bool dn_swarm_among(size_t particle, double share) {
     return (int)((int)(particle + 1) * share + 1e-9) > (int)((int)particle * share + 1e-9);
 }
 
-/* Whether the particle's last evaluation made its position its personal best. */
-bool dn_swarm_has_improved(const dn_trainer *swarm, size_t particle);
+/* Whether the particle's position is its personal best, as it is after an improvement. */
+bool dn_swarm_is_at_best(const dn_trainer *swarm, size_t particle);
 /* The best personal best in a particle's neighbourhood. */
 const float *dn_swarm_leader(const dn_trainer *swarm, size_t particle);
 /* Gives a particle a random position as its personal best, and no velocity. */

@@ -1,4 +1,5 @@
-/* The learner behind NetworkClassifier: one network, trained on a sliding window by any trainer.
+/* The learner behind NetworkClassifier and NetworkRegressor: one network, trained on a sliding
+ * window by any trainer.
  *
  * At a shift the scaler is frozen and the window's raw rows are scaled by it, so the objective
  * holds still for the trainer. The iterations owed for the shift are spread over the rows until the
@@ -11,6 +12,7 @@
 #include "model/learner.h"
 
 typedef struct dn_network_learner_settings {
+    dn_task task;
     dn_trainer_spec trainer;
     size_t hidden, window, step, iterations; /* all at least 1 */
     double penalty;                          /* against the error summed over the outputs */
@@ -21,7 +23,8 @@ typedef struct dn_network_learner_settings {
 typedef struct dn_dataset {
     size_t rows;
     const double *raw;
-    const uint32_t *labels;
+    const uint32_t *labels; /* a classifier's targets, else NULL */
+    const double *values;   /* a regressor's targets, else NULL */
     const float *weights;
 } dn_dataset;
 

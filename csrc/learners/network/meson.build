@@ -1,1 +1,1 @@
-sources += files('calibration.c', 'history.c', 'learner.c')
+sources += files('calibration.c', 'history.c', 'learner.c', 'target_scale.c')

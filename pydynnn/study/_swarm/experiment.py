@@ -21,6 +21,7 @@ def run(
     *,
     hidden: int | None = None,
     scale: str | None = "standard",
+    task: str | None = None,
     runs: int = 30,
     penalty: float = 0.0,
     seed: int = 0,
@@ -35,9 +36,9 @@ def run(
     Parameters
     ----------
     data : str, stream or (X, y)
-        Numeric rows in time order, or one of the paper's problems: "sea", "hyperplane",
-        "hyperplane-balanced", "sphere", "thresholds" or "electricity". A missing value becomes
-        its column's mean.
+        Numeric rows in time order, or a named problem: "sea", "hyperplane", "hyperplane-balanced",
+        "sphere", "thresholds", "electricity", "friedman-abrupt", "friedman-gradual" or
+        "friedman-recurring". A missing value becomes its column's mean.
     scenarios : list of Scenario or str, optional
         A named problem knows the paper's scenarios, such as "B3", and runs them all by default.
     trainers : list or mapping, optional
@@ -55,6 +56,10 @@ def run(
     scale : {"standard", "minmax", None}
         How each column is scaled, over the whole data set: to mean 0 and standard deviation 1, to
         the range from 0 to 1, or not at all.
+    task : {"classification", "regression"}, optional
+        By default, floats with more than 20 distinct values (1,000 if all are whole) are targets
+        for regression, and anything else is a class. For regression the network has one linear
+        output and trains on standardised targets, and errors are reported in the targets' units.
     runs : int
         Independent runs of each trainer in each scenario.
     penalty : float
@@ -83,7 +88,7 @@ def run(
     >>> results.runs["A4"]["qpso"].generalisation_profile.shape
     (110,)
     """
-    problem = problem_of(data, hidden=hidden, scale=scale, electricity=electricity)
+    problem = problem_of(data, hidden=hidden, scale=scale, task=task, electricity=electricity)
     plan = plan_of(problem, scenarios, trainers, runs=runs, seed=seed, penalty=penalty)
     with Runner(out, plan.settings(), jobs=jobs, executor=executor, progress=progress) as runner:
         (results,) = carry_out([plan], runner)

@@ -9,11 +9,11 @@ from pydynnn.study._swarm.claims import Verdict, judge_claims
 from pydynnn.study._swarm.electricity import Unavailable
 from pydynnn.study._swarm.findings import Findings
 from pydynnn.study._swarm.plan import Plan, carry_out, plan_of
-from pydynnn.study._swarm.problems import PAPER_PROBLEMS, PAPER_TRAINERS, problem_of
+from pydynnn.study._swarm.problems import PAPER_PROBLEMS, PAPER_TRAINERS, Problem, problem_of
 from pydynnn.study._swarm.report import write_paper_report
 from pydynnn.study._swarm.results import write_tables
 
-__all__ = ["run_swarm_study"]
+__all__ = ["paper_problems", "run_swarm_study"]
 
 _RUNS = 30
 _QUICK_RUNS = 5  # with fewer than four, no difference can be significant
@@ -26,12 +26,28 @@ _QUICK_SCENARIOS = {
 }
 
 
+def paper_problems(
+    electricity: Path | None, scale: str | None, notify: Callable[[str], None]
+) -> list[Problem]:
+    """Build the paper's five problems, or say why there are only four."""
+    problems = []
+    for name in PAPER_PROBLEMS:
+        file = electricity if name == "electricity" else None
+        try:
+            problems.append(problem_of(name, scale=scale, electricity=file))
+        except Unavailable as error:
+            notify(f"Electricity is left out: {error}.")
+    return problems
+
+
 def run_swarm_study(
     out: Path,
     *,
     quick: bool,
     electricity: Path | None,
     notify: Callable[[str], None],
+    batch: bool = False,
+    scale: str | None = "standard",
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: bool = False,
@@ -43,15 +59,19 @@ def run_swarm_study(
         "one class. Its ranks show only who saturates an output first, so the verdicts and the "
         "overall rank are also given without it."
     ]
-    for name in PAPER_PROBLEMS:
-        try:
-            problem = problem_of(name, electricity=electricity if name == "electricity" else None)
-        except Unavailable as error:
-            caveats.append(f"Electricity is left out: {error}.")
-            notify(caveats[-1])
-            continue
-        scenarios, runs = (_QUICK_SCENARIOS[name], _QUICK_RUNS) if quick else (None, _RUNS)
-        plans.append(plan_of(problem, scenarios, PAPER_TRAINERS, runs=runs, seed=0))
+    omissions: list[str] = []
+    for problem in paper_problems(electricity, scale, omissions.append):
+        scenarios, runs = (_QUICK_SCENARIOS[problem.name], _QUICK_RUNS) if quick else (None, _RUNS)
+        trainers = [problem.trainer(name, batch=batch) for name in PAPER_TRAINERS]
+        plans.append(plan_of(problem, scenarios, trainers, runs=runs, seed=0))
+    for omission in omissions:
+        notify(omission)
+    caveats += omissions
+    caveats.append(
+        f"Backpropagation takes a step {'once an epoch' if batch else 'after every row'}, and the "
+        f"scaling of the inputs is {scale or 'none'}. The verdicts depend on both choices, which "
+        "the paper does not state; pydynnn study readings compares them."
+    )
     if quick:
         caveats.append(
             "This is a quick run of a few scenarios. It shows that the study works; "

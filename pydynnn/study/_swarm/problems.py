@@ -17,10 +17,12 @@ from pydynnn.study._identity import digest
 from pydynnn.study._swarm.electricity import electricity_rows
 from pydynnn.study._swarm.scaling import SCALINGS, scaled_columns
 from pydynnn.study._swarm.scenario import Scenario, scenario_grid
+from pydynnn.study._swarm.targets import targets_of
 from pydynnn.trainers import NAMES, Trainer
 
 __all__ = [
     "BACKPROPS",
+    "FRIEDMAN_PROBLEMS",
     "PAPER_PROBLEMS",
     "PAPER_TRAINERS",
     "SWARMS",
@@ -32,6 +34,7 @@ __all__ = [
 Data = str | Stream | tuple[ArrayLike, ArrayLike]
 
 PAPER_PROBLEMS = ("sea", "hyperplane", "sphere", "thresholds", "electricity")
+FRIEDMAN_PROBLEMS = ("friedman-abrupt", "friedman-gradual", "friedman-recurring")
 BACKPROPS = ("bp", "sbp", "rbp", "srbp")
 SWARMS = ("rpso", "rapso", "cpso", "qpso")
 PAPER_TRAINERS = (*BACKPROPS, *SWARMS)
@@ -43,10 +46,10 @@ _HIDDEN = {
     "sphere": 4,
     "thresholds": 3,
     "electricity": 6,
+    **dict.fromkeys(FRIEDMAN_PROBLEMS, 8),
 }
 _STEPS = (50, 100, 500, 1000)
 _MAX_HIDDEN = 4096
-_MAX_CLASSES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +58,9 @@ class Problem:
 
     name: str
     X: NDArray[np.float32]
-    y: NDArray[np.intp]  # class numbers from 0
-    classes: int
+    y: NDArray[Any]  # class numbers from 0, or standardised targets
+    classes: int | None  # None for regression
+    variance: float  # of numeric targets, which takes an MSE back to their units; else 1
     hidden: int
     origin: str  # where the rows came from, with a hash of them
     scale: str | None
@@ -71,7 +75,7 @@ class Problem:
     @property
     def weights(self) -> int:
         """The paper's equation 7."""
-        outputs = 1 if self.classes == 2 else self.classes
+        outputs = 1 if self.classes is None or self.classes == 2 else self.classes
         return (self.X.shape[1] + 1) * self.hidden + (self.hidden + 1) * outputs
 
     def trainer(self, name: str, *, batch: bool = False) -> Trainer:
@@ -95,6 +99,7 @@ def problem_of(
     *,
     hidden: int | None = None,
     scale: str | None = "standard",
+    task: str | None = None,
     electricity: str | PathLike[str] | None = None,
     tuning: bool = False,
 ) -> Problem:
@@ -110,23 +115,28 @@ def problem_of(
         name = _checks.choice("problem", data, _HIDDEN)
         hidden = _HIDDEN[name] if hidden is None else hidden
         if name == "electricity":
-            problem = _scaled(*electricity_rows(electricity, tuning=tuning), hidden, scale)
+            problem = _scaled(*electricity_rows(electricity, tuning=tuning), hidden, scale, task)
         else:
             problem = problem_of(
-                BUILT_IN[name](seed=0, sample=int(tuning)), hidden=hidden, scale=scale
+                BUILT_IN[name](seed=0, sample=int(tuning)), hidden=hidden, scale=scale, task=task
             )
         window, steps = (2500, (*_STEPS, 2500)) if name == "sea" else (1000, _STEPS)
         return replace(problem, name=name, scenarios=scenario_grid(window, steps))
     if hidden is None:
         raise TypeError("your own data needs hidden, the number of hidden units")
     if isinstance(data, Stream):
-        return replace(_scaled(*whole_stream(data), "a stream", hidden, scale), drifts=data.drifts)
+        rows = whole_stream(data)
+        if task is None and getattr(data, "task", None) == "regression":
+            task = "regression"
+        return replace(_scaled(*rows, "a stream", hidden, scale, task), drifts=data.drifts)
     if not (isinstance(data, tuple) and len(data) == 2):
         raise TypeError("data must be a problem's name, a stream or a tuple (X, y)")
-    return _scaled(*data, "arrays", hidden, scale)
+    return _scaled(*data, "arrays", hidden, scale, task)
 
 
-def _scaled(X: ArrayLike, y: ArrayLike, origin: str, hidden: int, scale: str | None) -> Problem:
+def _scaled(
+    X: ArrayLike, y: ArrayLike, origin: str, hidden: int, scale: str | None, task: str | None
+) -> Problem:
     hidden = _checks.whole("hidden", hidden, 1, _MAX_HIDDEN)
     try:
         rows = np.array(X, dtype=float, order="C")
@@ -135,11 +145,8 @@ def _scaled(X: ArrayLike, y: ArrayLike, origin: str, hidden: int, scale: str | N
     labels = np.asarray(y)
     if rows.ndim != 2 or rows.size == 0 or labels.shape != rows.shape[:1]:
         raise ValueError("X must be a table of rows, and y must have one label for each")
-    if any(label is None or label != label for label in labels.tolist()):
-        raise ValueError("a label is missing")
-    classes, codes = np.unique(labels, return_inverse=True)
-    if classes.size > _MAX_CLASSES:
-        raise ValueError(f"expected at most {_MAX_CLASSES:,} classes, not {classes.size:,}")
-    count = max(classes.size, 2)  # the paper's hyperplane seldom shows its second class
-    scaled = scaled_columns(rows, scale)
-    return Problem("data", scaled, codes, count, hidden, f"{origin} [{digest(rows, codes)}]", scale)
+    targets, classes, variance = targets_of(labels, task)
+    origin += f" [{digest(rows, labels if classes is None else targets)}]"
+    return Problem(
+        "data", scaled_columns(rows, scale), targets, classes, variance, hidden, origin, scale
+    )

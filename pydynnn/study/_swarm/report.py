@@ -155,7 +155,7 @@ def _add_figures(report: Report, findings: Findings) -> None:
 def _add_settings(report: Report, findings: Findings) -> None:
     report.heading("Settings")
     report.text(
-        "Networks have logistic units, standardised inputs and no weight penalty. Each synthetic "
+        "Networks have logistic units and no weight penalty. Each synthetic "
         "problem is one draw of its boundaries."
     )
     header = ("Problem", "Data", "Rows", "Largest class", "Hidden", "Weights", "Window", "Steps")
@@ -179,7 +179,7 @@ def _add_settings(report: Report, findings: Findings) -> None:
         ]
         for p in findings.plans
     ]
-    caption = "CPU seconds. Backpropagation trains up to 16 runs side by side."
+    caption = "CPU seconds. Online backpropagation trains up to 16 runs side by side."
     report.table(["Problem", *PAPER_TRAINERS], seconds, caption, digits=1)
 
 

@@ -31,6 +31,7 @@ def simulate(
     else:
         profiles = [_train_in_python(problem, scenario, method, seed, penalty) for seed in seeds]
         train, generalisation = np.stack(profiles, axis=1)
+    train, generalisation = train * problem.variance, generalisation * problem.variance
     by_window = generalisation.reshape(len(seeds), -1, scenario.frequency)
     return {
         "train_mse": train.mean(axis=1, dtype=float),

@@ -60,6 +60,7 @@ def tune(
     ranges: Mapping[str, Sequence[Any]] | None = None,
     hidden: int | None = None,
     scale: str | None = "standard",
+    task: str | None = None,
     runs: int = 30,
     penalty: float = 0.0,
     seed: int = 0,
@@ -104,7 +105,9 @@ def tune(
     """
     if isinstance(trainers, str | Trainer) or callable(trainers):
         raise TypeError("give trainers as a list")
-    problem = problem_of(data, hidden=hidden, scale=scale, electricity=electricity, tuning=True)
+    problem = problem_of(
+        data, hidden=hidden, scale=scale, task=task, electricity=electricity, tuning=True
+    )
     starts: Methods = (
         {label: starting_point(method) for label, method in trainers.items()}
         if isinstance(trainers, Mapping)
