@@ -101,7 +101,7 @@ class Broken(HillClimber):
         ({"hidden": None}, "hidden"),
         ({"data": "nowhere"}, "problem must be one of"),
         ({"data": (X, Y[1:])}, "one label for each"),
-        ({"data": (np.tile(X, (4, 1)), np.arange(1200) / 7)}, "classes"),
+        ({"data": (np.tile(X, (4, 1)), np.arange(1200))}, "classes"),
         ({"data": (X, [None, *Y[1:]])}, "label is missing"),
         ({"data": (np.c_[Y], Y)}, "must be numbers"),
         ({"data": (X[:50], Y[:50])}, "does not fit"),
