@@ -221,4 +221,5 @@ def pool_learner(
     latest_labels: bool,
     without: tuple[str, ...],
     regress: bool = False,
+    max_bytes: int | None = None,
 ) -> Learner: ...

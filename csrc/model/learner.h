@@ -31,6 +31,9 @@ typedef struct dn_learner_methods {
      * past its budget before anything grows. */
     double (*bytes)(const dn_learner *learner, dn_shape shape);
 
+    /* Optional: the memory that it takes now, if that may be less. */
+    double (*held_bytes)(const dn_learner *learner);
+
     /* Makes room for a shape that is nowhere smaller than now, all or nothing; the caller then
      * updates the learner's own. The result depends on the shapes alone, never on spare capacity.
      */
@@ -80,6 +83,7 @@ struct dn_learner {
 
     /* Kept by the model. */
     size_t features, classes, fields; /* as in dn_shape */
+    uint64_t time_columns;            /* a bit for each of the first columns that a time fills */
     const dn_scaler *scaler;          /* has passed a row by the time that row is learned */
     double timeout; /* seconds for which every row is held before it is learned, or 0 */
     double now;     /* the clock, in seconds; NaN until a call gives a time */

@@ -22,6 +22,7 @@ cdef extern from "learners/stream/pool.h" nogil:
         uint64_t seed
         cbool balanced, latest_labels
         unsigned without
+        double max_bytes
     dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner)
 
 # In the order of their bits in dn_pool_part.
@@ -41,16 +42,38 @@ POOL_PARTS = (
 )
 # The bits after those, which only a regressor has.
 REGRESSION_PARTS = ("history", "linear", "trees")
+# And last those of the members for events.
+EVENT_PARTS = (
+    "tokens",
+    "number_terms",
+    "row_term",
+    "learned_priors",
+    "embeddings",
+    "statistics",
+    "rates",
+    "dense_members",
+    "resting",
+)
 
 
-def pool_learner(*, uint64_t seed, bint balanced, bint latest_labels, without, bint regress=False):
+def pool_learner(
+    *,
+    uint64_t seed,
+    bint balanced,
+    bint latest_labels,
+    without,
+    bint regress=False,
+    max_bytes=None,
+):
+    parts = POOL_PARTS + REGRESSION_PARTS + EVENT_PARTS
     cdef dn_learner *learner = NULL
     cdef dn_pool_settings settings = dn_pool_settings(
         task=DN_REGRESS if regress else DN_CLASSIFY,
         seed=seed,
         balanced=balanced,
         latest_labels=latest_labels,
-        without=sum([1 << (POOL_PARTS + REGRESSION_PARTS).index(part) for part in set(without)]),
+        without=sum([1 << parts.index(part) for part in set(without)]),
+        max_bytes=max_bytes or 0,
     )
     check(dn_pool_create(&settings, &learner))
     return own_learner(learner)

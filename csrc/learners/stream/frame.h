@@ -1,4 +1,4 @@
-/* What holds the members together. Private to pool.c, which keeps it, and pass.c, which runs it. */
+/* What holds the members together. Private to pool.c, budget.c and pass.c. */
 #ifndef DN_POOL_FRAME_H
 #define DN_POOL_FRAME_H
 
@@ -52,6 +52,19 @@ typedef struct dn_pool_workspace {
         dn_storage storage;
     } members[];
 } dn_pool_workspace;
+
+/* How a pool spends its budget at one shape. */
+typedef struct dn_pool_plan {
+    unsigned halvings; /* as in dn_storage */
+    double table_budget;
+    double bytes; /* the most that it then takes; above the budget if no plan fits */
+} dn_pool_plan;
+
+dn_pool_plan dn_pool_plan_for(const dn_pool *self, dn_shape shape);
+/* All that a pool and one workspace take, but for the table. */
+double dn_pool_fixed_bytes(const dn_pool *self, dn_shape shape, unsigned halvings);
+/* The member that has a table at this shape, or NULL. */
+const dn_member *dn_pool_table_owner(const dn_pool *self, dn_shape shape);
 
 /* As in dn_learner_methods. */
 void dn_pool_predict(dn_learner *learner, dn_row *row, double *prediction);

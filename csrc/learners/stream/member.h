@@ -18,9 +18,10 @@
 typedef struct dn_pool_base {
     dn_learner learner;
     dn_pool_settings settings;
-    dn_shape shape;   /* as the members see it: `features` counts the derived inputs too */
-    uint64_t updates; /* targets learned */
-    size_t columns;   /* of the vote, a multiple of 4; they come first in a class's cache */
+    dn_shape shape;      /* as the members see it: `features` counts the derived inputs too */
+    uint64_t updates;    /* targets learned */
+    size_t columns;      /* of the vote, a multiple of 4; they come first in a class's cache */
+    double table_budget; /* the bytes left for the member that has `table_bytes` */
 } dn_pool_base;
 
 /* Floats in each of a row's caches. */
@@ -95,6 +96,13 @@ typedef struct dn_member_kind {
     /* Takes the workspace's arrays for `storage->room`. The member may not have woken yet. */
     void (*make_workspace)(const dn_member *member, void *workspace, dn_storage *storage);
 
+    /* For one member, whose table grows between the calls of `grow`, outside its storage: the most
+     * that it would take of a budget, or the least that it needs; what it holds now; and its end.
+     */
+    double (*table_bytes)(const dn_member *member, dn_shape shape, double budget);
+    double (*held_bytes)(const dn_member *member);
+    void (*release)(dn_member *member);
+
     void (*prepare)(const dn_member *member, const dn_pass *pass, void *workspace);
     /* Whether the dense members are to skip this row. It is asked after `prepare`, and again before
      * `advance` and `learn`, so the answer must come from the row's caches. */
@@ -125,6 +133,8 @@ extern const size_t dn_member_kind_count;
 
 /* The pool's member of a kind, or NULL if it has none. */
 const dn_member *dn_pool_member(const dn_pool_base *pool, const dn_member_kind *kind);
+/* The model's own dense columns, without the derived inputs. It is up to date in `grow`. */
+size_t dn_pool_features(const dn_pool_base *pool);
 /* Writes 1 for each column of the vote that a member fills at present, and 0 for the rest. */
 void dn_pool_voters(const dn_pool_base *pool, float *voting);
 

@@ -6,6 +6,7 @@
 #define MEMBERS(EACH) \
     EACH(dn_targets) \
     EACH(dn_history) \
+    EACH(dn_sparse_member) \
     EACH(dn_networks) \
     EACH(dn_short_neighbours) \
     EACH(dn_long_neighbours) \
@@ -15,6 +16,7 @@
     EACH(dn_value_vote) \
     EACH(dn_errors) \
     EACH(dn_class_vote) \
+    EACH(dn_class_stack) \
     EACH(dn_class_balance)
 // clang-format on
 

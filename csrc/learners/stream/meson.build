@@ -1,6 +1,7 @@
 sources += files(
   'archive.c',
   'balance.c',
+  'budget.c',
   'derived.c',
   'inputs.c',
   'latest_label.c',
@@ -16,5 +17,6 @@ sources += files(
 )
 kernels += files('inputs_kernels.c', 'neighbours_kernels.c', 'nets_kernels.c', 'vote_kernels.c')
 
+subdir('events')
 subdir('regression')
 subdir('trees')

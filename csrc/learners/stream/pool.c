@@ -16,6 +16,10 @@ const dn_member *dn_pool_member(const dn_pool_base *pool, const dn_member_kind *
     return NULL;
 }
 
+size_t dn_pool_features(const dn_pool_base *pool) {
+    return ((const dn_pool *)pool)->model_shape.features;
+}
+
 void dn_pool_voters(const dn_pool_base *pool, float *voting) {
     memset(voting, 0, pool->columns * sizeof *voting);
     EACH_MEMBER(member, line, (const dn_pool *)pool) {
@@ -75,24 +79,51 @@ static void move_member(const dn_member *member, void *copy, dn_storage *storage
         member->kind->move(copy, member->awake ? member->pool->shape : (dn_shape){0}, storage);
 }
 
-static double bytes(const dn_learner *learner, dn_shape shape) {
-    dn_pool copy = *(const dn_pool *)learner;
-    dn_storage counter = {.room = dn_storage_room(with_derived(&copy, shape)), .failed = true};
+double dn_pool_fixed_bytes(const dn_pool *self, dn_shape shape, unsigned halvings) {
+    dn_pool copy = *self;
+    dn_storage counter = {
+        .room = dn_storage_room(with_derived(&copy, shape)), .halvings = halvings, .failed = true};
     move_inputs(&copy, &counter);
     const size_t scaled =
         counter.room.features + 2 * dn_min(copy.derived.id_count, counter.room.features);
     counter.bytes += sizeof copy + (double)scaled * 8 * sizeof(double);
+    counter.bytes += (double)((2 * dn_member_kind_count + 1) * sizeof(dn_pool_entry));
     EACH_MEMBER(member, line, &copy) {
         _Alignas(64) unsigned char scratch[DN_MEMBER_MOST_BYTES];
-        counter.bytes += (double)(member->kind->size + sizeof(dn_pool_entry));
-        if (is_needed(member, shape)) move_member(member, scratch, &counter);
+        counter.bytes += (double)member->kind->size;
+        if (!is_needed(member, shape)) continue;
+        move_member(member, scratch, &counter);
+        counter.bytes += (double)member->kind->workspace_size;
+        if (member->kind->make_workspace && member->kind->workspace_size <= sizeof scratch)
+            member->kind->make_workspace(member, scratch, &counter);
     }
     return counter.bytes;
 }
 
-static bool must_move(const dn_pool_entry *entry, dn_shape shape, dn_shape room) {
-    return entry->member && is_needed(entry->member, shape) &&
-           !same_shape(entry->storage.room, room);
+const dn_member *dn_pool_table_owner(const dn_pool *self, dn_shape shape) {
+    EACH_MEMBER(member, line, self) {
+        if (member->kind->table_bytes && is_needed(member, shape)) return member;
+    }
+    return NULL;
+}
+
+static double bytes(const dn_learner *learner, dn_shape shape) {
+    return dn_pool_plan_for((const dn_pool *)learner, shape).bytes;
+}
+
+static double held_bytes(const dn_learner *learner) {
+    const dn_pool *self = (const dn_pool *)learner;
+    const dn_member *owner = dn_pool_table_owner(self, self->model_shape);
+    return dn_pool_fixed_bytes(self, self->model_shape, self->storage.halvings) +
+           (owner && owner->awake ? owner->kind->held_bytes(owner) : 0.0);
+}
+
+static bool same_size(const dn_storage *a, const dn_storage *b) {
+    return same_shape(a->room, b->room) && a->halvings == b->halvings;
+}
+
+static bool must_move(const dn_pool_entry *entry, dn_shape shape, const dn_storage *wanted) {
+    return entry->member && is_needed(entry->member, shape) && !same_size(&entry->storage, wanted);
 }
 
 /* Keeps the new storage or the old one, and frees what only the other holds. */
@@ -106,11 +137,11 @@ static void settle(dn_storage *own, dn_storage *moved, bool failed) {
 }
 
 /* Moves what has outgrown its room, or is waking; all or nothing. */
-static dn_status make_room(dn_pool *self, dn_shape shape, dn_shape room) {
-    const bool outgrown = !same_shape(self->storage.room, room);
-    bool moves = outgrown;
+static dn_status make_room(dn_pool *self, dn_shape shape, dn_shape room, unsigned halvings) {
+    const dn_storage wanted = {.room = room, .halvings = halvings};
+    bool moves = !same_size(&self->storage, &wanted);
     for (size_t line = 0; line < dn_member_kind_count; line++)
-        moves |= must_move(&self->entries[line], shape, room);
+        moves |= must_move(&self->entries[line], shape, &wanted);
     if (!moves) return DN_OK;
     if (dn_scaler_reserve(&self->inputs.root_scaler, room.features) ||
         dn_derived_reserve(&self->derived, room))
@@ -119,14 +150,14 @@ static dn_status make_room(dn_pool *self, dn_shape shape, dn_shape room) {
     if (!copies) return DN_NO_MEMORY;
 
     dn_pool moved = *self;
-    moved.storage = (dn_storage){.room = room};
+    moved.storage = wanted;
     move_inputs(&moved, &moved.storage);
     bool failed = moved.storage.failed;
     for (size_t line = 0; line < dn_member_kind_count && !failed; line++) {
-        if (!must_move(&self->entries[line], shape, room)) continue;
+        if (!must_move(&self->entries[line], shape, &wanted)) continue;
         const dn_member *member = self->entries[line].member;
         dn_pool_entry *copy = &copies[line];
-        copy->storage.room = room;
+        copy->storage = wanted;
         copy->member = dn_alloc(1, member->kind->size);
         if (copy->member) move_member(member, copy->member, &copy->storage);
         failed = !copy->member || copy->storage.failed;
@@ -163,8 +194,10 @@ static void list_calls(dn_pool *self) {
 static dn_status grow(dn_learner *learner, dn_shape shape) {
     dn_pool *self = (dn_pool *)learner;
     const dn_shape before = self->base.shape, after = with_derived(self, shape);
-    dn_status status = make_room(self, shape, dn_storage_room(after));
+    const dn_pool_plan plan = dn_pool_plan_for(self, shape);
+    dn_status status = make_room(self, shape, dn_storage_room(after), plan.halvings);
     if (status != DN_OK) return status;
+    self->base.table_budget = plan.table_budget;
 
     dn_inputs_grow(&self->inputs, shape.features);
     bool was_awake[DN_MOST_MEMBERS];
@@ -238,6 +271,7 @@ static void lay_out(dn_pool *self) {
         self->derived.id_count += member->derived_ids;
     }
     dn_learner *learner = &self->base.learner;
+    learner->takes_tokens = dn_pool_table_owner(self, (dn_shape){.fields = 1});
     learner->cache_per_class = used.per_class;
     learner->cache_per_field = used.per_field;
     learner->cache_per_row = used.per_row;
@@ -271,7 +305,9 @@ static dn_status assemble(dn_pool *self, uint64_t left_out, dn_shape shape) {
 static void empty(dn_pool *self) {
     for (size_t line = 0; self->entries && line < dn_member_kind_count; line++) {
         dn_storage_release(&self->entries[line].storage, NULL);
-        dn_free(self->entries[line].member);
+        dn_member *member = self->entries[line].member;
+        if (member && member->kind->release) member->kind->release(member);
+        dn_free(member);
     }
     dn_free(self->entries);
     for (size_t step = 0; step < DN_STEPS; step++)
@@ -328,6 +364,7 @@ static void destroy(dn_learner *learner) {
 
 dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner) {
     static const dn_learner_methods methods = {.bytes = bytes,
+                                               .held_bytes = held_bytes,
                                                .grow = grow,
                                                .row_cache_size = row_cache_size,
                                                .create_workspace = create_workspace,

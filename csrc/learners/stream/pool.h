@@ -5,6 +5,8 @@
  *   derived.h     dense inputs that members derive from a row
  *   networks.c    networks that differ in learning rate and replay, and a running average of one
  *   neighbours.h  nearest neighbours among recent rows, by a learned distance
+ *   events/       the members that learn from tokens and from the clock
+ *   budget.c      how a budget of bytes is shared
  *   vote.h        the vote */
 #ifndef DN_POOL_H
 #define DN_POOL_H
@@ -28,6 +30,15 @@ typedef enum dn_pool_part {
     DN_POOL_HISTORY = 1 << 12,
     DN_POOL_LINEAR = 1 << 13,
     DN_POOL_TREES = 1 << 14,
+    DN_POOL_TOKENS = 1 << 15,
+    DN_POOL_NUMBER_TERMS = 1 << 16,
+    DN_POOL_ROW_TERM = 1 << 17,
+    DN_POOL_LEARNED_PRIORS = 1 << 18,
+    DN_POOL_EMBEDDINGS = 1 << 19,
+    DN_POOL_STATISTICS = 1 << 20,
+    DN_POOL_RATES = 1 << 21,
+    DN_POOL_DENSE_MEMBERS = 1 << 22,
+    DN_POOL_RESTING = 1 << 23,
 } dn_pool_part;
 
 typedef struct dn_pool_settings {
@@ -36,6 +47,7 @@ typedef struct dn_pool_settings {
     bool balanced;      /* predict as if all classes were equally common */
     bool latest_labels; /* the labels learned last are inputs too */
     unsigned without;   /* a set of dn_pool_part */
+    double max_bytes;   /* for the whole model but its waiting rows, or 0 for no budget */
 } dn_pool_settings;
 
 dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { FEWEST_HALVED_ROWS = 128, ALLOCATOR_BYTES = 64 };
+
 /* Multiples of 8 up to 64, then four steps to each doubling. */
 static size_t next_step(size_t count) {
     size_t step = 8;
@@ -16,7 +18,7 @@ dn_shape dn_storage_room(dn_shape shape) {
 }
 
 void *dn_storage_keep(dn_storage *storage, size_t count, size_t size, void *old) {
-    storage->bytes += (double)count * (double)size;
+    storage->bytes += (double)count * (double)size + ALLOCATOR_BYTES;
     void *array = NULL;
     if (!storage->failed && storage->count < DN_STORAGE_ARRAYS)
         array = old ? old : dn_alloc(count, size);
@@ -51,5 +53,5 @@ size_t dn_storage_rows(const dn_storage *storage, size_t budget, size_t fewest, 
     size_t rows = most;
     while (rows > fewest && rows * storage->room.features > budget)
         rows /= 2;
-    return rows;
+    return dn_max(rows >> storage->halvings, dn_min(fewest, FEWEST_HALVED_ROWS));
 }

@@ -15,7 +15,8 @@
 enum { DN_STORAGE_ARRAYS = 64 };
 
 typedef struct dn_storage {
-    dn_shape room; /* what the arrays are sized for */
+    dn_shape room;     /* what the arrays are sized for */
+    unsigned halvings; /* of the buffers of rows, so that they fit a budget */
     void *arrays[DN_STORAGE_ARRAYS];
     size_t count;
     double bytes; /* asked for, even after a failure */
@@ -40,7 +41,8 @@ void dn_storage_release(dn_storage *storage, const dn_storage *heir);
 #define DN_KEEP(storage, array, count)                                                             \
     ((array) = dn_storage_keep((storage), (count), sizeof *(array), (array)))
 
-/* The largest power of two from `fewest` to `most` whose rows hold at most `budget` features. */
+/* The largest power of two from `fewest` to `most` whose rows hold at most `budget` features. The
+ * storage's halvings then lower it, down to a floor. */
 size_t dn_storage_rows(const dn_storage *storage, size_t budget, size_t fewest, size_t most);
 
 #endif
