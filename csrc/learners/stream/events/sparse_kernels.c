@@ -79,6 +79,7 @@ DN_INLINE void plan_for_class(dn_sparse *self, const dn_update *update, size_t c
                               dn_sparse_output *outputs, float *surprises) {
     const size_t label = update->outcome.label;
     float linear[DN_MOST_OUTPUTS], network[DN_MOST_OUTPUTS];
+    if (!count) __builtin_unreachable();
     for (size_t i = 0; i < count; i++) {
         linear[i] = quad_sum(linear_parts(&outputs[i], DN_CLASSIFY));
         network[i] = outputs[i].network;
