@@ -145,7 +145,14 @@ static void descend(dn_net *nets, size_t count, dn_shape shape, const dn_net_row
         if (dn_loss_likelihood(nets->task, tag->outcome, outputs, DN_NET_GROUP) > SETTLED) continue;
         /* A heavy row counts like repeats of it, each of which finds less left to correct. */
         float step = rates[m] * tag->weight;
-        if (tag->weight > 1.0f) step /= 1.0f + 0.5f * (step - rates[m]);
+        if (nets[m].task == DN_REGRESS) {
+            /* No softmax limits an overshoot, so allow for how far the step moves the output. Half
+             * of the units are active. */
+            float gain = 0.5f * vec_sum(products(nets[m].to_classes, nets[m].to_classes));
+            step /= 1.0f + step * (gain + OUTPUT_STEP) / DAMPING;
+        } else if (tag->weight > 1.0f) {
+            step /= 1.0f + 0.5f * (step - rates[m]);
+        }
         backward(&nets[m], shape, rows[m], pass->hidden + m * UNITS, outputs,
                  step / (1.0f + DAMPING * tag->energy), step * output_scale[m]);
     }

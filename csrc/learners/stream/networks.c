@@ -11,12 +11,12 @@
 enum { QUICK, NIMBLE, STEADY, AVERAGED, TRAINED = AVERAGED };
 
 static const struct {
-    float rates[2]; /* by task */
-    size_t window;  /* the latest rows, of which one is replayed after each target */
+    float rate;
+    size_t window; /* the latest rows, of which one is replayed after each target */
 } SCHEDULES[TRAINED] = {
-    [QUICK] = {{0.4f, 0.1f}, 64},
-    [NIMBLE] = {{0.15f, 0.04f}, 500},
-    [STEADY] = {{0.07f, 0.02f}, DN_REPLAY_MOST_ROWS},
+    [QUICK] = {0.4f, 64},
+    [NIMBLE] = {0.15f, 500},
+    [STEADY] = {0.07f, DN_REPLAY_MOST_ROWS},
 };
 
 #define EARLY_BOOST 600.0f  /* rates are 1 + this / (200 + updates) times as high */
@@ -135,8 +135,10 @@ static const dn_net *watch_for_drift(networks *self, const dn_row *row,
 /* The present concept's rows, this one included. */
 static size_t rows_that_count(const networks *self) {
     const dn_pool_base *pool = self->member.pool;
-    size_t rows =
-        dn_pool_uses(pool, DN_POOL_FORGETTING) ? self->archive.concept_rows : (size_t)pool->updates;
+    /* A regressor's errors come in bursts, which sound alarms when nothing has changed. */
+    const bool forgets =
+        dn_pool_uses(pool, DN_POOL_FORGETTING) && pool->settings.task == DN_CLASSIFY;
+    size_t rows = forgets ? self->archive.concept_rows : (size_t)pool->updates;
     return dn_max(rows, 1);
 }
 
@@ -161,8 +163,7 @@ static void train(networks *self, networks_workspace *workspace) {
     dn_replay_add(&self->replay, shape.features, row);
     pick_replays(self, picked);
     for (size_t m = 0; m < TRAINED; m++)
-        rates[m] = SCHEDULES[m].rates[pool->settings.task] *
-                   (1.0f + EARLY_BOOST / (200.0f + (float)pool->updates));
+        rates[m] = SCHEDULES[m].rate * (1.0f + EARLY_BOOST / (200.0f + (float)pool->updates));
 
     kernels->descend(self->nets, TRAINED, shape, rows, &workspace->pass, rates);
     if (!dn_pool_uses(pool, DN_POOL_REPLAY)) return;
@@ -185,7 +186,7 @@ static void average_and_decay(networks *self) {
     }
     size_t turn = pool->updates % DECAY_EVERY;
     if (turn < TRAINED) {
-        float keep = 1.0f - WEIGHT_DECAY * DECAY_EVERY * SCHEDULES[turn].rates[pool->settings.task];
+        float keep = 1.0f - WEIGHT_DECAY * DECAY_EVERY * SCHEDULES[turn].rate;
         kernels->blend(&self->nets[turn], pool->shape, keep, &self->nets[turn], 0.0f);
     }
 }

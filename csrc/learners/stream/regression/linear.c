@@ -4,9 +4,14 @@
 #include "learners/stream/regression/kalman.h"
 #include "learners/stream/regression/members.h"
 
-/* Both variances are relative to that of the noise. */
-#define PRIOR 0.1
-#define DRIFT (1.0 / (4000.0 * 4000.0)) /* a memory of 4,000 rows */
+#define PRIOR 0.03
+#define DRIFT 2.5e-7 /* times the noise, which gives a memory of 2,000 rows */
+#define NOISE_ROWS 1000.0f
+#define LEAST_NOISE 1e-12f
+/* When recent errors are this many times the usual in square, the weights drift by the excess. */
+#define SURGE_RATIO 3.0f
+#define SURGE_ROWS 30.0f
+#define SURGE_DRIFT 5e-4
 
 /* The latest target is read as it is, since its view is clipped and is scaled another way. */
 enum { CONSTANT, LATEST, OWN_INPUTS };
@@ -15,6 +20,7 @@ typedef struct linear {
     dn_member member;
     const dn_member *history;
     dn_kalman filter;
+    float noise, recent_noise; /* mean squared errors */
 } linear;
 
 typedef struct linear_workspace {
@@ -28,6 +34,7 @@ static size_t inputs_for(dn_shape shape) {
 
 static bool init(dn_member *member) {
     member->columns = 1;
+    ((linear *)member)->noise = 1.0f;
     return dn_pool_uses(member->pool, DN_POOL_LINEAR);
 }
 
@@ -62,12 +69,24 @@ static void learn(dn_member *member, const dn_pass *pass, const dn_update *updat
     linear_workspace *workspace = pointer;
     if (!pass->fresh) go_forward(self, pass, workspace);
     const double error = update->outcome.value - workspace->output;
-    const double noise = fmax(1.0, fabs(error) / DN_HUBER_BEND) / update->weight;
-    dn_kalman_kernels_active()->learn(&self->filter, workspace->inputs, error, noise, DRIFT);
+    const double noise = self->noise * fmax(1.0, fabs(error) / DN_HUBER_BEND) / update->weight;
+    const double surge = fmaxf(self->recent_noise - SURGE_RATIO * self->noise, 0.0f);
+    dn_kalman_kernels_active()->learn(&self->filter, workspace->inputs, error, noise,
+                                      DRIFT * self->noise + SURGE_DRIFT * surge);
+
+    const float square = fminf((float)(error * error), DN_HUBER_BEND * DN_HUBER_BEND);
+    const float rows = fminf(0.25f * (float)member->pool->updates + 10.0f, NOISE_ROWS);
+    const float weight = fminf(update->weight, 10.0f);
+    dn_follow(&self->recent_noise, square, weight / SURGE_ROWS);
+    dn_follow(&self->noise, square, weight / rows);
+    self->noise = fmaxf(self->noise, LEAST_NOISE);
 }
 
 static void serialise(dn_member *member, dn_state *state) {
-    dn_kalman_serialise(&((linear *)member)->filter, "filter", state);
+    linear *self = (linear *)member;
+    dn_kalman_serialise(&self->filter, "filter", state);
+    dn_state_within(state, "noise", &self->noise, 1, LEAST_NOISE, 1e3f);
+    dn_state_within(state, "recent_noise", &self->recent_noise, 1, 0.0f, 1e3f);
 }
 
 const dn_member_kind dn_linear = {

@@ -19,6 +19,12 @@ static inline float dn_first_output(const dn_member *member, const dn_row *row) 
     return member ? dn_clipped(dn_columns(member, row)[0], DN_OUTCOME_LIMIT) : 0.0f;
 }
 
+/* Moves a running mean, which never sinks among the denormals. */
+static inline void dn_follow(float *mean, float value, float rate) {
+    *mean += rate * (value - *mean);
+    if (fabsf(*mean) < 1e-15f) *mean = 0.0f;
+}
+
 /* How far the members' outputs lay from the vote's, on average, in spreads. */
 float dn_value_vote_disagreement(const dn_member *vote, const dn_row *row);
 

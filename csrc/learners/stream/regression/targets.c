@@ -9,12 +9,18 @@
 
 #define MEMORY_ROWS 2000
 #define BEND_PER_SKEW 0.15
-#define MOST_BEND 0.5f
+#define MOST_BEND 0.4f
 #define LEAST_SPREAD 1e-35 /* a float must hold it */
 
+#define YOUNG_ROWS 16
+#define YOUNG_SPREADS 2.0f
 #define FIRST_MISS 4.0f
 #define LEAST_MISS 1e-5f
 #define MISS_MEMORY_ROWS 1500.0f
+
+/* Targets this far out widen the reach only if more than about 1 in 150 is. */
+#define ABSURD_SPREADS 100.0f
+#define ABSURD_GROWTH 1.1f
 
 #define FAR_SPREADS 4.0f
 #define QUIET_RATIO 4.0   /* each step of a quiet run is this many times shorter than usual */
@@ -55,6 +61,10 @@ static bool init(dn_member *member) {
     self->worst_miss = FIRST_MISS;
     self->patience = LEAST_PATIENCE;
     return true;
+}
+
+static bool is_young(const targets *self) {
+    return self->all.count < YOUNG_ROWS;
 }
 
 static dn_scaling present_scaling(const targets *self) {
@@ -130,12 +140,15 @@ static verdict judge(const targets *self, const dn_row *row, double target) {
         return (verdict){.tamed = within(target, scaling.centre - reach, scaling.centre + reach)};
     }
     const float z = dn_standardised(scaling, target), reach = 2.0f * self->worst_miss;
+    if (is_young(self)) /* the spread may be far too small yet, and must be free to grow */
+        return (verdict){.tamed = target, .z = dn_clipped(z, YOUNG_SPREADS)};
     verdict found = {target, z, fabsf(z - predicted), .far = fabsf(z) > FAR_SPREADS};
     if (found.far && (found.miss > reach || fabsf(z) == DN_STANDARD_LIMIT)) {
         /* Only ever towards the centre, or a wild prediction would confirm itself. */
         found.z = (float)within(predicted + dn_clipped(z - predicted, reach), fminf(z, 0.0f),
                                 fmaxf(z, 0.0f));
-        found.miss = fabsf(found.z - predicted);
+        found.miss = fabsf(z) < ABSURD_SPREADS ? fabsf(found.z - predicted)
+                                               : ABSURD_GROWTH * self->worst_miss;
         found.tamed =
             within(scaling.centre + scaling.spread * found.z, -DN_RAW_LIMIT, DN_RAW_LIMIT);
         found.clipped = true;
@@ -143,10 +156,13 @@ static verdict judge(const targets *self, const dn_row *row, double target) {
     return found;
 }
 
-/* A second far target in a row is no accident. */
 double dn_targets_tamed(const dn_member *member, const dn_row *row, double target) {
+    return judge((const targets *)member, row, target).tamed;
+}
+
+bool dn_targets_have_jumped(const dn_member *member) {
     const targets *self = (const targets *)member;
-    return self->run_kind == FAR ? target : judge(self, row, target).tamed;
+    return self->run_kind == FAR && self->run.count > 2;
 }
 
 static void encode(const dn_member *member, const dn_row *row, dn_update *update) {
@@ -195,7 +211,8 @@ static bool watch(targets *self, double target, verdict found) {
         self->run_kind = kind;
     }
     if (step > LEAST_SPREAD && kind != FAR && self->run.count < 4) {
-        const double counted = self->usual_step ? fmin(step, 16.0 * self->usual_step) : step;
+        const bool clips = self->usual_step && !is_young(self);
+        const double counted = clips ? fmin(step, 16.0 * self->usual_step) : step;
         const size_t rows = self->usual_step ? dn_min(self->all.count, STEP_ROWS) : 1;
         self->usual_step += (counted - self->usual_step) / (double)rows;
     }
@@ -220,14 +237,16 @@ static void learn(dn_member *member, const dn_pass *pass, const dn_update *updat
     }
     if (self->run_kind == FAR && self->run.count > 1) return; /* it may be the start of a change */
 
-    if (!self->all.variance && self->all.count && target != self->all.mean)
+    if (!self->all.variance && self->all.count && target != self->all.mean) {
         self->first_miss = fabs(target - self->all.mean);
+        self->all.count = dn_min(self->all.count, YOUNG_ROWS); /* constants say nothing of spread */
+    }
     const double share = add(&self->all, found.tamed, update->weight);
     self->skew += share * ((double)found.z * found.z * found.z - self->skew);
     self->skew = fabs(self->skew) > 1e-20 ? within(self->skew, -10.0, 10.0) : 0.0;
     const float rows = fminf(10.0f + 0.5f * (float)member->pool->updates, MISS_MEMORY_ROWS);
-    self->worst_miss =
-        fmaxf(self->worst_miss * (1.0f - 1.0f / rows), fmaxf(found.miss, LEAST_MISS));
+    self->worst_miss = fmaxf(self->worst_miss * (1.0f - 1.0f / rows),
+                             (float)within(found.miss, LEAST_MISS, DN_STANDARD_LIMIT));
 }
 
 static void serialise_value(dn_state *state, const char *name, double *value, double low,

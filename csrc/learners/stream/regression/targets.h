@@ -31,6 +31,8 @@ float dn_targets_prediction(const dn_member *targets, const dn_row *row);
 double dn_targets_decode(const dn_member *targets, const dn_row *row, float z);
 /* The row's target in the user's units, drawn towards the prediction if it seems to be wild. */
 double dn_targets_tamed(const dn_member *targets, const dn_row *row, double target);
+/* Whether the last few targets all lay far out, as after a change of level. */
+bool dn_targets_have_jumped(const dn_member *targets);
 /* How often the scaling has started afresh. */
 size_t dn_targets_restarts(const dn_member *targets);
 

@@ -11,7 +11,7 @@
 #define QUICK_DRIFT 1e-4
 #define CONSTANT_INPUT 0.3f /* times the root of that */
 #define SUM_NOISE 0.01      /* how firmly the weights are told that they sum to 1 */
-#define ERROR_ROWS 100.0f
+#define ERROR_ROWS 300.0f
 #define BIAS_ROWS 64.0f
 #define BLEND_ROWS 500.0f
 #define LEAST_SQUARE 1e-12f
@@ -110,11 +110,6 @@ float dn_value_vote_disagreement(const dn_member *vote, const dn_row *row) {
     return fabsf(dn_clipped(dn_row_cache(vote, row)[DISAGREEMENT], DN_STANDARD_LIMIT));
 }
 
-static void follow(float *mean, float value, float rate) {
-    *mean += rate * (value - *mean);
-    if (fabsf(*mean) < 1e-20f) *mean = 0.0f;
-}
-
 static void correct(dn_kalman *filter, const double *inputs, double target, double noise,
                     double drift) {
     const dn_kalman_kernels *kernels = dn_kalman_kernels_active();
@@ -146,12 +141,12 @@ static void learn(dn_member *member, const dn_pass *pass, const dn_update *updat
     const float *cache = dn_row_cache(member, pass->row), root = sqrtf(self->squared_error);
     const float lead = dn_clipped((cache[QUICK] - cache[STEADY]) / root, 10.0f);
     const float weight = fminf(update->weight, 10.0f);
-    follow(&self->lead_square, lead * lead, weight / BLEND_ROWS);
-    follow(&self->lead_product, lead * dn_clipped((z - cache[STEADY]) / root, 10.0f),
-           weight / BLEND_ROWS);
-    follow(&self->bias, error, weight / BIAS_ROWS);
+    dn_follow(&self->lead_square, lead * lead, weight / BLEND_ROWS);
+    dn_follow(&self->lead_product, lead * dn_clipped((z - cache[STEADY]) / root, 10.0f),
+              weight / BLEND_ROWS);
+    dn_follow(&self->bias, error, weight / BIAS_ROWS);
     const float rows = fminf((float)member->pool->updates + 10.0f, ERROR_ROWS);
-    follow(&self->squared_error, error * error, weight / rows);
+    dn_follow(&self->squared_error, error * error, weight / rows);
     self->squared_error = fmaxf(self->squared_error, LEAST_SQUARE);
 }
 

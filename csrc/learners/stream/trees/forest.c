@@ -3,7 +3,7 @@
 #include <float.h>
 #include <string.h>
 
-#define QUICK_RATE 0.2f    /* the share of a row's residual that the corrections take up */
+#define QUICK_RATE 0.3f    /* the share of a row's residual that the corrections take up */
 #define CROWDED 3.0f       /* times a fair share, the count at which a bin is split */
 #define USAGE_KEPT 0.99f   /* from one tree to the next */
 #define UNIFORM_SHARE 0.5f /* of the candidates; the rest are drawn by usage */

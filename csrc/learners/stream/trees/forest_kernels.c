@@ -1,4 +1,5 @@
-/* Plain loops over bytes and floats, which the compiler vectorises for each instruction set. */
+/* Mostly plain loops over bytes and floats, which the compiler vectorises for each instruction set.
+ */
 #include "learners/stream/trees/forest.h"
 #include "simd/vec.h"
 
@@ -14,15 +15,37 @@ enum { TREES = DN_FOREST_TREES, LEAVES = DN_FOREST_LEAVES, CANDIDATES = DN_FORES
 typedef float cell
     __attribute__((vector_size(CANDIDATES * sizeof(dn_sums)), aligned(4), may_alias));
 
+#if defined(__AVX2__)
+/* One shuffle looks up 16 inputs' bins for 32 trees; an index with its top bit set gives 0. */
+DN_INLINE void look_up(const dn_forest *forest, const uint8_t *bins, size_t level, uint8_t *found) {
+    const __m256i *inputs = (const __m256i *)forest->splits->inputs[level];
+    __m256i sums[TREES / 32] = {0};
+    for (size_t first = 0; first < forest->inputs; first += 16) {
+        const __m256i table =
+            _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(bins + first)));
+        DN_EACH(i, TREES / 32) {
+            __m256i index = _mm256_sub_epi8(inputs[i], _mm256_set1_epi8((char)first));
+            sums[i] |= _mm256_shuffle_epi8(table, _mm256_adds_epu8(index, _mm256_set1_epi8(0x70)));
+        }
+    }
+    memcpy(found, sums, TREES);
+}
+#else
+DN_INLINE void look_up(const dn_forest *forest, const uint8_t *bins, size_t level, uint8_t *found) {
+    for (size_t tree = 0; tree < TREES; tree++)
+        found[tree] = bins[forest->splits->inputs[level][tree]];
+}
+#endif
+
 static void descend(const dn_forest *forest, dn_forest_path *path) {
-    uint8_t leaves[TREES] = {0}, bins[DN_FOREST_DEPTH][TREES];
-    for (size_t level = 0; level < DN_FOREST_DEPTH; level++)
-        for (size_t tree = 0; tree < TREES; tree++)
-            bins[level][tree] = path->bins[forest->splits->inputs[level][tree]];
+    typedef uint8_t bytes
+        __attribute__((vector_size(DN_LANES == 4 ? 16 : 32), aligned(1), may_alias));
+    bytes leaves[TREES / sizeof(bytes)] = {0}, bins[TREES / sizeof(bytes)];
     DN_EACH(level, DN_FOREST_DEPTH) {
-        for (size_t tree = 0; tree < TREES; tree++)
-            leaves[tree] |=
-                bins[level][tree] > forest->splits->thresholds[level][tree] ? 1 << level : 0;
+        const bytes *thresholds = (const bytes *)forest->splits->thresholds[level];
+        look_up(forest, path->bins, level, (uint8_t *)bins);
+        DN_EACH(i, (int)(TREES / sizeof(bytes)))
+        leaves[i] |= (bytes)(bins[i] > thresholds[i]) & (uint8_t)(1 << level);
     }
     memcpy(path->leaves, leaves, TREES);
 
