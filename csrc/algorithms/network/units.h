@@ -54,6 +54,10 @@ DN_INLINE vec look_up(const float *row, vec piece) {
 
 DN_INLINE void quick_sigmoids(vec *z, int count) {
     vec piece[DN_MOST_SIGMOIDS];
+    /* Hides the table's address. Otherwise its six vectors stay in registers through the loop over
+     * the inputs, and push six of that loop's sums out to memory. */
+    const float (*table)[32] = PARABOLAS;
+    __asm__ volatile("" : "+r"(table));
     DN_EACH(i, count) {
         z[i] = _mm512_range_ps(z[i], vec_splat(8.96875f), 2); /* the lesser magnitude, z's sign */
         /* Beside 2^23 a float has no fraction, which leaves the piece's number in the low bits. */
@@ -62,8 +66,8 @@ DN_INLINE void quick_sigmoids(vec *z, int count) {
     }
     end_stage(piece, count);
     DN_EACH(i, count) {
-        vec slope = look_up(PARABOLAS[0], piece[i]) * z[i] + look_up(PARABOLAS[1], piece[i]);
-        z[i] = slope * z[i] + look_up(PARABOLAS[2], piece[i]);
+        vec slope = look_up(table[0], piece[i]) * z[i] + look_up(table[1], piece[i]);
+        z[i] = slope * z[i] + look_up(table[2], piece[i]);
     }
 }
 #else
