@@ -1,2 +1,2 @@
-sources += files('scaler.c')
-kernels += files('scaler_kernels.c')
+sources += files('scaler.c', 'screen.c', 'screen_state.c')
+kernels += files('scaler_kernels.c', 'screen_kernels.c')

@@ -16,6 +16,7 @@ static double **statistic(dn_scaler *scaler, int index) {
 dn_status dn_scaler_reserve(dn_scaler *scaler, size_t features) {
     if (features <= scaler->capacity) return DN_OK;
     dn_scaler larger = {.features = scaler->features,
+                        .restarted = scaler->restarted,
                         .capacity = dn_padded(dn_max(features, 2 * scaler->capacity))};
     for (int i = 0; i < STATISTICS; i++) {
         double *values = *statistic(&larger, i) = DN_ALLOC(double, larger.capacity);
@@ -40,12 +41,23 @@ void dn_scaler_release(dn_scaler *scaler) {
         dn_free(*statistic(scaler, i));
 }
 
+void dn_scaler_restart(dn_scaler *scaler, size_t feature) {
+    for (int i = 0; i < STATISTICS; i++)
+        (*statistic(scaler, i))[feature] = 0.0;
+    scaler->restarted = true;
+}
+
+void dn_scaler_follow(dn_scaler *scaler, const dn_scaler *leader) {
+    for (size_t i = 0; leader->restarted && i < scaler->features; i++)
+        if (leader->count[i] <= 1.0) dn_scaler_restart(scaler, i);
+}
+
 void dn_scaler_serialise(dn_scaler *scaler, dn_state *state) {
     static const char *const names[STATISTICS] = {
         "centre", "factor", "variance", "count", "latest", "usual_step", "steps", "strangeness"};
     for (int i = 0; i < STATISTICS; i++)
         dn_state_doubles(state, names[i], *statistic(scaler, i), scaler->features);
-    for (size_t i = 0; state->loading && i < scaler->features; i++)
+    for (size_t i = 0; i < scaler->features; i++)
         dn_state_require(state, scaler->factor[i] >= 0.0 && scaler->variance[i] >= 0.0 &&
                                     scaler->count[i] >= 0.0 && scaler->usual_step[i] >= 0.0);
 }

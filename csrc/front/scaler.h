@@ -25,6 +25,7 @@ typedef struct dn_scaler {
     double *steps;       /* how many such gaps there were, until that no longer matters */
     double *strangeness; /* about the length of the present run of strange values */
     size_t capacity;
+    bool restarted; /* some column was, by the screen, on the last row */
 } dn_scaler;
 
 /* A zeroed dn_scaler is valid and empty. Reserving can fail and changes no behaviour; after it,
@@ -33,6 +34,11 @@ dn_status dn_scaler_reserve(dn_scaler *scaler, size_t features);
 void dn_scaler_grow(dn_scaler *scaler, size_t features);
 void dn_scaler_release(dn_scaler *scaler);
 void dn_scaler_serialise(dn_scaler *scaler, dn_state *state);
+
+/* Forgets a column's statistics. */
+void dn_scaler_restart(dn_scaler *scaler, size_t feature);
+/* Restarts the columns that were just restarted in `leader`, which scales the same features. */
+void dn_scaler_follow(dn_scaler *scaler, const dn_scaler *leader);
 
 typedef struct dn_scaler_kernels {
     void (*update)(dn_scaler *scaler, const double *raw);

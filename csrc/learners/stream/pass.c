@@ -84,6 +84,7 @@ void dn_pool_advance(dn_learner *learner, const dn_row *row, bool fresh) {
     if (runs_dense(self, row)) {
         const dn_inputs_kernels *kernels = dn_inputs_kernels_active();
         if (!fresh) kernels->view(&self->inputs, row->raw, row->scaled, &workspace->inputs, NULL);
+        dn_scaler_follow(&self->inputs.root_scaler, learner->scaler);
         kernels->advance(&self->inputs, &workspace->inputs);
         if (self->derived.count)
             dn_derived_advance(&self->derived, derived_cache(self, row), fresh,
