@@ -1,11 +1,14 @@
-"""Keep users' text as text in spreadsheets and plot labels."""
+"""Writing tables and plot labels, in which users' text stays text."""
 
 import csv
+import errno
+import os
 import re
 from collections.abc import Iterable
 from os import PathLike
+from pathlib import Path
 
-__all__ = ["plot_label", "spreadsheet_safe", "write_csv"]
+__all__ = ["check_writable", "plot_label", "spreadsheet_safe", "write_csv"]
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
@@ -33,3 +36,16 @@ def plot_label(text: object) -> str:
     label = str(text).replace("$", r"\$")
     # Legends leave out a label that starts with an underscore.
     return "\N{ZERO WIDTH SPACE}" + label if label.startswith("_") else label
+
+
+def check_writable(path: Path) -> None:
+    """Refuse an output file now, and not after the work that it is meant to keep."""
+    if path.is_dir():
+        code = errno.EISDIR
+    elif not path.parent.is_dir():
+        code = errno.ENOENT
+    elif not os.access(path.parent, os.W_OK):
+        code = errno.EACCES
+    else:
+        return
+    raise OSError(code, os.strerror(code), str(path))

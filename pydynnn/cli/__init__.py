@@ -9,7 +9,7 @@ __all__ = ["main"]
 
 
 def _app() -> typer.Typer:
-    app = new_group("Classify data streams that drift.")
+    app = new_group("Learn from data streams that drift.")
     app.command()(evaluate.evaluate)
     app.command()(predict.predict)
     app.command()(compare.compare)

@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+import warnings
 
 import typer
 
@@ -29,7 +30,9 @@ def run(app: typer.Typer) -> int:
     A command reports a user's mistake by raising ValueError, TypeError, OSError or ImportError.
     """
     try:
-        status = typer.main.get_command(app).main(prog_name="pydynnn", standalone_mode=False)
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            status = typer.main.get_command(app).main(prog_name="pydynnn", standalone_mode=False)
         if sys.stdout is not None:
             sys.stdout.flush()
     except BrokenPipeError:
@@ -51,6 +54,11 @@ def run(app: typer.Typer) -> int:
             _discard_output()
         return _MISTAKE
     return status or 0
+
+
+def _show_warning(message: Warning | str, *where: object, **how: object) -> None:
+    """A line of our source would tell a user of the command nothing."""
+    print(f"pydynnn: warning: {message}", file=sys.stderr)
 
 
 def _cause(error: Exception) -> str:

@@ -1,12 +1,9 @@
 """Printing. Results go to standard output, and everything else to standard error."""
 
-import errno
 import json
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -52,16 +49,3 @@ def progress_bar(description: str, total: int | None = None) -> Iterator[Callabl
     ) as progress:
         task = progress.add_task(description, total=total)
         yield lambda done, total=None: progress.update(task, completed=done, total=total)
-
-
-def check_writable(path: Path) -> None:
-    """Refuse an output file now, and not after the work that it is meant to keep."""
-    if path.is_dir():
-        code = errno.EISDIR
-    elif not path.parent.is_dir():
-        code = errno.ENOENT
-    elif not os.access(path.parent, os.W_OK):
-        code = errno.EACCES
-    else:
-        return
-    raise OSError(code, os.strerror(code), str(path))

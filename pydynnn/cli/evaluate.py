@@ -1,90 +1,180 @@
 """`pydynnn evaluate`."""
 
+import inspect
+import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import pydynnn
 from pydynnn import _checks, models
-from pydynnn.cli._output import check_writable, print_json, print_table, progress_bar
-from pydynnn.cli._source import Description, Source, SourceOptions, with_source_options
-from pydynnn.evaluation import Result
+from pydynnn._rows import Stream
+from pydynnn._text import check_writable
+from pydynnn.cli import _backtest as flags
+from pydynnn.cli._output import print_json, print_table, progress_bar
+from pydynnn.cli._source import Description, SourceOptions, Sources, with_source_options
+from pydynnn.evaluation.models import task_of
+from pydynnn.evaluation.result import SCORES, Result, score_table
 from pydynnn.streams._options import Expected
 
-_SCORES = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "macro_f1": "macro F1",
-    "kappa": "kappa",
-    "kappa_temporal": "temporal kappa",
-    "log_loss": "log loss",
-    "calibration_error": "calibration error",
-    "auc": "AUC",
-}
+_MODEL = f"One of {', '.join(models.BY_NAME)}. Default: stream."
+_SET = "Set an option of the model, such as balanced=true. Repeatable."
+_KEEP = "Copy a column, such as an id, into --predictions. Repeatable."
 
 
-def _file_option(help: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(metavar="FILE", help=help)
-    return option
+def _file_option(help: str) -> Any:
+    return typer.Option(metavar="FILE", help=help, rich_help_panel="Files")
 
 
 @with_source_options
 def evaluate(
-    source: Source,
+    source: Sources,
     source_options: SourceOptions,
-    model: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help=f"One of {', '.join(models.BY_NAME)}. Default: stream."),
+    model: Annotated[str | None, typer.Option(metavar="NAME", help=_MODEL)] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help=_SET)
     ] = None,
-    delay: Annotated[int, typer.Option(metavar="ROWS", help="How late each label comes.")] = 0,
     seed: Annotated[
         int, typer.Option(metavar="N", help="Seeds a new model, and a built-in stream.")
     ] = 0,
+    positive: flags.Positive = None,
+    coverage: Annotated[
+        float, typer.Option(metavar="SHARE", help="What a regressor's intervals should cover.")
+    ] = 0.9,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    plot: Annotated[Path | None, _file_option("Draw accuracy over time: PNG, SVG or PDF.")] = None,
+    delay: flags.Delay = "0",
+    time: flags.Time = None,
+    label_time: flags.LabelTime = None,
+    timeout: flags.Timeout = None,
+    default_label: flags.DefaultLabel = None,
+    warmup: flags.Warmup = "0",
+    report: Annotated[Path | None, _file_option("Write a report: one HTML page.")] = None,
+    plot: Annotated[Path | None, _file_option("Draw a score over time: PNG, SVG or PDF.")] = None,
+    predictions: Annotated[Path | None, _file_option("Write each row's prediction: CSV.")] = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help=_KEEP, rich_help_panel="Files")
+    ] = None,
     save: Annotated[Path | None, _file_option("Save the trained model.")] = None,
     resume: Annotated[Path | None, _file_option("Go on from a saved model.")] = None,
 ) -> None:
     """Predict each row of SOURCE, then learn it, and print the scores beside two baselines."""
-    _checks.whole("--delay", delay, 0, models.base.MAX_WAITING - 1)
-    _check_outputs(source, plot, save)
-    if resume is None:
-        room = {"max_waiting": delay + 1} if delay >= 100_000 else {}
-        classifier = models.by_name(model or "stream", seed=seed, **room)
-    elif model is None:
-        classifier = pydynnn.load(resume)
-    else:
-        raise ValueError("--resume brings its own model, so leave out --model")
+    backtest = flags.Backtest.of(delay, warmup, time, label_time)
+    texts = _split(settings or [], timeout=timeout, default_label=default_label)
+    backtest.check_timeout(texts.get("timeout"), texts.get("default_label"))
+    if keep and predictions is None:
+        raise ValueError("--keep needs --predictions FILE")
+    if plot is not None:
+        suffixes = (".png", ".svg", ".pdf", ".jpg")
+        _checks.choice("the suffix of --plot", plot.suffix.lower(), suffixes)
+    if resume is not None and (model is not None or texts):
+        raise ValueError("--resume brings its own model, so leave out --model, --set and --timeout")
 
-    stream = source_options.open(source, seed=seed, expected=Expected.of(classifier))
+    learner = None if resume is None else pydynnn.load(resume)
+    expected = None if learner is None else Expected.of(learner)
+    stream = source_options.open(
+        source, seed=seed, expected=expected, keep=keep or [], **backtest.reading()
+    )
+    outputs = {"--plot": plot, "--report": report, "--predictions": predictions, "--save": save}
+    _check_outputs(getattr(stream, "paths", []), resume, outputs)
+    task = source_options.task or getattr(stream, "task", None)
+    if learner is None:
+        learner = _new_model(model or "stream", task, seed, texts, stream, backtest)
+    elif task not in (None, task_of(learner)):
+        raise ValueError(f"the task is {task}, but {resume} holds a model for {task_of(learner)}")
+
     description = Description(stream)
     with progress_bar("rows", stream.rows) as progress:
-        result = pydynnn.evaluate(classifier, stream, delay=delay, progress=progress)
+        result = pydynnn.evaluate(
+            learner,
+            stream,
+            **vars(backtest),
+            positive=flags.label_of(stream, positive),
+            coverage=coverage,
+            predictions=predictions,
+            keep=keep or (),
+            progress=progress,
+        )
     description.update()
 
     if save is not None:
-        classifier.save(save)
+        learner.save(save)
     if plot is not None:
         _draw(result, plot)
+    if report is not None:
+        name = "standard input" if source == ["-"] else Path(source[0]).name
+        more = f" and {len(source) - 1:,} more" if source[1:] else ""
+        result.save_report(report, title=f"Backtest of {name}{more}")
     if as_json:
         print_json(result.to_dict())
     else:
         _print_scores(result, "resumed" if resume else model or "stream")
 
 
-def _check_outputs(source: str, plot: Path | None, save: Path | None) -> None:
-    taken = {os.path.realpath(source): "SOURCE"}
-    for flag, path in (("--plot", plot), ("--save", save)):
+def _split(settings: list[str], **shorthands: str | None) -> dict[str, str]:
+    texts = {name: text for name, text in shorthands.items() if text is not None}
+    for setting in settings:
+        name, equals, text = setting.partition("=")
+        name = name.strip().replace("-", "_")
+        if not equals:
+            raise ValueError(f"--set takes NAME=VALUE, not {setting!r}")
+        if name in texts:
+            raise ValueError(f"{name} is set twice")
+        texts[name] = text
+    return texts
+
+
+def _new_model(
+    name: str,
+    task: str | None,
+    seed: int,
+    texts: dict[str, str],
+    stream: Stream,
+    backtest: flags.Backtest,
+) -> Any:
+    make = models.maker(name, task or "classification")
+    known = inspect.signature(make).parameters
+    parameters: dict[str, Any] = {"seed": seed}
+    if isinstance(backtest.delay, int) and backtest.delay >= known["max_waiting"].default:
+        parameters["max_waiting"] = backtest.delay + 1
+    for option, text in texts.items():
+        if option not in known:
+            raise ValueError(f"{name} has no option {option!r}; it has {', '.join(known)}")
+        parameters[option] = _value(option, text, stream)
+    # The model must know them too, since a service will hand it those ids as numbers.
+    if "categorical" in known and (declared := getattr(stream, "categorical", ())):
+        parameters["categorical"] = list(
+            dict.fromkeys([*declared, *parameters.get("categorical", ())])
+        )
+    return make(**parameters)
+
+
+def _value(option: str, text: str, stream: Stream) -> Any:
+    """Read JSON where it is that, and otherwise keep the text."""
+    if option == "timeout":
+        return flags.duration("the timeout", text)
+    if option == "default_label":
+        return flags.label_of(stream, text)
+    if option == "categorical" and not text.startswith("["):
+        return text.split(",")
+    try:
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+    except ValueError:
+        return int(text) if text.replace("_", "").isdecimal() else text
+
+
+def _check_outputs(sources: Sequence[str], resume: Path | None, outputs: dict[str, Any]) -> None:
+    taken = {os.path.realpath(source): "SOURCE" for source in sources}
+    if resume is not None:
+        taken.setdefault(os.path.realpath(resume), "--resume")
+    for flag, path in outputs.items():
         if path is not None:
             check_writable(path)
-            if (owner := taken.setdefault(os.path.realpath(path), flag)) != flag:
+            owner = taken.setdefault(os.path.realpath(path), flag)
+            if owner != flag and (owner, flag) != ("--resume", "--save"):
                 raise ValueError(f"{flag} would overwrite {path}, which is also {owner}")
-    if plot is not None:
-        _checks.choice(
-            "the suffix of --plot", plot.suffix.lower(), (".png", ".svg", ".pdf", ".jpg")
-        )
 
 
 def _draw(result: Result, path: Path) -> None:
@@ -96,14 +186,12 @@ def _draw(result: Result, path: Path) -> None:
 
 
 def _print_scores(result: Result, name: str) -> None:
-    columns = {name: result} | {key.replace("_", " "): it for key, it in result.baselines.items()}
     rows = []
-    for attribute, title in _SCORES.items():
-        if getattr(result, attribute) is not None or attribute == "accuracy":
-            scores = (getattr(each, attribute) for each in columns.values())
-            title += " (binned)" if attribute == "auc" and result.auc_binned else ""
-            rows.append([title, *("-" if score is None else f"{score:.4f}" for score in scores)])
-    print_table(["", *columns], rows)
-    late = f", labels {result.delay:,} rows late" if result.delay else ""
+    for key, values in score_table(result).items():
+        binned = " (binned)" if key in ("auc", "average_precision") and result.auc_binned else ""
+        rows.append([SCORES[key].title + binned, *map(SCORES[key].text, values)])
+    print_table(["", name, *(key.replace("_", " ") for key in result.baselines)], rows)
+    warmup = f" after a warm-up of {result.warmup:,}" if result.warmup else ""
+    late = "" if result.timing == "labels at once" else f", {result.timing}"
     speed = f", {result.rows_per_second:,.0f} a second" if result.rows_per_second else ""
-    print(f"\n{result.rows:,} rows{late}{speed}")
+    print(f"\n{result.rows:,} rows{warmup}{late}{speed}")

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,8 +10,10 @@ from typing import Annotated, Any
 import typer
 
 import pydynnn
+from pydynnn._rows import CHUNK_ROWS, cells_of
 from pydynnn._text import spreadsheet_safe
-from pydynnn.cli._source import Description, Source, SourceOptions, with_source_options
+from pydynnn.cli._source import Description, SourceOptions, Sources, with_source_options
+from pydynnn.evaluation.predictions import header
 from pydynnn.models import Classifier
 from pydynnn.streams._options import Expected
 
@@ -22,41 +25,82 @@ def predict(
     model_file: Annotated[
         Path, typer.Argument(metavar="MODEL_FILE", help="A model that --save wrote.")
     ],
-    source: Source,
+    source: Sources,
     source_options: SourceOptions,
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add a header, and a column for each class.")
     ] = False,
+    intervals: Annotated[
+        bool, typer.Option("--intervals", help="Add a header, and the ends of each interval.")
+    ] = False,
+    coverage: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="What the intervals should cover. Default: 0.9."),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Add a header, and copy a column. Repeatable."),
+    ] = None,
     jsonl: Annotated[
-        bool, typer.Option("--jsonl", help="Print a JSON object a row, with the probabilities.")
+        bool,
+        typer.Option("--jsonl", help="Print a JSON object a row, with probabilities or interval."),
     ] = False,
     seed: Annotated[int, typer.Option(metavar="N", help="Seeds a built-in stream.")] = 0,
 ) -> None:
-    """Print the class of each row of SOURCE, one a line. Nothing is learned."""
-    model = pydynnn.load(model_file)
-    classes = model.classes_.tolist()
-    if not classes:
+    """Print the class or value of each row of SOURCE, one a line. Nothing is learned."""
+    model: Any = pydynnn.load(model_file)
+    intervals |= coverage is not None
+    classes = model.classes_.tolist() if isinstance(model, Classifier) else None
+    if intervals and classes is not None:
+        raise ValueError(
+            f"{model_file} is a classifier, which gives --probabilities, not intervals"
+        )
+    if probabilities and classes is None:
+        raise ValueError(f"{model_file} is a regressor, which gives --intervals, not probabilities")
+    if not (model.counters["learned"] if classes is None else classes):
         raise ValueError(f"{model_file} has not learned from any label yet")
-    stream = source_options.open(source, seed=seed, expected=Expected.of(model), labels=False)
+    if coverage is not None and not 0 < coverage < 1:
+        raise ValueError(f"--coverage must be between 0 and 1, not {coverage}")
+    keep = list(dict.fromkeys(keep or ()))
+    stream = source_options.open(
+        source, seed=seed, expected=Expected.of(model), labels=False, keep=keep
+    )
     description = Description(stream)
+
+    detailed = probabilities or intervals or jsonl
+    details = ["probabilities"] if jsonl else [f"p({label})" for label in classes or ()]
+    names = header(keep, ["prediction", *(details if classes else ["low", "high"]) * detailed])
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    if probabilities and not jsonl:
-        writer.writerow(["prediction", *(f"p({label})" for label in classes)])
-    for X, _ in stream.chunks(max(1, _CHUNK_SCORES // len(classes))):
-        if jsonl:
-            for label, scores in _with_scores(model, X):
-                by_class = dict(zip(classes, scores, strict=True))
-                print(json.dumps({"prediction": label, "probabilities": by_class}))
-        elif probabilities:
-            rows = _with_scores(model, X)
-            writer.writerows([spreadsheet_safe(label), *scores] for label, scores in rows)
+    if len(names) > 1 and not jsonl:
+        writer.writerow(map(spreadsheet_safe, names))
+    chunks: Any = stream.chunks(max(1, _CHUNK_SCORES // len(classes)) if classes else CHUNK_ROWS)
+    for X, _ in chunks:
+        columns = [cells_of(X.kept[name]).tolist() for name in keep]
+        if not detailed:
+            columns.append(model.predict(X).tolist())
+        elif classes:
+            columns += _with_probabilities(model, X, jsonl)
         else:
-            writer.writerows([spreadsheet_safe(label)] for label in model.predict(X).tolist())
+            columns += _with_intervals(model, X, coverage or 0.9, jsonl)
+        for row in zip(*columns, strict=True):
+            if jsonl:
+                print(json.dumps(dict(zip(names, row, strict=True))))
+            else:
+                writer.writerow(map(spreadsheet_safe, row))
         sys.stdout.flush()  # whoever feeds a pipe may be waiting for these answers
     description.update()
 
 
-def _with_scores(model: Classifier, X: Any) -> list[tuple[Any, list[float]]]:
+def _with_probabilities(model: Classifier, X: Any, as_dicts: bool) -> list[list[Any]]:
     scores = model.predict_proba(X)
-    labels = model.classes_[scores.argmax(axis=1)]
-    return list(zip(labels.tolist(), scores.round(8).tolist(), strict=True))
+    labels, classes = model.classes_[scores.argmax(axis=1)].tolist(), model.classes_.tolist()
+    if as_dicts:
+        return [labels, [dict(zip(classes, row, strict=True)) for row in scores.round(8).tolist()]]
+    return [labels, *scores.round(8).T.tolist()]
+
+
+def _with_intervals(model: Any, X: Any, coverage: float, as_json: bool) -> list[list[Any]]:
+    ends = model.predict_interval(X, coverage=coverage).T.tolist()
+    if as_json:  # which has no infinity
+        ends = [[end if math.isfinite(end) else None for end in column] for column in ends]
+    return [model.predict(X).tolist(), *ends]

@@ -1,121 +1,203 @@
 """Test-then-train: every row is predicted before its label is learned."""
 
-from collections.abc import Callable
-from time import perf_counter
+import os
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import ExitStack
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pydynnn import _checks, _core
-from pydynnn._inputs import Batch
-from pydynnn.evaluation.baselines import Baselines
-from pydynnn.evaluation.drivers import Driver, driver_for
+from pydynnn import _checks
+from pydynnn._text import check_writable
+from pydynnn.evaluation.curves import Curve
+from pydynnn.evaluation.drivers import Driver, Native
+from pydynnn.evaluation.foreign import RiverStyle, SklearnStyle
+from pydynnn.evaluation.models import style_of, task_of
+from pydynnn.evaluation.predictions import Predictions
+from pydynnn.evaluation.refit import Refitting
 from pydynnn.evaluation.result import Result
-from pydynnn.evaluation.scores import LabelScores, ProbabilityScores
-from pydynnn.evaluation.sources import Source
+from pydynnn.evaluation.sources import Chunk, Source
+from pydynnn.evaluation.tasks import Classification, Fields, Regression, Task
+from pydynnn.evaluation.times import Span, as_span
+from pydynnn.evaluation.timing import Timing
 
 
 def evaluate(
     model: Any,
     stream: Any,
     *,
-    delay: int = 0,
+    delay: int | float | timedelta | np.timedelta64 = 0,
+    time: Any = None,
+    label_time: Any = None,
+    warmup: int | float | timedelta | np.timedelta64 = 0,
+    timeout: float | timedelta | np.timedelta64 | None = None,
+    default_label: Any = None,
+    task: str | None = None,
+    positive: Any = None,
+    coverage: float = 0.9,
     window: int | None = None,
+    predictions: str | os.PathLike[str] | None = None,
+    keep: str | Iterable[Hashable] = (),
     progress: Callable[[int], object] | None = None,
 ) -> Result:
-    """Predict each row of a stream, then learn it. This trains `model`.
+    """Predict each row of a stream, and learn it when its label comes. This trains `model`.
 
     Parameters
     ----------
     model
-        A pydynnn classifier, or one with River's `predict_one` and `learn_one`, or with
-        scikit-learn's `predict` and `partial_fit`.
+        A pydynnn model, one with River's `predict_one` and `learn_one` or scikit-learn's `predict`
+        and `partial_fit`, or a batch learner in `pydynnn.study.Refitted`.
     stream
         A pair ``(X, y)``, a stream from `pydynnn.streams`, or an iterable of ``(x, y)`` pairs.
-    delay : int
-        A row's label comes after this many more rows were predicted, through `observe` and
-        `reveal`. Labels still outstanding at the end are learned then.
+    delay : int or timedelta
+        How late each label comes. An int counts rows. A timedelta, or a float of seconds, needs
+        `time`. Labels that are still outstanding at the end are learned then.
+    time : str or array_like, optional
+        Each row's time, or the name of the column that holds it, which stays a feature.
+    label_time : str or array_like, optional
+        When each label is reported, or the name of that column, which is never a feature. A label
+        comes just before the first later row whose time has reached it. One with a missing time
+        is never reported, but its row is still scored.
+    warmup : int or timedelta
+        Leave the first rows out of the scores. They are predicted and learned like any others.
+    timeout, default_label : optional
+        For the baselines, and a model without a time-out of its own: each row is held this long,
+        and then gets its label if that was reported, or else the default. They are the model's own
+        unless given.
+    task : {"classification", "regression"}, optional
+        Needed only for a regressor that is not of pydynnn, River or scikit-learn.
+    positive : optional
+        Of two classes, the one that is sought. By default, the one that sorts last.
+    coverage : float
+        The share of targets that a pydynnn regressor's intervals should hold.
     window : int, optional
-        Rows per point of the curve. By default 100, doubled until at most 500 points remain.
+        Rows per point of the curves. By default 100, doubled until at most 500 points remain.
+    predictions : path, optional
+        Write every row's label, prediction, and probabilities or interval to this CSV file.
+    keep : str or sequence of str
+        Columns to copy into that file, such as ids.
     progress : callable, optional
         Called with the number of rows done, every few thousand rows.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import pydynnn as dn
+    >>> result = evaluate(dn.StreamClassifier(), dn.streams.SEA(rows=3000), delay=100, warmup=500)
+    >>> result.rows, result.accuracy > result.baselines["majority"].accuracy
+    (2500, True)
     """
-    delay = _checks.whole("delay", delay, 0)
+    style = style_of(model)
     if window is not None:
         window = _checks.whole("window", window, 1)
-    source = Source(stream)
-    evaluation = _Evaluation(driver_for(model, source, delay), delay, window)
-    for batch, y in source:
-        evaluation.add(batch, y)
-        if progress is not None:
-            progress(evaluation.rows)
-    return evaluation.finish(source.drifts)
+    if not 0 < _checks.real("coverage", coverage) < 1:
+        raise ValueError(f"coverage must be between 0 and 1, not {coverage}")
+    keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(keep))
+    if keep and predictions is None:
+        raise ValueError("keep copies columns into the file of predictions, so it needs that file")
+    if (warmup_span := as_span("warmup", warmup)).seconds is not None and time is None:
+        raise TypeError("warmup is a whole number of rows; a duration needs each row's time")
+    parameters = model.parameters if style == "native" else {}
+    timing = Timing(
+        parameters, delay, time is not None, label_time is not None, timeout, default_label
+    )
+    classifies = task_of(model, task) == "classification"
+    scorer = Classification(window, positive) if classifies else Regression(window, coverage)
+    source = Source(stream, time, label_time, keep)
+
+    driver: Driver
+    if style == "native":
+        driver = Native(model, source, timing.rows, None if classifies else coverage)
+    elif style == "refitted":
+        driver = Refitting(model, scorer, time is not None)
+    else:
+        driver = (
+            RiverStyle(model, scorer) if style == "river" else SklearnStyle(model, scorer, source)
+        )
+
+    with ExitStack() as stack:
+        evaluation = _Evaluation(driver, scorer, timing, warmup_span, window)
+        if predictions is not None:
+            check_writable(Path(predictions))
+            spool = stack.enter_context(TemporaryFile(dir=Path(predictions).parent))
+            evaluation.predictions = Predictions(spool, keep, classifies)
+        for chunk in source:
+            evaluation.add(chunk)
+            if progress is not None:
+                progress(chunk.first + len(chunk.y))
+        result = evaluation.finish(source.drifts, " ".join(repr(model).split()))
+        if predictions is not None and evaluation.predictions is not None:
+            evaluation.predictions.write(predictions)
+    return result
 
 
 class _Evaluation:
-    """Numbers the classes in a table of its own, and holds labels back until they are due."""
+    def __init__(
+        self, driver: Driver, task: Task, timing: Timing, warmup: Span, window: int | None
+    ) -> None:
+        self._driver, self._task, self._timing, self._warmup = driver, task, timing, warmup
+        self.predictions: Predictions | None = None
+        self._rows = self._skipped = 0
+        self._first_time = 0.0
+        self._times, self._dated = Curve(window, np.maximum), False
 
-    def __init__(self, driver: Driver, delay: int, window: int | None) -> None:
-        self._driver, self._delay = driver, delay
-        self._labels = _core.Labels()
-        self._held_back = np.zeros(0, np.uint32)
-        self._seconds = 0.0
-        self._model_scores = LabelScores(window)
-        self._probability_scores: ProbabilityScores | None = ProbabilityScores()
-        self._baselines = Baselines()
-        self._baseline_scores = {name: LabelScores(window) for name in Baselines.NAMES}
+    def add(self, whole: Chunk) -> None:
+        outcomes = self._task.outcomes(whole.y)
+        if isinstance(self._task, Classification):
+            self._task.check_positive()
+        for chunk in whole.parts(self._task.most_rows()):
+            truth = outcomes[chunk.first - whole.first :][: len(chunk.y)]
+            reveals, reported, of_baselines = self._timing.add(chunk, truth, self._task)
+            answers = self._driver.run(chunk, reveals, reported)
+            skip = self._skip(chunk)
+            self._task.add(truth, answers, of_baselines, skip)
+            if chunk.times is not None and skip < len(truth):
+                self._times.add(chunk.times.values[skip:])
+                self._dated = chunk.times.kind != "number"
+            if self.predictions is not None:
+                self.predictions.add(chunk, self._task.labels(truth).tolist(), answers)
+            self._rows += len(truth)
+            self._skipped += skip
 
-    @property
-    def rows(self) -> int:
-        return self._model_scores.rows
+    def _skip(self, chunk: Chunk) -> int:
+        """Count the chunk's rows that belong to the warm-up."""
+        if self._skipped < self._rows:
+            return 0
+        if self._warmup.seconds is None or chunk.times is None:
+            return min(self._warmup.rows - self._rows, len(chunk.y))
+        if not self._rows:
+            self._first_time = chunk.times.values[0]
+        warm = chunk.times.values >= self._first_time + self._warmup.seconds
+        return int(warm.argmax()) if warm.any() else len(warm)
 
-    def add(self, batch: Batch, y: NDArray[Any]) -> None:
-        truth = self._numbered(y.tolist())
-        early = min(max(self._delay - self.rows, 0), len(truth))  # rows after which nothing is due
-        due, self._held_back = np.split(np.concatenate([self._held_back, truth]), [len(y) - early])
-        if early:
-            self._run(batch.part(0, early), truth[:early], None)
-        if len(due):
-            self._run(batch.part(early, len(truth)), truth[early:], self._named(due))
-        for name, predictions in self._baselines.run(len(truth), due).items():
-            self._baseline_scores[name].add(truth, predictions)
+    def finish(self, drifts: tuple[int, ...], model: str) -> Result:
+        self._driver.finish(self._timing.finish(self._task))
+        times = np.maximum.accumulate(self._times.totals)
+        shared: Fields = {
+            "task": self._task.NAME,
+            "warmup": self._skipped,
+            "delay": self._timing.rows or 0,
+            "timing": self._timing.describe(),
+            "drifts": drifts,
+        }
 
-    def _run(self, batch: Batch, truth: NDArray[np.uint32], due: NDArray[Any] | None) -> None:
-        start = perf_counter()
-        answers = self._driver.run(batch, due)
-        self._seconds += perf_counter() - start
+        def result(fields: Fields, **more: Any) -> Result:
+            fields["curve_rows"] += self._skipped
+            return Result(**shared, **fields, **more, curve=next(iter(fields["curves"].values())))
 
-        numbers = self._numbered(answers.labels)
-        predictions = np.append(numbers.astype(np.int32), np.int32(-1))[answers.predictions]
-        self._model_scores.add(truth, predictions)
-        if answers.scores is None:
-            self._probability_scores = None
-        elif self._probability_scores is not None:
-            scores = np.zeros((len(truth), len(self._labels.values)))
-            scores[:, numbers] = answers.scores
-            self._probability_scores.add(truth, predictions, scores)
-
-    def _numbered(self, labels: list[Any]) -> NDArray[np.uint32]:
-        self._labels = self._labels.extended(labels)
-        return self._labels.numbered(labels)
-
-    def _named(self, numbers: NDArray[np.uint32]) -> NDArray[Any]:
-        return np.array(self._labels.values, dtype=object)[numbers]
-
-    def finish(self, drifts: tuple[int, ...]) -> Result:
-        self._driver.finish(self._named(self._held_back))
-        last_label = self._baseline_scores["last_label"]
-
-        def result(scores: LabelScores, **more: Any) -> Result:
-            return Result(**scores.summary(last_label), delay=self._delay, drifts=drifts, **more)
-
-        of_probabilities = {}
-        if self._probability_scores is not None and self.rows:
-            of_probabilities = self._probability_scores.summary(int(self._labels.order[-1]))
+        fields, baselines = self._task.summary()
         return result(
-            self._model_scores,
-            **of_probabilities,
-            rows_per_second=self.rows / self._seconds if self._seconds else None,
-            baselines={name: result(scores) for name, scores in self._baseline_scores.items()},
+            fields | self._driver.summary(self._skipped),
+            model=model,
+            rows_per_second=self._rows / self._driver.seconds if self._driver.seconds else None,
+            curve_times=(times.astype("datetime64[s]") if self._dated else times)
+            if len(times)
+            else None,
+            baselines={name: result(fields) for name, fields in baselines.items()},
         )

@@ -1,155 +1,194 @@
-"""Scores gathered chunk by chunk, in memory that does not grow with the rows.
+"""Scores of classes, gathered chunk by chunk in memory that does not grow with the rows.
 
 Classes are numbered by the evaluation's own table, and -1 stands for no prediction.
 """
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pydynnn import _core
+from pydynnn.evaluation.curves import Curve
+
 EXACT_AUC_ROWS = 250_000
 SMALLEST_PROBABILITY = 1e-15
 
-_FIRST_WINDOW = 100
-_MOST_WINDOWS = 500
 _CALIBRATION_BINS = 10
 _AUC_BINS = 1 << 14
-
-
-def _plus_counts(counts: NDArray[Any], numbers: NDArray[Any]) -> NDArray[Any]:
-    total = np.bincount(numbers, minlength=len(counts))
-    total[: len(counts)] += counts
-    return total
-
-
-def _padded(counts: NDArray[Any], size: int) -> NDArray[Any]:
-    return np.pad(counts, (0, size - len(counts)))
+_THRESHOLDS = 200
 
 
 class LabelScores:
-    """Scores of predicted labels. Without a given window, the curve's doubles as rows come."""
+    """Scores of predicted labels."""
 
     def __init__(self, window: int | None) -> None:
-        self.rows = 0
-        self._window = window or _FIRST_WINDOW
-        self._window_is_fixed = window is not None
-        self._true = self._predicted = self._right = np.zeros(0, np.int64)  # per class
-        self._right_per_window: list[int] = []
-
-    @property
-    def right(self) -> int:
-        return int(self._right.sum())
+        self.right = Curve(window)
+        self._pairs: Counter[int] = Counter()  # by true class, and prediction + 1
 
     def add(self, truth: NDArray[np.uint32], predictions: NDArray[np.int32]) -> None:
-        right = truth == predictions
-        self._true = _plus_counts(self._true, truth)
-        self._predicted = _plus_counts(self._predicted, predictions[predictions >= 0])
-        self._right = _plus_counts(self._right, truth[right])
-
-        filled = self.rows % self._window
-        windows = (filled + np.arange(len(truth))) // self._window
-        counts = np.bincount(windows[right], minlength=windows[-1] + 1).tolist()
-        if filled:
-            counts[0] += self._right_per_window.pop()
-        self._right_per_window += counts
-        self.rows += len(truth)
-        while not self._window_is_fixed and len(self._right_per_window) > _MOST_WINDOWS:
-            pairs = np.arange(0, len(self._right_per_window), 2)
-            self._right_per_window = np.add.reduceat(self._right_per_window, pairs).tolist()
-            self._window *= 2
-
-    def summary(self, last_label: "LabelScores") -> dict[str, Any]:
-        size = max(len(self._true), len(self._predicted))
-        true, predicted, right = (
-            _padded(counts, size).astype(float)
-            for counts in (self._true, self._predicted, self._right)
+        self.right.add(truth == predictions)
+        pairs, counts = np.unique(
+            truth << 16 | (predictions + 1).astype(np.uint32), return_counts=True
         )
+        self._pairs.update(dict(zip(pairs.tolist(), counts.tolist(), strict=True)))
+
+    def summary(self, labels: _core.Labels, last_label: "LabelScores") -> dict[str, Any]:
+        names, size = labels.values, len(labels.values)
+        pairs = np.fromiter(self._pairs, np.int64)
+        counts = np.fromiter(self._pairs.values(), np.int64)
+        rows, columns = pairs >> 16, (pairs & 0xFFFF) - 1
+        true = np.bincount(rows, counts, size)
+        predicted = np.bincount(columns + 1, counts, size + 1)[1:]
+        right = np.bincount(rows, counts * (rows == columns), size)
         occurs, named = true > 0, true + predicted > 0
-        ends = np.minimum(np.arange(1, len(self._right_per_window) + 1) * self._window, self.rows)
+        classes = [number for number in labels.order.tolist() if named[number]]
+
+        def by_class(hits: NDArray[Any], among: NDArray[Any]) -> dict[Any, float | None]:
+            return {names[n]: float(hits[n] / among[n]) if among[n] else None for n in classes}
+
+        confusion: dict[Any, dict[Any, int]] = {names[number]: {} for number in classes}
+        for row, column, count in np.c_[rows, columns, counts][pairs.argsort()].tolist():
+            if column >= 0:
+                confusion[names[row]][names[column]] = count
         return {
-            "rows": self.rows,
-            "accuracy": self.right / self.rows if self.rows else None,
+            "rows": self.right.rows,
+            "accuracy": self.right.mean,
             "balanced_accuracy": _mean(right[occurs] / true[occurs]),
             "macro_f1": _mean(2 * right[named] / (true + predicted)[named]),
-            "kappa": self._gain_over(float(true @ predicted) / max(self.rows, 1)),
-            "kappa_temporal": self._gain_over(last_label.right),
-            "curve_rows": ends,
-            "curve": np.array(self._right_per_window) / np.diff(ends, prepend=0),
+            "kappa": self._gain_over(float(true @ predicted) / max(self.right.rows, 1)),
+            "kappa_temporal": self._gain_over(last_label.right.totals.sum()),
+            "classes": tuple(confusion),
+            "support": {names[number]: int(true[number]) for number in classes},
+            "precision": by_class(right, predicted),
+            "recall": by_class(right, true),
+            "f1": by_class(2 * right, true + predicted),
+            "confusion": confusion,
         }
 
     def _gain_over(self, reference_right: float) -> float | None:
-        room = self.rows - reference_right
-        return (self.right - reference_right) / room if room > 0 else None
+        room = self.right.rows - reference_right
+        return float((self.right.totals.sum() - reference_right) / room) if room > 0 else None
 
 
-class ProbabilityScores:
-    """Log loss, calibration and, while there are at most two classes, AUC."""
+def log_losses(of_truth: NDArray[np.float64]) -> NDArray[np.float64]:
+    return -np.log(np.maximum(of_truth, SMALLEST_PROBABILITY))
+
+
+class Confidence:
+    """How often the top class is right, in ten equal ranges of its probability."""
 
     def __init__(self) -> None:
-        self._rows = 0
-        self._loss = 0.0
-        self._confidence_gap = np.zeros(_CALIBRATION_BINS)
-        self._exact: list[tuple[NDArray[np.uint32], NDArray[np.float64]]] = []
-        self._binned = np.zeros((2, _AUC_BINS), np.int64)  # [class][log odds of class 1]
-        self._two_classes = True
+        self._sums = np.zeros((3, _CALIBRATION_BINS))  # rows, probability, right
 
-    def add(
-        self, truth: NDArray[np.uint32], predictions: NDArray[np.int32], scores: NDArray[np.float64]
-    ) -> None:
-        self._rows += len(truth)
-        of_truth = scores[np.arange(len(truth)), truth]
-        self._loss -= float(np.log(np.maximum(of_truth, SMALLEST_PROBABILITY)).sum())
+    def add(self, confidence: NDArray[np.float64], right: NDArray[np.bool_]) -> None:
+        bins = np.clip((confidence * _CALIBRATION_BINS).astype(int), 0, _CALIBRATION_BINS - 1)
+        self._sums += [np.bincount(bins, w, _CALIBRATION_BINS) for w in (None, confidence, right)]
 
-        confidence = scores.max(axis=1)
-        bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
-        self._confidence_gap += np.bincount(
-            bins, confidence - (truth == predictions), _CALIBRATION_BINS
-        )
-
-        self._two_classes &= scores.shape[1] <= 2
-        if self._two_classes:
-            pair = np.zeros((len(truth), 2))
-            pair[:, : scores.shape[1]] = scores
-            pair[predictions < 0] = 0.5
-            self._exact.append((truth, pair))
-        if self._rows > EXACT_AUC_ROWS:
-            self._bin_exact_rows()
-
-    def _bin_exact_rows(self) -> None:
-        reach = -np.log(SMALLEST_PROBABILITY)
-        while self._exact:
-            truth, pair = self._exact.pop()
-            logs = np.log(np.maximum(pair, SMALLEST_PROBABILITY))
-            position = (logs[:, 1] - logs[:, 0] + reach) / (2 * reach)
-            bins = np.clip((position * _AUC_BINS).astype(int), 0, _AUC_BINS - 1)
-            np.add.at(self._binned, (truth, bins), 1)
-
-    def summary(self, positive: int) -> dict[str, Any]:
-        """`positive` is the number of the class that sorts last."""
-        binned = self._rows > EXACT_AUC_ROWS
-        auc = None
-        if self._two_classes and binned:
-            auc = _area(*self._binned)
-        elif self._two_classes:
-            truth, pair = (np.concatenate(parts) for parts in zip(*self._exact, strict=True))
-            levels, level = np.unique(pair[:, positive], return_inverse=True)
-            auc = _area(
-                np.bincount(level[truth != positive], minlength=len(levels)),
-                np.bincount(level[truth == positive], minlength=len(levels)),
-            )
+    def summary(self) -> dict[str, Any]:
+        rows, predicted, observed = self._sums
+        edges = np.arange(_CALIBRATION_BINS + 1) / _CALIBRATION_BINS
         return {
-            "log_loss": self._loss / self._rows,
-            "calibration_error": float(np.abs(self._confidence_gap).sum()) / self._rows,
-            "auc": auc,
-            "auc_binned": binned and auc is not None,
+            "calibration_error": float(np.abs(predicted - observed).sum() / rows.sum()),
+            "calibration": _calibration(edges[:-1], edges[1:], rows, predicted, observed),
         }
 
 
-def _area(negatives: NDArray[Any], positives: NDArray[Any]) -> float | None:
-    """Give the AUC from counts at rising scores. A tie counts half."""
-    pairs = float(negatives.sum()) * float(positives.sum())
-    return float(positives @ (np.cumsum(negatives) - negatives / 2)) / pairs if pairs else None
+class Ranking:
+    """Scores of the probabilities of two classes. Which is positive is known only at the end."""
+
+    def __init__(self, window: int | None) -> None:
+        self._rows = 0
+        self._exact: list[tuple[NDArray[np.uint32], NDArray[np.float64]]] = []
+        # By the log odds of class 1: the rows of each class, and the sums of their probabilities.
+        self._binned: NDArray[np.float64] | None = None
+        self._observed, self._predicted = Curve(window), Curve(window)  # both of class 1
+
+    def add(self, truth: NDArray[np.uint32], pair: NDArray[np.float64]) -> None:
+        self._rows += len(truth)
+        self._observed.add(truth)
+        self._predicted.add(pair[:, 1])
+        self._exact.append((truth, pair))
+        while self._rows > EXACT_AUC_ROWS and self._exact:
+            self._bin(*self._exact.pop())
+
+    def _bin(self, truth: NDArray[np.uint32], pair: NDArray[np.float64]) -> None:
+        if self._binned is None:
+            self._binned = np.zeros((4, _AUC_BINS))
+        reach, losses = -np.log(SMALLEST_PROBABILITY), log_losses(pair)
+        position = (losses[:, 0] - losses[:, 1] + reach) / (2 * reach)
+        bins = np.clip((position * _AUC_BINS).astype(int), 0, _AUC_BINS - 1)
+        for sums, values in zip(self._binned, (1.0 - truth, 1.0 * truth, *pair.T), strict=True):
+            np.add.at(sums, bins, values)
+
+    def _levels(self, positive: int) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        """Give rising probabilities of the positive class, and the rows of each class at each."""
+        if self._binned is not None:
+            binned = self._binned[:, self._binned[:2].any(axis=0)][:, :: 1 if positive else -1]
+            levels = binned[2 + positive] / (binned[0] + binned[1])
+            return levels, binned[1 - positive], binned[positive]
+        truth, pair = (np.concatenate(parts) for parts in zip(*self._exact, strict=True))
+        probabilities = pair[:, positive]
+        levels, rows = np.unique(probabilities, return_counts=True)
+        at_most = np.searchsorted(np.sort(probabilities[truth == positive]), levels, "right")
+        positives = np.diff(at_most, prepend=0)
+        return levels, rows - positives, positives
+
+    def curves(self, positive: int) -> dict[str, NDArray[np.float64]]:
+        means = {"observed": self._observed.means, "predicted": self._predicted.means}
+        return means if positive else {name: 1 - values for name, values in means.items()}
+
+    def summary(self, positive: int) -> dict[str, Any]:
+        levels, negatives, positives = self._levels(positive)
+        rows = negatives + positives
+        # Groups of equal size, since equal ranges would put nearly all of a rare class in one.
+        group = (np.cumsum(rows) - rows) * _CALIBRATION_BINS // rows.sum()
+        starts = np.flatnonzero(np.diff(group, prepend=-1))
+        sums = (np.add.reduceat(values, starts) for values in (rows, levels * rows, positives))
+        found: dict[str, Any] = {
+            "calibration": _calibration(levels[starts], np.maximum.reduceat(levels, starts), *sums)
+        }
+        pairs = float(negatives.sum()) * float(positives.sum())
+        if not pairs:
+            return found
+        hits, flagged = np.cumsum(positives[::-1]), np.cumsum(rows[::-1])
+        precision, recall = hits / flagged, hits / hits[-1]
+        shown = np.unique(np.searchsorted(recall, np.arange(1, _THRESHOLDS + 1) / _THRESHOLDS))
+        return found | {
+            # A tie counts half.
+            "auc": float(positives @ (np.cumsum(negatives) - negatives / 2)) / pairs,
+            "auc_binned": self._binned is not None,
+            "average_precision": float(precision @ positives[::-1] / hits[-1]),
+            "precision_recall": _records(
+                threshold=levels[::-1][shown],
+                flagged=flagged[shown] / flagged[-1],
+                precision=precision[shown],
+                recall=recall[shown],
+            ),
+        }
+
+
+def _calibration(
+    low: NDArray[Any],
+    high: NDArray[Any],
+    rows: NDArray[Any],
+    predicted: NDArray[Any],
+    observed: NDArray[Any],
+) -> tuple[dict[str, Any], ...]:
+    used = rows > 0
+    return _records(
+        low=low[used],
+        high=high[used],
+        rows=rows[used].astype(int),
+        predicted=predicted[used] / rows[used],
+        observed=observed[used] / rows[used],
+    )
+
+
+def _records(**columns: NDArray[Any]) -> tuple[dict[str, Any], ...]:
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return tuple(dict(zip(columns, row, strict=True)) for row in rows)
 
 
 def _mean(values: NDArray[Any]) -> float | None:

@@ -1,14 +1,57 @@
-"""Anything that `evaluate` takes as a stream, cut into chunks."""
+"""Anything that `evaluate` takes as a stream, cut into chunks with their times."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from itertools import islice
-from typing import Any
+from numbers import Integral
+from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn._inputs import Batch, as_batch, as_labels
-from pydynnn._rows import CHUNK_ROWS, Stream
+from pydynnn._rows import CHUNK_ROWS, Stream, column_part
+from pydynnn.evaluation import columns
+from pydynnn.evaluation.times import Seconds, as_seconds
+
+_ENOUGH_TO_JUDGE_ORDER = 100
+
+
+class Chunk(NamedTuple):
+    """Consecutive rows. `first` is the first one's place in the stream, and `offset` its place in
+    `container`, which is the user's own and holds only features."""
+
+    first: int
+    batch: Batch
+    y: NDArray[Any]
+    times: Seconds | None
+    label_times: Seconds | None
+    kept: dict[Hashable, Any]
+    container: Any
+    offset: int = 0
+
+    def part(self, start: int, stop: int) -> "Chunk":
+        return Chunk(
+            self.first + start,
+            self.batch.part(start, stop),
+            self.y[start:stop],
+            self.times and self.times.part(start, stop),
+            self.label_times and self.label_times.part(start, stop),
+            {name: column_part(kept, slice(start, stop)) for name, kept in self.kept.items()},
+            self.container,
+            self.offset + start,
+        )
+
+    def parts(self, rows: int) -> Iterator["Chunk"]:
+        if 0 < len(self.y) <= rows:
+            return iter([self])
+        size = len(self.y)
+        return (self.part(start, min(start + rows, size)) for start in range(0, size, rows))
+
+    def rows(self) -> list[Any]:
+        """Give the rows one by one, for a model of another library."""
+        own = columns.frame_rows(self.container, self.offset, self.offset + len(self.y))
+        return own or [self.batch.row(row) for row in range(len(self.y))]
 
 
 class Source:
@@ -16,19 +59,25 @@ class Source:
 
     Attributes
     ----------
-    whole : tuple or None
-        All rows and labels, where they are in memory already.
+    whole : Chunk or None
+        All the rows, where they are in memory already. They have been checked.
     replayable : bool
         Whether it can be read more than once.
     """
 
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
-        self.whole: tuple[Batch, NDArray[Any]] | None = None
+    def __init__(
+        self, stream: Any, time: Any = None, label_time: Any = None, keep: Sequence[Hashable] = ()
+    ) -> None:
+        self._stream, self._keep = stream, keep
+        self._time, self._label_time = _Clock("time", time), _Clock("label_time", label_time)
+        self._unseen: set[Hashable] = {*keep, self._label_time.column} - {None}
+        self.whole: Chunk | None = None
         self.replayable = not isinstance(stream, Iterator)
         is_pair = isinstance(stream, tuple | list) and len(stream) == 2
         if is_pair and (isinstance(stream, tuple) or hasattr(stream[0], "shape")):
-            self.whole = _checked(*stream)
+            X, y = stream
+            self.whole = self._chunk(0, list(X) if isinstance(X, Iterator) else X, y)
+            self._check_end(len(self.whole.y))
         elif (
             isinstance(stream, str | bytes)
             or hasattr(stream, "shape")
@@ -43,18 +92,137 @@ class Source:
     def drifts(self) -> tuple[int, ...]:
         return tuple(map(int, self._stream.drifts)) if isinstance(self._stream, Stream) else ()
 
-    def __iter__(self) -> Iterator[tuple[Batch, NDArray[Any]]]:
+    def __iter__(self) -> Iterator[Chunk]:
         if self.whole is not None:
-            batch, y = self.whole
-            for start in range(0, len(y), CHUNK_ROWS):
-                yield batch.part(start, start + CHUNK_ROWS), y[start : start + CHUNK_ROWS]
-        elif isinstance(self._stream, Stream):
-            yield from (_checked(X, y) for X, y in self._stream.chunks() if len(y))
-        else:
-            pairs = iter(self._stream)
-            # Rows are copied, since a generator may fill the same dict or array again.
-            while chunk := [(copy(x), y) for x, y in map(_pair, islice(pairs, CHUNK_ROWS))]:
-                yield _checked(*zip(*chunk, strict=True))
+            yield from self.whole.parts(CHUNK_ROWS)
+            return
+        rows = 0
+        for X, y in self._stream.chunks() if isinstance(self._stream, Stream) else self._paired():
+            if len(y):
+                yield self._chunk(rows, X, y)
+                rows += len(y)
+        self._check_end(rows)
+
+    def _paired(self) -> Iterator[Any]:
+        pairs = iter(self._stream)
+        # Rows are copied, since a generator may fill the same dict or array again.
+        while chunk := [(copy(x), y) for x, y in map(_pair, islice(pairs, CHUNK_ROWS))]:
+            yield zip(*chunk, strict=True)
+
+    def _chunk(self, first: int, X: Any, y: Any) -> Chunk:
+        times, label_times = self._time.of(X), self._label_time.of(X)
+        kept = {name: _kept_column(X, name) for name in self._keep}
+        if self._unseen:
+            loose = columns.names_of(X) is None
+            self._unseen = {n for n in self._unseen if loose and all(n not in x for x in X)}
+        if self._label_time.column is not None:
+            X = columns.without(X, self._label_time.column)
+        batch = as_batch(X)
+        y = as_labels(y, len(batch.rows))
+        times = times or self._time.between(first, first + len(y))
+        if times is not None:
+            _check_times(first, times)
+        if times is not None and self._label_time.given:
+            if label_times is None:
+                label_times = self._label_time.between(first, first + len(y))
+                assert label_times is not None
+                for name in _copies(X, label_times, times):
+                    X = columns.without(X, name)
+                    batch = as_batch(X)
+            _check_label_times(first, times, label_times)
+        return Chunk(first, batch, y, times, label_times, kept, X)
+
+    def _check_end(self, rows: int) -> None:
+        for name in self._unseen if rows else ():
+            raise ValueError(f"no row has the key {name!r}")
+        self._time.check_length(rows)
+        self._label_time.check_length(rows)
+
+
+class _Clock:
+    """`time` or `label_time`: None, a column's name, or an array with a time for each row."""
+
+    def __init__(self, name: str, given: Any) -> None:
+        self._name, self.given = name, given is not None
+        self.column = given if isinstance(given, str | Integral) else None
+        self._all = as_seconds(given, name) if self.given and self.column is None else None
+
+    def of(self, X: Any) -> Seconds | None:
+        """Give the times if they are a column."""
+        if self.column is None:
+            return None
+        is_feature = self.column in (columns.names_of(X) or ())
+        read = getattr(X, "times", None) if isinstance(X, tuple) else None
+        if read and self.column in read:
+            column = columns.column_of(X, self.column, self._name) if is_feature else None
+            return as_seconds(column if hasattr(column, "offsets") else read[self.column], "")
+        return as_seconds(columns.column_of(X, self.column, self._name), self._name)
+
+    def between(self, start: int, stop: int) -> Seconds | None:
+        """Give the times if they are an array."""
+        if self._all is not None and stop > len(self._all.values):
+            self.check_length(stop)
+        return self._all and self._all.part(start, stop)
+
+    def check_length(self, rows: int) -> None:
+        if self._all is not None and rows != len(self._all.values):
+            raise ValueError(
+                f"{self._name} has {len(self._all.values):,} times, but {rows:,} rows were read"
+            )
+
+
+def _kept_column(X: Any, name: Hashable) -> Any:
+    if isinstance(X, tuple) and name in getattr(X, "kept", ()):
+        return X.kept[name]  # type: ignore[attr-defined]
+    return np.fromiter(columns.cells(columns.column_of(X, name, "keep")), dtype=object)
+
+
+def _copies(X: Any, label_times: Seconds, times: Seconds) -> Iterator[Hashable]:
+    """Find the columns that an array of label times was taken from: they give the outcome away."""
+    wanted = label_times.values
+    known = np.flatnonzero(~np.isnan(wanted))
+    if not len(known) or np.array_equal(wanted, times.values):
+        return
+    names = columns.names_of(X)
+    if names is None:
+        sample = X[known[0]] if isinstance(X, Sequence) and not hasattr(X, "starts") else None
+        names = list(sample) if isinstance(sample, dict) else []
+    for name in names:
+        try:
+            found = as_seconds(columns.column_of(X, name, "label_time"), "").values
+        except (TypeError, ValueError):  # it holds no times
+            continue
+        if np.array_equal(found[known], wanted[known]):
+            yield name
+
+
+def _check_times(first: int, times: Seconds) -> None:
+    seconds = times.values
+    for row in np.flatnonzero(~np.isfinite(seconds))[:1]:
+        raise ValueError(f"row {first + row + 1:,} has no time, and a backtest needs every row's")
+    for start in range(0, len(seconds) - _ENOUGH_TO_JUDGE_ORDER + 1, CHUNK_ROWS):
+        block = seconds[start : start + CHUNK_ROWS]
+        lag = np.maximum.accumulate(block) - block
+        # Shuffled or reversed rows lag by half of their span, and jittered ones by very little.
+        if lag.any() and np.median(lag) > np.ptp(block) / 5:
+            row = start + int(lag.argmax())
+            raise ValueError(
+                f"the rows are not in time order: row {first + row + 1:,} is at "
+                f"{times.shown(row)}, after one at "
+                f"{times.shown(start + int(block[: row - start].argmax()))}; sort them by time"
+            )
+
+
+def _check_label_times(first: int, times: Seconds, label_times: Seconds) -> None:
+    if {times.kind, label_times.kind} == {"naive", "zoned"} and np.any(
+        label_times.values > -np.inf
+    ):
+        raise ValueError("one of time and label_time has a time zone, and the other has none")
+    for row in np.flatnonzero(label_times.values < times.values)[:1]:
+        raise ValueError(
+            f"the label of row {first + row + 1:,} comes at {label_times.shown(row)}, "
+            f"before the row itself at {times.shown(row)}"
+        )
 
 
 def _pair(item: Any) -> Any:
@@ -63,8 +231,3 @@ def _pair(item: Any) -> Any:
             "each item of a stream must be a pair (x, y); give X and y as a tuple (X, y)"
         )
     return item
-
-
-def _checked(X: Any, y: Any) -> tuple[Batch, NDArray[Any]]:
-    batch = as_batch(X)
-    return batch, as_labels(y, len(batch.rows))

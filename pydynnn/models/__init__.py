@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from pydynnn import _checks
 from pydynnn.models.base import Classifier, load
@@ -21,6 +22,15 @@ BY_NAME: dict[str, Callable[..., Classifier]] = {
     **{name: partial(NetworkClassifier, trainer=name) for name in NAMES},
 }
 
+REGRESSORS_BY_NAME: dict[str, Callable[..., Any]] = {}
+
+
+def maker(name: str, task: str = "classification") -> Callable[..., Any]:
+    """Give what makes the model of this name for the task."""
+    if task == "classification":
+        return BY_NAME[_checks.choice("the model", name, BY_NAME)]
+    return REGRESSORS_BY_NAME[_checks.choice("a model for regression", name, REGRESSORS_BY_NAME)]
+
 
 def by_name(name: str, *, seed: int | None = 0, max_waiting: int = 100_000) -> Classifier:
-    return BY_NAME[_checks.choice("the model", name, BY_NAME)](seed=seed, max_waiting=max_waiting)
+    return maker(name)(seed=seed, max_waiting=max_waiting)

@@ -1,5 +1,6 @@
 """Experiments: trainers on a sliding window, their tuning, and comparisons of learners."""
 
+from pydynnn.evaluation.refit import Refitted
 from pydynnn.study._compare.experiment import compare
 from pydynnn.study._compare.results import Comparison
 from pydynnn.study._swarm.experiment import run
@@ -7,4 +8,4 @@ from pydynnn.study._swarm.results import Results, Runs
 from pydynnn.study._swarm.scenario import Scenario
 from pydynnn.study._swarm.tuning import tune
 
-__all__ = ["Comparison", "Results", "Runs", "Scenario", "compare", "run", "tune"]
+__all__ = ["Comparison", "Refitted", "Results", "Runs", "Scenario", "compare", "run", "tune"]

@@ -11,7 +11,7 @@ from river import naive_bayes
 from sklearn import linear_model, metrics
 
 import pydynnn as dn
-from pydynnn.evaluation import scores
+from pydynnn.evaluation import curves, scores
 from tests.contract.rows import numeric
 
 
@@ -52,15 +52,63 @@ def test_scores_equal_scikit_learns(classes):
     }
     probabilities[0] = 0.5
     expected["auc"] = metrics.roc_auc_score(y, probabilities[:, 1]) if classes == 2 else None
+    if classes == 2:
+        expected["average_precision"] = metrics.average_precision_score(y, probabilities[:, 1])
     assert {name: getattr(result, name) for name in expected} == pytest.approx(expected, abs=1e-12)
     np.testing.assert_allclose(result.curve, right.reshape(-1, 100).mean(axis=1))
+    by_class = [
+        list(it.values()) for it in (result.precision, result.recall, result.f1, result.support)
+    ]
+    labels = list(range(classes))
+    np.testing.assert_allclose(
+        by_class, metrics.precision_recall_fscore_support(y, predictions, labels=labels)
+    )
+    assert np.array_equal(
+        result.confusion_matrix, metrics.confusion_matrix(y, predictions, labels=labels)
+    )
+
+    said, happened = (probabilities[:, 1], y) if classes == 2 else (confidence, right)
+    assert sum(group["rows"] for group in result.calibration) == 5000
+    for group in result.calibration:
+        inside = (group["low"] <= said) & (said <= group["high"])
+        means = [inside.sum(), said[inside].mean(), happened[inside].mean()]
+        assert [group["rows"], group["predicted"], group["observed"]] == pytest.approx(means)
+    assert len(result.precision_recall) == (200 if classes == 2 else 0)
+    for point in result.precision_recall:
+        flagged = said >= point["threshold"]
+        shares = [flagged.mean(), y[flagged].mean(), flagged[y == 1].mean()]
+        assert [point["flagged"], point["precision"], point["recall"]] == pytest.approx(shares)
+
+
+@pytest.mark.parametrize("exact_rows", [100, 250_000])
+@pytest.mark.parametrize("positive", [0, 1])
+def test_either_class_may_be_the_positive_one(positive, exact_rows, monkeypatch):
+    monkeypatch.setattr(scores, "EXACT_AUC_ROWS", exact_rows)
+    X, y = noisy(600, 2)
+    said, happened = answers(X, y, 2)[1][100:, positive], y[100:] == positive
+    result = dn.evaluate(dn.StreamClassifier(), (X, y), positive=positive, warmup=100)
+    expected = (
+        metrics.average_precision_score(happened, said),
+        metrics.roc_auc_score(happened, said),
+    )
+    assert (result.average_precision, result.auc) == pytest.approx(expected, abs=1e-3)
+    assert result.curves["observed"].mean() == pytest.approx(happened.mean())
+    assert result.curves["predicted"].mean() == pytest.approx(said.mean())
+
+
+def test_a_result_survives_json():
+    result = dn.evaluate(dn.StreamClassifier(), noisy(700, 2), time=np.arange(700).astype("M8[h]"))
+    again = dn.Result._from_dict(json.loads(json.dumps(result.to_dict(), allow_nan=False)))
+    assert again.to_dict() == result.to_dict()
+    assert (again.confusion, again.recall) == (result.confusion, result.recall)
+    assert np.array_equal(again.curve_times, result.curve_times)
 
 
 def test_a_long_run_bins_its_auc_and_widens_its_windows(monkeypatch):
     X, y = noisy(9050, 2)
     exact = dn.evaluate(dn.StreamClassifier(), (X, y), window=400)
     monkeypatch.setattr(scores, "EXACT_AUC_ROWS", 5000)
-    monkeypatch.setattr(scores, "_MOST_WINDOWS", 30)
+    monkeypatch.setattr(curves, "_MOST_WINDOWS", 30)
     binned = dn.evaluate(dn.StreamClassifier(), (X, y))
     assert (exact.auc_binned, binned.auc_binned) == (False, True)
     assert binned.auc == pytest.approx(exact.auc, abs=1e-4)

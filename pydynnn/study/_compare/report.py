@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from pydynnn import plot, stats
 from pydynnn._text import plot_label, write_csv
 from pydynnn.evaluation import Result
+from pydynnn.evaluation.result import SCORES, Score, merged_curve
 from pydynnn.study._compare.results import Comparison
 from pydynnn.study._report import Report
 
@@ -18,11 +19,11 @@ __all__ = ["write_comparison"]
 
 _ALPHA = 0.05
 _SHOWN = {
-    "accuracy": ("Accuracy", 4),
-    "balanced_accuracy": ("Balanced accuracy", 4),
-    "kappa_temporal": ("Temporal kappa: above 0 beats repeating the last label", 4),
-    "rows_per_second": ("Rows per second, with the other runs sharing the machine", 0),
+    "classification": ("accuracy", "log_loss", "balanced_accuracy", "kappa_temporal"),
+    "regression": ("rmse", "mae", "r2", "interval_coverage"),
 }
+_REMARKS = {"kappa_temporal": ": above 0 beats repeating the last label"}
+_CURVE_POINTS = 125
 
 
 def write_comparison(folder: Path, comparison: Comparison) -> None:
@@ -33,24 +34,41 @@ def write_comparison(folder: Path, comparison: Comparison) -> None:
     write_csv(folder / "recovery.csv", header, (record.values() for record in recovery))
 
     report = Report(folder, "Learners compared")
-    accuracy = comparison.scores()
+    first = next(iter(next(iter(comparison.results.values())).values()))[0]
+    means, score = comparison.scores(), comparison.score
     report.text(f"Test-then-train scores, as the mean of {records[-1]['seed'] + 1} seeds.")
-    for score, (caption, digits) in _SHOWN.items():
-        rows = zip(comparison.results, *comparison.scores(score).values(), strict=True)
-        report.table(["Stream", *accuracy], rows, caption, digits=digits)
-    if len(accuracy) > 1:
-        _add_tests(report, accuracy, len(comparison.results))
+    for name in dict.fromkeys([score, *_SHOWN[first.task]]):
+        shown, columns = SCORES[name], comparison.scores(name).values()
+        rows = zip(comparison.results, *(map(shown.text, each) for each in columns), strict=True)
+        report.table(["Stream", *means], rows, shown.heading + _REMARKS.get(name, ""))
+    speeds = zip(comparison.results, *comparison.scores("rows_per_second").values(), strict=True)
+    caption = "Rows per second, with the other runs sharing the machine"
+    report.table(["Stream", *means], speeds, caption, digits=0)
+    if len(means) > 1:
+        _add_tests(report, means, SCORES[score])
     if recovery:
-        _add_recovery(report, recovery, list(accuracy))
-    report.heading("Accuracy over time")
+        _add_recovery(report, recovery, list(means))
+    drawn = score if score in ("log_loss", "mae") else _SHOWN[first.task][0]
+    report.heading(f"{SCORES[drawn].heading} over time")
     for number, (stream, learners) in enumerate(comparison.results.items(), 1):
-        report.figure(_curves(stream, learners), f"curves-{number}", f"{stream}: mean of the seeds")
+        figure = _curves(stream, learners, drawn)
+        report.figure(figure, f"curves-{number}", f"{stream}: mean of the seeds")
     report.write()
 
 
-def _add_tests(report: Report, accuracy: dict[str, Any], streams: int) -> None:
-    report.heading("Rank tests on accuracy")
-    test, pairs = stats.friedman(accuracy), stats.wilcoxon_holm(accuracy)
+def _add_tests(report: Report, means: dict[str, Any], score: Score) -> None:
+    report.heading(f"Rank tests on {score.title}")
+    if lacking := [name for name, values in means.items() if np.isnan(values).any()]:
+        report.text(f"Left out, for having no {score.title} on some stream: {', '.join(lacking)}.")
+        means = {name: values for name, values in means.items() if name not in lacking}
+    if len(means) < 2:
+        return
+    streams, order = len(next(iter(means.values()))), {"lower_is_better": score.lower_is_better}
+    if score.task == "regression" and score.lower_is_better:
+        # Wilcoxon's test ranks differences, and each stream has a unit of its own.
+        scale = np.mean(list(means.values()), axis=0)
+        means = {name: values / np.where(scale, scale, 1) for name, values in means.items()}
+    test, pairs = stats.friedman(means, **order), stats.wilcoxon_holm(means)
     if math.isnan(test.p_value):
         report.text("Friedman's test needs at least three learners that do not all tie.")
     else:
@@ -59,7 +77,7 @@ def _add_tests(report: Report, accuracy: dict[str, Any], streams: int) -> None:
     needed = math.floor(math.log2(2 * len(pairs) / _ALPHA)) + 1
     if streams < needed:
         report.text(
-            f"Each stream is one observation. {len(accuracy)} learners need at least {needed} "
+            f"Each stream is one observation. {len(means)} learners need at least {needed} "
             f"streams before any pair can differ significantly, and this comparison has {streams}."
         )
     report.table(
@@ -68,8 +86,8 @@ def _add_tests(report: Report, accuracy: dict[str, Any], streams: int) -> None:
         "Wilcoxon's signed-rank test, with Holm's correction",
         digits=4,
     )
-    figure = Figure(figsize=(9, 1.6 + 0.4 * len(accuracy)), layout="constrained")
-    plot.critical_difference(accuracy, figure.subplots(), alpha=_ALPHA)
+    figure = Figure(figsize=(9, 1.6 + 0.4 * len(means)), layout="constrained")
+    plot.critical_difference(means, figure.subplots(), alpha=_ALPHA, **order)
     report.figure(figure, "critical-difference", "A bar joins learners that the test cannot part.")
 
 
@@ -94,14 +112,16 @@ def _recovered(counts: list[int | None]) -> str:
     return f"{rows} ({len(counts) - counts.count(None)} of {len(counts)})"
 
 
-def _curves(stream: str, learners: dict[str, list[Result]]) -> Figure:
+def _curves(stream: str, learners: dict[str, list[Result]], score: str) -> Figure:
     first = next(iter(learners.values()))[0]
-    # A function may give each seed another length: such curves cannot be averaged with the first.
-    curves = {
-        name: np.mean([result.curve for result in results if result.rows == first.rows], axis=0)
-        for name, results in learners.items()
-    }
+    curves = {}
+    for name, results in learners.items():
+        # A function may give each seed another length, and such curves cannot be averaged.
+        alike = [run for run in results if run.rows == first.rows and score in run.curves]
+        if alike:
+            curves[name] = np.mean([merged_curve(run, score, _CURVE_POINTS)[1] for run in alike], 0)
+    rows = merged_curve(first, score, _CURVE_POINTS)[0]
     figure = Figure(figsize=(10, 3.2), layout="constrained")
-    ax = plot.curves(first.curve_rows, curves, figure.subplots(), drifts=first.drifts)
+    ax = plot.curves(rows, curves, figure.subplots(), drifts=first.drifts, score=score)
     ax.set_title(plot_label(stream))
     return figure

@@ -1,0 +1,215 @@
+"""Drivers for other libraries' incremental models, which run in a Python loop."""
+
+from abc import abstractmethod
+from collections.abc import Hashable
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pydynnn import _core
+from pydynnn._inputs import as_number
+from pydynnn.evaluation.columns import is_missing
+from pydynnn.evaluation.drivers import Driver
+from pydynnn.evaluation.schedule import Reveals
+from pydynnn.evaluation.sources import Chunk, Source
+from pydynnn.evaluation.tasks import Answers, Classification, Task
+
+_NUMBERS: tuple[type, ...] = (bool, int, float, np.bool_, np.number)
+
+
+class _RowByRow(Driver):
+    """A classifier's answer is a dict of probabilities, and a regressor's a number or None."""
+
+    def __init__(self, model: Any, task: Task) -> None:
+        self._model = model
+        self._classes = task if isinstance(task, Classification) else None
+        self._waiting: dict[int, Any] = {}
+        self._has_probabilities = True
+
+    @abstractmethod
+    def _rows(self, chunk: Chunk) -> list[Any]:
+        """Give the rows in the form that the model takes."""
+
+    @abstractmethod
+    def _predict(self, x: Any) -> Any:
+        """A classifier without probabilities gives its label 1, and clears the flag."""
+
+    @abstractmethod
+    def _learn(self, x: Any, y: Any) -> None: ...
+
+    def run(self, chunk: Chunk, reveals: Reveals, reported: NDArray[np.bool_]) -> Answers:
+        began = perf_counter()
+        due = list(zip(reveals.keys.tolist(), reveals.y.tolist(), strict=True))
+        known = reveals.known(len(chunk.y)).tolist()
+        answers, learned = [], 0
+        for row, x in enumerate(self._rows(chunk)):
+            for key, y in due[learned : known[row]]:
+                self._learn(self._waiting.pop(key), y)
+            learned = known[row]
+            answers.append(self._predict(x))
+            if reported[row]:
+                self._waiting[chunk.first + row] = x
+        for key, y in due[learned:]:
+            self._learn(self._waiting.pop(key), y)
+        self.seconds += perf_counter() - began
+        if self._classes is None:
+            return Answers(np.array([answer or 0.0 for answer in answers], np.float64), None, [])
+        return self._gathered(answers, self._classes.table.values)
+
+    def _gathered(self, answers: list[dict[Any, float]], classes: list[Any]) -> Answers:
+        labels = list(dict.fromkeys(label for answer in answers for label in answer))
+        column = {label: index for index, label in enumerate(labels)}
+        predictions = np.full(len(answers), -1, np.int32)
+        scores = np.zeros((len(answers), len(labels)))
+        for row, answer in enumerate(answers):
+            if answer:
+                predictions[row] = column[max(answer, key=answer.__getitem__)]
+                scores[row, [column[label] for label in answer]] = list(answer.values())
+        usable = self._has_probabilities and np.isfinite(scores).all()
+        return Answers(predictions, scores if usable else None, like(labels, classes))
+
+    def finish(self, reveals: Reveals) -> None:
+        for key, y in zip(reveals.keys.tolist(), reveals.y.tolist(), strict=True):
+            self._learn(self._waiting.pop(key), y)
+
+
+def like(labels: list[Any], classes: list[Any]) -> list[Any]:
+    """Give a model's labels the type of the stream's, where they are equal as 1 and True are."""
+    kind: Any = type(classes[0])
+    converted = []
+    for label in labels:
+        if issubclass(kind, _NUMBERS) and isinstance(label, _NUMBERS) and kind(label) == label:
+            label = kind(label)
+        elif not isinstance(label, kind):
+            hint = ': if it predicts numbers, pass task="regression"' * isinstance(label, float)
+            raise TypeError(
+                f"the model answered {label!r}, but the labels are of type {kind.__name__}{hint}"
+            )
+        converted.append(label)
+    return converted
+
+
+class RiverStyle(_RowByRow):
+    """River's binary classifiers know only False and True. Once a model answers so, the stream's
+    two classes are translated both ways: the one that sorts last is True."""
+
+    _sides: dict[Any, bool] | None = None
+
+    def _rows(self, chunk: Chunk) -> list[Any]:
+        if self._sides is not None:
+            self._choose_sides()
+        return [as_dict(x) for x in chunk.rows()]
+
+    def _predict(self, x: Any) -> Any:
+        if self._classes is None:
+            return self._model.predict_one(x)
+        answer = self._ask(x)
+        if self._sides is None:
+            is_binary = answer and isinstance(next(iter(answer)), bool | np.bool_)
+            if not is_binary or isinstance(self._classes.table.values[0], bool):
+                return answer
+            self._sides = {}
+            self._choose_sides()
+        return {label: answer[side] for label, side in self._sides.items() if side in answer}
+
+    def _ask(self, x: Any) -> dict[Any, float]:
+        if self._has_probabilities:
+            try:
+                return dict(self._model.predict_proba_one(x))
+            except (AttributeError, NotImplementedError):
+                self._has_probabilities = False
+        label = self._model.predict_one(x)
+        return {} if label is None else {label: 1.0}
+
+    def _choose_sides(self) -> None:
+        assert self._classes is not None
+        assert self._sides is not None
+        classes = sorted(self._classes.table.values)
+        if len(classes) > 2:
+            raise ValueError(
+                f"this {type(self._model).__name__} tells only two classes apart, and the stream "
+                "has more: wrap it in river.multiclass.OneVsRestClassifier"
+            )
+        for place, label in enumerate(classes):
+            if label not in self._sides:
+                side = bool(place) if len(classes) == 2 else label == 1
+                self._sides[label] = not side if side in self._sides.values() else side
+        self._sides = dict(sorted(self._sides.items(), key=lambda item: item[1]))
+
+    def _learn(self, x: Any, y: Any) -> None:
+        self._model.learn_one(x, y if self._sides is None else self._sides[y])
+
+
+def as_dict(x: Any) -> dict[Hashable, Any]:
+    """River's way to say missing is an absent key; a NaN would poison its statistics."""
+    if isinstance(x, np.ndarray):
+        x = x.tolist()
+    items = x.items() if isinstance(x, dict) else enumerate(x)
+    return {
+        name: value
+        for name, value in items
+        if (value == value if type(value) in (float, int, str) else not is_missing(value))
+    }
+
+
+class SklearnStyle(_RowByRow):
+    """scikit-learn cannot take a new class, so it alone is told the set of classes beforehand."""
+
+    def __init__(self, model: Any, task: Task, source: Source) -> None:
+        super().__init__(model, task)
+        self._names: dict[Hashable, None] = {}
+        self._has_probabilities = hasattr(model, "predict_proba")
+        self._is_fitted = hasattr(model, "classes_") or hasattr(model, "n_features_in_")
+        if self._classes is None:
+            return
+        if not source.replayable:
+            raise ValueError("a scikit-learn classifier needs a stream that can be read twice")
+        labels = _core.Labels()
+        for chunk in source:
+            labels = labels.extended(chunk.y.tolist())
+        self._all_classes = sorted(labels.values)
+
+    def _rows(self, chunk: Chunk) -> list[Any]:
+        if hasattr(chunk.container, "tocsr"):
+            matrix = chunk.container.tocsr()[chunk.offset : chunk.offset + len(chunk.y)]
+            return [matrix[row : row + 1] for row in range(len(chunk.y))]
+        return [self._numbers(x) for x in chunk.rows()]
+
+    def _numbers(self, x: Any) -> NDArray[np.float64]:
+        if isinstance(x, np.ndarray):
+            return np.array([x], np.float64)
+        if not isinstance(x, dict):
+            return np.array([[_number(value, name) for name, value in enumerate(x)]])
+        self._names = self._names or dict.fromkeys(x)
+        for name in x.keys() - self._names.keys():
+            raise ValueError(f"scikit-learn cannot take {name!r}, which the first row lacks")
+        return np.array([[_number(x.get(name), name) for name in self._names]])
+
+    def _predict(self, x: Any) -> Any:
+        if self._classes is None:
+            return self._model.predict(x)[0] if self._is_fitted else None
+        if not self._is_fitted:
+            return {}
+        if self._has_probabilities:
+            return dict(zip(self._model.classes_, self._model.predict_proba(x)[0], strict=True))
+        return {self._model.predict(x)[0]: 1.0}
+
+    def _learn(self, x: Any, y: Any) -> None:
+        if self._classes is None:
+            self._model.partial_fit(x, [y])
+        else:
+            classes = getattr(self._model, "classes_", self._all_classes)
+            self._model.partial_fit(x, [y], classes=classes)
+        self._is_fitted = True
+
+
+def _number(value: Any, name: Hashable) -> float:
+    try:
+        return float(value) if isinstance(value, str) else as_number(value, name)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"a scikit-learn model takes only numbers, but feature {name!r} holds "
+            f"{repr(value)[:60]}: encode it, or wrap the model in pydynnn.study.Refitted"
+        ) from None

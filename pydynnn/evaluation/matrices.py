@@ -1,0 +1,137 @@
+"""Rows of any kind as the matrix that a batch learner takes."""
+
+import datetime
+import re
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pydynnn._inputs import as_number
+from pydynnn._rows import Timestamp
+from pydynnn.evaluation.foreign import as_dict
+from pydynnn.evaluation.sources import Chunk
+
+_WORD = re.compile(r"\w+")
+_EPOCH = datetime.datetime(1970, 1, 1)
+_MOST_DENSE = 1000
+_MOST_TOKENS = {True: 5000, False: 300}  # by whether the learner takes a sparse matrix
+_FEWEST_ROWS = 3  # that a token or a category needs to get a column or a code
+
+NUMBER, CATEGORY, TOKEN = range(3)
+_CELL = np.dtype([("key", np.int64), ("value", np.float64)])
+
+
+def packed_rows(chunk: Chunk) -> list[bytes]:
+    """Pack each row into bytes, as cells of a key and a value.
+
+    A key holds a hash of the feature's name and the cell's kind, so nothing grows with the names
+    and the values that the stream has shown.
+    """
+    return [np.array(list(_cells(as_dict(x))), _CELL).tobytes() for x in chunk.rows()]
+
+
+def _hash(*parts: Hashable) -> int:
+    return crc32(repr(parts).encode("utf-8", "surrogatepass"))
+
+
+def _cells(row: Mapping[Hashable, Any], *path: Hashable) -> Iterator[tuple[int, float]]:
+    for name, value in row.items():
+        feature = _hash(*path, name)
+        if isinstance(value, str):
+            yield feature << 2 | CATEGORY, _hash(feature, value)
+            if len(words := _WORD.findall(value.lower())) > 1:
+                yield from ((_hash(feature, "word", word) << 2 | TOKEN, 1) for word in words)
+        elif isinstance(value, Mapping):
+            yield from _cells(as_dict(dict(value)), *path, name)
+        elif isinstance(value, list | tuple | set | frozenset | np.ndarray):
+            yield from ((_hash(feature, str(tag)) << 2 | TOKEN, 1) for tag in value)
+        elif np.isfinite(number := as_number(value, name)):
+            yield feature << 2 | NUMBER, number
+            if isinstance(value, Timestamp | datetime.date | np.datetime64):
+                if not isinstance(value, datetime.datetime):
+                    offset = getattr(value, "offset", None) or 0
+                    value = _EPOCH + datetime.timedelta(seconds=number + offset)
+                for part, count in enumerate((value.hour, value.weekday(), value.month)):
+                    yield _hash(feature, part) << 2 | NUMBER, count
+
+
+class _Cells(NamedTuple):
+    rows: NDArray[np.int64]
+    keys: NDArray[np.int64]
+    values: NDArray[np.float64]
+
+
+class Design:
+    """The columns that the training rows call for. Nothing here looks at a label.
+
+    Attributes
+    ----------
+    categorical : list of int
+        The columns that hold categories' codes.
+    """
+
+    def __init__(self, rows: list[bytes], estimator: Any, takes_categories: bool) -> None:
+        from sklearn.utils import get_tags
+
+        tags = get_tags(estimator).input_tags
+        self._takes_categories, self._takes_sparse = takes_categories, tags.sparse
+        _, keys, values = self._unpacked(rows)
+        kinds = keys & 3
+        self._dense = _commonest(keys[kinds != TOKEN], _MOST_DENSE, 1)
+        # Numbers past the dense ones are sparse data, in which an absent key is 0.
+        others = keys[(kinds != CATEGORY) & (_places(self._dense, keys) < 0)]
+        self._tokens = _commonest(others, _MOST_TOKENS[tags.sparse], _FEWEST_ROWS)
+        self.categorical = np.flatnonzero(self._dense & 3 == CATEGORY).tolist()
+        self._codes = {
+            column: _commonest(values[keys == self._dense[column]], 1 << 16, _FEWEST_ROWS)
+            for column in self.categorical
+        }
+        self._fill = np.full(len(self._dense), np.nan)
+        if not tags.allow_nan:
+            places = _places(self._dense, keys)
+            counts, sums = (np.bincount(places + 1, w)[1:] for w in (None, values))
+            self._fill = sums / counts
+
+    def _unpacked(self, rows: list[bytes]) -> _Cells:
+        cells = np.frombuffer(b"".join(rows), _CELL)
+        keys, values = cells["key"].copy(), cells["value"].copy()
+        if not self._takes_categories:
+            category = keys & 3 == CATEGORY
+            keys[category], values[category] = values[category].astype(np.int64) << 2 | TOKEN, 1
+        sizes = np.fromiter(map(len, rows), np.int64) // _CELL.itemsize
+        return _Cells(np.repeat(np.arange(len(rows)), sizes), keys, values)
+
+    def matrix(self, rows: list[bytes]) -> Any:
+        from scipy import sparse  # slow to load, and no other evaluation needs it
+
+        row, keys, values = self._unpacked(rows)
+        dense = np.tile(self._fill, (len(rows), 1))
+        used = (places := _places(self._dense, keys)) >= 0
+        dense[row[used], places[used]] = values[used]
+        for column, known in self._codes.items():
+            codes = _places(known, dense[:, column])
+            dense[:, column] = np.where(codes < 0, np.nan, codes)
+        if not len(self._tokens):
+            return dense if dense.shape[1] else np.zeros((len(rows), 1))
+        used = (places := _places(self._tokens, keys)) >= 0
+        shape = len(rows), len(self._tokens)
+        tokens = sparse.csr_matrix((values[used], (row[used], places[used])), shape)
+        if self._takes_sparse:
+            return sparse.hstack([sparse.csr_matrix(dense), tokens], format="csr")
+        return np.hstack([dense, tokens.toarray()])
+
+
+def _commonest(keys: NDArray[Any], most: int, fewest_rows: int) -> NDArray[Any]:
+    """Give up to `most` of the keys, sorted."""
+    distinct, counts = np.unique(keys, return_counts=True)
+    best = np.argsort(-counts, kind="stable")[:most]
+    return np.sort(distinct[best[counts[best] >= fewest_rows]])
+
+
+def _places(known: NDArray[Any], keys: NDArray[Any]) -> NDArray[np.int64]:
+    """Give each key's place among the sorted `known`, or -1."""
+    places = np.searchsorted(known, keys)
+    return np.where(np.append(known, -1)[places] == keys, places, -1)

@@ -1,0 +1,53 @@
+"""Which task a model serves, and which driver can feed it."""
+
+import sys
+from typing import Any
+
+from pydynnn import _checks, _core
+from pydynnn.evaluation.refit import Refitted, is_batch_learner
+from pydynnn.models import Classifier
+
+TASKS = ("classification", "regression")
+
+
+def style_of(model: Any) -> str:
+    """Give "native", "river", "sklearn" or "refitted", or refuse the model."""
+    if isinstance(model, type):
+        raise TypeError(f"pass a model such as {model.__name__}(), not its class")
+    if isinstance(model, _core.Model):
+        return "native"
+    if isinstance(model, Refitted):
+        return "refitted"
+    if hasattr(model, "predict_one") and hasattr(model, "learn_one"):
+        return "river"
+    if hasattr(model, "predict") and hasattr(model, "partial_fit"):
+        return "sklearn"
+    hint = "; pydynnn.study.Refitted(model) refits it on a schedule" * is_batch_learner(model)
+    raise TypeError(
+        f"a {type(model).__name__} cannot learn from a stream: "
+        f"it has neither predict_one and learn_one nor predict and partial_fit{hint}"
+    )
+
+
+def task_of(model: Any, given: str | None = None) -> str:
+    """Give the model's task. One of no known library classifies, unless told."""
+    own = own_task(model)
+    if given is not None and own not in (None, _checks.choice("task", given, TASKS)):
+        raise ValueError(f"the task is {given}, but a {type(model).__name__} is for {own}")
+    return own or given or "classification"
+
+
+def own_task(model: Any) -> str | None:
+    """Give the task that the model's library says it is for, or None if none does."""
+    if isinstance(model, Refitted):
+        model = model.estimator
+    if isinstance(model, _core.Model):
+        return "classification" if isinstance(model, Classifier) else "regression"
+    # A library that was never imported cannot have made the model.
+    if (river := sys.modules.get("river.base")) and isinstance(model, river.Estimator):
+        kinds = isinstance(model, river.Classifier), isinstance(model, river.Regressor)
+    elif (sklearn := sys.modules.get("sklearn.base")) and isinstance(model, sklearn.BaseEstimator):
+        kinds = sklearn.is_classifier(model), sklearn.is_regressor(model)
+    else:
+        return None
+    return TASKS[kinds.index(True)] if sum(kinds) == 1 else None

@@ -1,0 +1,169 @@
+"""A batch learner that is fitted again on a schedule, which is what most services run today."""
+
+import inspect
+from dataclasses import KW_ONLY, dataclass
+from datetime import timedelta
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pydynnn import _checks
+from pydynnn.evaluation.drivers import Driver
+from pydynnn.evaluation.foreign import like
+from pydynnn.evaluation.matrices import Design, packed_rows
+from pydynnn.evaluation.schedule import Reveals
+from pydynnn.evaluation.sources import Chunk
+from pydynnn.evaluation.tasks import Answers, Classification, Task
+from pydynnn.evaluation.times import as_span
+
+__all__ = ["Refitted"]
+
+_FEWEST_LABELS = 50
+
+
+@dataclass(frozen=True)
+class Refitted:
+    """A batch learner for `evaluate` and `compare`, fitted afresh on the labels known so far.
+
+    It gets numbers as they are, time stamps as seconds, hour, weekday and month, and text as word
+    counts. LightGBM gets categories as its own categorical features, and others get them one-hot.
+    Missing values are filled with the mean for a learner that cannot take them.
+
+    Parameters
+    ----------
+    estimator
+        A scikit-learn estimator, such as ``lightgbm.LGBMClassifier()``. Each fit uses a clone.
+    every : int or timedelta
+        Fit again after this many new labels, or after this long. Under a count, it is also fitted
+        whenever the labels have grown by a tenth, so that it does not start with a handicap.
+    window : int
+        Fit on at most this many of the latest labelled rows.
+
+    Examples
+    --------
+    >>> import pydynnn as dn
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> nightly = Refitted(DecisionTreeClassifier(max_depth=4), every=500)
+    >>> dn.evaluate(nightly, dn.streams.SEA(rows=2000), warmup=500).accuracy > 0.75
+    True
+    """
+
+    estimator: Any
+    _: KW_ONLY
+    every: int | timedelta = 2000
+    window: int = 100_000
+
+    def __post_init__(self) -> None:
+        if isinstance(self.estimator, type) or not is_batch_learner(self.estimator):
+            raise TypeError(
+                f"Refitted needs an estimator with fit and predict, not {self.estimator!r}"
+            )
+        if not any(as_span("every", self.every)):
+            raise ValueError(f"every must be above 0, not {self.every!r}")
+        _checks.whole("window", self.window, _FEWEST_LABELS)
+
+
+def is_batch_learner(model: Any) -> bool:
+    return all(hasattr(model, name) for name in ("fit", "predict", "get_params"))
+
+
+class Refitting(Driver):
+    """Between two fits the model is constant, so those rows are predicted in one call."""
+
+    def __init__(self, refitted: Refitted, task: Task, has_times: bool) -> None:
+        self._refitted, self._every = refitted, as_span("every", refitted.every)
+        if self._every.seconds is not None and not has_times:
+            raise ValueError("refitting after a duration needs each row's time")
+        self._classes = task if isinstance(task, Classification) else None
+        self._waiting: dict[int, Any] = {}
+        self._rows: list[Any] = []  # with `_y`, the labelled rows in the order of their labels
+        self._y: list[Any] = []
+        self._labels = self._labels_at_fit = 0
+        self._next_time: float | None = None
+        self._model: Any = None
+        self._design: Any = None
+        self._fitted_classes: list[Any] = []
+
+    def run(self, chunk: Chunk, reveals: Reveals, reported: NDArray[np.bool_]) -> Answers:
+        began = perf_counter()
+        rows = packed_rows(chunk)
+        for row in np.flatnonzero(reported).tolist():
+            self._waiting[chunk.first + row] = rows[row]
+        known, before = reveals.known(len(rows)), self._labels
+        classes = [] if self._classes is None else list(self._classes.table.values)
+        answers = Answers(
+            np.zeros(len(rows)) if self._classes is None else np.full(len(rows), -1, np.int32),
+            np.zeros((len(rows), len(classes))) if self._has_probabilities() else None,
+            classes,
+        )
+        start = 0
+        while start < len(rows):
+            stop = self._next_fit(chunk, before + known, start)
+            if stop > start and self._design is not None:
+                self._predict(rows[start:stop], answers, slice(start, stop))
+            if stop < len(rows):
+                self._learn(reveals, self._labels - before, known[stop])
+                self._fit(None if chunk.times is None else chunk.times.values[stop])
+            start = stop
+        self._learn(reveals, self._labels - before, len(reveals.y))
+        self.seconds += perf_counter() - began
+        return answers
+
+    def finish(self, reveals: Reveals) -> None:
+        """The fitted clones are not handed back, so a last fit would serve nobody."""
+
+    def _has_probabilities(self) -> bool:
+        return self._classes is not None and hasattr(self._refitted.estimator, "predict_proba")
+
+    def _next_fit(self, chunk: Chunk, labels: NDArray[np.int64], start: int) -> int:
+        """Give the first row from `start` before which a fit is due, or the chunk's length."""
+        if not self._labels_at_fit:
+            due = labels[start:] >= _FEWEST_LABELS
+        elif chunk.times is not None and self._next_time is not None:
+            due = (chunk.times.values[start:] >= self._next_time) & (
+                labels[start:] > self._labels_at_fit
+            )
+        else:
+            step = min(self._every.rows, max(self._labels_at_fit // 10, _FEWEST_LABELS))
+            due = labels[start:] >= self._labels_at_fit + step
+        return start + int(due.argmax()) if due.any() else len(labels)
+
+    def _learn(self, reveals: Reveals, start: int, stop: int) -> None:
+        self._rows += map(self._waiting.pop, reveals.keys[start:stop].tolist())
+        self._y += reveals.y[start:stop].tolist()
+        self._labels += stop - start
+        del self._rows[: -self._refitted.window], self._y[: -self._refitted.window]
+
+    def _fit(self, now: float | None) -> None:
+        from sklearn.base import clone
+
+        self._labels_at_fit = self._labels
+        if self._every.seconds is not None and now is not None:
+            # On a grid, as a nightly job is, and not drifting later with each fit.
+            self._next_time = (now // self._every.seconds + 1) * self._every.seconds
+        self._model = clone(self._refitted.estimator)
+        takes_categories = "categorical_feature" in inspect.signature(self._model.fit).parameters
+        self._design = Design(self._rows, self._model, takes_categories)
+        y = np.array(self._y, dtype=np.float64 if self._classes is None else object)
+        if self._classes is not None:
+            classes, y = np.unique(y, return_inverse=True)
+            self._fitted_classes = classes.tolist()
+            if len(classes) == 1:  # which most learners refuse
+                return
+        options = {"categorical_feature": self._design.categorical} if takes_categories else {}
+        self._model.fit(self._design.matrix(self._rows), y, **options)
+
+    def _predict(self, rows: list[Any], answers: Answers, where: slice) -> None:
+        X = self._design.matrix(rows)
+        if self._classes is None:
+            answers.predictions[where] = self._model.predict(X)
+            return
+        columns = self._classes.table.numbered(like(self._fitted_classes, answers.labels))
+        if answers.scores is not None:
+            scores = self._model.predict_proba(X) if len(columns) > 1 else np.ones((len(rows), 1))
+            answers.scores[where, columns] = scores
+            answers.predictions[where] = columns[scores.argmax(axis=1)]
+        else:
+            answers.predictions[where] = columns[self._model.predict(X) if len(columns) > 1 else 0]

@@ -1,0 +1,279 @@
+"""What the report says, from top to bottom."""
+
+import os
+from collections.abc import Iterator
+from heapq import nlargest
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from pydynnn import _core, plot
+from pydynnn.evaluation.report import figures
+from pydynnn.evaluation.report.page import section, short, table, tag, write_page
+from pydynnn.evaluation.result import SCORES, Result, score_table
+
+_MOST_CLASSES = 30
+_MOST_IN_MATRIX = 12
+_MOST_DRIFTS = 12
+_RECALLS = (0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
+_CARDS = (
+    *("log_loss", "accuracy", "auc", "average_precision", "macro_f1"),
+    *("rmse", "mae", "r2", "interval_coverage"),
+)
+_BASELINES = {
+    "classification": "Majority always gives the commonest label so far, and the classes' shares "
+    "so far as its probabilities. Last label repeats the latest label that is known.",
+    "regression": "Mean gives the mean of the targets so far. Last target repeats the latest "
+    "target that is known.",
+}
+
+
+def write_report(result: Result, path: str | os.PathLike[str], title: str) -> None:
+    body = _sections(result) if result.rows else [tag("p", "No row was scored.", kind="caution")]
+    speed = f", at {result.rows_per_second:,.0f} rows a second" if result.rows_per_second else ""
+    origin = f"{short(result.model, 400)}, evaluated by pydynnn {_core.VERSION}{speed}."
+    write_page(path, title, tag("p", _protocol(result)), *body, tag("footer", tag("p", origin)))
+
+
+def _sections(result: Result) -> Iterator[Element | None]:
+    yield tag("p", _verdict(result), kind="lead")
+    if result.log_loss is not None and not result.warmup:
+        yield tag(
+            "p",
+            "The scores include the first rows, which the model answered before it knew the "
+            "classes. Each of those adds 34.5 to the total log loss. A warm-up leaves them out.",
+            kind="caution",
+        )
+    scores = score_table(result)
+    shown = [name for name in _CARDS if name in scores][:4]
+    yield tag("div", *(_card(result, name) for name in shown), kind="cards")
+    yield _over_time(result)
+    if result.sample is None:
+        yield _scores(result)
+    else:
+        yield tag("div", _scores(result), _targets(result), kind="pair halves")
+    if result.calibration:
+        yield _calibration(result)
+    if result.precision_recall:
+        yield _precision_recall(result)
+    if result.classes:
+        yield _classes(result)
+    yield _drift(result)
+
+
+def _protocol(result: Result) -> str:
+    text = f"{result.rows:,} rows scored"
+    if result.warmup:
+        text += f" after a warm-up of {result.warmup:,}"
+    if result.rows and (end := figures.when(result, result.warmup + result.rows)):
+        text += f", up to {end}"
+    return f"{text}; {short(result.timing, 200)}. Each row was predicted before its label was seen."
+
+
+def _best_baseline(result: Result, name: str) -> tuple[str, float] | None:
+    values = {key.replace("_", " "): getattr(it, name) for key, it in result.baselines.items()}
+    known = [(key, value) for key, value in values.items() if value is not None]
+    choose = min if SCORES[name].lower_is_better else max
+    return choose(known, key=lambda item: item[1], default=None)
+
+
+def _verdict(result: Result) -> str:
+    name = next((it for it in ("rmse", "log_loss") if getattr(result, it) is not None), "accuracy")
+    value, best = getattr(result, name), _best_baseline(result, name)
+    if value is None or best is None:
+        return "The model's predictions could not be scored."
+    score, (baseline, other) = SCORES[name], best
+    text = f"The model's {score.title} is {score.text(value)}"
+    if score.lower_is_better and other > 0:
+        gap = f"{abs(1 - value / other):.1%}".replace("%", "\N{NO-BREAK SPACE}%")
+        text += f", which is {gap} {'below' if value <= other else 'above'}"
+    else:
+        text += ", against"
+    return f"{text} the {score.text(other)} of the best simple rule, \u201c{baseline}\u201d."
+
+
+def _card(result: Result, name: str) -> Element:
+    score, value = SCORES[name], getattr(result, name)
+    remark, kind = "", ""
+    if (best := _best_baseline(result, name)) and value is not None:
+        remark = f"{best[0]}: {score.text(best[1])}"
+        if value != best[1]:
+            kind = "good" if (value < best[1]) == score.lower_is_better else "bad"
+            remark = f"{'better' if kind == 'good' else 'worse'} than {remark}"
+    elif name == "interval_coverage":
+        remark = f"aim: {score.text(result.nominal_coverage)}"
+    elif name in ("auc", "average_precision"):
+        chance = 0.5 if name == "auc" else result.support[result.positive] / result.rows
+        remark = f"chance: {score.text(chance)}"
+    parts = tag("span", score.heading), tag("b", score.text(value)), tag("small", remark, kind=kind)
+    return tag("div", *parts, kind="card")
+
+
+def _over_time(result: Result) -> Element:
+    wanted = ("log_loss", "accuracy", "rmse", "observed", "interval_coverage", "interval_width")
+    panels = [name for name in wanted if name in result.curves]
+    return section(
+        "Scores over time",
+        "Each point covers the rows since the one before. A period in which the model falls behind "
+        "a baseline is one in which it could not be trusted.",
+        figures.over_time(result, panels),
+    )
+
+
+def _scores(result: Result) -> Element:
+    rows = []
+    for name, values in score_table(result).items():
+        score, known = SCORES[name], [value for value in values if value is not None]
+        best = (min if score.lower_is_better else max)(known) if len(known) > 1 else np.nan
+        cells = (tag("td", score.text(value), kind="best" * (value == best)) for value in values)
+        rows.append([score.heading, *cells])
+    names = (name.replace("_", " ").capitalize() for name in result.baselines)
+    return section(
+        "Against the baselines",
+        f"The baselines use no features, and wait for labels too. {_BASELINES[result.task]}",
+        table(["Score", "Model", *names], rows),
+    )
+
+
+def _targets(result: Result) -> Element:
+    return section(
+        "Targets against predictions",
+        "These rows are from all over the stream. A perfect model would put them on the diagonal.",
+        figures.square(plot.calibration, result, "Targets against predictions"),
+    )
+
+
+def _calibration(result: Result) -> Element:
+    subject = "the predicted class" if result.positive is None else _quoted(result.positive)
+    rows = (
+        [
+            f"{group['low']:.3f} to {group['high']:.3f}",
+            f"{group['rows']:,}",
+            f"{group['predicted']:.3f}",
+            f"{group['observed']:.3f}",
+        ]
+        for group in result.calibration
+    )
+    return section(
+        "Calibration",
+        f"Rows are grouped by the probability given to {subject}. Where the points lie on the "
+        "diagonal, that probability can be taken at its word. The bars are 95 % intervals.",
+        tag(
+            "div",
+            figures.square(plot.calibration, result, "Observed against predicted rates"),
+            table(["Probability", "Rows", "Predicted", "Observed"], rows),
+            kind="pair",
+        ),
+    )
+
+
+def _precision_recall(result: Result) -> Element:
+    points = result.precision_recall
+    places = np.unique(np.searchsorted([point["recall"] for point in points], _RECALLS))
+    rows = (
+        [
+            f"{points[place]['threshold']:.4g}",
+            *(f"{points[place][name]:.3f}" for name in ("flagged", "precision", "recall")),
+        ]
+        for place in places
+    )
+    return section(
+        "Precision against recall",
+        f"Flag a row when its probability of {_quoted(result.positive)} reaches a threshold. "
+        "Precision is the share of flagged rows that are of that class, and recall the share of "
+        "the class that is flagged. The dotted line is chance.",
+        tag(
+            "div",
+            figures.square(plot.precision_recall, result, "Precision against recall"),
+            table(["Threshold", "Share flagged", "Precision", "Recall"], rows),
+            kind="pair",
+        ),
+    )
+
+
+def _classes(result: Result) -> Element:
+    def commonest(most: int) -> list[Any]:
+        return sorted(nlargest(most, result.classes, key=result.support.__getitem__))
+
+    text = SCORES["accuracy"].text
+    scores = result.precision, result.recall, result.f1
+    rows = (
+        [short(label), f"{result.support[label]:,}", *(text(score[label]) for score in scores)]
+        for label in commonest(_MOST_CLASSES)
+    )
+    shown = commonest(_MOST_IN_MATRIX)
+    matrix = table(
+        ["True \N{DOWNWARDS ARROW} predicted \N{RIGHTWARDS ARROW}", *(short(c, 20) for c in shown)],
+        ([short(true, 30), *(_confusion(result, true, said) for said in shown)] for true in shown),
+        "matrix",
+    )
+    purpose = (
+        "These count the likeliest class of each row. In the confusion matrix, a cell's shade is "
+        "its share of the true class."
+    )
+    if len(shown) < len(result.classes):
+        purpose += f" Only the commonest of the {len(result.classes):,} classes are shown."
+    by_class = table(["Class", "Rows", "Precision", "Recall", "F1"], rows)
+    layout = "pair" if len(shown) <= 4 else "stack"
+    return section("Classes", purpose, tag("div", by_class, matrix, kind=layout))
+
+
+def _confusion(result: Result, true: Any, predicted: Any) -> Element:
+    count = result.confusion[true].get(predicted, 0)
+    shade = _shade(0.6 * count / max(result.support[true], 1), warm=true != predicted)
+    return tag("td", f"{count:,}", style=shade)
+
+
+def _drift(result: Result) -> Element:
+    def listed(rows: tuple[int, ...]) -> str:
+        dates = (figures.when(result, row) for row in rows[:_MOST_DRIFTS])
+        texts = [f"{r:,} ({d})" if d else f"{r:,}" for r, d in zip(rows, dates, strict=False)]
+        more = len(rows) - len(texts)
+        return (
+            ("rows " if len(rows) > 1 else "row ")
+            + "; ".join(texts)
+            + f"; and {more:,} more" * bool(more)
+        )
+
+    facts = [f"The stream is known to change at {listed(result.drifts)}."] * bool(result.drifts)
+    if result.detected_drifts:
+        facts.append(f"The model had signalled a drift by {listed(result.detected_drifts)}.")
+    else:
+        facts.append("No drift was signalled by the model.")
+    if not result.feature_drift:
+        return section("Drift", " ".join(facts))
+
+    ends = np.array(result.feature_drift_rows)
+    widths = np.diff(ends, prepend=result.warmup)
+    highest = max(scores.max() for scores in result.feature_drift.values()) or 1
+    rows = []
+    for name, scores in result.feature_drift.items():
+        cells = (
+            tag("span", style=f"flex:{width};{_shade(score / highest, warm=True)}")
+            for width, score in zip(widths, scores, strict=True)
+        )
+        peak = ends[scores.argmax()]
+        strip = tag("td", tag("div", *cells, kind="strip"))
+        at = figures.when(result, peak) or f"row {peak:,}"
+        rows.append([short(name), f"{scores.max():.3g}", at, strip])
+    return section(
+        "Drift",
+        " ".join(facts),
+        tag(
+            "p",
+            "These features moved most, by the model's own comparison of their recent values with "
+            "their earlier ones. That needs no labels. A darker shade is a larger move.",
+        ),
+        table(
+            ["Feature", "Largest move", "At", "From the first row to the last"], rows, "features"
+        ),
+    )
+
+
+def _shade(strength: float, *, warm: bool) -> str:
+    return f"background:rgb({'224 110 30' if warm else '37 99 201'}/{max(strength, 0):.2f})"
+
+
+def _quoted(label: Any) -> str:
+    return f"\u201c{short(label)}\u201d" if isinstance(label, str) else f"class {label}"
