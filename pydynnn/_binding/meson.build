@@ -41,7 +41,9 @@ directives = [
 
 level = get_option('binding_optimization')
 # When it optimises, gcc takes Cython's comparisons with None for reads past an object.
-generated_code_args = level == '0' ? [] : cc.get_supported_arguments('-Wno-array-bounds')
+generated_code_args = level == '0' ? [] : cc.get_supported_arguments(
+  '-Wno-array-bounds', '-Wno-stringop-overflow',
+)
 
 foreach name : hot_modules + cold_modules + ['cython_utility']
   python.extension_module(
