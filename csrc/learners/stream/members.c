@@ -7,6 +7,7 @@
     EACH(dn_targets) \
     EACH(dn_history) \
     EACH(dn_sparse_member) \
+    EACH(dn_categories) \
     EACH(dn_networks) \
     EACH(dn_short_neighbours) \
     EACH(dn_long_neighbours) \

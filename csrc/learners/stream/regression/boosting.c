@@ -25,8 +25,7 @@ static bool init(dn_member *member) {
 
 static void move(dn_member *member, dn_shape shape, dn_storage *storage) {
     (void)shape;
-    dn_forest_move(&((boosting *)member)->forest, inputs_for(storage->room), DN_FOREST_SLOTS,
-                   storage);
+    dn_forest_move(&((boosting *)member)->forest, inputs_for(storage->room), storage);
 }
 
 static void grow(dn_member *member, dn_shape before, dn_shape after) {

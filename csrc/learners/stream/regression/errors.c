@@ -16,7 +16,7 @@
 #define LEAST_ERROR 1e-7f
 #define BINS_PER_UNIT 3.0f
 
-enum { TABLE = 4096, MOST_INPUTS = 128, MOST_TERMS = MOST_INPUTS + DN_MAX_FIELDS + 1 };
+enum { TABLE = 2048, MOST_INPUTS = 127, MOST_TERMS = MOST_INPUTS + DN_MAX_FIELDS + 1 };
 enum { LATEST, RECENT, USUAL, MEANS };
 static const float MEAN_ROWS[MEANS] = {4.0f, 32.0f, 500.0f};
 /* The row's cache holds the inputs of the linear part, then the long-run mean. */
@@ -28,7 +28,6 @@ typedef struct errors {
     float means[MEANS]; /* of the absolute error, in spreads */
     float slopes[SLOPES];
     float *table; /* the terms, by hash */
-    size_t slots; /* a power of two */
 } errors;
 
 typedef struct errors_workspace {
@@ -49,7 +48,7 @@ static bool init(dn_member *member) {
 static void move(dn_member *member, dn_shape shape, dn_storage *storage) {
     (void)shape;
     errors *self = (errors *)member;
-    DN_KEEP(storage, self->table, self->slots = TABLE);
+    DN_KEEP(storage, self->table, TABLE);
 }
 
 static void grow(dn_member *member, dn_shape before, dn_shape after) {
@@ -67,7 +66,7 @@ static size_t bin_term(size_t input, float level) {
 static void go_forward(const errors *self, const dn_pass *pass, errors_workspace *workspace) {
     const float *cache = dn_row_cache(&self->member, pass->row);
     const size_t inputs = pass->views ? dn_min(self->member.pool->shape.features, MOST_INPUTS) : 0;
-    const size_t mask = self->slots - 1;
+    const size_t mask = TABLE - 1;
     uint16_t *terms = workspace->terms;
     size_t count = 0;
     terms[count++] = (uint16_t)bin_term(0, cache[LEVEL]);
@@ -142,7 +141,7 @@ static void serialise(dn_member *member, dn_state *state) {
     dn_state_enter(state, "errors");
     dn_state_within(state, "means", self->means, MEANS, LEAST_ERROR, 4 * DN_STANDARD_LIMIT);
     dn_state_within(state, "slopes", self->slopes, SLOPES, -MOST_LOGARITHM, MOST_LOGARITHM);
-    dn_state_within(state, "terms", self->table, self->slots, -MOST_LOGARITHM, MOST_LOGARITHM);
+    dn_state_within(state, "terms", self->table, TABLE, -MOST_LOGARITHM, MOST_LOGARITHM);
     dn_state_leave(state);
 }
 

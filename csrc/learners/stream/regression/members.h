@@ -2,6 +2,7 @@
  *
  *   targets.c   scales the target, and guards against wild ones
  *   history.c   derives inputs from the latest targets and the time of day
+ *   categories.c  derives inputs from what the sparse member knows
  *   linear.c    recursive least squares
  *   boosting.c  boosted trees on what the linear member leaves
  *   vote.c      weighs every member's output

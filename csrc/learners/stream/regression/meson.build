@@ -1,5 +1,6 @@
 sources += files(
   'boosting.c',
+  'categories.c',
   'errors.c',
   'history.c',
   'kalman.c',

@@ -19,16 +19,18 @@ enum {
     FINISH = DN_FOREST_DEPTH + 1,
 };
 
-void dn_forest_move(dn_forest *forest, size_t room, size_t slots, dn_storage *storage) {
+void dn_forest_move(dn_forest *forest, size_t room, dn_storage *storage) {
     const dn_forest old = *forest;
-    forest->slots = slots;
+    const size_t slots = forest->slots =
+        dn_storage_rows(storage, 0, DN_FOREST_SLOTS, DN_FOREST_SLOTS);
     forest->count = dn_min(forest->count, slots);
     DN_MOVE(storage, forest->bins, room, forest->inputs);
     DN_MOVE(storage, forest->usage, room, forest->inputs);
     DN_KEEP(storage, forest->splits, 1);
     DN_KEEP(storage, forest->leaves, DN_FOREST_TREES * DN_FOREST_LEAVES);
     DN_KEEP(storage, forest->energies, DN_FOREST_TREES);
-    DN_KEEP(storage, forest->scratch, 1);
+    DN_TAKE(storage, forest->weighted, slots);
+    DN_TAKE(storage, forest->nodes, slots);
     DN_MOVE(storage, forest->targets, slots, forest->count);
     DN_MOVE(storage, forest->scores, slots, forest->count);
     DN_MOVE(storage, forest->weights, slots, forest->count);

@@ -35,13 +35,6 @@ typedef struct dn_splits {
 /* Two floats that one instruction adds. */
 typedef float dn_sums __attribute__((vector_size(8)));
 
-/* What a step writes while it runs. */
-typedef struct dn_forest_scratch {
-    dn_sums rows[DN_FOREST_SLOTS]; /* weighted residual, and weight */
-    uint8_t leaves[DN_FOREST_SLOTS];
-    dn_sums histograms[DN_BINS * DN_FOREST_LEAVES / 2 * DN_FOREST_CANDIDATES + 1];
-} dn_forest_scratch;
-
 typedef struct dn_forest {
     size_t inputs;
     dn_bins *bins;  /* per input */
@@ -60,7 +53,10 @@ typedef struct dn_forest {
     size_t tree, step;
     size_t debt; /* work done ahead of the rows that pay for it */
     dn_random random;
-    dn_forest_scratch *scratch;
+
+    /* Per slot, written and read within one step. */
+    dn_sums *weighted; /* the weighted residual, and the weight */
+    uint8_t *nodes;
 } dn_forest;
 
 /* Where one row falls. */
@@ -69,9 +65,8 @@ typedef struct dn_forest_path {
     float fitted, quick; /* the two scores: of the fitted values, and with the corrections */
 } dn_forest_path;
 
-/* These three are as in dn_member_kind, for at most DN_FOREST_INPUTS inputs. `slots` never rises.
- */
-void dn_forest_move(dn_forest *forest, size_t room, size_t slots, dn_storage *storage);
+/* These three are as in dn_member_kind, for at most DN_FOREST_INPUTS inputs. */
+void dn_forest_move(dn_forest *forest, size_t room, dn_storage *storage);
 void dn_forest_grow(dn_forest *forest, size_t inputs, uint64_t seed);
 void dn_forest_serialise(dn_forest *forest, dn_state *state);
 

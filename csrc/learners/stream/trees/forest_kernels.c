@@ -78,7 +78,7 @@ static void renumber(dn_forest *forest, size_t input, dn_rebinning change) {
 
 /* Sends slots down the first levels of the tree being replaced. */
 static const uint8_t *route(dn_forest *forest, size_t levels, size_t first, size_t count) {
-    uint8_t *restrict leaves = forest->scratch->leaves;
+    uint8_t *restrict leaves = forest->nodes;
     memset(leaves, 0, count);
     for (size_t level = 0; level < levels; level++) {
         const uint8_t *restrict codes =
@@ -95,12 +95,12 @@ static const dn_sums *weigh_residuals(dn_forest *forest, size_t first, size_t co
     const float *restrict targets = forest->targets + first, *restrict scores =
                                                                  forest->scores + first;
     const float *restrict weights = forest->weights + first;
-    float *restrict rows = (float *)forest->scratch->rows;
+    float *restrict rows = (float *)forest->weighted;
     for (size_t i = 0; i < count; i++) {
         rows[2 * i] = weights[i] * (targets[i] - scores[i]);
         rows[2 * i + 1] = weights[i];
     }
-    return forest->scratch->rows;
+    return forest->weighted;
 }
 
 DN_INLINE vec tidied(vec value) {
@@ -110,7 +110,7 @@ DN_INLINE vec tidied(vec value) {
 
 /* score = kept * score + the value of the slot's leaf. */
 static void add_to_scores(dn_forest *forest, float kept, const float values[LEAVES]) {
-    const uint8_t *restrict leaves = forest->scratch->leaves;
+    const uint8_t *restrict leaves = forest->nodes;
     float *restrict scores = forest->scores;
     const size_t count = forest->count;
     for (size_t slot = 0; slot < count; slot++)
@@ -133,11 +133,10 @@ static void drop(dn_forest *forest) {
 
 /* Fills histograms[bin][node][candidate], each bin holding its own rows and those below it. */
 static void fill_histograms(dn_forest *forest, size_t level, const uint8_t *candidates,
-                            size_t first, size_t count) {
+                            size_t first, size_t count, dn_sums *restrict histograms) {
     const uint8_t *nodes = route(forest, level, first, count), *codes[CANDIDATES];
     const dn_sums *rows = weigh_residuals(forest, first, count);
     const size_t per_bin = (size_t)CANDIDATES << level;
-    dn_sums *histograms = forest->scratch->histograms;
     memset(histograms, 0, (DN_BINS * per_bin + 1) * sizeof *histograms);
     DN_EACH(c, CANDIDATES) codes[c] = dn_forest_codes(forest, candidates[c]) + first;
     for (size_t i = 0; i < count; i++) {
@@ -154,10 +153,11 @@ static void fill_histograms(dn_forest *forest, size_t level, const uint8_t *cand
  * hold nothing of meaning, and are never read. */
 static void split(dn_forest *forest, size_t level, const uint8_t *candidates, size_t first,
                   size_t count) {
-    fill_histograms(forest, level, candidates, first, count);
+    _Alignas(64) dn_sums histograms[DN_BINS * LEAVES / 2 * CANDIDATES + 1];
+    fill_histograms(forest, level, candidates, first, count, histograms);
     const size_t nodes = (size_t)1 << level, last = (DN_BINS - 1) * nodes;
-    const cell *residuals = (cell *)forest->scratch->histograms;
-    const cell *weights = (cell *)((float *)forest->scratch->histograms + 1);
+    const cell *residuals = (cell *)histograms;
+    const cell *weights = (cell *)((float *)histograms + 1);
     float best = -1.0f;
     for (size_t bin = DN_BINS; bin--;) { /* the last bin splits nothing, and is the one to beat */
         cell gains = {0};
