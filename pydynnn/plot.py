@@ -65,8 +65,10 @@ def curve(
             ax.plot(rows, values, label=plot_label(name).replace("_", " "), **style)
     if result.detected_drifts:
         top = [1] * len(result.detected_drifts)
-        marks = {"transform": ax.get_xaxis_transform(), "clip_on": False, "zorder": 4}
-        ax.scatter(result.detected_drifts, top, 18, "C3", "v", label="drift signalled", **marks)
+        marks: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
+        ax.scatter(
+            result.detected_drifts, top, 18, "C3", marker="v", label="drift signalled", **marks
+        )
     return _finish_curves(ax, result.drifts, score)
 
 

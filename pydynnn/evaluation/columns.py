@@ -53,7 +53,7 @@ def without(X: Any, name: Hashable) -> Any:
     if isinstance(X, Table):
         return Table(tuple(others), X.values[:, places])
     if isinstance(X, np.ndarray):
-        return X[:, places] if X.ndim == 2 else X[others]
+        return X[:, places] if X.ndim == 2 else X[list(map(str, others))]
     return X.drop(columns=[name]) if hasattr(X, "iloc") else X.select(others)
 
 
@@ -96,7 +96,7 @@ def is_missing(value: Any) -> bool:
 
 
 def _dicts(X: Any, name: Hashable, purpose: str) -> Iterator[dict[Hashable, Any]]:
-    for x in [None] if hasattr(X, "toarray") else X:
+    for x in [None] if hasattr(X, "tocsr") else X:
         row = as_row(x) if isinstance(x, Mapping) or hasattr(x, "iloc") else None
         if not isinstance(row, dict):
             raise TypeError(

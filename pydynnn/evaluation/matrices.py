@@ -1,8 +1,10 @@
 """Rows of any kind as the matrix that a batch learner takes."""
 
 import datetime
+import math
 import re
 from collections.abc import Hashable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -20,7 +22,7 @@ _MOST_DENSE = 1000
 _MOST_TOKENS = {True: 5000, False: 300}  # by whether the learner takes a sparse matrix
 _FEWEST_ROWS = 3  # that a token or a category needs to get a column or a code
 
-NUMBER, CATEGORY, TOKEN = range(3)
+NUMBER, CATEGORY, TOKEN = range(3)  # an absent token is 0, and the others are missing
 _CELL = np.dtype([("key", np.int64), ("value", np.float64)])
 
 
@@ -30,26 +32,32 @@ def packed_rows(chunk: Chunk) -> list[bytes]:
     A key holds a hash of the feature's name and the cell's kind, so nothing grows with the names
     and the values that the stream has shown.
     """
-    return [np.array(list(_cells(as_dict(x))), _CELL).tobytes() for x in chunk.rows()]
+    kind = TOKEN if chunk.is_sparse else NUMBER
+    return [np.array(list(_cells(as_dict(x), kind)), _CELL).tobytes() for x in chunk.rows()]
 
 
+@lru_cache(1 << 14, typed=True)
 def _hash(*parts: Hashable) -> int:
     return crc32(repr(parts).encode("utf-8", "surrogatepass"))
 
 
-def _cells(row: Mapping[Hashable, Any], *path: Hashable) -> Iterator[tuple[int, float]]:
+def _cells(
+    row: Mapping[Hashable, Any], of_numbers: int, *path: Hashable
+) -> Iterator[tuple[int, float]]:
     for name, value in row.items():
         feature = _hash(*path, name)
-        if isinstance(value, str):
+        if type(value) is float and math.isfinite(value):
+            yield feature << 2 | of_numbers, value
+        elif isinstance(value, str):
             yield feature << 2 | CATEGORY, _hash(feature, value)
             if len(words := _WORD.findall(value.lower())) > 1:
                 yield from ((_hash(feature, "word", word) << 2 | TOKEN, 1) for word in words)
         elif isinstance(value, Mapping):
-            yield from _cells(as_dict(dict(value)), *path, name)
+            yield from _cells(as_dict(dict(value)), of_numbers, *path, name)
         elif isinstance(value, list | tuple | set | frozenset | np.ndarray):
             yield from ((_hash(feature, str(tag)) << 2 | TOKEN, 1) for tag in value)
         elif np.isfinite(number := as_number(value, name)):
-            yield feature << 2 | NUMBER, number
+            yield feature << 2 | of_numbers, number
             if isinstance(value, Timestamp | datetime.date | np.datetime64):
                 if not isinstance(value, datetime.datetime):
                     offset = getattr(value, "offset", None) or 0
@@ -80,8 +88,8 @@ class Design:
         self._takes_categories, self._takes_sparse = takes_categories, tags.sparse
         _, keys, values = self._unpacked(rows)
         kinds = keys & 3
-        self._dense = _commonest(keys[kinds != TOKEN], _MOST_DENSE, 1)
-        # Numbers past the dense ones are sparse data, in which an absent key is 0.
+        self._dense = _commonest(keys[kinds != TOKEN], _MOST_DENSE, len(rows) // 50)
+        # A number that few rows have, such as a word count, is 0 where it is absent.
         others = keys[(kinds != CATEGORY) & (_places(self._dense, keys) < 0)]
         self._tokens = _commonest(others, _MOST_TOKENS[tags.sparse], _FEWEST_ROWS)
         self.categorical = np.flatnonzero(self._dense & 3 == CATEGORY).tolist()
@@ -90,10 +98,11 @@ class Design:
             for column in self.categorical
         }
         self._fill = np.full(len(self._dense), np.nan)
+        self._flagged = np.zeros(0, np.int64)  # columns whose gaps get an indicator
         if not tags.allow_nan:
             places = _places(self._dense, keys)
             counts, sums = (np.bincount(places + 1, w)[1:] for w in (None, values))
-            self._fill = sums / counts
+            self._fill, self._flagged = sums / counts, np.flatnonzero(counts < len(rows))
 
     def _unpacked(self, rows: list[bytes]) -> _Cells:
         cells = np.frombuffer(b"".join(rows), _CELL)
@@ -108,12 +117,14 @@ class Design:
         from scipy import sparse  # slow to load, and no other evaluation needs it
 
         row, keys, values = self._unpacked(rows)
-        dense = np.tile(self._fill, (len(rows), 1))
+        dense = np.full((len(rows), len(self._dense)), np.nan)
         used = (places := _places(self._dense, keys)) >= 0
         dense[row[used], places[used]] = values[used]
         for column, known in self._codes.items():
             codes = _places(known, dense[:, column])
             dense[:, column] = np.where(codes < 0, np.nan, codes)
+        gaps = np.isnan(dense)
+        dense = np.hstack([np.where(gaps, self._fill, dense), gaps[:, self._flagged]])
         if not len(self._tokens):
             return dense if dense.shape[1] else np.zeros((len(rows), 1))
         used = (places := _places(self._tokens, keys)) >= 0

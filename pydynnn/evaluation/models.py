@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from pydynnn import _checks, _core
+from pydynnn._rows import Stream
 from pydynnn.evaluation.refit import Refitted, is_batch_learner
 from pydynnn.models import Classifier
 
@@ -29,12 +30,17 @@ def style_of(model: Any) -> str:
     )
 
 
-def task_of(model: Any, given: str | None = None) -> str:
-    """Give the model's task. One of no known library classifies, unless told."""
+def task_of(model: Any, given: str | None = None, stream: object = None) -> str:
+    """Give the model's task. One of no known library takes the given one, or the stream's."""
     own = own_task(model)
     if given is not None and own not in (None, _checks.choice("task", given, TASKS)):
         raise ValueError(f"the task is {given}, but a {type(model).__name__} is for {own}")
-    return own or given or "classification"
+    return (
+        own
+        or given
+        or (getattr(stream, "task", None) if isinstance(stream, Stream) else None)
+        or TASKS[0]
+    )
 
 
 def own_task(model: Any) -> str | None:

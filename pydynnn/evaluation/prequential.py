@@ -107,7 +107,7 @@ def evaluate(
     timing = Timing(
         parameters, delay, time is not None, label_time is not None, timeout, default_label
     )
-    classifies = task_of(model, task) == "classification"
+    classifies = task_of(model, task, stream) == "classification"
     scorer = Classification(window, positive) if classifies else Regression(window, coverage)
     source = Source(stream, time, label_time, keep)
 

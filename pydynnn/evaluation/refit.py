@@ -29,7 +29,7 @@ class Refitted:
 
     It gets numbers as they are, time stamps as seconds, hour, weekday and month, and text as word
     counts. LightGBM gets categories as its own categorical features, and others get them one-hot.
-    Missing values are filled with the mean for a learner that cannot take them.
+    For a learner that cannot take missing values, they are filled with the mean and flagged.
 
     Parameters
     ----------

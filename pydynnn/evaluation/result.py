@@ -193,7 +193,9 @@ class Result:
     @classmethod
     def _from_dict(cls, record: dict[str, Any]) -> Self:
         """Undo `to_dict`."""
-        found = {name: tuple(v) if isinstance(v, list) else v for name, v in record.items()}
+        found: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in record.items()
+        }
         label = {str(each): each for each in record["classes"]}
 
         def labelled(by_class: Any) -> Any:

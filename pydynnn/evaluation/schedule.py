@@ -132,7 +132,7 @@ class ByClock(Schedule):
 
     def _release(self, due: NDArray[np.int64], before: NDArray[np.int64]) -> Reveals:
         order = np.lexsort((self._times[due], before))  # stable, so equal times go by row
-        held = self._keys, self._outcomes, self._times
+        held: list[NDArray[Any]] = [self._keys, self._outcomes, self._times]
         stays = np.ones(len(self._keys), bool)
         stays[due] = False
         self._keys, self._outcomes, self._times = (array[stays] for array in held)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn._inputs import Batch, as_batch, as_labels
-from pydynnn._rows import CHUNK_ROWS, Stream, column_part
+from pydynnn._rows import CHUNK_ROWS, Sparse, Stream, column_part
 from pydynnn.evaluation import columns
 from pydynnn.evaluation.times import Seconds, as_seconds
 
@@ -47,6 +47,10 @@ class Chunk(NamedTuple):
             return iter([self])
         size = len(self.y)
         return (self.part(start, min(start + rows, size)) for start in range(0, size, rows))
+
+    @property
+    def is_sparse(self) -> bool:
+        return isinstance(self.container, Sparse) or hasattr(self.container, "tocsr")
 
     def rows(self) -> list[Any]:
         """Give the rows one by one, for a model of another library."""
@@ -144,7 +148,7 @@ class _Clock:
 
     def __init__(self, name: str, given: Any) -> None:
         self._name, self.given = name, given is not None
-        self.column = given if isinstance(given, str | Integral) else None
+        self.column: Any = given if isinstance(given, str | Integral) else None
         self._all = as_seconds(given, name) if self.given and self.column is None else None
 
     def of(self, X: Any) -> Seconds | None:
@@ -183,12 +187,13 @@ def _copies(X: Any, label_times: Seconds, times: Seconds) -> Iterator[Hashable]:
     known = np.flatnonzero(~np.isnan(wanted))
     if not len(known) or np.array_equal(wanted, times.values):
         return
-    names = columns.names_of(X)
+    names, sample = columns.names_of(X), None
     if names is None:
-        sample = X[known[0]] if isinstance(X, Sequence) and not hasattr(X, "starts") else None
-        names = list(sample) if isinstance(sample, dict) else []
-    for name in names:
+        sample = X[known[0]] if isinstance(X, Sequence) and not isinstance(X, Sparse) else None
+    for name in names or (sample if isinstance(sample, dict) else ()):
         try:
+            if sample and as_seconds([sample[name]], "").values[0] != wanted[known[0]]:
+                continue
             found = as_seconds(columns.column_of(X, name, "label_time"), "").values
         except (TypeError, ValueError):  # it holds no times
             continue

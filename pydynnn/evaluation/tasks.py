@@ -231,7 +231,8 @@ class Regression(Task):
     @np.errstate(over="ignore", invalid="ignore")
     def summary(self) -> tuple[Fields, dict[str, Fields]]:
         baselines = {name: it.summary(self._squares) for name, it in self._errors.items()}
-        found = baselines.pop("") | {"sample": self._sample[:, 1:]}
+        found = baselines.pop("")
+        found["sample"] = self._sample[:, 1:]
         found["curves"] |= {"observed": self._observed.means, "predicted": self._predicted.means}
         if self._covered.rows:
             widths, bounded = self._widths.totals, self._bounded.totals

@@ -16,6 +16,10 @@ from pydynnn.evaluation.columns import is_missing, iso_times
 Kind = Literal["number", "naive", "zoned"]
 
 _SECOND = np.timedelta64(1, "s")
+_EPOCHS: tuple[tuple[datetime.datetime, Kind], ...] = (
+    (datetime.datetime(1970, 1, 1), "naive"),
+    (datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC), "zoned"),
+)
 _UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60}
 
 
@@ -106,12 +110,16 @@ def _from_object(value: Any, name: str) -> tuple[float, Kind | None]:
                 f"{name} holds {str(value)[:60]!r}, which is not a time in ISO form, "
                 "such as 2024-03-01T14:30"
             ) from None
+    if isinstance(value, datetime.datetime) and value == value:  # pandas' NaT is a datetime
+        epoch, kind = _EPOCHS[value.tzinfo is not None]
+        # The base class's own subtraction, since that of pandas takes ten times as long.
+        return datetime.datetime.__sub__(value, epoch).total_seconds(), kind
     if is_missing(value):
         return math.nan, None
     if isinstance(value, Timestamp):
         return value, "naive" if value.offset is None else "zoned"
     if isinstance(value, datetime.date | np.datetime64):
-        return as_number(value, name), "zoned" if getattr(value, "tzinfo", None) else "naive"
-    if isinstance(value, Real) and not isinstance(value, bool | np.timedelta64):
+        return as_number(value, name), "naive"
+    if isinstance(value, float | Real) and not isinstance(value, bool | np.timedelta64):
         return float(value), "number"
     raise TypeError(f"{name} must hold times or seconds, not {type(value).__name__}")

@@ -16,7 +16,7 @@ from pydynnn.evaluation.result import SCORES, Result, merged_curve
 
 _POINTS = 100
 _STYLE: dict[Any, Any] = {
-    "axes.prop_cycle": matplotlib.cycler(color=["#2563c9", "#e08a1e", "#8a94a3", "#b3261e"]),
+    "axes.prop_cycle": "cycler(color=['2563c9', 'e08a1e', '8a94a3', 'b3261e'])",
     "axes.edgecolor": "#aab2bd",
     "axes.grid": True,
     "axes.formatter.useoffset": False,

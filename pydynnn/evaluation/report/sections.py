@@ -122,7 +122,7 @@ def _over_time(result: Result) -> Element:
 
 
 def _scores(result: Result) -> Element:
-    rows = []
+    rows: list[list[Element | str]] = []
     for name, values in score_table(result).items():
         score, known = SCORES[name], [value for value in values if value is not None]
         best = (min if score.lower_is_better else max)(known) if len(known) > 1 else np.nan
@@ -247,7 +247,7 @@ def _drift(result: Result) -> Element:
     ends = np.array(result.feature_drift_rows)
     widths = np.diff(ends, prepend=result.warmup)
     highest = max(scores.max() for scores in result.feature_drift.values()) or 1
-    rows = []
+    rows: list[list[Element | str]] = []
     for name, scores in result.feature_drift.items():
         cells = (
             tag("span", style=f"flex:{width};{_shade(score / highest, warm=True)}")
