@@ -137,14 +137,16 @@ class Detector:
         return _format.pack({"detector": self._to_dict(), "signal": signal}, arrays)
 
     def __setstate__(self, state: bytes | tuple[dict[str, float], tuple[bytes, int]]) -> None:
-        if isinstance(state, bytes):
-            header, arrays = _format.upgraded(*_format.unpack(state))
-        else:  # version 1 had no container
-            settings, (fields, signal) = state
-            saved = {"detector": {"name": self._name, **settings}, "signal": signal}
-            header, arrays = _format.upgraded(1, saved | {"state": memoryview(fields)})
-        Detector.__init__(self, **{k: v for k, v in header["detector"].items() if k != "name"})
-        self._core.load(arrays, header["signal"])
+        with _format.distrusting_header():
+            if isinstance(state, bytes):
+                header, arrays = _format.upgraded(*_format.unpack(state))
+            else:  # version 1 had no container
+                settings, (fields, signal) = state
+                saved = {"detector": {"name": self._name, **settings}, "signal": signal}
+                header, arrays = _format.upgraded(1, saved | {"state": memoryview(fields)})
+            settings = {key: value for key, value in header["detector"].items() if key != "name"}
+            Detector.__init__(self, **settings)
+            self._core.load(arrays, header["signal"])
 
 
 class ADWIN(Detector):

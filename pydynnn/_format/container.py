@@ -3,6 +3,8 @@
 import io
 import json
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from typing import Any, BinaryIO
 
@@ -67,6 +69,15 @@ def unpack(content: bytes) -> tuple[int, dict[str, Any]]:
     if version == 1:
         return version, header | {"state": state}
     return version, header | {"arrays": _views(header["arrays"], state)}
+
+
+@contextmanager
+def distrusting_header() -> Iterator[None]:
+    """Whatever a header of the wrong shape makes its reader raise becomes a ValueError."""
+    try:
+        yield
+    except (TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+        raise ValueError(f"its header is malformed ({error})") from None
 
 
 def _views(listed: dict[str, tuple[str, int]], state: memoryview) -> Arrays:

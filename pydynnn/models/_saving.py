@@ -2,8 +2,6 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from pydynnn import _core, _format
@@ -49,20 +47,12 @@ def restore(
     return model
 
 
-@contextmanager
-def _distrusting_header() -> Iterator[None]:
-    try:
-        yield
-    except (TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
-        raise ValueError(f"its header is malformed ({error})") from None
-
-
 def to_bytes(header: dict[str, Any], state: Arrays) -> bytes:
     return _format.pack(header, state)
 
 
 def from_bytes(content: bytes, subclass: type["Classifier"] | None = None) -> "Classifier":
-    with _distrusting_header():
+    with _format.distrusting_header():
         header, state = _format.upgraded(*_format.unpack(content))
         del content  # a migration has copied it, and the model is yet to be filled
         return restore(header, state, subclass)
@@ -71,7 +61,7 @@ def from_bytes(content: bytes, subclass: type["Classifier"] | None = None) -> "C
 def save(path: str | os.PathLike[str], header: dict[str, Any], state: Arrays) -> None:
     # The core has checked the state as loading will. This does the same for the header.
     try:
-        with _distrusting_header():
+        with _format.distrusting_header():
             restore(json.loads(json.dumps(header, allow_nan=False)), None)
     except ValueError as error:
         raise ValueError(f"cannot save to {os.fspath(path)}: it would not load: {error}") from None
