@@ -36,7 +36,7 @@ def positions(state):
     return state["points"][: len(state["steps"])].astype(np.float64)
 
 
-def memories(state):
+def personal_bests(state):
     return state["points"][len(state["steps"]) :].astype(np.float64)
 
 
@@ -129,7 +129,7 @@ def test_velocity_is_inertia_plus_two_independent_pulls(isa):
     before, after = advance(training, objective, 4), advance(training, objective)
     x = positions(before)
     np.testing.assert_allclose(positions(after), x + after["steps"], atol=1e-6)
-    own, leader = 1.2 * (memories(before) - x), 1.8 * (before["best"] - x)
+    own, leader = 1.2 * (personal_bests(before) - x), 1.8 * (before["best"] - x)
     both = (own != 0) & (leader != 0)
     assert both.sum() > 5000
     # A uniform number has mean 1/2 and variance 1/12.
@@ -156,7 +156,7 @@ def test_a_particle_follows_the_best_of_its_neighbours(isa, topology):
     draws = []
     for i in range(20):
         near = np.arange(20) if topology == "star" else np.array(rolled)[:, i]
-        gap = memories(before)[near[before["scores"][near].argmin()]] - positions(before)[i]
+        gap = personal_bests(before)[near[before["scores"][near].argmin()]] - positions(before)[i]
         draws.extend(after["steps"][i][gap != 0] / gap[gap != 0])
     assert 0 <= min(draws) <= max(draws) <= 1.0001
     assert stats.kstest(draws, "uniform").pvalue > 0.001
@@ -173,7 +173,7 @@ def test_a_change_restarts_its_share_and_refreshes_memory(name, settings, restar
     training.notify()
     after = advance(training, changed)
     assert (positions(before) != positions(after)).any(axis=1).sum() == restarted
-    np.testing.assert_allclose(after["scores"], changed(memories(after)), rtol=1e-6)
+    np.testing.assert_allclose(after["scores"], changed(personal_bests(after)), rtol=1e-6)
 
 
 def test_reinitialised_particles_are_chosen_at_random():
@@ -196,7 +196,7 @@ def test_sentries_find_a_change_nobody_announced(sentries, threshold, found):
     training = start("qpso", objective, sentries=sentries, sentry_threshold=threshold)
     training.run(objective, 30)
     state = advance(training, changed)
-    assert np.allclose(state["scores"], changed(memories(state)), rtol=1e-5) == found
+    assert np.allclose(state["scores"], changed(personal_bests(state)), rtol=1e-5) == found
 
 
 def test_sentries_raise_no_false_alarm():

@@ -69,7 +69,7 @@ def thread_row() -> list[str]:
 
 def main() -> None:
     print_table(
-        ["Trainer", "Ten times the", "µs a row", "Ratio", "Dearest row, µs", "Saved KiB"],
+        ["Trainer", "Ten times the", "µs a row", "Ratio", "Slowest row, µs", "Saved KiB"],
         size_rows(),
     )
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:

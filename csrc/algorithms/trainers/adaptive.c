@@ -71,8 +71,8 @@ static void move(dn_trainer *swarm) {
         /* A third follow the best of all, which is quick. The others keep the swarm diverse. */
         const float *leader = particle % 3 ? dn_swarm_leader(swarm, particle) : swarm->best;
         kernels->attract(swarm->size, dn_random_bits(&swarm->random), inertia, cognitive,
-                         3.0f - cognitive, position, dn_swarm_memory(swarm, particle), leader,
-                         velocity);
+                         3.0f - cognitive, position, dn_swarm_personal_best(swarm, particle),
+                         leader, velocity);
         kernels->fly(swarm->size, MAX_VELOCITY, velocity, position);
     }
 }
@@ -86,7 +86,7 @@ static void restart_share(dn_trainer *swarm, double share) {
         float kept = particle % 2 ? dn_random_uniform(&swarm->random) : 0.0f;
         float *position = dn_trainer_point(swarm, particle);
         for (size_t i = 0; i < swarm->size; i++)
-            dn_swarm_memory(swarm, particle)[i] = position[i] += kept * swarm->best[i];
+            dn_swarm_personal_best(swarm, particle)[i] = position[i] += kept * swarm->best[i];
     }
 }
 

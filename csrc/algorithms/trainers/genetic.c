@@ -32,10 +32,10 @@ static void breed(dn_trainer *trainer) {
     double excess = pow(HYPERMUTATION_DECAY, (double)trainer->iterations);
     double rate = settings[MUTATION_RATE] * (1 + (settings[HYPERMUTATION] - 1) * excess);
     for (size_t parent = 0; parent < dn_swarm_size(trainer); parent++) {
-        const float *mate = dn_swarm_memory(trainer, tournament(trainer));
+        const float *mate = dn_swarm_personal_best(trainer, tournament(trainer));
         dn_swarm_kernels_active()->breed(trainer->size, dn_random_bits(&trainer->random),
                                          (float)rate, (float)settings[MUTATION_SCALE],
-                                         dn_swarm_memory(trainer, parent), mate,
+                                         dn_swarm_personal_best(trainer, parent), mate,
                                          dn_trainer_point(trainer, parent));
     }
 }

@@ -43,18 +43,18 @@ const float *dn_swarm_leader(const dn_trainer *swarm, size_t index) {
     best = better(swarm, best, particle + (particle < width ? all : 0) - width);
     best = better(swarm, best, particle + 1 - (column + 1 < width ? 0 : width));
     best = better(swarm, best, particle + (column == 0 ? width : 0) - 1);
-    return dn_swarm_memory(swarm, best);
+    return dn_swarm_personal_best(swarm, best);
 }
 
 bool dn_swarm_is_at_best(const dn_trainer *swarm, size_t particle) {
-    return memcmp(dn_swarm_memory(swarm, particle), dn_trainer_point(swarm, particle),
+    return memcmp(dn_swarm_personal_best(swarm, particle), dn_trainer_point(swarm, particle),
                   swarm->size * sizeof(float)) == 0;
 }
 
 void dn_swarm_restart(dn_trainer *swarm, size_t particle) {
     size_t bytes = swarm->size * sizeof(float);
     dn_trainer_randomise(swarm, dn_trainer_point(swarm, particle));
-    memcpy(dn_swarm_memory(swarm, particle), dn_trainer_point(swarm, particle), bytes);
+    memcpy(dn_swarm_personal_best(swarm, particle), dn_trainer_point(swarm, particle), bytes);
     if (swarm->needs.steps > 0) memset(dn_trainer_step(swarm, particle), 0, bytes);
 }
 
@@ -63,7 +63,7 @@ void dn_swarm_attract(dn_trainer *swarm, size_t particle) {
     dn_swarm_kernels_active()->attract(
         swarm->size, dn_random_bits(&swarm->random), (float)settings[DN_INERTIA],
         (float)settings[DN_COGNITIVE], (float)settings[DN_SOCIAL],
-        dn_trainer_point(swarm, particle), dn_swarm_memory(swarm, particle),
+        dn_trainer_point(swarm, particle), dn_swarm_personal_best(swarm, particle),
         dn_swarm_leader(swarm, particle), dn_trainer_step(swarm, particle));
 }
 
@@ -87,14 +87,14 @@ static void judge_position(void *data, size_t particle, float *scratch) {
     double value = dn_objective_value(work->objective, position, swarm->scores[particle], scratch);
     if (value < swarm->scores[particle]) {
         swarm->scores[particle] = value;
-        memcpy(dn_swarm_memory(swarm, particle), position, swarm->size * sizeof *position);
+        memcpy(dn_swarm_personal_best(swarm, particle), position, swarm->size * sizeof *position);
     }
 }
 
 static void judge_afresh(void *data, size_t particle, float *scratch) {
     const job *work = data;
     dn_trainer *swarm = work->swarm;
-    const float *memory = dn_swarm_memory(swarm, particle);
+    const float *memory = dn_swarm_personal_best(swarm, particle);
     swarm->scores[particle] = dn_objective_value(work->objective, memory, INFINITY, scratch);
     if (!dn_swarm_is_at_best(swarm, particle)) judge_position(data, particle, scratch);
 }
@@ -106,7 +106,7 @@ static void judge(dn_trainer *swarm, dn_objective *objective, dn_work *task, siz
     uint32_t best = 0;
     for (uint32_t particle = 1; particle < last; particle++)
         best = better(swarm, best, particle);
-    dn_trainer_set_best(swarm, dn_swarm_memory(swarm, best), swarm->scores[best]);
+    dn_trainer_set_best(swarm, dn_swarm_personal_best(swarm, best), swarm->scores[best]);
 }
 
 static void sort_rows(const dn_trainer *swarm, dn_objective *objective) {
@@ -129,8 +129,8 @@ void dn_swarm_respond(dn_trainer *swarm, dn_objective *objective, size_t first, 
 static bool sentries_see_change(const dn_trainer *swarm, dn_objective *objective) {
     const double *settings = swarm->spec.settings;
     for (size_t i = 0; i < (size_t)settings[DN_SENTRIES]; i++) {
-        double now =
-            dn_objective_value(objective, dn_swarm_memory(swarm, i), INFINITY, objective->scratch);
+        double now = dn_objective_value(objective, dn_swarm_personal_best(swarm, i), INFINITY,
+                                        objective->scratch);
         if (fabs(now - swarm->scores[i]) > settings[DN_SENTRY_THRESHOLD]) return true;
     }
     return false;

@@ -46,7 +46,7 @@ static inline size_t dn_swarm_size(const dn_trainer *swarm) {
 
 /* Particle i has point i as its position, step i as its velocity, and this personal best, whose
  * value is score i. */
-static inline float *dn_swarm_memory(const dn_trainer *swarm, size_t particle) {
+static inline float *dn_swarm_personal_best(const dn_trainer *swarm, size_t particle) {
     return dn_trainer_point(swarm, dn_swarm_size(swarm) + particle);
 }
 

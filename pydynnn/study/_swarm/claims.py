@@ -123,23 +123,23 @@ def _swarms_over_exploit(findings: Findings) -> Iterator[Check]:
 def _backprop_is_steadier(findings: Findings) -> Iterator[Check]:
     for severity, fixed in (("frequency", 1), ("step", 0)):
         statement = f"On most problems, the {severity} moves BP's and SBP's error less"
-        spreads = {p: _spreads(findings.cells(p), fixed) for p in findings.plans}
-        spreads = {problem: spread for problem, spread in spreads.items() if spread}
-        if not spreads:
+        ranges = {p: _ranges(findings.cells(p), fixed) for p in findings.plans}
+        ranges = {problem: widths for problem, widths in ranges.items() if widths}
+        if not ranges:
             yield Check(statement)
             continue
-        steadier = sum(backprop < swarm for backprop, swarm in spreads.values())
-        figures = "; ".join(f"{p} {b:.4f} against {s:.4f}" for p, (b, s) in spreads.items())
+        steadier = sum(backprop < swarm for backprop, swarm in ranges.values())
+        figures = "; ".join(f"{p} {b:.4f} against {s:.4f}" for p, (b, s) in ranges.items())
         yield Check(
             statement,
-            steadier > len(spreads) / 2,
-            f"True on {steadier} of {len(spreads)}. Range of the mean error, BP and SBP against "
+            steadier > len(ranges) / 2,
+            f"True on {steadier} of {len(ranges)}. Range of the mean error, BP and SBP against "
             f"RPSO, CPSO and QPSO: {figures}.",
         )
     yield _stale_rows(findings)
 
 
-def _spreads(cells: Sequence[Cell], fixed: int) -> tuple[float, ...]:
+def _ranges(cells: Sequence[Cell], fixed: int) -> tuple[float, ...]:
     """Return each family's range of errors among scenarios whose names agree at `fixed`."""
     groups: dict[str, list[Cell]] = {}
     for cell in cells:
