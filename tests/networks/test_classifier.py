@@ -123,7 +123,11 @@ def test_rows_that_left_the_window_are_forgotten():
     assert (long.predict(PROBE[0]) == PROBE[1]).mean() < 0.3
 
 
-@pytest.mark.parametrize("trainer", [*NAMES, dn.QuantumPSO(sentries=2, topology="ring")], ids=str)
+@pytest.mark.parametrize(
+    "trainer",
+    [*NAMES, dn.QuantumPSO(sentries=2, topology="ring"), dn.StagnationBackprop(batch=True)],
+    ids=str,
+)
 def test_it_resumes_bit_for_bit_from_every_row(trainer):
     options = {"trainer": trainer, "hidden": 3, "window": 140, "step": 17, "iterations": 3}
     whole, resumed = dn.NetworkClassifier(**options), dn.NetworkClassifier(**options)
@@ -134,6 +138,29 @@ def test_it_resumes_bit_for_bit_from_every_row(trainer):
             resumed = pickle.loads(pickle.dumps(resumed))
     assert state(resumed) == state(whole)
     assert resumed.parameters == whole.parameters
+
+
+def test_a_batch_epoch_resumes_between_its_slices():
+    X, y = numeric(1500)
+    model = dn.NetworkClassifier(
+        trainer=dn.Backprop(batch=True), window=1400, step=20, iterations=2
+    )
+    resumed = model.partial_fit(X[:1450], y[:1450])
+    model = pickle.loads(pickle.dumps(model))
+    for x, label in zip(X[1450:], y[1450:], strict=True):
+        model.learn_one(x, label)
+        resumed.learn_one(x, label)
+        resumed = pickle.loads(pickle.dumps(resumed))
+    assert state(resumed) == state(model)
+
+
+@pytest.mark.parametrize(
+    "trainer", ["apso", "ga", "hybrid", dn.Backprop(batch=True, learning_rate=5)], ids=str
+)
+def test_the_newer_trainers_serve_an_ensemble(trainer):
+    model = dn.DiverseEnsemble(size=3, batch=100, learner=trainer, iterations=40)
+    model = pickle.loads(pickle.dumps(model.partial_fit(*numeric(500))))
+    assert (model.predict(PROBE[0]) == PROBE[1]).mean() > 0.85
 
 
 @pytest.mark.parametrize("features", [4, 70])
