@@ -10,6 +10,7 @@ from pydynnn._binding.base import (
 )
 from pydynnn._binding.baselines import running_majority
 from pydynnn._binding.batch import BatchRun, encode_for_fit, plan_batch, reveal_batch
+from pydynnn._binding.calls import ClassifierCalls, RegressorCalls
 from pydynnn._binding.diversity import YULE_MAX_ROWS, search_ensemble, yule_q
 from pydynnn._binding.drift import Detector, detector_kinds
 from pydynnn._binding.encoder import MAX_COLUMNS, Encoder
@@ -21,8 +22,17 @@ from pydynnn._binding.ensemble import (
 )
 from pydynnn._binding.labels import MAX_CLASSES, Labels
 from pydynnn._binding.model import Model
+from pydynnn._binding.monitoring import (
+    counters,
+    drift_count,
+    explain,
+    feature_drift,
+    live_scores,
+    numeric_features,
+)
 from pydynnn._binding.network import MAX_HIDDEN, Objective, network_outputs
 from pydynnn._binding.network_learner import fit_network, network_learner
+from pydynnn._binding.records import plain_names
 from pydynnn._binding.scenario import LANES, run_scenario, split_window
 from pydynnn._binding.stream import POOL_PARTS, pool_learner
 from pydynnn._binding.thread_pool import MAX_JOBS

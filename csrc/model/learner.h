@@ -79,7 +79,9 @@ struct dn_learner {
     dn_task task;
     size_t cache_per_feature, cache_per_class, cache_per_field, cache_per_row; /* see dn_row */
     bool takes_tokens; /* else text becomes indicator columns, and rows have no tokens */
-    bool learns_without_predicting; /* then it caches nothing, and `predict` may be skipped */
+    double most_bytes; /* a shape for which `bytes` gives more is refused; 0 for no budget */
+
+    uint64_t drifts; /* alarms so far; a learner that has them counts and saves them */
 
     /* Kept by the model. */
     size_t features, classes, fields; /* as in dn_shape */

@@ -1,1 +1,14 @@
-sources += files('batch.c', 'model.c', 'row.c', 'waiting.c')
+sources += files(
+  'batch.c',
+  'clock.c',
+  'context.c',
+  'delays.c',
+  'feature_drift.c',
+  'intervals.c',
+  'model.c',
+  'outcomes.c',
+  'row.c',
+  'saving.c',
+  'scores.c',
+  'waiting.c',
+)

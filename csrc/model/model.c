@@ -5,205 +5,262 @@
 
 #include "base/memory.h"
 
-static dn_row_shape shape_at(const dn_learner *learner, size_t features, size_t classes) {
-    const dn_learner_methods *methods = learner->methods;
-    const dn_shape shape = {features, classes, 0};
-    return (dn_row_shape){.features = features,
-                          .feature_cache = features * learner->cache_per_feature,
-                          .class_cache = classes * learner->cache_per_class,
-                          .row_cache = methods->row_cache_size
-                                           ? methods->row_cache_size(learner, shape)
-                                           : learner->cache_per_row};
-}
-
-static dn_row_shape present_shape(const dn_model *model) {
-    const dn_learner *learner = model->learner;
-    return shape_at(learner, learner->features, learner->classes);
-}
-
-static dn_status create_workspace(const dn_learner *learner, dn_shape shape, dn_row *row) {
-    const dn_learner_methods *methods = learner->methods;
-    return methods->create_workspace ? methods->create_workspace(learner, shape, &row->workspace)
-                                     : DN_OK;
-}
-
-static void release_row(const dn_learner *learner, dn_row *row) {
-    if (row->workspace) learner->methods->destroy_workspace(row->workspace);
-    dn_row_release(row);
-}
-
-dn_status dn_model_create(dn_learner *learner, size_t most_waiting, uint64_t most_age,
-                          dn_model **model) {
+dn_status dn_model_create(dn_learner *learner, const dn_schema *schema,
+                          const dn_model_settings *settings, dn_model **model) {
     dn_model *made = DN_ALLOC(dn_model, 1);
     if (!made) return DN_NO_MEMORY;
-    made->probabilities = DN_ALLOC(double, 0);
-    if (!made->probabilities || dn_waiting_create(&made->waiting, most_waiting, most_age) ||
-        dn_row_create(&made->row, shape_at(learner, 0, 0)) ||
-        create_workspace(learner, (dn_shape){0}, &made->row)) {
+    bool regresses = learner->task == DN_REGRESS;
+    if (regresses) made->intervals = DN_ALLOC(dn_intervals, 1);
+    if ((regresses && !made->intervals) ||
+        dn_waiting_create(&made->waiting, settings->most_waiting, settings->most_age)) {
         dn_model_destroy(made);
         return DN_NO_MEMORY;
     }
     made->learner = learner;
+    made->schema = schema;
+    made->clock = (dn_clock){.timeout = settings->timeout, .now = NAN};
+    made->has_default = settings->has_default;
+    made->default_value = settings->default_value;
+    made->growths = made->changes = 1;
     learner->scaler = &made->scaler;
+    learner->timeout = settings->has_default ? settings->timeout : 0.0;
+    learner->now = NAN;
     *model = made;
     return DN_OK;
 }
 
 void dn_model_destroy(dn_model *model) {
     if (!model) return;
-    release_row(model->learner, &model->row);
+    for (size_t i = 0; i < DN_MAX_CONTEXTS; i++) {
+        if (model->contexts[i]) dn_context_release(model->learner, model->contexts[i]);
+        dn_free(model->contexts[i]);
+    }
     if (model->learner) model->learner->methods->destroy(model->learner);
     dn_scaler_release(&model->scaler);
     dn_waiting_release(&model->waiting);
+    dn_feature_drift_release(&model->feature_drift);
+    dn_free(model->intervals);
     dn_free(model->order);
-    dn_free(model->probabilities);
     dn_free(model);
 }
 
-bool dn_model_fits(const dn_model *model, size_t features, size_t classes) {
-    const dn_learner *learner = model->learner;
-    return learner->methods->bytes(learner, (dn_shape){features, classes, 0}) <= DN_MAX_MODEL_BYTES;
+dn_context *dn_model_context(dn_model *model, size_t number) {
+    dn_context *context = model->contexts[number];
+    if (context && context->shaped_at == model->growths) return context;
+    if (!context && !(context = model->contexts[number] = DN_ALLOC(dn_context, 1))) return NULL;
+    dn_context larger;
+    if (dn_context_create(model->learner, dn_shape_of(model->learner), &larger)) return NULL;
+    context->predicted_at = 0;
+    dn_context_widen(model->learner, context, &larger);
+    context->shaped_at = model->growths;
+    return context;
 }
 
-dn_status dn_model_grow(dn_model *model, size_t features, size_t classes, const uint32_t *order) {
+/* Growth. */
+
+double dn_model_bytes_at(const dn_model *model, const dn_schema *schema, size_t classes) {
+    const dn_learner *learner = model->learner;
+    return learner->methods->bytes(learner, (dn_shape){schema->columns, classes, schema->fields});
+}
+
+double dn_model_most_bytes(const dn_model *model) {
+    double budget = model->learner->most_bytes;
+    return budget > 0.0 && budget < DN_MAX_MODEL_BYTES ? budget : DN_MAX_MODEL_BYTES;
+}
+
+double dn_model_bytes(const dn_model *model) {
+    const dn_learner *learner = model->learner;
+    double held = learner->methods->held_bytes
+                      ? learner->methods->held_bytes(learner)
+                      : dn_model_bytes_at(model, model->schema, learner->classes);
+    return held + (double)(sizeof *model + dn_waiting_bytes(&model->waiting));
+}
+
+dn_status dn_model_grow(dn_model *model, dn_context *context, const dn_schema *schema,
+                        size_t classes, const uint32_t *order) {
     dn_learner *learner = model->learner;
-    if (features == learner->features && classes == learner->classes) return DN_OK;
-    if (!dn_model_fits(model, features, classes)) return DN_TOO_LARGE;
+    dn_shape shape = {schema->columns, classes, schema->fields}, before = dn_shape_of(learner);
+    if (!memcmp(&shape, &before, sizeof shape)) {
+        model->schema = schema;
+        return DN_OK;
+    }
+    if (dn_model_bytes_at(model, schema, classes) > dn_model_most_bytes(model)) return DN_TOO_LARGE;
 
     /* The learner grows last, since that is the one step that cannot be undone. */
-    dn_row row = {0};
-    const dn_row_shape old_shape = present_shape(model);
-    dn_row_shape shape = shape_at(learner, features, classes);
+    dn_context larger = {0};
+    dn_feature_drift drift = {0};
     uint32_t *own_order = DN_ALLOC(uint32_t, classes);
-    double *probabilities = DN_ALLOC(double, dn_padded(classes));
-    dn_status status = own_order && probabilities ? dn_row_create(&row, shape) : DN_NO_MEMORY;
-    if (!status) status = create_workspace(learner, (dn_shape){features, classes, 0}, &row);
-    if (!status) status = dn_scaler_reserve(&model->scaler, features);
-    if (!status) status = learner->methods->grow(learner, (dn_shape){features, classes, 0});
+    dn_status status = own_order ? dn_context_create(learner, shape, &larger) : DN_NO_MEMORY;
+    if (!status)
+        status =
+            dn_feature_drift_grown(&model->feature_drift, shape.features, shape.fields, &drift);
+    if (!status) status = dn_scaler_reserve(&model->scaler, shape.features);
+    if (!status) status = learner->methods->grow(learner, shape);
     if (status) {
-        release_row(learner, &row);
+        dn_context_release(learner, &larger);
+        dn_feature_drift_release(&drift);
         dn_free(own_order);
-        dn_free(probabilities);
         return status;
     }
 
-    /* A presented row stays, and is widened as it would have been had it waited. */
-    dn_row_copy(&model->row, old_shape, shape, &row);
-    release_row(learner, &model->row);
+    dn_context_widen(learner, context, &larger);
+    dn_feature_drift_release(&model->feature_drift);
     dn_free(model->order);
-    dn_free(model->probabilities);
-    model->row = row;
+    model->feature_drift = drift;
     model->order = classes ? memcpy(own_order, order, classes * sizeof *order) : own_order;
-    model->probabilities = probabilities;
-    model->row_is_predicted = false;
-    dn_scaler_grow(&model->scaler, features);
-    learner->features = features;
+    model->schema = schema;
+    dn_scaler_grow(&model->scaler, shape.features);
+    learner->features = shape.features;
     learner->classes = classes;
+    learner->fields = shape.fields;
+    learner->time_columns = schema->time_columns;
+    context->shaped_at = ++model->growths;
+    model->changes++;
     return DN_OK;
 }
 
-/* Cleans `raw` into the working row. A prediction for the very same row stays valid. */
-static void take_row(dn_model *model, const double *raw) {
-    double *own = model->row.raw;
-    size_t features = model->learner->features;
-    if (model->row_is_predicted && !memcmp(own, raw, features * sizeof *raw)) return;
-    for (size_t i = 0; i < features; i++)
-        own[i] = fabs(raw[i]) <= DN_RAW_LIMIT ? raw[i] : NAN;
-    dn_scale(model->scaler.centre, model->scaler.factor, features, own, model->row.scaled);
-    model->row_is_predicted = false;
+/* One row. */
+
+static bool is_predicted(const dn_model *model, const dn_context *context) {
+    const dn_encoded *now = &context->encoded, *before = &context->presented;
+    return context->predicted_at == model->changes && now->token_count == before->token_count &&
+           !memcmp(now->raw, before->raw, model->learner->features * sizeof *now->raw) &&
+           (!now->token_count ||
+            !memcmp(now->tokens, before->tokens, now->token_count * sizeof(dn_token)));
 }
 
-static void predict_row(dn_model *model) {
-    if (model->row_is_predicted) return;
-    dn_learner *learner = model->learner;
-    double *scores = model->probabilities;
-    learner->methods->predict(learner, &model->row, scores);
+/* Makes the working row from the encoded one. */
+static void present(const dn_model *model, dn_context *context) {
+    dn_encoded encoded = context->encoded;
+    context->encoded = context->presented;
+    context->presented = encoded;
 
+    dn_row *row = &context->row;
+    size_t features = model->learner->features;
+    for (size_t i = 0; i < features; i++)
+        row->raw[i] = fabs(encoded.raw[i]) <= DN_RAW_LIMIT ? encoded.raw[i] : NAN;
+    dn_scale(model->scaler.centre, model->scaler.factor, features, row->raw, row->scaled);
+    row->tokens = encoded.tokens;
+    row->token_count = encoded.token_count;
+    row->time = isnan(model->clock.now) ? encoded.time : model->clock.now;
+}
+
+/* Scales the scores to sum to 1, and gives the likeliest class. */
+static int32_t normalise(const dn_model *model, double *scores) {
+    size_t classes = model->learner->classes;
     double total = 0.0;
-    for (size_t i = 0; i < learner->classes; i++)
+    for (size_t i = 0; i < classes; i++)
         total += scores[i];
     bool usable = total > 1e-300 && total < 1e300;
     double factor = usable ? 1.0 / total : 0.0;
     int32_t best = DN_NO_CLASS;
-    for (size_t rank = 0; rank < learner->classes; rank++) {
+    for (size_t rank = 0; rank < classes; rank++) {
         uint32_t class = model->order[rank];
-        scores[class] = usable ? scores[class] * factor : 1.0 / (double)learner->classes;
+        scores[class] = usable ? scores[class] * factor : 1.0 / (double)classes;
         if (best == DN_NO_CLASS || scores[class] > scores[best]) best = (int32_t)class;
     }
-    model->prediction = best;
-    model->row_is_predicted = true;
+    return best;
 }
 
-static void advance_past_row(dn_model *model) {
+void dn_model_predict(const dn_model *model, dn_context *context) {
+    if (is_predicted(model, context)) {
+        context->presented.keys = context->encoded.keys;
+        return;
+    }
     dn_learner *learner = model->learner;
-    if (learner->methods->advance)
-        learner->methods->advance(learner, &model->row, model->row_is_predicted);
-    dn_scaler_update(&model->scaler, model->row.raw);
+    present(model, context);
+    learner->methods->predict(learner, &context->row, context->prediction);
+    context->label = learner->task == DN_CLASSIFY ? normalise(model, context->prediction) : 0;
+    context->outputs = dn_outputs_at(learner, dn_shape_of(learner));
+    context->predicted_at = model->changes;
+}
+
+void dn_model_bounds(const dn_model *model, const dn_context *context, double coverage,
+                     double bounds[2]) {
+    bounds[0] = -INFINITY;
+    bounds[1] = INFINITY;
+    if (context->outputs)
+        dn_intervals_bounds(model->intervals, context->prediction, coverage, &bounds[0],
+                            &bounds[1]);
+}
+
+/* Moves all that needs no label past the presented row. */
+static void pass_row(dn_model *model, dn_context *context) {
+    const dn_encoded *row = &context->presented;
+    dn_scaler_update(&model->scaler, context->row.raw);
+    dn_admission_update(&model->admission, model->schema, row->keys);
+    dn_feature_drift_update(&model->feature_drift, model->seen, row->raw, row->tokens,
+                            row->token_count);
     model->seen++;
-    model->row_is_predicted = false;
+    model->changes++;
 }
 
-static void learn_row(dn_model *model, uint32_t label, float weight, bool fresh) {
-    if (weight > 0.0f)
-        model->learner->methods->learn(model->learner, &model->row, (dn_target){0.0, label, weight},
-                                       fresh);
+static bool advance_past_row(dn_model *model, dn_context *context) {
+    dn_learner *learner = model->learner;
+    bool fresh = context->predicted_at == model->changes;
+    if (learner->methods->advance) learner->methods->advance(learner, &context->row, fresh);
+    pass_row(model, context);
+    return fresh;
+}
+
+void dn_model_score_and_learn(dn_model *model, dn_context *context, dn_target target, bool fresh) {
+    dn_learner *learner = model->learner;
     model->learned++;
-    model->row_is_predicted = false;
+    model->changes++;
+    if (!(target.weight > 0.0f)) return;
+    if (context->outputs && learner->task == DN_CLASSIFY) {
+        double probability =
+            target.label < context->outputs ? context->prediction[target.label] : 0.0;
+        dn_scores_add_class(&model->scores, context->label == (int32_t)target.label, probability);
+    } else if (context->outputs) {
+        dn_scores_add_number(&model->scores, dn_model_value(context), target.value);
+        dn_intervals_update(model->intervals, context->prediction, target.value);
+    }
+    learner->methods->learn(learner, &context->row, target, fresh);
 }
 
-int32_t dn_model_predict(dn_model *model, const double *raw) {
-    take_row(model, raw);
-    predict_row(model);
-    return model->prediction;
-}
-
-void dn_model_present(dn_model *model, const double *raw) {
-    take_row(model, raw);
-    if (!model->learner->learns_without_predicting) predict_row(model);
-}
-
-void dn_model_learn_presented(dn_model *model, uint32_t label, float weight) {
-    bool fresh = model->row_is_predicted;
-    advance_past_row(model);
+void dn_model_learn(dn_model *model, dn_context *context, dn_target target) {
+    dn_learner *learner = model->learner;
+    bool fresh = advance_past_row(model, context);
     dn_waiting_expire(&model->waiting, model->seen);
-    learn_row(model, label, weight, fresh);
+    if (learner->methods->report && target.weight > 0.0f)
+        learner->methods->report(learner, &context->row, target);
+    dn_model_score_and_learn(model, context, target, fresh);
 }
 
-dn_status dn_model_observe(dn_model *model, const double *raw, dn_key key) {
-    dn_row_shape shape = present_shape(model);
-    dn_status status = dn_waiting_reserve(&model->waiting, shape);
-    if (status) return status;
-    dn_model_predict(model, raw);
-    advance_past_row(model);
-    dn_waiting_put(&model->waiting, key, model->seen, &model->row, shape);
+dn_status dn_model_observe(dn_model *model, dn_context *context, dn_key key) {
+    const dn_row *row = &context->row;
+    dn_wait *twin = model->clock.timeout ? dn_waiting_find(&model->waiting, key) : NULL;
+    if (twin && dn_clock_elapsed(&model->clock) - twin->kept->arrival >= model->clock.timeout)
+        dn_waiting_close(&model->waiting, twin, NULL); /* it has timed out, and awaits its turn */
+
+    dn_kept *kept =
+        dn_waiting_reserve(&model->waiting, context->shape, row->token_count, context->outputs);
+    if (!kept) return DN_NO_MEMORY;
+    advance_past_row(model, context);
+    kept->key = key;
+    kept->put_at = model->seen;
+    kept->arrival = dn_clock_elapsed(&model->clock);
+    kept->time = row->time;
+    kept->label = context->label;
+    memcpy(kept->memory, context->prediction, context->outputs * sizeof(double));
+    dn_row packed = dn_kept_row(kept);
+    dn_row_copy(row, context->shape, context->shape, &packed);
+    if (row->token_count) memcpy(packed.tokens, row->tokens, row->token_count * sizeof(dn_token));
+    dn_waiting_put(&model->waiting);
     dn_waiting_expire(&model->waiting, model->seen);
     return DN_OK;
 }
 
-bool dn_model_reveal(dn_model *model, dn_key key, uint32_t label, float weight) {
-    if (!dn_waiting_take(&model->waiting, key, present_shape(model), &model->row)) return false;
-    learn_row(model, label, weight, false);
-    return true;
-}
-
-void dn_model_measure(dn_model *model, const double *raw) {
-    take_row(model, raw);
-    dn_scaler_update(&model->scaler, model->row.raw);
-    model->seen++;
+dn_status dn_model_measure(dn_model *model, dn_context *context, double *raw) {
+    size_t bytes = model->learner->features * sizeof *raw;
+    dn_status status = dn_model_encode(model, context, &(dn_record){.kind = DN_RECORD_DICT});
+    if (status) return status;
+    memcpy(context->encoded.raw, raw, bytes);
+    context->encoded.keys.known = model->schema->features;
+    present(model, context);
+    pass_row(model, context);
     model->learned++;
-    model->row_is_predicted = false;
-}
-
-void dn_model_serialise(dn_model *model, dn_state *state) {
-    dn_state_u64(state, "seen", &model->seen);
-    dn_state_u64(state, "learned", &model->learned);
-    dn_state_enter(state, "scaler");
-    dn_scaler_serialise(&model->scaler, state);
-    dn_state_leave(state);
-    dn_state_enter(state, "learner");
-    if (state->status == DN_OK) model->learner->methods->serialise(model->learner, state);
-    dn_state_leave(state);
-    dn_state_enter(state, "waiting");
-    dn_waiting_serialise(&model->waiting, present_shape(model), model->seen, state);
-    dn_state_leave(state);
+    memcpy(raw, context->row.raw, bytes);
+    return DN_OK;
 }

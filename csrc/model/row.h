@@ -32,19 +32,20 @@ typedef struct dn_row {
 
 /* How many values each array of a row holds. */
 typedef struct dn_row_shape {
-    size_t features, feature_cache, class_cache, row_cache;
+    size_t features, feature_cache, class_cache, field_cache, row_cache;
 } dn_row_shape;
 
-/* All or nothing. A zeroed dn_row may be released. */
+/* All or nothing. A zeroed dn_row may be released. Its tokens and workspace are not its own. */
 dn_status dn_row_create(dn_row *row, dn_row_shape shape);
 void dn_row_release(dn_row *row);
 
 /* A row kept for later is packed: its arrays lie end to end in dn_row_bytes of memory. */
-size_t dn_row_bytes(dn_row_shape shape);
-dn_row dn_row_packed(void *memory, dn_row_shape shape);
+size_t dn_row_bytes(dn_row_shape shape, size_t tokens);
+dn_row dn_row_packed(void *memory, dn_row_shape shape, size_t tokens);
 
-/* `to_shape` is nowhere smaller than `from_shape`. */
+/* Copies the dense arrays and the time. `to_shape` is nowhere smaller than `from_shape`. */
 void dn_row_copy(const dn_row *from, dn_row_shape from_shape, dn_row_shape to_shape, dn_row *to);
-void dn_row_serialise(dn_row *row, dn_row_shape shape, dn_state *state);
+/* The dense arrays and the tokens, whose fields are below `fields`. */
+void dn_row_serialise(dn_row *row, dn_row_shape shape, size_t fields, dn_state *state);
 
 #endif

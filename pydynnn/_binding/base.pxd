@@ -27,11 +27,12 @@ cdef extern from "model/learner.h" nogil:
         DN_CLASSIFY, DN_REGRESS
     ctypedef struct dn_learner_methods:
         void (*destroy)(dn_learner *learner) noexcept nogil
+        void *create_workspace
     ctypedef struct dn_learner:
         const dn_learner_methods *methods
         dn_task task
         cbool takes_tokens
-        size_t features, classes, fields
+        size_t features, classes, fields, drifts
 
 cdef dn_isa chosen_isa
 

@@ -1,47 +1,108 @@
-# Many rows through a model. Stretches that need no growth run in C without the GIL; a row that
-# brings a new column or class takes the single-row steps. The lock is let go between stretches.
+# Many rows through a model. Chunks run in C without the GIL, and the lock is let go between them. A
+# row or a label that needs more, such as a new column or class, takes the way of a single one.
 
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
-from pydynnn._binding.base cimport check, dn_status, doubles, initialise
-from pydynnn._binding.encoder cimport Encoder, encodable
+from pydynnn._binding.base cimport check, dn_status, doubles, floats_of, initialise
+from pydynnn._binding.chunks cimport MOST_CHUNK_ROWS, Chunk
+from pydynnn._binding.encoder cimport (
+    Encoder, dn_admission, dn_admission_update, dn_encode, dn_encoded, dn_encoded_release
+)
 from pydynnn._binding.labels cimport Labels, dn_key
-from pydynnn._binding.model cimport DN_BATCH_KEYS, Model, dn_batch, dn_batch_run, dn_model_measure
+from pydynnn._binding.model cimport (
+    DN_BATCH_KEYS,
+    DN_LEARN,
+    DN_OBSERVE,
+    DN_PREDICT,
+    MOST_CLASSES,
+    Call,
+    Model,
+    dn_action,
+    dn_batch,
+    dn_batch_is_at_reveal,
+    dn_batch_run,
+    dn_context,
+    dn_model_encode,
+    dn_model_measure,
+    dn_target,
+    new_call,
+)
+from pydynnn._binding.records cimport (
+    DN_PLAIN_SECONDS, Reader, dn_record, dn_record_buffer_release, dn_time, open_reader, read_row
+)
 
 import numpy as np
 
+from pydynnn._binding.calls import checked_coverage
+from pydynnn._inputs import Batch, as_targets
+
 initialise()
 
-cdef Py_ssize_t MOST_STRETCH_ROWS = 1024
-cdef Py_ssize_t MOST_STRETCH_VALUES = 1 << 17
+cdef Py_ssize_t MOST_CHUNK_REVEALS = 1024
 
 
-cdef inline Py_ssize_t stretch_rows(Encoder encoder, Labels labels) noexcept:
-    cdef Py_ssize_t values = encoder.width() + len(labels.values) + 1
-    return min(MOST_STRETCH_ROWS, MOST_STRETCH_VALUES // values + 1)
+cdef Encoder plan_row(
+    Encoder encoder, bint is_copy, dn_admission *admission, x, dn_encoded *encoded
+):
+    """Do for a row what `Model.run` would, to the encoder alone."""
+    cdef Reader reader
+    cdef dn_record record
+    cdef list notes = []
+    open_reader(&reader, encoder.schema.takes_tokens)
+    try:
+        read_row(&reader, x, &record, notes)
+        check(dn_encode(&encoder.schema, admission, &record, encoded))
+        while encoded.problem:
+            encoder.complain(&record, notes, encoded)
+            check(dn_encode(&encoder.schema, admission, &record, encoded))
+        if encoded.novel:
+            encoder = encoder if is_copy else encoder.copy()
+            encoder.extend(&record, notes, encoded)
+            check(dn_encode(&encoder.schema, admission, &record, encoded))
+        return encoder
+    finally:
+        dn_record_buffer_release(&reader.buffer)
 
 
-def plan_batch(Model model not None, batch, cnp.ndarray y):
+def plan_batch(Model model not None, batch, y):
     """Check every row and label, and give the encoder and labels that the model would grow to."""
-    cdef Encoder own, encoder
-    cdef Labels labels
-    cdef Py_ssize_t row = 0, stop, rows = len(batch.rows)
-    own, labels = model._tables()
-    encoder = own
-    while row < rows:
-        stop = min(rows, row + stretch_rows(encoder, labels))
-        row += len(encoder.encode_rows(batch, row, stop, True))
-        if row < stop:
-            encoder = own.copy() if encoder is own else encoder
-            x = encodable(batch.row(row))
-            encoder.extend(x)
-            row += 1
-        PyErr_CheckSignals()
-    for row in range(0, 0 if y is None else len(y), 1 << 16):
+    cdef Chunk chunk = Chunk(batch, model.takes_tokens)
+    cdef Py_ssize_t row, start = 0, rows = len(batch.rows)
+    cdef dn_encoded encoded
+    model.enter()
+    cdef Encoder own = model.encoder, encoder = own
+    cdef Labels labels = model.labels
+    cdef dn_admission admission = model.core.admission
+    model.leave()
+
+    memset(&encoded, 0, sizeof(encoded))
+    try:
+        while start < rows:
+            chunk.read(start, MOST_CHUNK_ROWS)
+            for row in range(chunk.rows):
+                check(dn_encode(&encoder.schema, &admission, &chunk.records[row], &encoded))
+                if encoded.problem or encoded.novel:
+                    x = batch.row(start + row)
+                    encoder = plan_row(encoder, encoder is not own, &admission, x, &encoded)
+                dn_admission_update(&admission, &encoder.schema, encoded.keys)
+            start += chunk.rows
+            if encoder.schema.is_plain and isinstance(batch.rows, np.ndarray):
+                if batch.rows.dtype.kind in "biuf":
+                    break  # the other rows are like these
+            PyErr_CheckSignals()
+    finally:
+        dn_encoded_release(&encoded)
+
+    if model.first_labels is not None and not labels.values:
+        labels = model.first_labels
+    if y is not None and model.regresses:
+        labels = labels.extended([0][:len(as_targets(y))])
+    for row in range(0, 0 if y is None or model.regresses else len(y), 1 << 16):
         labels = labels.extended(y[row:row + (1 << 16)].tolist())
     model.enter()
     try:
@@ -54,133 +115,220 @@ def plan_batch(Model model not None, batch, cnp.ndarray y):
 def encode_for_fit(Model model not None, batch, cnp.ndarray y not None):
     """Grow a new model, which no other thread can see, to a whole data set and scale it to that.
 
-    Gives the raw rows (float64, NaN for missing) and the class numbers (uint32).
+    Gives the raw rows (float64, NaN for missing), and the class numbers (uint32) or the targets.
     """
     cdef Encoder encoder
     cdef Labels labels
     encoder, labels = plan_batch(model, batch, y)
-    model.grow(encoder, labels)
-    cdef cnp.ndarray raw = encoder.encode_rows(batch, 0, len(batch.rows), False).copy()
+    cdef Chunk chunk = Chunk(batch, model.takes_tokens)
+    cdef size_t row, start = 0, rows = len(batch.rows), width = encoder.schema.columns
+    cdef cnp.ndarray raw = np.empty((rows, width))
     cdef double *first = doubles(raw)
-    cdef Py_ssize_t turn, row, rows = len(raw), width = encoder.width()
+    cdef int slot
+    cdef dn_context *context = model.begin(True, &slot)
+    try:
+        model.grow(context, encoder, labels)
+    finally:
+        model.end(slot)
+    while start < rows:
+        chunk.read(start, MOST_CHUNK_ROWS)
+        for row in range(<size_t>chunk.rows):
+            check(dn_model_encode(model.core, context, &chunk.records[row]))
+            memcpy(first + (start + row) * width, context.encoded.raw, width * sizeof(double))
+        start += chunk.rows
     # The scaler follows drift, so it must not meet sorted rows in their order.
-    cdef const Py_ssize_t[::1] scattered = np.argsort(np.arange(rows) * 0.6180339887498949 % 1)
-    with nogil:
-        for turn in range(rows):
-            row = scattered[turn]
-            dn_model_measure(model.core, first + row * width)
-            memcpy(first + row * width, model.core.row.raw, width * sizeof(double))
-    return raw, labels.numbered(y.tolist())
+    for row in np.argsort(np.arange(rows) * 0.6180339887498949 % 1).tolist():
+        check(dn_model_measure(model.core, context, first + row * width))
+    return raw, as_targets(y) if model.regresses else labels.numbered(y.tolist())
+
+
+cdef cnp.ndarray per_item(values, dtype, Py_ssize_t count):
+    if values is None:
+        return None
+    values = np.require(values, dtype, "CA")
+    if values.shape != (count,):
+        raise ValueError(f"{count:,} values are needed, not an array of shape {values.shape}")
+    return values
+
+
+cdef inline const double *doubles_from(cnp.ndarray values, Py_ssize_t start) noexcept:
+    return NULL if values is None else doubles(values) + start
 
 
 @cython.final
 cdef class BatchRun:
-    """One pass of a Batch through a model. See dn_batch for `y`, `delay` and `first_key`.
+    """One pass of a Batch through a model.
 
-    With `predict`, the results are `predictions` (class numbers, or -1) and, with `probabilities`,
-    `scores` (by class number). `labels` is the model's table after the last row.
+    With `y`, each row is learned. With a `delay`, it is observed under the key `first_key + row`,
+    and its entry in `y` belongs to the row `delay` keys before it. With `reveals`, which is
+    (before, keys, y, times), it is observed too, and reveal i is made just before row `before[i]`.
+    `times` are the rows' own, in seconds.
+
+    With `predict`, a classifier's results are `predictions` (class numbers, or -1) and, with
+    `probabilities`, `scores` (by class number); `labels` is its table after the last row. A
+    regressor's are `values` and, with a `coverage`, `bounds`.
     """
 
     cdef Model model
-    cdef object batch
-    cdef cnp.ndarray y, weights
-    cdef uint64_t delay, first_key
-    cdef readonly cnp.ndarray predictions, scores
+    cdef Chunk chunk
+    cdef dn_action action
+    cdef cnp.ndarray y, weights, times, before, keys, reveal_times
+    cdef uint64_t first_key
+    cdef double coverage
+    cdef Py_ssize_t row, reveal
+    cdef readonly cnp.ndarray predictions, scores, values, bounds
     cdef readonly Labels labels
 
     def __init__(
-        self,
-        Model model not None,
-        batch,
-        cnp.ndarray y=None,
-        cnp.ndarray weights=None,
-        *,
-        bint predict=False,
-        bint probabilities=False,
-        uint64_t delay=0,
-        uint64_t first_key=0,
+        self, Model model not None, batch, y=None, weights=None, *, bint predict=False,
+        bint probabilities=False, uint64_t delay=0, uint64_t first_key=0, coverage=None,
+        times=None, reveals=None,
     ):
-        cdef Py_ssize_t row = 0, rows = len(batch.rows)
-        self.model, self.batch, self.y, self.weights = model, batch, y, weights
-        self.delay, self.first_key = delay, first_key
-        self.labels = model._tables()[1]
-        self.predictions = np.empty(rows, np.int32) if predict else None
-        self.scores = np.zeros((rows, 0)) if probabilities else None
-        while row < rows:
-            model.enter(for_long=True)
-            try:
-                row += self.run_stretch(row, rows, self.changes_model()) or self.run_novel(row)
-                self.labels = model.labels
-            finally:
-                model.leave()
-            PyErr_CheckSignals()
-        if probabilities:
-            self.widen_scores(len(self.labels.values))
+        cdef Py_ssize_t rows = len(batch.rows), labelled = rows
+        self.model, self.first_key = model, first_key
+        self.chunk = Chunk(batch, model.takes_tokens)
+        self.action = DN_PREDICT if y is None else DN_LEARN
+        if delay:
+            due = np.arange(0 if y is None else rows, dtype=np.uint64)
+            keys = due + np.uint64(<uint64_t>(first_key - delay))
+            reveals = due + np.uint64(1), keys, due if y is None else y, None
+        if reveals is not None:
+            before, keys, y, reveal_times = reveals
+            self.action, labelled = DN_OBSERVE, len(before)
+            self.before = per_item(before, np.int64, labelled)
+            self.keys = per_item(keys, np.uint64, labelled)
+            self.reveal_times = per_item(reveal_times, np.float64, labelled)
+        if y is not None:
+            self.y = per_item(as_targets(y) if model.regresses else y, None, labelled)
+        self.weights = per_item(weights, np.float32, labelled)
+        self.times = per_item(times, np.float64, rows)
+        if model.regresses:
+            self.values = np.empty(rows) if predict else None
+            if coverage is not None:
+                self.coverage, self.bounds = checked_coverage(coverage), np.empty((rows, 2))
+        else:
+            self.predictions = np.empty(rows, np.int32) if predict else None
+            self.scores = np.zeros((rows, 0)) if probabilities else None
 
-    cdef inline bint changes_model(self) noexcept:
-        return self.y is not None or self.delay
+        self.labels = model._tables()[1]
+        while self.row < rows or (self.before is not None and self.reveal < labelled):
+            if self.row == self.chunk.start + self.chunk.rows:
+                self.chunk.read(self.row, MOST_CHUNK_ROWS)
+            self.run_chunk(rows)
+            PyErr_CheckSignals()
+        if self.scores is not None:
+            self.widen_scores(len(self.labels.values))
+            self.scores = np.ascontiguousarray(self.scores[:, :len(self.labels.values)])
 
     cdef widen_scores(self, Py_ssize_t classes):
-        if cnp.PyArray_DIM(self.scores, 1) < classes:
-            wider = np.zeros((len(self.scores), classes))
-            wider[:, :cnp.PyArray_DIM(self.scores, 1)] = self.scores
+        cdef Py_ssize_t width = cnp.PyArray_DIM(self.scores, 1)
+        if width < classes:
+            wider = np.zeros((len(self.scores), max(classes, 2 * width)))
+            wider[:self.row, :width] = self.scores[:self.row]
             self.scores = wider
 
-    cdef Py_ssize_t run_stretch(self, Py_ssize_t start, Py_ssize_t stop, bint learn) except -1:
-        """Run rows from `start` until one would make the model grow, and give their count."""
-        cdef Model model = self.model
-        cdef cnp.ndarray raw, labels, weights
-        cdef dn_batch job = dn_batch(0, NULL, NULL, NULL, 0, self.first_key + start, NULL, NULL)
-        cdef dn_status status
-        stop = min(stop, start + stretch_rows(model.encoder, model.labels))
-        if learn:
-            job.delay = self.delay
-        if learn and self.y is not None:
-            labels = model.labels.numbered(self.y[start:stop].tolist())
-            job.labels = <const uint32_t *>cnp.PyArray_DATA(labels)
-            stop = start + len(labels)
-        raw = model.encoder.encode_rows(self.batch, start, stop, learn)
-        job.raw, job.rows = doubles(raw), len(raw)
+    cdef cnp.ndarray describe(self, dn_batch *job, Py_ssize_t rows):
+        """Fill a job with what is left of the chunk. Gives an array that it points into."""
+        cdef Py_ssize_t row = self.row, first = row, stop = self.chunk.start + self.chunk.rows
+        cdef Py_ssize_t last = stop
+        cdef cnp.ndarray numbers = None
+        memset(job, 0, sizeof(dn_batch))
+        if self.action == DN_OBSERVE:
+            first = self.reveal
+            last = len(self.y) if stop == rows else self.before.searchsorted(stop, "right")
+            if last > first + MOST_CHUNK_REVEALS:
+                last = first + MOST_CHUNK_REVEALS
+                stop = max(row, min(stop, self.before[last]))
+            job.reveals, job.first_row = max(0, last - first), row
+            job.before = <const int64_t *>cnp.PyArray_DATA(self.before) + first
+            job.keys = <const uint64_t *>cnp.PyArray_DATA(self.keys) + first
+            job.reveal_times = doubles_from(self.reveal_times, first)
+        job.action, job.rows, job.first_key = self.action, stop - row, self.first_key + row
+        job.records = &self.chunk.records[row - self.chunk.start]
+        job.times = doubles_from(self.times, row)
+        if self.y is not None and self.model.regresses:
+            job.targets.values = doubles_from(self.y, first)
+        elif self.y is not None:
+            numbers = self.labels.numbered(self.y[first:last].tolist())
+            job.targets.classes = <const uint32_t *>cnp.PyArray_DATA(numbers)
         if self.weights is not None:
-            weights = np.ascontiguousarray(self.weights[start:stop], np.float32)
-            job.weights = <const float *>cnp.PyArray_DATA(weights)
-        if self.predictions is not None:
-            job.predictions = <int32_t *>cnp.PyArray_DATA(self.predictions) + start
-        if self.scores is not None:
-            scores = np.empty((job.rows, len(model.labels.values)))
-            job.probabilities = doubles(scores)
-        with nogil:
-            status = dn_batch_run(model.core, &job)
-        check(status)
-        if self.scores is not None:
-            self.widen_scores(scores.shape[1])
-            self.scores[start:start + len(scores), :scores.shape[1]] = scores
-        return job.rows
+            job.targets.weights = floats_of(self.weights) + first
 
-    cdef Py_ssize_t run_novel(self, Py_ssize_t row) except -1:
-        cdef float weight = 1.0 if self.weights is None else self.weights[row]
-        cdef dn_key key = dn_key(DN_BATCH_KEYS, self.first_key + row)
         if self.predictions is not None:
-            self.run_stretch(row, row + 1, False)
-        x = encodable(self.batch.row(row))
-        if not self.delay:
-            self.model.learn(x, self.y[row], weight)
-            return 1
-        self.model.keep(x, key)
-        if self.y is not None:
-            key.low -= self.delay
-            self.model.learn_kept(key, self.y[row], weight)
-        return 1
+            job.classes = <int32_t *>cnp.PyArray_DATA(self.predictions) + row
+        if self.scores is not None:
+            self.widen_scores(len(self.labels.values))
+            job.stride = cnp.PyArray_DIM(self.scores, 1)
+            job.probabilities = doubles(self.scores) + row * job.stride
+        job.values = <double *>doubles_from(self.values, row)
+        job.bounds, job.coverage = <double *>doubles_from(self.bounds, 2 * row), self.coverage
+        return numbers
+
+    cdef run_chunk(self, Py_ssize_t rows):
+        cdef Model model = self.model
+        cdef dn_batch job
+        cdef dn_status status
+        cdef int slot
+        cdef Labels numbering = self.labels
+        _numbers = self.describe(&job, rows)
+        cdef dn_context *context = model.begin(self.action != DN_PREDICT, &slot)
+        try:
+            self.labels = model.labels
+            if self.labels is not numbering:  # the classes have changed since: describe it anew
+                return
+            with nogil:
+                status = dn_batch_run(model.core, context, &job)
+        finally:
+            model.end(slot, hand_over=True)
+        check(status)
+        self.row += job.row
+        self.reveal += job.reveal
+        if dn_batch_is_at_reveal(&job):
+            self.run_reveal()
+        elif job.row < job.rows:
+            self.run_row()
+        elif not job.rows and not job.reveal:
+            raise ValueError("a reveal comes after the last row, or they are not sorted")
+        else:
+            return
+        self.labels = model._tables()[1]
+
+    cdef object label_at(self, Py_ssize_t index, dn_target *target):
+        weight = 1.0 if self.weights is None else floats_of(self.weights)[index]
+        return self.model.checked_label(self.y[index], weight, target)
+
+    cdef run_reveal(self):
+        cdef dn_target target
+        cdef double seconds = NAN if self.reveal_times is None else self.reveal_times[self.reveal]
+        label = self.label_at(self.reveal, &target)
+        cdef dn_key key = dn_key(DN_BATCH_KEYS, self.keys[self.reveal])
+        self.model.run_reveal(key, label, target, dn_time(seconds, DN_PLAIN_SECONDS))
+        self.reveal += 1
+
+    cdef run_row(self):
+        cdef double[MOST_CLASSES] probabilities
+        cdef Py_ssize_t row = self.row
+        cdef Call call = new_call(self.action)
+        call.answers, call.coverage, call.probabilities = True, self.coverage, probabilities
+        call.key = dn_key(DN_BATCH_KEYS, self.first_key + row)
+        call.time = dn_time(NAN if self.times is None else self.times[row], DN_PLAIN_SECONDS)
+        label = self.label_at(row, &call.target) if self.action == DN_LEARN else None
+        self.model.run(self.chunk.batch.row(row), label, &call)
+        if self.predictions is not None:
+            self.predictions[row] = call.label
+        if self.scores is not None:
+            self.widen_scores(call.outputs)
+            for i in range(call.outputs):
+                doubles(self.scores)[row * cnp.PyArray_DIM(self.scores, 1) + i] = probabilities[i]
+        if self.values is not None:
+            self.values[row] = call.value
+        if self.bounds is not None:
+            self.bounds[row] = call.bounds[0], call.bounds[1]
+        self.row += 1
 
 
 def reveal_batch(Model model not None, uint64_t first_key, labels):
     """Give the rows that a delayed BatchRun left waiting their labels."""
-    cdef dn_key key = dn_key(DN_BATCH_KEYS, first_key)
-    for y in labels:
-        model.enter()
-        try:
-            model.learn_kept(key, y, 1.0)
-        finally:
-            model.leave()
-        key.low += 1
-        PyErr_CheckSignals()
+    y = np.fromiter(labels, object)
+    keys = np.arange(first_key, first_key + len(y), dtype=np.uint64)
+    BatchRun(model, Batch(None, []), reveals=(np.zeros(len(y)), keys, y, None))

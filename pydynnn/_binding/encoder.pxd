@@ -1,26 +1,66 @@
 cimport cython
-cimport numpy as cnp
+from libc.stdint cimport int32_t, uint16_t, uint64_t
 
-cdef object encodable(x)
+from pydynnn._binding.base cimport cbool, dn_status
+from pydynnn._binding.records cimport dn_cell, dn_record, dn_record_kind
+
+cdef extern from "front/encode.h" nogil:
+    enum: DN_NO_COLUMN, DN_OWN_INDICATORS, DN_SHARED_INDICATORS
+    ctypedef struct dn_entry:
+        int32_t column, calendar
+        uint16_t indicators
+        cbool used, listed, categorical, has_tokens
+    ctypedef struct dn_schema:
+        cbool takes_tokens, started, is_plain
+        dn_record_kind layout
+        size_t features, columns, fields
+    dn_status dn_schema_create(dn_schema *, cbool takes_tokens)
+    dn_status dn_schema_copy(const dn_schema *, dn_schema *)
+    void dn_schema_release(dn_schema *)
+    dn_entry *dn_schema_find(const dn_schema *, uint64_t key)
+    dn_entry *dn_schema_enter(dn_schema *, uint64_t key)
+    void dn_schema_list(dn_schema *, dn_entry *)
+    void dn_schema_add_number(dn_schema *, dn_entry *)
+    void dn_schema_add_calendar(dn_schema *, dn_entry *)
+    void dn_schema_add_field(dn_schema *, dn_entry *)
+    void dn_schema_add_indicator(dn_schema *, dn_entry *, uint64_t key)
+    void dn_schema_finish(dn_schema *)
+
+    ctypedef struct dn_key_count:
+        pass
+    ctypedef struct dn_admission:
+        pass
+    void dn_admission_update(dn_admission *, const dn_schema *, dn_key_count)
+
+    ctypedef enum dn_problem:
+        DN_NO_PROBLEM, DN_NUMBER_AS_TEXT, DN_NUMBER_AMONG_TEXT, DN_NO_KNOWN_KEY
+        DN_WRONG_WIDTH, DN_NEEDS_NAMES, DN_UNKNOWN_NAME, DN_NO_KNOWN_COLUMN
+    ctypedef struct dn_encoded:
+        double *raw
+        dn_problem problem
+        size_t culprit
+        dn_key_count keys
+        cbool by_position, admits, wants_field, novel
+    void dn_encoded_release(dn_encoded *)
+    dn_status dn_encode(const dn_schema *, const dn_admission *, const dn_record *, dn_encoded *)
+    void dn_silence(dn_schema *, uint64_t name, dn_problem warning)
+    uint64_t dn_indicator_key(uint64_t name, uint64_t value)
+    uint64_t dn_indicator_of(const dn_schema *, const dn_entry *, uint64_t name, const dn_cell *)
+    uint64_t dn_folded_index(const dn_schema *, uint64_t index)
 
 
 @cython.final
 cdef class Encoder:
-    cdef readonly str layout  # ARRAY, TABLE, DICT, or None before the first row
-    cdef readonly list columns  # (name, None) for a number; (name, category) for an indicator
-    cdef readonly list names
-    cdef dict numbers  # name: column
-    cdef dict texts  # name: {category: column}
+    cdef dn_schema schema
+    cdef readonly list names, columns, fields
+    cdef set warned
 
     cdef Encoder copy(self)
-    cdef Py_ssize_t width(self) noexcept
-    cdef bint knows(self, name) except -1
-    cdef add_column(self, name, category)
-    cdef object positional_names(self, Py_ssize_t count)
-    cdef object table_names(self, names)
-    cdef object items_of(self, x)
-    cdef bint put(self, name, value, double *raw) except -1
-    cdef bint put_text(self, name, text, double *raw) except -1
-    cdef bint encode(self, x, double *raw) except -1
-    cdef cnp.ndarray encode_rows(self, batch, Py_ssize_t start, Py_ssize_t stop, bint until_novel)
-    cdef extend(self, x)
+    cdef dn_entry *entry(self, name, bint listed=*) except NULL
+    cdef add_column(self, name, part)
+    cdef add_field(self, name, kind)
+    cdef add_indicator(self, name, uint64_t value, text)
+    cdef add_cell(self, name, const dn_record *record, size_t index, text, bint holds_place)
+    cdef object name_of(self, const dn_record *record, list notes, size_t index, bint by_position)
+    cdef extend(self, const dn_record *record, list notes, const dn_encoded *encoded)
+    cdef complain(self, const dn_record *record, list notes, const dn_encoded *encoded)

@@ -1,6 +1,6 @@
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 cdef extern from "Python.h":
     str PyUnicode_FromObject(object text)  # an exact str, whatever a subclass's __str__ says
@@ -21,7 +21,9 @@ cdef class Labels:
     cdef Py_ssize_t find(self, y) except -2
     cpdef Labels extended(self, labels)
     cpdef cnp.ndarray numbered(self, list labels)
-    cdef object label(self, int32_t number)
+    cdef const uint32_t *sorted_numbers(self) noexcept
 
 
+cdef object plain_label(y)
+cdef double as_target(y) except? -1
 cdef dn_key as_key(key) except *

@@ -2,18 +2,25 @@
 
 cimport cython
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 
 from hashlib import blake2b
+from numbers import Number
 
 import numpy as np
+
+from pydynnn._inputs import as_number
+
+cdef extern from "model/row.h":
+    const double DN_RAW_LIMIT
 
 MAX_CLASSES = 2000
 
 
 cdef object plain_label(y):
     """Reduce a label to an exact bool, int, str or whole float."""
+    if type(y) is int or type(y) is bool:
+        return y
     if isinstance(y, str):
         return PyUnicode_FromObject(y)
     if isinstance(y, (bool, np.bool_)):
@@ -26,12 +33,25 @@ cdef object plain_label(y):
         if not float(y).is_integer():
             raise ValueError(
                 f"the label {y} is not a whole number: the labels look continuous, "
-                "and a classifier needs classes"
+                "and a classifier needs classes; StreamRegressor predicts numbers"
             )
         return float(y)
     if y is None:
         raise ValueError("a label is missing (None)")
     raise TypeError(f"a label must be an int, a str or a bool, not {type(y).__name__}")
+
+
+cdef double as_target(y) except? -1:
+    """Check a regressor's target."""
+    if type(y) is not float:
+        if y is None:
+            raise ValueError("a target is missing (None)")
+        if not isinstance(y, (Number, np.bool_)) or isinstance(y, (complex, np.timedelta64)):
+            raise TypeError(f"a target must be a number, not {type(y).__name__}")
+        y = as_number(y, "target")
+    if not -DN_RAW_LIMIT <= <double>y <= DN_RAW_LIMIT:
+        raise ValueError(f"a target must be a finite number within {DN_RAW_LIMIT:g} of 0, not {y}")
+    return y
 
 
 @cython.final
@@ -78,18 +98,16 @@ cdef class Labels:
         return Labels([*table.values, *added]) if added else table
 
     cpdef cnp.ndarray numbered(self, list labels):
-        """Give the numbers of `labels`, up to the first that is new."""
+        """Give the numbers of `labels`, with 2**32 - 1 for one that is new."""
         cdef cnp.ndarray numbers = np.empty(len(labels), np.uint32)
         cdef Py_ssize_t row, number
         for row in range(len(labels)):
             number = self.find(labels[row])
-            if number < 0:
-                return numbers[:row]
             (<uint32_t *>cnp.PyArray_DATA(numbers))[row] = <uint32_t>number
         return numbers
 
-    cdef object label(self, int32_t number):
-        return None if number < 0 else self.values[number]
+    cdef const uint32_t *sorted_numbers(self) noexcept:
+        return <const uint32_t *>cnp.PyArray_DATA(self.order)
 
 
 cdef dn_key as_key(key) except *:

@@ -1,14 +1,17 @@
 # A new module is one name here, and its exports in ../_core.py and ../_core.pyi.
 
 # On the path of every row.
-hot_modules = ['lock', 'labels', 'encoder', 'model', 'batch']
+hot_modules = ['records', 'chunks', 'labels', 'model', 'calls']
 # Their time goes to the core, so they are built for a short install.
 cold_modules = [
   'base',
   'baselines',
+  'batch',
   'diversity',
   'drift',
+  'encoder',
   'ensemble',
+  'monitoring',
   'network',
   'network_learner',
   'scenario',
@@ -49,6 +52,7 @@ foreach name : hot_modules + cold_modules + ['cython_utility']
   python.extension_module(
     name,
     name == 'cython_utility' ? utility : name + '.pyx',
+    name == 'model' ? 'lock.c' : [],
     dependencies: core,
     cython_args: ['--shared=pydynnn._binding.cython_utility', '-X' + ','.join(directives)],
     c_args: generated_code_args + [

@@ -1,65 +1,161 @@
-cimport numpy as cnp
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from pydynnn._binding.base cimport cbool, dn_learner, dn_status
-from pydynnn._binding.encoder cimport Encoder
+from pydynnn._binding.encoder cimport Encoder, dn_admission, dn_encoded, dn_schema
 from pydynnn._binding.labels cimport Labels, dn_key
-from pydynnn._binding.lock cimport Lock
+from pydynnn._binding.lock cimport dn_lock
+from pydynnn._binding.records cimport DN_PLAIN_SECONDS, dn_record, dn_time
 from pydynnn._binding.state cimport dn_state
 
 cdef extern from "model/batch.h" nogil:
+    enum: DN_DUE_PER_ROW, DN_DUE_PER_ADVANCE, DN_LONGEST_ROW_STEP, DN_LONGEST_ADVANCE
     const uint64_t DN_BATCH_KEYS
+    ctypedef struct dn_target:
+        double value
+        uint32_t label
+        float weight
     ctypedef struct dn_row:
         double *raw
+    ctypedef struct dn_context:
+        dn_encoded encoded, presented
+        dn_row row
+        double *prediction
+        size_t outputs
+        int32_t label
     ctypedef struct dn_waiting:
-        size_t rows
+        size_t rows, reported
         uint64_t expired, replaced, unknown
     ctypedef struct dn_scaler:
         double *count
+    ctypedef enum dn_time_problem:
+        DN_GOOD_TIME, DN_TIME_NEEDED, DN_TIME_OUT_OF_RANGE, DN_TIME_TOO_FAR, DN_ZONES_MIXED
+    ctypedef struct dn_clock:
+        double timeout, now
+    ctypedef struct dn_delays:
+        cbool depend_on_label
+    ctypedef struct dn_scores:
+        pass
+    ctypedef struct dn_feature_drift:
+        pass
+    ctypedef struct dn_model_settings:
+        size_t most_waiting
+        uint64_t most_age
+        double timeout
+        cbool has_default
+        double default_value
     ctypedef struct dn_model:
         dn_learner *learner
+        dn_admission admission
         dn_scaler scaler
         dn_waiting waiting
-        uint64_t seen, learned
-        dn_row row
-        double *probabilities
-    ctypedef struct dn_batch:
-        size_t rows
-        const double *raw
-        const uint32_t *labels
-        const float *weights
-        uint64_t delay, first_key
-        int32_t *predictions
-        double *probabilities
+        dn_clock clock
+        dn_delays delays
+        dn_scores scores
+        dn_feature_drift feature_drift
+        uint64_t seen, learned, timed_out
+    ctypedef struct dn_model_snapshot:
+        pass
 
-    cbool dn_waiting_has(const dn_waiting *, dn_key)
-    dn_status dn_model_create(dn_learner *, size_t, uint64_t, dn_model **)
+    ctypedef enum dn_action:
+        DN_PREDICT, DN_LEARN, DN_OBSERVE
+    ctypedef struct dn_targets:
+        const uint32_t *classes
+        const double *values
+        const float *weights
+    ctypedef struct dn_batch:
+        dn_action action
+        size_t rows, reveals, stride, row, reveal
+        const dn_record *records
+        dn_targets targets
+        const double *times
+        const double *reveal_times
+        uint64_t first_key
+        int64_t first_row
+        const int64_t *before
+        const uint64_t *keys
+        int32_t *classes
+        double *probabilities
+        double *values
+        double *bounds
+        double coverage
+
+    dn_status dn_model_create(dn_learner *, const dn_schema *, dn_model_settings *, dn_model **)
     void dn_model_destroy(dn_model *)
-    cbool dn_model_fits(const dn_model *, size_t, size_t)
-    dn_status dn_model_grow(dn_model *, size_t, size_t, const uint32_t *)
-    int32_t dn_model_predict(dn_model *, const double *)
-    void dn_model_present(dn_model *, const double *)
-    void dn_model_learn_presented(dn_model *, uint32_t, float)
-    dn_status dn_model_observe(dn_model *, const double *, dn_key)
-    cbool dn_model_reveal(dn_model *, dn_key, uint32_t, float)
-    void dn_model_measure(dn_model *, const double *)
-    void dn_model_serialise(dn_model *, dn_state *)
-    dn_status dn_batch_run(dn_model *, const dn_batch *)
+    dn_context *dn_model_context(dn_model *, size_t number)
+    double dn_model_bytes_at(const dn_model *, const dn_schema *, size_t classes)
+    double dn_model_most_bytes(const dn_model *)
+    double dn_model_bytes(const dn_model *)
+    dn_status dn_model_grow(dn_model *, dn_context *, const dn_schema *, size_t, const uint32_t *)
+    dn_status dn_model_encode(const dn_model *, dn_context *, const dn_record *)
+    void dn_model_predict(const dn_model *, dn_context *)
+    void dn_model_learn(dn_model *, dn_context *, dn_target)
+    dn_status dn_model_observe(dn_model *, dn_context *, dn_key)
+    double dn_model_value(const dn_context *)
+    void dn_model_bounds(const dn_model *, const dn_context *, double coverage, double *bounds)
+    dn_status dn_model_measure(dn_model *, dn_context *, double *raw)
+    dn_time_problem dn_model_check_time(const dn_model *, dn_time, cbool for_new_row)
+    dn_time_problem dn_clock_check(const dn_clock *, dn_time, double longest_step_years)
+    void dn_model_advance(dn_model *, dn_context *, dn_time, size_t most_rows)
+    cbool dn_model_has_due_rows(const dn_model *)
+    cbool dn_model_awaits(const dn_model *, dn_key, dn_time)
+    cbool dn_model_reveal(dn_model *, dn_context *, dn_key, dn_target, dn_time)
+    void dn_model_begin_saving(dn_model *, cbool with_waiting, dn_model_snapshot *, dn_state *)
+    void dn_model_end_saving(dn_model_snapshot *, dn_state *)
+    void dn_model_load(dn_model *, dn_state *)
+    dn_status dn_batch_run(dn_model *, dn_context *, dn_batch *)
+    cbool dn_batch_is_at_reveal(const dn_batch *)
+
+cdef enum:
+    MOST_CLASSES = 2000
+
+
+# One row's call.
+cdef struct Call:
+    dn_action action
+    dn_key key
+    dn_time time
+    dn_target target
+    bint answers  # whether the caller wants the prediction, which then fills the rest
+    double coverage  # or 0 for no bounds
+    double *probabilities  # MOST_CLASSES long, or NULL
+    size_t outputs
+    int32_t label
+    double value
+    double bounds[2]
+
+
+cdef inline Call new_call(dn_action action) noexcept nogil:
+    cdef Call call
+    call.action, call.answers = action, action != DN_LEARN
+    call.coverage, call.probabilities = 0, NULL
+    call.time = dn_time(NAN, DN_PLAIN_SECONDS)
+    return call
 
 
 cdef class Model:
+    cdef dn_lock *lock
+    # Fixed before any other thread sees the model.
+    cdef bint regresses, takes_tokens, shares_reads
+    cdef Labels first_labels  # the default label alone, or None
+    # Under the lock.
     cdef dn_model *core
     cdef Encoder encoder
     cdef Labels labels
-    cdef cnp.ndarray raw  # the row being encoded
-    cdef Lock lock
+    cdef int delay_warning  # 0 until it is due, then 1, and 2 once given
 
-    cdef int enter(self, bint for_long=*) except -1
+    cdef int enter(self) except -1
     cdef void leave(self) noexcept
-    cdef bint enter_to_read(self, bint for_long=*) except -1
-    cdef int learn(self, x, y, float weight) except -1
-    cdef int32_t keep(self, x, dn_key key) except -2
-    cdef bint learn_kept(self, dn_key key, y, float weight) except -1
-    cdef add_columns(self, x, Labels coming_labels)
+    cdef dn_context *begin(self, bint writes, int *slot) except NULL
+    cdef void end(self, int slot, bint hand_over=*) noexcept
+
+    cdef object checked_label(self, y, double weight, dn_target *target)
+    cdef object run(self, x, label, Call *call)
+    cdef bint run_reveal(self, dn_key key, label, dn_target target, dn_time time) except -1
+
+    cdef object step(self, dn_context *context, const dn_record *record, label, Call *call,
+                     Encoder grown)
+    cdef object answer(self, dn_context *context, Call *call)
+    cdef Labels labels_with(self, label)
     cdef require_room(self, Encoder encoder, Labels labels)
-    cdef grow(self, Encoder encoder, Labels labels)
+    cdef grow(self, dn_context *context, Encoder encoder, Labels labels)

@@ -1,238 +1,413 @@
-# A classifier as Python sees it: the encoder and label table around the C classifier, under a lock.
+# A model as Python sees it: the encoder and the label table around the core, under a lock.
+#
+# Rows, labels, keys and times are read before the lock is taken, and warnings are given after it is
+# released. So no code of the user's runs under it, and no signal handler.
 
-from pydynnn._binding.base cimport Learner, check, doubles, initialise
-from pydynnn._binding.encoder cimport encodable
-from pydynnn._binding.labels cimport as_key
+from libc.math cimport ceil
+from libc.string cimport memcpy
+
+from pydynnn._binding.base cimport DN_REGRESS, Learner, check, initialise
+from pydynnn._binding.labels cimport as_key, as_target, plain_label
 from pydynnn._binding.lock cimport (
-    acquire, acquire_after_others, held_by_this_thread, release, watch_forks
+    DN_EXCLUSIVE,
+    dn_lock_context,
+    dn_lock_create,
+    dn_lock_destroy,
+    dn_lock_exclusive,
+    dn_lock_release,
+    dn_lock_shared,
+    dn_locks_after_fork,
+    dn_locks_before_fork,
+    dn_locks_initialise,
+)
+from pydynnn._binding.records cimport (
+    Reader, as_time, dn_record_buffer_release, open_reader, read_row
 )
 from pydynnn._binding.state cimport State
 
-import numpy as np
+import os
+import warnings
 
 from pydynnn._inputs import MAX_WEIGHT
 
 initialise()
+dn_locks_initialise()
 
 cdef double MOST_WEIGHT = MAX_WEIGHT
+cdef list watching_forks = []
 
 
-cdef inline float checked_weight(double weight) except -1:
-    if not 0.0 <= weight <= MOST_WEIGHT:
-        raise ValueError(f"weight must be from 0 to {MAX_WEIGHT:g}, not {weight}")
-    return <float>weight
+def _before_fork():
+    dn_locks_before_fork()
+
+
+def _after_fork_in_parent():
+    dn_locks_after_fork(False)
+
+
+def _after_fork_in_child():
+    dn_locks_after_fork(True)
+
+
+cdef watch_forks():
+    """Called when a model is made, so that importing the package touches no global state."""
+    if not watching_forks and hasattr(os, "register_at_fork"):
+        watching_forks.append(True)
+        os.register_at_fork(
+            before=_before_fork,
+            after_in_parent=_after_fork_in_parent,
+            after_in_child=_after_fork_in_child,
+        )
+
+
+cdef int check_time(dn_time_problem problem, dn_time time, const dn_clock *clock) except -1:
+    if problem == DN_TIME_NEEDED:
+        raise ValueError("a model with a timeout needs the time of its rows: pass time=")
+    if problem == DN_TIME_OUT_OF_RANGE:
+        raise ValueError(
+            f"the time {time.seconds:g} lies beyond the year 10,000: times count in seconds, "
+            "not in milliseconds or nanoseconds"
+        )
+    if problem == DN_TIME_TOO_FAR:
+        raise ValueError(
+            f"the time is {(time.seconds - clock.now) / 31_557_600:,.0f} years ahead of the "
+            "model's clock, and would time out every waiting row; if it is right, go there with "
+            f"advance(), at most {DN_LONGEST_ADVANCE} years at a time"
+        )
+    if problem == DN_ZONES_MIXED:
+        raise ValueError(
+            "times with and without a time zone are mixed (naive and aware): give all one or none"
+        )
+    return 0
 
 
 cdef class Model:
-    """The calls that take one row. Those that take many are in batch.pyx."""
+    """What classifiers and regressors share. calls.pyx has their own calls for one row."""
 
     def __dealloc__(self):
         dn_model_destroy(self.core)
+        dn_lock_destroy(self.lock)
 
-    def _attach(self, Learner owner not None, size_t most_waiting, uint64_t most_age):
-        if self.core != NULL or owner.learner == NULL:
+    def _attach(
+        self, Learner owner not None, categorical, size_t most_waiting, uint64_t most_age,
+        double timeout, default_label,
+    ):
+        if self.lock != NULL or owner.learner == NULL:
             raise RuntimeError("a model is initialised once; clone() gives an untrained one")
-        watch_forks()
-        self.encoder, self.labels, self.raw = Encoder(), Labels(), np.empty(0)
-        check(dn_model_create(owner.learner, most_waiting, most_age, &self.core))
+        cdef dn_model_settings settings = dn_model_settings(
+            most_waiting, most_age, timeout, default_label is not None, 0.0
+        )
+        cdef dn_target target
+        self.regresses = owner.learner.task == DN_REGRESS
+        self.takes_tokens = owner.learner.takes_tokens
+        self.shares_reads = owner.learner.methods.create_workspace != NULL
+        self.encoder, self.labels = Encoder(self.takes_tokens, categorical), Labels()
+        if default_label is not None:
+            self.first_labels = Labels([self.checked_label(default_label, 1.0, &target)])
+            settings.default_value = target.value
+        check(dn_model_create(owner.learner, &self.encoder.schema, &settings, &self.core))
         owner.learner = NULL
+        watch_forks()
+        self.lock = dn_lock_create()
 
-    cdef int enter(self, bint for_long=False) except -1:
-        if self.core == NULL:
+    # The lock.
+
+    cdef int enter(self) except -1:
+        if self.lock == NULL:
             raise RuntimeError("the model's __init__ has not run")
-        return acquire_after_others(&self.lock) if for_long else acquire(&self.lock)
+        return dn_lock_exclusive(self.lock)
 
     cdef void leave(self) noexcept:
-        release(&self.lock)
+        dn_lock_release(self.lock, DN_EXCLUSIVE, False)
 
-    cdef bint enter_to_read(self, bint for_long=False) except -1:
-        """Lock, and say whether that was needed. A signal handler that saves the model may have
-        interrupted one of its calls; Python only ever runs at points where the state is whole."""
-        if held_by_this_thread(&self.lock):
-            return False
-        self.enter(for_long)
-        return True
+    cdef dn_context *begin(self, bint writes, int *slot) except NULL:
+        """Lock for work on rows. A reader must make no Python container: the garbage collector
+        could then run a finaliser that learns, and wait for this very thread."""
+        if self.lock == NULL:
+            raise RuntimeError("the model's __init__ has not run")
+        if writes or not self.shares_reads:
+            slot[0] = dn_lock_exclusive(self.lock)
+        else:
+            slot[0] = dn_lock_shared(self.lock)
+        cdef dn_context *context = dn_model_context(self.core, dn_lock_context(slot[0]))
+        if context == NULL:
+            self.end(slot[0])
+            raise MemoryError("there is not enough memory for this thread's scratch space")
+        return context
 
-    def predict_one(self, x):
-        """Give the likeliest label for a row, or None before any label was seen.
+    cdef void end(self, int slot, bint hand_over=False) noexcept:
+        dn_lock_release(self.lock, slot, hand_over)
 
-        A row is a 1-D array, a sequence or a dict. Predicting changes nothing.
-        """
-        x = encodable(x)
-        self.enter()
-        try:
-            self.encoder.encode(x, doubles(self.raw))
-            return self.labels.label(dn_model_predict(self.core, doubles(self.raw)))
-        finally:
-            release(&self.lock)
-
-    def predict_proba_one(self, x):
-        """Give ``{label: probability}`` for a row, in the order of `classes_`."""
-        cdef const uint32_t *order
-        x = encodable(x)
-        self.enter()
-        try:
-            self.encoder.encode(x, doubles(self.raw))
-            dn_model_predict(self.core, doubles(self.raw))
-            order = <const uint32_t *>cnp.PyArray_DATA(self.labels.order)
-            return {
-                self.labels.values[order[rank]]: self.core.probabilities[order[rank]]
-                for rank in range(len(self.labels.values))
-            }
-        finally:
-            release(&self.lock)
+    # Calls.
 
     def learn_one(self, x, y, *, double weight=1.0):
-        """Learn that row `x` has the label `y`: an int, a str or a bool.
+        """Learn that a row has a label.
 
-        `weight` says how many ordinary rows this one counts for.
+        Parameters
+        ----------
+        x : dict, sequence or 1-D array
+        y : int, str or bool; for a regressor, a number
+        weight : float
+            How many ordinary rows this one counts for.
         """
-        cdef float row_weight = checked_weight(weight)
-        x = encodable(x)
-        self.enter()
-        try:
-            self.learn(x, y, row_weight)
-        finally:
-            release(&self.lock)
+        cdef Call call = new_call(DN_LEARN)
+        self.run(x, self.checked_label(y, weight, &call.target), &call)
 
-    def observe(self, x, key):
-        """Predict a row now, and keep it under `key` (an int or a str) until `reveal`.
+    def reveal(self, key, y, *, double weight=1.0, time=None):
+        """Give the row that waits under a key its label.
 
-        Gives what `predict_one` would. A row already waiting under the key is replaced.
+        Parameters
+        ----------
+        key : int or str
+            As given to `observe`.
+        y, weight
+            As in `learn_one`.
+        time : datetime, numpy.datetime64 or seconds, optional
+            When the label came. It moves the model's clock.
+
+        Returns
+        -------
+        bool
+            False if the key is unknown, expired, timed out or already revealed. Nothing is then
+            learned, and ``counters["unknown"]`` rises.
         """
-        cdef dn_key packed = as_key(key)
-        x = encodable(x)
-        self.enter()
-        try:
-            return self.labels.label(self.keep(x, packed))
-        finally:
-            release(&self.lock)
+        cdef dn_target target
+        label = self.checked_label(y, weight, &target)
+        if self.delay_warning == 1:
+            self.delay_warning = 2
+            warnings.warn(
+                "some labels come much sooner than others, which biases the model's predictions; "
+                "set timeout= and default_label= to learn rows in their order of arrival",
+                stacklevel=1,
+            )
+        return self.run_reveal(as_key(key), label, target, as_time(time))
 
-    def reveal(self, key, y, *, double weight=1.0):
-        """Learn the label of the row that waits under `key`.
+    def advance(self, time):
+        """Move the clock while no rows come, and deal with the rows that have timed out.
 
-        Gives False, and learns nothing, if the key is unknown, expired or already revealed.
+        Parameters
+        ----------
+        time : datetime, numpy.datetime64 or seconds
+
+        Returns
+        -------
+        bool
+            Whether more rows are due. One call takes at most 4,096, so that none is slow; later
+            calls of any kind take the rest.
         """
-        cdef float row_weight = checked_weight(weight)
-        cdef dn_key packed = as_key(key)
-        self.enter()
+        if time is None:
+            raise TypeError("time must be a datetime, a numpy.datetime64 or seconds, not None")
+        cdef dn_time moment = as_time(time)
+        cdef dn_time_problem problem
+        cdef int slot
+        cdef dn_context *context = self.begin(True, &slot)
         try:
-            return self.learn_kept(packed, y, row_weight)
+            problem = dn_clock_check(&self.core.clock, moment, DN_LONGEST_ADVANCE)
+            check_time(problem, moment, &self.core.clock)
+            dn_model_advance(self.core, context, moment, DN_DUE_PER_ROW)
+            if dn_model_has_due_rows(self.core):
+                moment = new_call(DN_PREDICT).time
+                with nogil:
+                    dn_model_advance(self.core, context, moment, DN_DUE_PER_ADVANCE - DN_DUE_PER_ROW)
+            return dn_model_has_due_rows(self.core)
         finally:
-            release(&self.lock)
+            self.end(slot, hand_over=True)
+
+    cdef object checked_label(self, y, double weight, dn_target *target):
+        """Fill the target but for its class number. A regressor's one class is called 0."""
+        if not 0.0 <= weight <= MOST_WEIGHT:
+            raise ValueError(f"weight must be from 0 to {MAX_WEIGHT:g}, not {weight}")
+        target[0] = dn_target(as_target(y) if self.regresses else 0.0, 0, <float>weight)
+        return 0 if self.regresses else plain_label(y)
+
+    cdef object run(self, x, label, Call *call):
+        """Take a row through a call, and give what `answer` does. A row that draws a complaint or
+        needs new columns is read again with its names, and dealt with outside the lock."""
+        cdef Reader reader
+        cdef dn_record record
+        cdef dn_context *context
+        cdef dn_encoded encoded
+        cdef Encoder base = None, grown = None
+        cdef list notes = None
+        cdef int slot
+        open_reader(&reader, self.takes_tokens)
+        try:
+            _borrowed = read_row(&reader, x, &record, None)
+            while True:
+                context = self.begin(call.action != DN_PREDICT, &slot)
+                try:
+                    check(dn_model_encode(self.core, context, &record))
+                    if not context.encoded.problem:
+                        if call.action == DN_PREDICT:
+                            return self.answer(context, call)
+                        if not context.encoded.novel:
+                            return self.step(context, &record, label, call, None)
+                        if grown is not None and base is self.encoder:
+                            return self.step(context, &record, label, call, grown)
+                    base, grown, encoded = self.encoder, None, context.encoded
+                finally:
+                    self.end(slot)
+                if notes is None:
+                    notes = []
+                    read_row(&reader, x, &record, notes)
+                elif encoded.problem:
+                    base.complain(&record, notes, &encoded)
+                else:
+                    grown = base.copy()
+                    grown.extend(&record, notes, &encoded)
+        finally:
+            dn_record_buffer_release(&reader.buffer)
+
+    cdef bint run_reveal(self, dn_key key, label, dn_target target, dn_time time) except -1:
+        cdef int slot
+        cdef dn_context *context = self.begin(True, &slot)
+        cdef Labels labels
+        cdef Py_ssize_t number
+        try:
+            check_time(dn_model_check_time(self.core, time, False), time, &self.core.clock)
+            number = self.labels.find(label)
+            if number < 0:
+                labels = self.labels_with(label)
+                number = labels.find(label)
+                if dn_model_awaits(self.core, key, time):
+                    self.grow(context, self.encoder, labels)
+            target.label = <uint32_t>number
+            if self.core.delays.depend_on_label and not self.delay_warning:
+                self.delay_warning = 1
+            return dn_model_reveal(self.core, context, key, target, time)
+        finally:
+            self.end(slot)
 
     # The steps below run under the lock.
 
-    cdef int learn(self, x, y, float weight) except -1:
-        cdef Py_ssize_t label = self.labels.find(y)
-        cdef Labels labels = self.labels if label >= 0 else self.labels.extended((y,))
-        if self.encoder.encode(x, doubles(self.raw)):
-            self.add_columns(x, labels)
+    cdef object step(
+        self, dn_context *context, const dn_record *record, label, Call *call, Encoder grown
+    ):
+        """Learn or observe an encoded row. All that can refuse it comes before any change."""
+        cdef Labels labels = self.labels
+        cdef Py_ssize_t number = 0
+        cdef bint lacks_default = self.first_labels is not None and not labels.values
+        cdef bint observes = call.action == DN_OBSERVE
+        if observes or call.time.seconds == call.time.seconds:
+            problem = dn_model_check_time(self.core, call.time, observes)
+            check_time(problem, call.time, &self.core.clock)
+        if lacks_default:
+            labels = self.first_labels
+        if not observes and (number := labels.find(label)) < 0:
+            labels = self.labels_with(label)
+            number = labels.find(label)
+        if grown is not None or labels is not self.labels:
+            self.require_room(self.encoder if grown is None else grown, labels)
+
+        if lacks_default:
+            self.grow(context, self.encoder, self.first_labels)
+        if observes or call.time.seconds == call.time.seconds:
+            dn_model_advance(self.core, context, call.time, DN_DUE_PER_ROW)
+        result = self.answer(context, call) if call.answers else None
+        if grown is not None:
+            self.grow(context, grown, self.labels)
+            check(dn_model_encode(self.core, context, record))
+        if grown is not None or not call.answers:
+            dn_model_predict(self.core, context)
+        if observes:
+            check(dn_model_observe(self.core, context, call.key))
+            return result
         # The class comes after the prediction, as it must for a row that waited.
-        dn_model_present(self.core, doubles(self.raw))
-        if label < 0:
-            label = len(self.labels.values)
-            self.grow(self.encoder, labels)
-        dn_model_learn_presented(self.core, <uint32_t>label, weight)
-        return 0
+        if labels is not self.labels:
+            self.grow(context, self.encoder, labels)
+        call.target.label = <uint32_t>number
+        dn_model_learn(self.core, context, call.target)
+        return result
 
-    cdef int32_t keep(self, x, dn_key key) except -2:
-        cdef bint novel = self.encoder.encode(x, doubles(self.raw))
-        cdef int32_t prediction = dn_model_predict(self.core, doubles(self.raw))
-        if novel:
-            self.add_columns(x, self.labels)
-        check(dn_model_observe(self.core, doubles(self.raw), key))
-        return prediction
+    cdef object answer(self, dn_context *context, Call *call):
+        """Predict an encoded row into the call. Gives the table that its probabilities follow, if
+        it asked for them, and else a classifier's label."""
+        dn_model_predict(self.core, context)
+        call.label, call.outputs = context.label, context.outputs
+        if self.regresses:
+            call.value = dn_model_value(context)
+            if call.coverage:
+                dn_model_bounds(self.core, context, call.coverage, call.bounds)
+            return None
+        if call.probabilities == NULL:
+            return None if call.label < 0 else self.labels.values[call.label]
+        memcpy(call.probabilities, context.prediction, context.outputs * sizeof(double))
+        return self.labels
 
-    cdef bint learn_kept(self, dn_key key, y, float weight) except -1:
-        cdef Py_ssize_t label = self.labels.find(y)
-        cdef Labels labels
-        if label < 0:
-            label = len(self.labels.values)
-            labels = self.labels.extended((y,))
-            if dn_waiting_has(&self.core.waiting, key):
-                self.grow(self.encoder, labels)
-        return dn_model_reveal(self.core, key, <uint32_t>label, weight)
-
-    cdef add_columns(self, x, Labels coming_labels):
-        cdef Encoder encoder = self.encoder.copy()
-        encoder.extend(x)
-        self.require_room(encoder, coming_labels)
-        self.grow(encoder, self.labels)
-        encoder.encode(x, doubles(self.raw))
+    cdef Labels labels_with(self, label):
+        cdef Labels labels = self.labels
+        if self.first_labels is not None and not labels.values:
+            labels = self.first_labels
+        return labels.extended((label,))
 
     cdef require_room(self, Encoder encoder, Labels labels):
-        if not dn_model_fits(self.core, encoder.width(), len(labels.values)):
+        cdef double needed = dn_model_bytes_at(self.core, &encoder.schema, len(labels.values))
+        if needed <= dn_model_most_bytes(self.core):
+            return
+        size = f"with {len(encoder.columns):,} input columns and {len(labels.values):,} classes"
+        if needed > 2e9:
             raise ValueError(
-                f"with {encoder.width():,} input columns and {len(labels.values):,} classes, "
-                "a model with these parameters would pass its memory limit of 2 GB"
+                f"{size}, a model with these parameters would pass its memory limit of 2 GB"
             )
+        raise ValueError(f"{size}, max_bytes must be at least {int(ceil(needed)):_}")
 
-    cdef grow(self, Encoder encoder, Labels labels):
-        cdef const uint32_t *order = <const uint32_t *>cnp.PyArray_DATA(labels.order)
+    cdef grow(self, dn_context *context, Encoder encoder, Labels labels):
         self.require_room(encoder, labels)
-        raw = self.raw if encoder is self.encoder else np.empty(encoder.width())
-        check(dn_model_grow(self.core, encoder.width(), len(labels.values), order))
-        self.encoder, self.labels, self.raw = encoder, labels, raw
+        check(dn_model_grow(
+            self.core, context, &encoder.schema, len(labels.values), labels.sorted_numbers()
+        ))
+        self.encoder, self.labels = encoder, labels
 
     # The state as a whole.
 
     def _tables(self):
-        if self.enter_to_read():
-            release(&self.lock)
-        return self.encoder, self.labels
+        self.enter()
+        encoder, labels = self.encoder, self.labels
+        self.leave()
+        return encoder, labels
 
-    def _numeric_features(self):
-        """Give the names of the features that have held a number."""
-        cdef bint locked = self.enter_to_read()
-        try:
-            return {
-                name
-                for name, column in self.encoder.numbers.items()
-                if self.core.scaler.count[<Py_ssize_t>column] > 0
-            }
-        finally:
-            if locked:
-                release(&self.lock)
+    def __sizeof__(self):
+        self.enter()
+        cdef double size = dn_model_bytes(self.core)
+        self.leave()
+        return int(size)
 
-    def _counters(self):
-        if self.enter_to_read():
-            release(&self.lock)  # no other thread can run before the copy below
-        cdef dn_model state = self.core[0]
-        return {
-            "seen": state.seen,
-            "learned": state.learned,
-            "waiting": state.waiting.rows,
-            "expired": state.waiting.expired,
-            "replaced": state.waiting.replaced,
-            "unknown": state.waiting.unknown,
-        }
-
-    def _snapshot(self):
+    def _snapshot(self, bint waiting=True):
         """Give the encoder, the labels and the core's named arrays, all from one moment."""
         cdef State saved = State()
-        cdef bint locked = self.enter_to_read(for_long=True)
-        try:
-            with nogil:
-                dn_model_serialise(self.core, &saved.state)
-            return self.encoder, self.labels, saved.arrays()
-        finally:
-            if locked:
-                release(&self.lock)
+        cdef dn_model_snapshot snapshot
+        self.enter()
+        encoder, labels = self.encoder, self.labels
+        with nogil:
+            dn_model_begin_saving(self.core, waiting, &snapshot, &saved.state)
+        self.end(DN_EXCLUSIVE, hand_over=True)
+        with nogil:
+            dn_model_end_saving(&snapshot, &saved.state)
+        return encoder, labels, saved.arrays()
 
     def _restore(self, Encoder encoder not None, Labels labels not None, dict arrays not None):
         """Fill a model that was just made, and that no other thread can see."""
         cdef State saved = State(arrays)
-        self.grow(encoder, labels)
-        with nogil:
-            dn_model_serialise(self.core, &saved.state)
+        cdef int slot
+        first = [0] if self.regresses else self.first_labels and self.first_labels.values
+        if labels.values and first and labels.values[:None if self.regresses else 1] != first:
+            raise ValueError("its labels do not fit its parameters")
+        if encoder.schema.takes_tokens and not self.takes_tokens:
+            raise ValueError("its encoding does not fit its kind of model")
+        self.takes_tokens = encoder.schema.takes_tokens
+        cdef dn_context *context = self.begin(True, &slot)
+        try:
+            self.grow(context, encoder, labels)
+            with nogil:
+                dn_model_load(self.core, &saved.state)
+        finally:
+            self.end(slot)
         saved.finish()
 
     def _adopt(self, Model other not None):
-        """Trade states with a model that no other thread can see."""
+        """Trade states with a model of the same parameters that no other thread can see."""
         self.enter()
         self.core, other.core = other.core, self.core
         self.encoder, other.encoder = other.encoder, self.encoder
         self.labels, other.labels = other.labels, self.labels
-        self.raw, other.raw = other.raw, self.raw
-        release(&self.lock)
+        self.leave()

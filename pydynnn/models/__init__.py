@@ -5,14 +5,23 @@ from functools import partial
 from typing import Any
 
 from pydynnn import _checks
-from pydynnn.models.base import Classifier, load
+from pydynnn.models.base import Classifier, Model, Regressor, load
 from pydynnn.models.ddd import DDD
 from pydynnn.models.diverse import DiverseEnsemble
 from pydynnn.models.network import NetworkClassifier
 from pydynnn.models.stream import StreamClassifier
 from pydynnn.trainers import NAMES
 
-__all__ = ["DDD", "Classifier", "DiverseEnsemble", "NetworkClassifier", "StreamClassifier", "load"]
+__all__ = [
+    "DDD",
+    "Classifier",
+    "DiverseEnsemble",
+    "Model",
+    "NetworkClassifier",
+    "Regressor",
+    "StreamClassifier",
+    "load",
+]
 
 # Each takes `seed` and the other shared parameters as keywords.
 BY_NAME: dict[str, Callable[..., Classifier]] = {

@@ -4,33 +4,65 @@ import json
 import os
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from pydynnn import _core, _format
 from pydynnn._format import Arrays
 from pydynnn.models import _file
 
 if TYPE_CHECKING:
-    from pydynnn.models.base import Classifier
+    from pydynnn.models.base import Model
+
+MAX_METADATA_BYTES = 1_000_000
 
 # The public classes, by the names that files know them by.
-KINDS: dict[str, type["Classifier"]] = {}
+KINDS: dict[str, type["Model"]] = {}
 
 
-def snapshot(model: "Classifier") -> tuple[dict[str, Any], Arrays]:
+def snapshot(
+    model: "Model", metadata: dict[str, Any] | None = None, waiting: bool = True
+) -> tuple[dict[str, Any], Arrays]:
     """Give a model's header and state, both from one moment."""
-    encoder, labels, state = model._snapshot()
+    metadata = model.metadata if metadata is None else json.loads(_metadata_text(metadata))
+    encoder, labels, state = model._snapshot(waiting)
     header = {
         "model": model._saved_as,
         "parameters": model._parameters_to_json(model.parameters),
+        "first_format": model._first_format,
+        "tokens": encoder.takes_tokens,
         "layout": encoder.layout,
+        "names": encoder.names,
         "columns": encoder.columns,
+        "fields": encoder.fields,
         "labels": labels.values,
+        "metadata": metadata,
     }
     return header, state
 
 
-def restore(
-    header: Any, state: Arrays | None, subclass: type["Classifier"] | None = None
-) -> "Classifier":
+def _metadata_text(metadata: object) -> str:
+    if not isinstance(metadata, dict):
+        raise TypeError(f"metadata must be a dict, not {type(metadata).__name__}")
+    try:
+        text = json.dumps(metadata, allow_nan=False, default=_plain_scalar)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ValueError(f"metadata must hold only what JSON can: {error}") from None
+    if len(text) > MAX_METADATA_BYTES:
+        raise ValueError(f"metadata takes {len(text):,} bytes, more than {MAX_METADATA_BYTES:,}")
+    if json.loads(text) != metadata:
+        raise ValueError(
+            "metadata would not come back as it is: use str keys, and lists for tuples"
+        )
+    return text
+
+
+def _plain_scalar(value: object) -> object:
+    if isinstance(value, np.integer | np.floating | np.bool_):
+        return value.item()
+    raise TypeError(f"{type(value).__name__} is not a str, a number, a list or a dict")
+
+
+def restore(header: Any, state: Arrays | None, subclass: type["Model"] | None = None) -> "Model":
     """Undo `snapshot`. Sizes reach C only through the constructor and tables, which check them.
 
     Without a state, only the header is checked, and the result is of no use.
@@ -40,7 +72,16 @@ def restore(
         raise ValueError(f"it holds an unknown model, {header['model']!r}: upgrade pydynnn")
     model = kind.__new__(subclass or kind)
     kind.__init__(model, **header["parameters"])
-    encoder = _core.Encoder(header["layout"], header["columns"])
+    model._first_format = int(header.get("first_format", 1))
+    model._metadata = _metadata_text(header.get("metadata", {}))
+    encoder = _core.Encoder(
+        header.get("tokens", False),  # a model from version 1 keeps its indicator columns
+        model.parameters["categorical"] or (),
+        header["layout"],
+        header["columns"],
+        header.get("names", ()),
+        header.get("fields", ()),
+    )
     labels = _core.Labels().extended(header["labels"])
     if state is not None:
         model._restore(encoder, labels, state)
@@ -51,7 +92,7 @@ def to_bytes(header: dict[str, Any], state: Arrays) -> bytes:
     return _format.pack(header, state)
 
 
-def from_bytes(content: bytes, subclass: type["Classifier"] | None = None) -> "Classifier":
+def from_bytes(content: bytes, subclass: type["Model"] | None = None) -> "Model":
     with _format.distrusting_header():
         header, state = _format.upgraded(*_format.unpack(content))
         del content  # a migration has copied it, and the model is yet to be filled
@@ -69,7 +110,7 @@ def save(path: str | os.PathLike[str], header: dict[str, Any], state: Arrays) ->
         _format.write(file, header, state)
 
 
-def load(path: str | os.PathLike[str]) -> "Classifier":
+def load(path: str | os.PathLike[str]) -> "Model":
     """Read a model that `save` wrote. No code in the file is run.
 
     Raises

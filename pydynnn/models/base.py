@@ -1,33 +1,47 @@
-"""What every classifier shares: batches, parameters, copying, saving and loading."""
+"""What every model shares: parameters, batches, monitoring, copying, saving and loading."""
 
+import json
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from datetime import timedelta
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn import _checks, _core
-from pydynnn._inputs import as_batch, as_labels, as_weights
+from pydynnn._format import VERSION
+from pydynnn._inputs import MAX_TARGET, as_batch, as_labels, as_number, as_weights
 from pydynnn.models import _saving
 from pydynnn.models._saving import load
 
-__all__ = ["Classifier", "load"]
+__all__ = ["Classifier", "Model", "Regressor", "load"]
 
 MAX_WAITING = 10_000_000
 _NEVER = 2**63 - 1
 
+Names = Iterable[Hashable] | None
+Duration = timedelta | np.timedelta64 | float | None
 
-class Classifier(_core.Model):
-    """The interface of every pydynnn classifier. Any method may be called from any thread.
 
-    A row is a 1-D array, a sequence or a dict, of numbers and strs; None, NaN and an absent key
-    mean missing. A label is an int, a str or a bool. A call that raises has changed nothing.
+class Model(_core.Model):
+    """The interface of every pydynnn model. Any method may be called from any thread.
 
-    Besides its own parameters, every classifier takes these.
+    A row is a dict, a sequence or a 1-D array. It holds numbers, strs and time stamps and, if it
+    has names, also lists of tags and nested dicts. None, NaN and an absent key mean missing. A call
+    that raises has changed nothing.
+
+    Besides its own parameters, every model takes these.
 
     Parameters
     ----------
+    categorical : list of feature names, optional
+        Features whose numbers are ids, such as a user's. In rows without names, give positions.
+    timeout : timedelta or seconds, optional
+        How long an observed row waits for its label, by the `time=` of the calls.
+    default_label : label, optional
+        What silence means: a row that hears nothing within `timeout` is learned with this label.
+        Without it, such a row is dropped and counted.
     seed : int or None
         The same seed and rows give the same model. None draws a seed.
     max_waiting : int
@@ -38,6 +52,8 @@ class Classifier(_core.Model):
 
     _saved_as: ClassVar[str]
     _parameters: dict[str, Any]
+    _metadata: str = "{}"  # as JSON, so that no caller can change it
+    _first_format = VERSION  # of the release that began the model
 
     def __init_subclass__(cls, saved_as: str | None = None, **options: Any) -> None:
         """`saved_as` names the kind of model in files, and so can never change."""
@@ -47,19 +63,23 @@ class Classifier(_core.Model):
             _saving.KINDS[saved_as] = cls
 
     def _start(self, learner: _core.Learner, parameters: dict[str, Any]) -> None:
-        """End a constructor. `parameters` holds all of its arguments, as plain Python values."""
-        seed, expire_after = parameters["seed"], parameters["expire_after"]
-        max_waiting = _checks.whole("max_waiting", parameters["max_waiting"], 1, MAX_WAITING)
-        if seed is not None:
-            seed = _checks.seed(seed)
-        if expire_after is not None:
-            expire_after = _checks.whole("expire_after", expire_after, 0, _NEVER)
-        self._attach(learner, max_waiting, _NEVER if expire_after is None else expire_after)
-        self._parameters = parameters | {
-            "seed": seed,
-            "max_waiting": max_waiting,
-            "expire_after": expire_after,
-        }
+        """End a constructor. `parameters` holds all of its arguments, its own as plain values."""
+        shared = _checked_shared(parameters)
+        if shared["default_label"] is not None:
+            shared["default_label"] = self._plain_default(shared["default_label"])
+        self._attach(
+            learner,
+            shared["categorical"] or (),
+            shared["max_waiting"],
+            _NEVER if shared["expire_after"] is None else shared["expire_after"],
+            shared["timeout"] or 0.0,
+            shared["default_label"],
+        )
+        self._parameters = parameters | shared
+
+    @staticmethod
+    def _plain_default(label: Any) -> Any:
+        raise NotImplementedError
 
     @staticmethod
     def _parameters_to_json(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -67,10 +87,20 @@ class Classifier(_core.Model):
         return parameters
 
     def partial_fit(self, X: Any, y: Any, *, sample_weight: Any = None) -> Self:
-        """Learn the rows of `X` in order, exactly as `learn_one` on each would.
+        """Learn rows in order, exactly as `learn_one` on each would.
 
-        `X` is a 2-D array, a pandas or Polars frame, or a sequence of rows. All of it is checked
-        before the first row is learned.
+        All of them are checked before the first is learned.
+
+        Parameters
+        ----------
+        X : 2-D array, SciPy sparse matrix, pandas, Polars or Arrow frame, or sequence of rows
+        y : sequence
+            One label, or for a regressor one number, per row.
+        sample_weight : sequence of float, optional
+
+        Returns
+        -------
+        The model itself.
         """
         batch = as_batch(X)
         labels = as_labels(y, len(batch.rows))
@@ -79,8 +109,142 @@ class Classifier(_core.Model):
         _core.BatchRun(self, batch, labels, weights)
         return self
 
+    @property
+    def feature_names_(self) -> tuple[Hashable, ...] | None:
+        """The names of the features that have columns or fields, or None for rows without names."""
+        encoder = self._tables()[0]
+        return tuple(encoder.names) if encoder.layout in ("table", "dict") else None
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The constructor's arguments."""
+        return dict(self._parameters)
+
+    @property
+    def counters(self) -> dict[str, int]:
+        """Counts of rows: ``seen``, ``learned``, ``waiting`` now, ``expired`` unlabelled,
+        ``replaced`` under a repeated key, and reveals of an ``unknown`` key. With a time-out there
+        are also ``timed_out`` in silence, and ``held`` now with a label until their time-out."""
+        return _core.counters(self)
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Scores over about the last 1,000 labels, each of the prediction made for its row.
+
+        They are ``accuracy`` and ``log_loss``, or ``rmse``, ``mae`` and ``r2``, and NaN before the
+        first label. ``labels`` says how many they cover.
+        """
+        return _core.live_scores(self)
+
+    @property
+    def n_drifts_(self) -> int:
+        """How many drifts the model has detected. One without a detector gives 0."""
+        return _core.drift_count(self)
+
+    def feature_drift(self) -> dict[Hashable, float]:
+        """Rank the features by how far they have moved lately. It needs no labels.
+
+        Returns
+        -------
+        dict
+            A score for each feature, highest first. It sets about the last 500 rows against the
+            last 8,000, in standard deviations, for the mean, the spread, the mix of categories and
+            the missing rate. Below 0.4 is noise.
+
+        Examples
+        --------
+        >>> model = StreamClassifier()
+        >>> for row in range(4000):
+        ...     shop = "web" if row < 3500 else "app"
+        ...     model.learn_one({"price": row % 7, "shop": shop}, row % 2)
+        >>> list(model.feature_drift())
+        ['shop', 'price']
+        """
+        return dict(sorted(_core.feature_drift(self).items(), key=lambda item: -item[1]))
+
+    def explain_one(self, x: Any) -> dict[Hashable, float]:
+        """Say what each feature of a row adds to its prediction. It costs a prediction a feature.
+
+        Parameters
+        ----------
+        x : dict, sequence or 1-D array
+
+        Returns
+        -------
+        dict
+            For each feature, how much lower the prediction would be were that feature missing: in
+            log odds of the predicted class, or in a regressor's units. The largest in size comes
+            first. Features that stand in for each other each score little, so the contributions
+            need not add up to the prediction.
+
+        Examples
+        --------
+        >>> model = StreamClassifier()
+        >>> for row in range(2000):
+        ...     model.learn_one({"price": row % 10, "till": row % 3}, row % 10 > 4)
+        >>> list(model.explain_one({"price": 9, "till": 1}))
+        ['price', 'till']
+        """
+        return dict(sorted(_core.explain(self, x).items(), key=lambda item: -abs(item[1])))
+
+    def clone(self) -> Self:
+        """Give an untrained model with the same parameters."""
+        twin = type(self).__new__(type(self))
+        _saving.KINDS[self._saved_as].__init__(twin, **self._parameters)
+        return twin
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """The metadata of the file that the model was loaded from; empty if there was none."""
+        return json.loads(self._metadata)
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        metadata: dict[str, Any] | None = None,
+        waiting: bool = True,
+    ) -> None:
+        """Write the model atomically. `pydynnn.load` reads it.
+
+        Parameters
+        ----------
+        path : str or path
+        metadata : dict, optional
+            Up to 1 MB of JSON to keep in the same file, such as a queue's offset. By default, a
+            loaded model's own `metadata` is kept.
+        waiting : bool
+            False leaves the waiting rows out, for a copy that only predicts.
+        """
+        _saving.save(path, *_saving.snapshot(self, metadata, _checks.flag("waiting", waiting)))
+
+    def _to_bytes(self) -> bytes:
+        return _saving.to_bytes(*_saving.snapshot(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        own = ("_parameters", "_metadata", "_first_format")
+        attributes = {name: value for name, value in vars(self).items() if name not in own}
+        return _from_bytes, (self._to_bytes(), type(self)), attributes or None
+
+    def __repr__(self) -> str:
+        defaults = _saving.KINDS[self._saved_as].__init__.__kwdefaults__ or {}
+        shown = (
+            f"{name}={value!r}"
+            for name, value in self._parameters.items()
+            if name not in defaults or defaults[name] != value
+        )
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+class Classifier(Model, _core.ClassifierCalls):
+    """A model that predicts a label: an int, a str or a bool. See `Model` for the rest."""
+
+    @staticmethod
+    def _plain_default(label: Any) -> Any:
+        return _core.Labels().extended([label]).values[0]
+
     def predict(self, X: Any) -> NDArray[Any]:
-        """Give `predict_one` of every row.
+        """Give `predict_one` of every row, for any `X` that `partial_fit` takes.
 
         Nothing advances between the rows: each is judged as if it were the next in the stream, so
         inputs such as the distance from the recent mean all refer to the last row seen.
@@ -102,51 +266,49 @@ class Classifier(_core.Model):
         """The labels seen so far, sorted."""
         return _label_array(sorted(self._tables()[1].values))
 
-    @property
-    def feature_names_(self) -> tuple[Hashable, ...] | None:
-        """The names of the features seen so far, or None if rows came without names."""
-        encoder = self._tables()[0]
-        return None if encoder.layout in (None, "array") else tuple(encoder.names)
 
-    @property
-    def parameters(self) -> dict[str, Any]:
-        """The constructor's arguments."""
-        return dict(self._parameters)
+class Regressor(Model, _core.RegressorCalls):
+    """A model that predicts a number, with an interval. See `Model` for the rest."""
 
-    @property
-    def counters(self) -> dict[str, int]:
-        """Counts of rows: ``seen``, ``learned``, ``waiting`` now, ``expired`` unlabelled,
-        ``replaced`` under a repeated key, and reveals of an ``unknown`` key."""
-        return self._counters()
+    @staticmethod
+    def _plain_default(label: Any) -> Any:
+        return _checks.real("default_label", label, -MAX_TARGET, MAX_TARGET)
 
-    def clone(self) -> Self:
-        """Give an untrained model with the same parameters."""
-        twin = type(self).__new__(type(self))
-        _saving.KINDS[self._saved_as].__init__(twin, **self._parameters)
-        return twin
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """Give `predict_one` of every row, for any `X` that `partial_fit` takes.
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole state, waiting rows included, atomically. `pydynnn.load` reads it."""
-        _saving.save(path, *_saving.snapshot(self))
+        Nothing advances between the rows: each is judged as if it were the next in the stream.
+        """
+        return _core.BatchRun(self, as_batch(X), predict=True).values
 
-    def _to_bytes(self) -> bytes:
-        return _saving.to_bytes(*_saving.snapshot(self))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        attributes = {name: value for name, value in vars(self).items() if name != "_parameters"}
-        return _from_bytes, (self._to_bytes(), type(self)), attributes or None
-
-    def __repr__(self) -> str:
-        defaults = _saving.KINDS[self._saved_as].__init__.__kwdefaults__ or {}
-        shown = (
-            f"{name}={value!r}"
-            for name, value in self._parameters.items()
-            if name not in defaults or defaults[name] != value
-        )
-        return f"{type(self).__name__}({', '.join(shown)})"
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> NDArray[np.float64]:
+        """Give `predict_interval_one` of every row, as an array of (low, high)."""
+        return _core.BatchRun(self, as_batch(X), coverage=float(coverage)).bounds
 
 
-def _from_bytes(content: bytes, subclass: type[Classifier] | None = None) -> Classifier:
+def _checked_shared(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Give the parameters that every model takes, as plain values."""
+    seed, expire_after = parameters["seed"], parameters["expire_after"]
+    timeout, categorical = parameters["timeout"], parameters["categorical"]
+    if isinstance(timeout, timedelta | np.timedelta64):
+        timeout = as_number(timeout, "timeout")
+    if timeout is None and parameters["default_label"] is not None:
+        raise ValueError("default_label needs a timeout, which says when silence becomes a label")
+    if isinstance(categorical, str | bytes) or not isinstance(categorical, Iterable | None):
+        raise TypeError(f"categorical must be a list of feature names, not {categorical!r}")
+    return {
+        "categorical": None if categorical is None else _core.plain_names(categorical),
+        "timeout": None if timeout is None else _checks.real("timeout", timeout, 1e-6, 1e10),
+        "default_label": parameters["default_label"],
+        "seed": None if seed is None else _checks.seed(seed),
+        "max_waiting": _checks.whole("max_waiting", parameters["max_waiting"], 1, MAX_WAITING),
+        "expire_after": (
+            None if expire_after is None else _checks.whole("expire_after", expire_after, 0, _NEVER)
+        ),
+    }
+
+
+def _from_bytes(content: bytes, subclass: type[Model] | None = None) -> Model:
     """Pickles name this function, so it must stay where it is."""
     return _saving.from_bytes(content, subclass)
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from pydynnn import _checks, _core
+from pydynnn._rows import Label
 from pydynnn.drift import Detector
-from pydynnn.models.base import Classifier
+from pydynnn.models.base import Classifier, Duration, Names
 
 __all__ = ["DDD"]
 
@@ -43,6 +44,9 @@ class DDD(Classifier, saved_as="ddd"):
         high_diversity_lambda: float = 0.1,
         old_weight: float = 1.0,
         detector: str | Mapping[str, Any] | Detector = "eddm",
+        categorical: Names = None,
+        timeout: Duration = None,
+        default_label: Label | None = None,
         seed: int | None = 0,
         max_waiting: int = 100_000,
         expire_after: int | None = None,
@@ -56,6 +60,9 @@ class DDD(Classifier, saved_as="ddd"):
                 "high_diversity_lambda": rate,
                 "old_weight": old_weight,
                 "detector": watcher._as_parameter(detector),
+                "categorical": categorical,
+                "timeout": timeout,
+                "default_label": default_label,
                 "seed": seed,
                 "max_waiting": max_waiting,
                 "expire_after": expire_after,

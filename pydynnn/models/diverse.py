@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from pydynnn import _checks, _core
+from pydynnn._rows import Label
 from pydynnn.drift import Detector
-from pydynnn.models.base import Classifier
+from pydynnn.models.base import Classifier, Duration, Names
 from pydynnn.trainers import NAMES, Trainer
 
 __all__ = ["DiverseEnsemble"]
@@ -78,6 +79,9 @@ class DiverseEnsemble(Classifier, saved_as="diverse"):
         hidden: int = 8,
         iterations: int = 100,
         penalty: float = 1e-5,
+        categorical: Names = None,
+        timeout: Duration = None,
+        default_label: Label | None = None,
         seed: int | None = 0,
         max_waiting: int = 100_000,
         expire_after: int | None = None,
@@ -101,6 +105,9 @@ class DiverseEnsemble(Classifier, saved_as="diverse"):
             "hidden": _checks.whole("hidden", hidden, 1, 10_000),
             "iterations": _checks.whole("iterations", iterations, 1, 100_000),
             "penalty": _checks.real("penalty", penalty, 0, 1),
+            "categorical": categorical,
+            "timeout": timeout,
+            "default_label": default_label,
             "seed": seed,
             "max_waiting": max_waiting,
             "expire_after": expire_after,

@@ -8,7 +8,8 @@ import numpy as np
 
 from pydynnn import _checks, _core
 from pydynnn._inputs import as_batch, as_labels, as_weights
-from pydynnn.models.base import Classifier
+from pydynnn._rows import Label
+from pydynnn.models.base import Classifier, Duration, Names
 from pydynnn.trainers import Trainer
 
 __all__ = ["NetworkClassifier"]
@@ -44,8 +45,8 @@ class NetworkClassifier(Classifier, saved_as="network"):
     n_jobs : int
         Threads among which `fit` shares out a swarm's particles; -1 takes one per core. The result
         does not depend on it.
-    seed, max_waiting, expire_after
-        See `Classifier`.
+    categorical, timeout, default_label, seed, max_waiting, expire_after
+        See `Model`.
 
     Examples
     --------
@@ -64,6 +65,9 @@ class NetworkClassifier(Classifier, saved_as="network"):
         iterations: int = 5,
         penalty: float = 3e-5,
         n_jobs: int = 1,
+        categorical: Names = None,
+        timeout: Duration = None,
+        default_label: Label | None = None,
         seed: int | None = 0,
         max_waiting: int = 100_000,
         expire_after: int | None = None,
@@ -85,6 +89,9 @@ class NetworkClassifier(Classifier, saved_as="network"):
                 "trainer": resolved.name if resolved == Trainer.of(resolved.name) else resolved,
                 **sizes,
                 "n_jobs": n_jobs,
+                "categorical": categorical,
+                "timeout": timeout,
+                "default_label": default_label,
                 "seed": seed,
                 "max_waiting": max_waiting,
                 "expire_after": expire_after,

@@ -3,7 +3,8 @@
 from typing import ClassVar
 
 from pydynnn import _checks, _core
-from pydynnn.models.base import Classifier
+from pydynnn._rows import Label
+from pydynnn.models.base import Classifier, Duration, Names
 
 __all__ = ["StreamClassifier"]
 
@@ -21,8 +22,8 @@ class StreamClassifier(Classifier, saved_as="stream"):
         the price of false alarms. The probabilities then hold for that balanced stream.
     latest_labels : bool
         Also use the two labels learned last as inputs, for streams whose labels come in streaks.
-    seed, max_waiting, expire_after
-        See `Classifier`.
+    categorical, timeout, default_label, seed, max_waiting, expire_after
+        See `Model`.
 
     Examples
     --------
@@ -41,6 +42,9 @@ class StreamClassifier(Classifier, saved_as="stream"):
         *,
         balanced: bool = False,
         latest_labels: bool = False,
+        categorical: Names = None,
+        timeout: Duration = None,
+        default_label: Label | None = None,
         seed: int | None = 0,
         max_waiting: int = 100_000,
         expire_after: int | None = None,
@@ -51,5 +55,13 @@ class StreamClassifier(Classifier, saved_as="stream"):
         }
         self._start(
             _core.pool_learner(seed=_checks.seed(seed), without=self._without, **options),
-            {**options, "seed": seed, "max_waiting": max_waiting, "expire_after": expire_after},
+            {
+                **options,
+                "categorical": categorical,
+                "timeout": timeout,
+                "default_label": default_label,
+                "seed": seed,
+                "max_waiting": max_waiting,
+                "expire_after": expire_after,
+            },
         )

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 MAX_COLUMNS = 100_000
+from pydynnn import _core
+
 TASKS = ("classification", "regression")
 
 
@@ -22,17 +24,26 @@ class Expected(NamedTuple):
 
     @classmethod
     def of(cls, model: Any) -> "Expected | None":
-        """Ask a classifier. One that has seen no row expects nothing."""
+        """Ask a model. One that has seen no row expects nothing."""
         encoder, labels = model._tables()
-        categories: dict[Hashable, list[object]] = {}
-        for name, category in encoder.columns:
-            if category is not None:
-                categories.setdefault(name, []).append(category)
         if not encoder.names:
             return None
-        numeric, ordered = model._numeric_features(), encoder.layout != "dict"
-        classes = tuple(labels.values)
-        return cls(tuple(encoder.names), categories, numeric, classes, ordered)
+        texts = [name for name, kind in encoder.fields if kind == "text"]
+        categories: dict[Hashable, list[object]] = {name: [] for name in texts}
+        for name, category in () if encoder.takes_tokens else encoder.columns:
+            if category is not None:
+                categories.setdefault(name, []).append(category)
+        regresses = isinstance(model, _core.RegressorCalls)
+        return cls(
+            tuple(encoder.names),
+            categories,
+            _core.numeric_features(model),
+            classes=() if regresses else tuple(labels.values),
+            ordered=encoder.layout != "dict",
+            task=TASKS[regresses],
+            tags={name for name, kind in encoder.fields if kind == "tags"},
+            version_1=model._first_format == 1,
+        )
 
 
 @dataclass(frozen=True)

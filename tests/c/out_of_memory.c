@@ -82,9 +82,12 @@ static dn_status ddd(dn_learner **learner) {
 
 typedef dn_status make_learner(dn_learner **learner);
 
-static dn_state saved(dn_model *classifier) {
+static dn_state saved(dn_model *model) {
     dn_state state = {0};
-    dn_model_serialise(classifier, &state);
+    dn_model_snapshot snapshot;
+    sabotage = false;
+    dn_model_begin_saving(model, true, &snapshot, &state);
+    dn_model_end_saving(&snapshot, &state);
     if (state.status) abort();
     return state;
 }
@@ -98,12 +101,30 @@ static bool equal(const dn_state *one, const dn_state *other) {
     return same;
 }
 
-/* A stream with late labels, whose features and classes keep growing. */
+static dn_status enter(dn_schema *schema, uint64_t name, dn_entry **feature) {
+    return (*feature = dn_schema_enter(schema, name)) ? DN_OK : DN_NO_MEMORY;
+}
+
+static dn_status open_context(dn_model *model, dn_context **context) {
+    return (*context = dn_model_context(model, 0)) ? DN_OK : DN_NO_MEMORY;
+}
+
+/* A stream with late labels, whose features and classes keep growing. If the learner takes tokens,
+ * one feature is an id. */
 static dn_state run(make_learner *make) {
+    enum { ID = 1000 };
     dn_learner *learner;
-    dn_model *classifier;
+    dn_schema schema;
+    dn_entry *feature;
+    dn_model *model;
+    dn_context *context;
     PERSIST(make(&learner))
-    PERSIST(dn_model_create(learner, 100, 100, &classifier))
+    PERSIST(dn_schema_create(&schema, learner->takes_tokens))
+    PERSIST(dn_model_create(learner, &schema,
+                            &(dn_model_settings){.most_waiting = 100, .most_age = 100}, &model))
+    PERSIST(open_context(model, &context))
+    schema.started = true;
+    schema.layout = DN_RECORD_DICT;
 
     uint32_t order[MOST_CLASSES];
     for (uint32_t class = 0; class < MOST_CLASSES; class++)
@@ -111,16 +132,36 @@ static dn_state run(make_learner *make) {
     dn_random random = dn_random_seeded(1);
     for (uint64_t row = 0; row < ROWS; row++) {
         size_t features = 1 + row * MOST_FEATURES / ROWS, classes = 1 + row * MOST_CLASSES / ROWS;
-        double raw[MOST_FEATURES];
+        while (schema.columns < features) {
+            PERSIST(enter(&schema, schema.columns, &feature))
+            dn_schema_list(&schema, feature);
+            dn_schema_add_number(&schema, feature);
+        }
+        if (row == ROWS / 2 && learner->takes_tokens) {
+            PERSIST(enter(&schema, ID, &feature))
+            dn_schema_list(&schema, feature);
+            dn_schema_add_field(&schema, feature);
+        }
+        dn_cell cells[MOST_FEATURES + 1];
         for (size_t i = 0; i < features; i++)
-            raw[i] = dn_random_below(&random, 20) ? dn_random_uniform(&random) : NAN;
-        PERSIST(dn_model_grow(classifier, features, classes, order))
-        PERSIST(dn_model_observe(classifier, raw, (dn_key){0, row}))
-        uint32_t label = dn_random_below(&random, (uint32_t)classes);
-        dn_model_reveal(classifier, (dn_key){0, row - DELAY}, label, 1.0f);
+            cells[i] =
+                (dn_cell){.name = i,
+                          .kind = dn_random_below(&random, 20) ? DN_CELL_NUMBER : DN_CELL_MISSING,
+                          .number = dn_random_uniform(&random)};
+        cells[features] = (dn_cell){.name = ID, .kind = DN_CELL_TEXT, .value = row % 7};
+        dn_record record = {
+            .kind = DN_RECORD_DICT, .count = features + schema.fields, .cells = cells};
+        PERSIST(dn_model_grow(model, context, &schema, classes, order))
+        PERSIST(dn_model_encode(model, context, &record))
+        dn_model_predict(model, context);
+        PERSIST(dn_model_observe(model, context, (dn_key){0, row}))
+        dn_target target = {.label = dn_random_below(&random, (uint32_t)classes), .weight = 1.0f};
+        dn_model_reveal(model, context, (dn_key){0, row - DELAY}, target,
+                        (dn_time){.seconds = NAN});
     }
-    dn_state state = saved(classifier);
-    dn_model_destroy(classifier);
+    dn_state state = saved(model);
+    dn_model_destroy(model);
+    dn_schema_release(&schema);
     return state;
 }
 

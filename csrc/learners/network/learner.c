@@ -332,8 +332,7 @@ dn_status dn_network_learner_create(const dn_network_learner_settings *settings,
                                     dn_learner **learner) {
     network_learner *model = DN_ALLOC(network_learner, 1);
     if (!model) return DN_NO_MEMORY;
-    model->learner = (dn_learner){
-        .methods = &METHODS, .task = settings->task, .learns_without_predicting = true};
+    model->learner = (dn_learner){.methods = &METHODS, .task = settings->task};
     model->settings = *settings;
     model->calibration = DN_UNCALIBRATED;
     model->error = 1.0;

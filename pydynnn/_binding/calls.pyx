@@ -1,0 +1,138 @@
+# The calls for one row whose answers differ between classifiers and regressors.
+
+from libc.stdint cimport uint32_t
+
+from pydynnn._binding.labels cimport Labels, as_key
+from pydynnn._binding.model cimport DN_OBSERVE, DN_PREDICT, MOST_CLASSES, Call, Model, new_call
+from pydynnn._binding.records cimport as_time
+
+
+cdef inline Call observing(key, time) except *:
+    cdef Call call = new_call(DN_OBSERVE)
+    call.key = as_key(key)
+    if time is not None:
+        call.time = as_time(time)
+    return call
+
+
+cpdef double checked_coverage(double coverage) except -1:
+    if not 0.0 < coverage < 1.0:
+        raise ValueError(f"coverage must be between 0 and 1, not {coverage}")
+    return coverage
+
+
+cdef dict run_for_probabilities(Model model, x, Call *call):
+    cdef double[MOST_CLASSES] probabilities
+    call.probabilities = probabilities
+    cdef Labels labels = model.run(x, None, call)
+    cdef const uint32_t *order = labels.sorted_numbers()
+    return {labels.values[order[rank]]: probabilities[order[rank]] for rank in range(call.outputs)}
+
+
+cdef class ClassifierCalls(Model):
+    def predict_one(self, x):
+        """Give the likeliest label for a row. Predicting changes nothing.
+
+        Parameters
+        ----------
+        x : dict, sequence or 1-D array
+
+        Returns
+        -------
+        label, or None before any label was seen
+        """
+        cdef Call call = new_call(DN_PREDICT)
+        return self.run(x, None, &call)
+
+    def predict_proba_one(self, x):
+        """Give ``{label: probability}`` for a row, in the order of `classes_`."""
+        cdef Call call = new_call(DN_PREDICT)
+        return run_for_probabilities(self, x, &call)
+
+    def observe(self, x, key, *, time=None):
+        """Predict a row now, and keep it until `reveal` gives its label.
+
+        Parameters
+        ----------
+        x : dict, sequence or 1-D array
+        key : int or str
+            A row that already waits under it is replaced.
+        time : datetime, numpy.datetime64 or seconds, optional
+            When the row came. It moves the model's clock before the prediction.
+
+        Returns
+        -------
+        label
+            What `predict_one` would give.
+        """
+        cdef Call call = observing(key, time)
+        return self.run(x, None, &call)
+
+    def observe_proba(self, x, key, *, time=None):
+        """Do as `observe`, but give ``{label: probability}``."""
+        cdef Call call = observing(key, time)
+        return run_for_probabilities(self, x, &call)
+
+
+cdef class RegressorCalls(Model):
+    def predict_one(self, x):
+        """Predict a row's target. Predicting changes nothing.
+
+        Parameters
+        ----------
+        x : dict, sequence or 1-D array
+
+        Returns
+        -------
+        float
+            0.0 before any target was seen.
+        """
+        cdef Call call = new_call(DN_PREDICT)
+        self.run(x, None, &call)
+        return call.value
+
+    def predict_interval_one(self, x, coverage=0.9):
+        """Give an interval for a row's target.
+
+        Parameters
+        ----------
+        x : dict, sequence or 1-D array
+        coverage : float
+            The share of targets that such intervals should hold, between 0 and 1.
+
+        Returns
+        -------
+        (low, high)
+            Infinite until enough targets were seen.
+        """
+        cdef Call call = new_call(DN_PREDICT)
+        call.coverage = checked_coverage(coverage)
+        self.run(x, None, &call)
+        return call.bounds[0], call.bounds[1]
+
+    def observe(self, x, key, *, time=None):
+        """Predict a row now, and keep it until `reveal` gives its target.
+
+        Parameters
+        ----------
+        x : dict, sequence or 1-D array
+        key : int or str
+            A row that already waits under it is replaced.
+        time : datetime, numpy.datetime64 or seconds, optional
+            When the row came. It moves the model's clock before the prediction.
+
+        Returns
+        -------
+        float
+            What `predict_one` would give.
+        """
+        cdef Call call = observing(key, time)
+        self.run(x, None, &call)
+        return call.value
+
+    def observe_interval(self, x, key, coverage=0.9, *, time=None):
+        """Do as `observe`, but give ``(value, low, high)``; see `predict_interval_one`."""
+        cdef Call call = observing(key, time)
+        call.coverage = checked_coverage(coverage)
+        self.run(x, None, &call)
+        return call.value, call.bounds[0], call.bounds[1]

@@ -1,0 +1,185 @@
+# What a running model can say of itself: counters, live scores, drifting features and explanations.
+
+from libc.math cimport NAN, log, sqrt
+from libc.stdint cimport uint8_t
+
+from pydynnn._binding.base cimport check, cbool, doubles, initialise
+from pydynnn._binding.encoder cimport DN_WRONG_WIDTH, Encoder
+from pydynnn._binding.model cimport (
+    DN_PREDICT,
+    Call,
+    Model,
+    dn_context,
+    dn_feature_drift,
+    dn_model,
+    dn_model_encode,
+    dn_model_predict,
+    dn_model_value,
+    dn_scores,
+    new_call,
+)
+from pydynnn._binding.records cimport (
+    DN_CELL_MISSING,
+    DN_RECORD_ARRAY,
+    Reader,
+    dn_cell,
+    dn_record,
+    dn_record_buffer_release,
+    open_reader,
+    read_row,
+)
+
+import numpy as np
+
+cdef extern from "model/model.h" nogil:
+    ctypedef struct dn_score_sums:
+        double labels, first, second, squared_deviations
+    dn_score_sums dn_scores_total(const dn_scores *)
+    double dn_column_drift_score(const dn_feature_drift *, size_t column, cbool values)
+    double dn_field_drift_score(const dn_feature_drift *, size_t field)
+
+initialise()
+
+cdef enum:
+    MOST_EXPLAINED = 5000  # features; the time grows as their square
+    EXPLAINED_PER_HOLD = 64
+
+
+def counters(Model model not None):
+    model.enter()
+    cdef dn_model core = model.core[0]
+    model.leave()
+    counts = {
+        "seen": core.seen,
+        "learned": core.learned,
+        "waiting": core.waiting.rows - core.waiting.reported,
+        "expired": core.waiting.expired,
+        "replaced": core.waiting.replaced,
+        "unknown": core.waiting.unknown,
+    }
+    if core.clock.timeout:
+        counts.update(held=core.waiting.reported, timed_out=core.timed_out)
+    return counts
+
+
+def drift_count(Model model not None):
+    model.enter()
+    cdef size_t drifts = model.core.learner.drifts
+    model.leave()
+    return drifts
+
+
+def live_scores(Model model not None):
+    model.enter()
+    cdef dn_score_sums sums = dn_scores_total(&model.core.scores)
+    model.leave()
+    cdef double labels = sums.labels or NAN
+    if not model.regresses:
+        scores = {"accuracy": sums.first / labels, "log_loss": sums.second / labels}
+    else:
+        scores = {
+            "rmse": sqrt(sums.second / labels),
+            "mae": sums.first / labels,
+            "r2": 1 - sums.second / (sums.squared_deviations or NAN),
+        }
+    return scores | {"labels": round(sums.labels)}
+
+
+def numeric_features(Model model not None):
+    """Give the names of the features that have held a number or a time."""
+    model.enter()
+    try:
+        return {
+            name
+            for column, (name, part) in enumerate(model.encoder.columns)
+            if part is None and model.core.scaler.count[<size_t>column] > 0
+        }
+    finally:
+        model.leave()
+
+
+def feature_drift(Model model not None):
+    """Give each feature the highest score of its columns and its field."""
+    cdef const dn_feature_drift *drift
+    cdef Encoder encoder
+    model.enter()
+    try:
+        drift, encoder = &model.core.feature_drift, model.encoder
+        scores = dict.fromkeys(encoder.names, 0.0)
+        times = {name for name, kind in encoder.fields if kind == "time"}
+        for column, (name, _) in enumerate(encoder.columns):
+            # A time stamp always moves, so only its gaps count.
+            score = dn_column_drift_score(drift, column, name not in times)
+            scores[name] = max(scores[name], score)
+        for field, (name, _) in enumerate(encoder.fields[:encoder.schema.fields]):
+            if name in scores:
+                scores[name] = max(scores[name], dn_field_drift_score(drift, field))
+        return scores
+    finally:
+        model.leave()
+
+
+cdef int score_row(
+    Model model, dn_context *context, const dn_record *record, int label, double *score
+) except -1:
+    """Find a regressor's value, or the log odds of a class."""
+    check(dn_model_encode(model.core, context, record))
+    if context.encoded.problem >= DN_WRONG_WIDTH:
+        raise ValueError("the model's features changed while a row was being explained")
+    dn_model_predict(model.core, context)
+    if model.regresses:
+        score[0] = dn_model_value(context)
+        return 0
+    cdef double chosen = 1e-12, others = 1e-12
+    for i in range(<int>context.outputs):
+        if i == label:
+            chosen += context.prediction[i]
+        else:
+            others += context.prediction[i]
+    score[0] = log(chosen / others)
+    return 0
+
+
+cdef int occlude(
+    Model model, dn_record *record, int label, size_t start, size_t stop, double *contributions
+) except -1:
+    cdef dn_cell *cells = <dn_cell *>record.cells
+    cdef double whole, without
+    cdef uint8_t kind
+    cdef int slot
+    cdef dn_context *context = model.begin(False, &slot)
+    try:
+        score_row(model, context, record, label, &whole)
+        for i in range(start, stop):
+            kind, cells[i].kind = cells[i].kind, DN_CELL_MISSING
+            score_row(model, context, record, label, &without)
+            cells[i].kind, contributions[i] = kind, whole - without
+    finally:
+        model.end(slot, hand_over=True)
+    return 0
+
+
+def explain(Model model not None, x):
+    """Give, for each feature of a row, how much its prediction falls without that feature."""
+    cdef Call call = new_call(DN_PREDICT)
+    cdef Reader reader
+    cdef dn_record record
+    cdef list notes = []
+    cdef size_t start
+    model.run(x, None, &call)
+    open_reader(&reader, model.takes_tokens)
+    try:
+        read_row(&reader, x, &record, notes)
+        if record.count > MOST_EXPLAINED:
+            raise ValueError(f"explain_one takes rows of up to {MOST_EXPLAINED:,} features")
+        contributions = np.zeros(record.count)
+        for start in range(0, record.count, EXPLAINED_PER_HOLD):
+            stop = min(record.count, start + EXPLAINED_PER_HOLD)
+            occlude(model, &record, call.label, start, stop, doubles(contributions))
+        encoder = model._tables()[0]
+        names = [name for name, _ in notes]
+        if record.kind == DN_RECORD_ARRAY and encoder.layout == "table":
+            names = encoder.names
+        return dict(zip(names, contributions.tolist()))
+    finally:
+        dn_record_buffer_release(&reader.buffer)
