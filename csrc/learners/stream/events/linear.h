@@ -13,7 +13,8 @@
 
 #define DRIFT_RATES ((quad){1e-6f, 5e-5f, 2e-3f, 1e-2f}) /* per update */
 #define CAUTION 0.1f                                     /* how far uncertain log-odds shrink */
-#define LONGEST_MOVE 8.0f                                /* of the log-odds, in one update */
+#define DOUBT 0.1f         /* the share of its certainty that a term keeps through a drift */
+#define LONGEST_MOVE 20.0f /* of the log-odds, in one update */
 #define LEAST_CURVATURE 1e-3f
 #define SCALE_RATE 0.2f
 #define SCALE_FORGETTING 1e-4f
@@ -28,6 +29,12 @@ DN_INLINE quad retention(const dn_sparse *self, const dn_slot *slot) {
     return 1.0f / (1.0f + DRIFT_RATES * age);
 }
 
+/* Less than 1 if the term was last learned before the latest drift. */
+DN_INLINE float sureness(const dn_sparse *self, const dn_slot *slot) {
+    const uint64_t updates = self->member.pool->updates;
+    return (uint32_t)updates - slot->stamp > updates - self->drifted_at ? DOUBT : 1.0f;
+}
+
 DN_INLINE void linear_add_block(const dn_sparse *self, const dn_terms *terms, size_t count,
                                 dn_sparse_output *outputs) {
     quad prior = {0}, parts = {0}, known = {0}; /* the last two for the first output */
@@ -38,10 +45,11 @@ DN_INLINE void linear_add_block(const dn_sparse *self, const dn_terms *terms, si
         x *= retention(self, term->slot);
         const dn_belief *beliefs = dn_table_beliefs(&self->table, term->slot);
         parts += x * quad_load(beliefs->mean);
-        known += x * x * quad_load(beliefs->certainty);
+        const quad square = x * x * sureness(self, term->slot);
+        known += square * quad_load(beliefs->certainty);
         for (size_t i = 1; i < count; i++) {
             quad_add(outputs[i].parts, x * quad_load(beliefs[i].mean));
-            quad_add(outputs[i].variance, -x * x * quad_load(beliefs[i].certainty));
+            quad_add(outputs[i].variance, -square * quad_load(beliefs[i].certainty));
         }
     }
     quad_add(outputs->parts, parts);
@@ -73,11 +81,12 @@ DN_INLINE quad linear_learn_term(const dn_sparse *self, const dn_term *term, siz
                                  const dn_sparse_output *outputs) {
     const quad x = term->linear * quad_load(term->group->scale), kept = retention(self, term->slot);
     dn_belief *beliefs = dn_table_beliefs(&self->table, term->slot);
+    const float sure = sureness(self, term->slot);
     quad gradient = {0};
     for (size_t i = 0; i < count; i++) {
         const float pull = outputs[i].pull, gain = outputs[i].gain;
         const quad mean = kept * quad_load(beliefs[i].mean);
-        const quad certainty = kept * kept * quad_load(beliefs[i].certainty);
+        const quad certainty = sure * kept * kept * quad_load(beliefs[i].certainty);
         const quad reach = x * (1.0f - certainty);
         gradient += pull * mean + VARIANCE_SHARE * (pull * pull - gain) * reach;
         quad_store(beliefs[i].mean, quad_clamp(without_denormals(mean + pull * reach),
@@ -89,6 +98,7 @@ DN_INLINE quad linear_learn_term(const dn_sparse *self, const dn_term *term, siz
 }
 
 DN_INLINE void linear_learn_scale(dn_group *group, quad gradient) {
+
     gradient = quad_clamp(gradient, -1e3f, 1e3f);
     quad energy = quad_load(group->energy);
     energy += gradient * gradient + SCALE_FORGETTING * (1.0f - energy);

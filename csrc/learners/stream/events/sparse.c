@@ -28,7 +28,7 @@ static bool init(dn_member *member) {
         .per_class = DN_SPARSE_CACHE, .per_field = DN_STATISTICS, .per_row = DN_STATISTICS};
     member->columns = member->pool->settings.task == DN_REGRESS ? 2 : 0;
     self->random = dn_random_seeded(~member->pool->settings.seed);
-    self->readout_energy = self->noise = 1.0f;
+    self->readout_energy = self->noise = self->repeats = 1.0f;
     for (size_t i = 0; i < DN_MOST_MEANS; i++)
         self->shares[i] = 0.5f;
     return dn_pool_uses(member->pool, DN_POOL_TOKENS);
@@ -152,6 +152,10 @@ static void serialise(dn_member *member, dn_state *state) {
         serialise_weights("product_readouts", at->products, state);
     }
     dn_state_within(state, "readout_energy", &self->readout_energy, 1, 0.5f, DN_ENERGY_LIMIT);
+    dn_state_within(state, "repeats", &self->repeats, 1, 0.0f, 1.0f);
+    dn_state_within(state, "evidence", &self->evidence, 1, 0.0f, 1e3f);
+    dn_state_u64(state, "drifted_at", &self->drifted_at);
+    dn_state_require(state, self->drifted_at <= member->pool->updates);
     dn_state_within(state, "shares", self->shares, DN_MOST_MEANS, 0.0f, 1.0f);
     dn_state_within(state, "noise", &self->noise, 1, 0.0f, 2 * DN_HUBER_BEND * DN_HUBER_BEND);
     dn_state_enter(state, "table");

@@ -59,6 +59,8 @@ typedef struct dn_sparse_column {
     dn_input input;
 } dn_sparse_column;
 
+enum { DN_GROUP_BIAS, DN_GROUP_WHOLE_ROW }; /* of dn_sparse.constant */
+
 /* The weights to one output. */
 typedef struct dn_readout {
     float units[DN_EMBEDDING], products[DN_EMBEDDING];
@@ -77,6 +79,9 @@ typedef struct dn_sparse {
     dn_sparse_field rest;      /* the tokens without a field, and the whole row's statistics */
     dn_sparse_column constant; /* the two biases, and the whole row's term */
     float readout_energy;
+    float evidence;              /* for a drift */
+    uint64_t drifted_at;         /* the count of updates after the latest one, or 0 */
+    float repeats;               /* the share of rows, lately, that the table held as a whole */
     float shares[DN_MOST_MEANS]; /* of the classes, lately */
     float noise;                 /* a regressor's recent squared error */
 } dn_sparse;

@@ -4,6 +4,10 @@
 #include "learners/stream/events/linear.h"
 
 #define SHARE_ROWS 1000.0f
+#define REPEAT_ROWS 256.0f
+#define ALARM 10.0f
+#define TOLERANCE 1.3f  /* squared errors may be this many times the expected ones, */
+#define ALLOWANCE 0.03f /* and this much more */
 #define NOISE_ROWS 500.0f
 #define LEAST_NOISE 1e-3f
 #define MOST_NETWORK_WEIGHT 20.0f
@@ -74,9 +78,10 @@ DN_INLINE void to_probabilities(float *scores, size_t count) {
     softmax(scores, dn_min(count, DN_OWN_OUTPUTS));
 }
 
-/* Writes how each output is to move, and how the outcome differs from the usual one. */
-DN_INLINE void plan_for_class(dn_sparse *self, const dn_update *update, size_t count,
-                              dn_sparse_output *outputs, float *surprises) {
+/* These two write how each output is to move, and how the outcome differs from the usual one. They
+ * return how far the squared error passed what the model itself expected. */
+DN_INLINE float plan_for_class(dn_sparse *self, const dn_update *update, size_t count,
+                               dn_sparse_output *outputs, float *surprises) {
     const size_t label = update->outcome.label;
     float linear[DN_MOST_OUTPUTS], network[DN_MOST_OUTPUTS];
     if (!count) __builtin_unreachable();
@@ -86,6 +91,7 @@ DN_INLINE void plan_for_class(dn_sparse *self, const dn_update *update, size_t c
     }
     to_probabilities(linear, count);
     to_probabilities(network, count);
+    float excess = 0.0f;
     const float rate = 1.0f / at_most((float)self->member.pool->updates + 3.0f, SHARE_ROWS);
     for (size_t i = 0; i < count; i++) {
         const size_t output = self->first + i;
@@ -95,15 +101,18 @@ DN_INLINE void plan_for_class(dn_sparse *self, const dn_update *update, size_t c
             at_least(linear[i] * (1.0f - linear[i]), LEAST_CURVATURE * (1.0f / (float)count));
         linear_plan(&outputs[i], update->weight * (truth - linear[i]), update->weight * curvature);
         outputs[i].residual = at_most(update->weight, MOST_NETWORK_WEIGHT) * (truth - network[i]);
+        excess +=
+            (truth - linear[i]) * (truth - linear[i]) - TOLERANCE * linear[i] * (1.0f - linear[i]);
         if (output >= DN_MOST_MEANS) continue;
         const float share = self->shares[output];
         surprises[i] = (truth - share) / __builtin_sqrtf(share * (1.0f - share) + 0.02f);
         self->shares[output] = clamp(share + rate * (truth - share), 1e-6f, 1.0f);
     }
+    return count > 1 ? 0.5f * excess : excess;
 }
 
-DN_INLINE void plan_for_number(dn_sparse *self, const dn_update *update, dn_sparse_output *output,
-                               float *surprise) {
+DN_INLINE float plan_for_number(dn_sparse *self, const dn_update *update, dn_sparse_output *output,
+                                float *surprise) {
     const float linear = quad_sum(linear_parts(output, DN_REGRESS));
     const float error = dn_loss_residual(DN_REGRESS, update->outcome, 0, linear);
     const float rate = 1.0f / at_most((float)self->member.pool->updates + 2.0f, NOISE_ROWS);
@@ -113,6 +122,19 @@ DN_INLINE void plan_for_number(dn_sparse *self, const dn_update *update, dn_spar
     output->residual = at_most(update->weight, MOST_NETWORK_WEIGHT) *
                        dn_loss_residual(DN_REGRESS, update->outcome, 0, output->network);
     *surprise = dn_loss_residual(DN_REGRESS, update->outcome, 0, 0.0f);
+    return at_most(error * error / self->noise, 10.0f) / 16.0f - 0.15f;
+}
+
+/* A cumulative sum of errors that the model did not expect. New terms alone raise no alarm, since
+ * it knows that it is unsure of them. */
+DN_INLINE void watch_for_drift(dn_sparse *self, float excess) {
+    self->evidence = at_least(self->evidence + excess - ALLOWANCE, 0.0f);
+    if (self->evidence <= ALARM || !dn_pool_uses(self->member.pool, DN_POOL_FORGETTING)) {
+        self->evidence = at_most(self->evidence, ALARM);
+        return;
+    }
+    self->evidence = 0.0f;
+    self->drifted_at = self->member.pool->updates + 1;
 }
 
 /* What is the same for every term of one update. */
@@ -140,6 +162,8 @@ DN_INLINE void learn_block(dn_sparse *self, dn_terms *terms, size_t count, const
     dn_term *const end = terms->block + terms->count;
     dn_term *unknown = terms->block; /* they gather at the front */
     quad gradient = {0};
+    if (terms->count && end[-1].group == &self->constant.groups[DN_GROUP_WHOLE_ROW])
+        self->repeats += ((end[-1].slot ? 1.0f : 1e-6f) - self->repeats) * (1.0f / REPEAT_ROWS);
     for (dn_term *term = terms->block; term < end; term++) {
         if (term->slot)
             gradient += learn_term(self, term, count, step);
@@ -162,10 +186,9 @@ DN_INLINE void learn_for(dn_sparse *self, const dn_pass *pass, const dn_update *
                          size_t count, dn_sparse_workspace *work) {
     if (!pass->fresh) go_forward(self, pass->row, count, false, work);
     step step = {.outputs = work->outputs, .now = (uint32_t)self->member.pool->updates};
-    if (self->member.pool->settings.task == DN_CLASSIFY)
-        plan_for_class(self, update, count, work->outputs, step.surprises);
-    else
-        plan_for_number(self, update, work->outputs, step.surprises);
+    const float excess = self->member.pool->settings.task == DN_CLASSIFY
+                             ? plan_for_class(self, update, count, work->outputs, step.surprises)
+                             : plan_for_number(self, update, work->outputs, step.surprises);
     step.deltas = network_learn(self, pass->row, count, work);
 
     dn_terms *terms = &work->terms;
@@ -175,6 +198,7 @@ DN_INLINE void learn_for(dn_sparse *self, const dn_pass *pass, const dn_update *
         if (terms->is_last) break;
         dn_terms_list(terms, self, pass->row, false);
     }
+    watch_for_drift(self, excess);
 }
 
 static void learn(dn_member *member, const dn_pass *pass, const dn_update *update,

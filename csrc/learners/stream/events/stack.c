@@ -9,6 +9,7 @@
 #define LEAST_WEIGHT 0.35f
 #define DENSE_SHARE 0.3f   /* of the weight, at the start */
 #define NETWORK_SHARE 0.3f /* of the rest */
+
 #define LEAST_PROBABILITY 1e-4f
 #define TRIAL_MEMORY 1024.0f
 
@@ -183,6 +184,12 @@ static void learn(dn_member *member, const dn_pass *pass, const dn_update *updat
     if (!pass->fresh) mix(self, index, pass->row, workspace->probabilities);
     teach(self, index, pass->row, update, workspace->probabilities);
     if (!member->pool->shape.fields) return;
+    if (((const dn_sparse *)self->sparse)->drifted_at == member->pool->updates + 1) {
+        if (self->resting && dn_pool_uses(member->pool, DN_POOL_DENSE_MEMBERS)) end_rest(self);
+        for (size_t i = 0; i < STACKERS; i++)
+            reset_covariance(self, i);
+        return;
+    }
 
     if (index == WITH_DENSE) {
         mix(self, WITHOUT_DENSE, pass->row, workspace->others);

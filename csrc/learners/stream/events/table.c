@@ -79,6 +79,13 @@ static void split_bucket(dn_table *table) {
     }
 }
 
+/* The next splits will read the hashes of these slots. */
+static void prefetch_splits(const dn_table *table) {
+    const uint32_t *links = dn_table_bucket_at(table, table->buckets & (table->mask >> 1));
+    for (size_t i = 0; i < DN_BUCKETS_PER_SLOT; i++)
+        if (links[i]) __builtin_prefetch(&dn_table_follow(table, links[i])->hash);
+}
+
 static bool add_chunk(dn_table *table) {
     const size_t index = table->count / DN_CHUNK_SLOTS;
     if (index == table->chunk_room) {
@@ -105,6 +112,7 @@ static dn_slot *append(dn_table *table, uint64_t hash) {
     if (table->count % DN_CHUNK_SLOTS == 0 && !add_chunk(table)) return NULL;
     for (size_t i = 0; i < DN_BUCKETS_PER_SLOT; i++)
         split_bucket(table);
+    prefetch_splits(table);
     return link_slot(table, table->count++, hash);
 }
 

@@ -8,14 +8,17 @@
 #define WORD 4.0f
 #define FINE_BIN 0.5f
 #define SLOPE 0.5f
+#define ZERO 1.0f
+#define TIME_SLOPE 0.0f
+#define USE_DATE 1.0f
+#define RARE_REPEATS 0.02f
 
 #define BINS_PER_DEVIATION 3.0f
 #define LARGEST_CODE 1e5 /* a whole number up to this may stand for something of its own */
 
-enum { TOKENS_PER_BLOCK = 96, SHORTEST_MEASURED_RUN = 4 };
+enum { TOKENS_PER_BLOCK = 96, SHORTEST_MEASURED_RUN = 4, SAMPLED_ROWS = 16 };
 enum { CATEGORIES, WORDS, TAGS, LENGTHS, NUMBERS }; /* a field's groups, if not a time stamp's */
 enum { COARSE, FINE, SLOPES };                      /* a column's */
-enum { CONSTANT, WHOLE_ROW };                       /* those of dn_sparse.constant */
 
 size_t dn_terms_room(size_t features) {
     return DN_COLUMN_GROUPS * dn_min(features, DN_SPARSE_COLUMNS) + TOKENS_PER_BLOCK;
@@ -44,7 +47,15 @@ static dn_term *add_numbers(dn_terms *terms, const dn_sparse *sparse, const dn_r
     const uint64_t of_times = sparse->member.pool->learner.time_columns;
     for (size_t i = 0; i < sparse->column_count; i++) {
         const double raw = row->raw[i];
-        if (!(fabs(raw) > 0.0) || of_times >> i & 1) continue;
+        if (of_times >> i & 1) {
+            if (TIME_SLOPE > 0)
+                term = add(term, hash_of(i, SLOPES, 0), sparse->columns[i].groups + SLOPES,
+                           SLOPE * row->scaled[i], row->scaled[i]);
+            continue;
+        }
+        if (raw == 0.0 && ZERO > 0)
+            term = add(term, hash_of(i, COARSE, 0), sparse->columns[i].groups + COARSE, ZERO, ZERO);
+        if (!(fabs(raw) > 0.0)) continue;
         const uint32_t bits = bits_of((float)raw);
         const float scaled = row->scaled[i];
         dn_group *groups = sparse->columns[i].groups;
@@ -83,8 +94,11 @@ static dn_term *add_token(dn_terms *terms, const dn_sparse *sparse, const dn_row
     const size_t place = terms->token++ - terms->run_start;
     const float value = token.value * terms->run_factor;
 
-    if (token.kind == DN_TOKEN_CALENDAR)
+    if (token.kind == DN_TOKEN_CALENDAR) {
+        if (terms->token == terms->run_end && USE_DATE > 0)
+            terms->row_hash += token.hash; /* the date */
         return add(term, token.hash, groups + place % DN_FIELD_GROUPS, value, value);
+    }
     if (token.kind == DN_TOKEN_CATEGORY) {
         terms->row_hash += token.hash;
         add(term, token.hash, groups + CATEGORIES, value, value);
@@ -102,6 +116,12 @@ static dn_term *add_token(dn_terms *terms, const dn_sparse *sparse, const dn_row
                                                       : NUMBERS;
     if (group != WORDS) terms->row_hash += token.hash + bits_of(token.value);
     return add(term, token.hash, groups + group, WORD * value, value);
+}
+
+/* Where rows hardly ever repeat, a term for each would only flood the table. A few rows keep
+ * theirs, to show when that changes. */
+static bool is_sampled(const dn_sparse *sparse, uint64_t row_hash) {
+    return sparse->repeats > RARE_REPEATS || row_hash % SAMPLED_ROWS == 0;
 }
 
 /* In three passes, so that the cache misses of all terms overlap. */
@@ -128,7 +148,7 @@ void dn_terms_list(dn_terms *terms, const dn_sparse *sparse, const dn_row *row, 
     if ((terms->is_first = first)) {
         terms->token = terms->run_end = 0;
         terms->row_hash = 0;
-        term = add(term, hash_of(DN_SPARSE_COLUMNS, CONSTANT, 0), constant + CONSTANT, BIAS, 0.0f);
+        term = add(term, hash_of(DN_SPARSE_COLUMNS, 0, 0), constant + DN_GROUP_BIAS, BIAS, 0.0f);
         if (dn_pool_uses(pool, DN_POOL_NUMBER_TERMS)) term = add_numbers(terms, sparse, row, term);
     }
     /* Blocks end where they would at any capacity. A token gives up to two terms. */
@@ -136,8 +156,9 @@ void dn_terms_list(dn_terms *terms, const dn_sparse *sparse, const dn_row *row, 
     while (terms->token < row->token_count && term <= last)
         term = add_token(terms, sparse, row, term);
     terms->is_last = terms->token == row->token_count;
-    if (terms->is_last && dn_pool_uses(pool, DN_POOL_ROW_TERM)) {
-        add(term, dn_scramble(terms->row_hash), constant + WHOLE_ROW, 1.0f, 0.0f);
+    if (terms->is_last && dn_pool_uses(pool, DN_POOL_ROW_TERM) &&
+        is_sampled(sparse, terms->row_hash)) {
+        add(term, dn_scramble(terms->row_hash), constant + DN_GROUP_WHOLE_ROW, 1.0f, 0.0f);
         term++->statistics = dn_sparse_statistics(&sparse->member, row, DN_NO_FIELD);
     }
     terms->count = (size_t)(term - terms->block);
