@@ -236,7 +236,7 @@ class Model(_core.Model):
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
-class Classifier(Model, _core.ClassifierCalls):
+class Classifier(_core.ClassifierCalls, Model):
     """A model that predicts a label: an int, a str or a bool. See `Model` for the rest."""
 
     @staticmethod
@@ -267,7 +267,7 @@ class Classifier(Model, _core.ClassifierCalls):
         return _label_array(sorted(self._tables()[1].values))
 
 
-class Regressor(Model, _core.RegressorCalls):
+class Regressor(_core.RegressorCalls, Model):
     """A model that predicts a number, with an interval. See `Model` for the rest."""
 
     @staticmethod
