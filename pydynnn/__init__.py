@@ -1,4 +1,4 @@
-"""Fast classifiers for data streams that drift."""
+"""Fast classifiers and regressors for data streams that drift."""
 
 import typing as _typing
 from importlib import import_module as _import_module
@@ -19,6 +19,7 @@ from pydynnn.models import (
     NetworkClassifier,
     Regressor,
     StreamClassifier,
+    StreamRegressor,
     load,
 )
 from pydynnn.trainers import (
@@ -55,6 +56,7 @@ __all__ = [
     "StagnationBackprop",
     "StagnationReinitialisingBackprop",
     "StreamClassifier",
+    "StreamRegressor",
     "__version__",
     "evaluate",
     "load",

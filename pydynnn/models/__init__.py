@@ -1,4 +1,4 @@
-"""The classifiers, and the names by which the command line knows them."""
+"""The models, and the names by which the command line knows them."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +9,7 @@ from pydynnn.models.base import Classifier, Model, Regressor, load
 from pydynnn.models.ddd import DDD
 from pydynnn.models.diverse import DiverseEnsemble
 from pydynnn.models.network import NetworkClassifier
+from pydynnn.models.regressor import StreamRegressor
 from pydynnn.models.stream import StreamClassifier
 from pydynnn.trainers import NAMES
 
@@ -20,6 +21,7 @@ __all__ = [
     "NetworkClassifier",
     "Regressor",
     "StreamClassifier",
+    "StreamRegressor",
     "load",
 ]
 
@@ -31,7 +33,7 @@ BY_NAME: dict[str, Callable[..., Classifier]] = {
     **{name: partial(NetworkClassifier, trainer=name) for name in NAMES},
 }
 
-REGRESSORS_BY_NAME: dict[str, Callable[..., Any]] = {}
+REGRESSORS_BY_NAME: dict[str, Callable[..., Any]] = {"stream": StreamRegressor}
 
 
 def maker(name: str, task: str = "classification") -> Callable[..., Any]:
