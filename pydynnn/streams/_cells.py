@@ -28,19 +28,20 @@ GAP_MARKS = frozenset({"none", "-", "--", "\u2013", "\u2014", "."})
 BOOLEANS = {"true": 1.0, "false": 0.0}
 
 _LONGEST_NUMBER = 400  # the largest float, written out, has 309 digits
-_MINUS = "\u2212"
-_GROUP_SPACES = " '\u2019\u00a0\u202f"
-_CURRENCY = "$€£¥₹"
+MINUS = "\u2212"
+GROUP_SPACES = " '\u2019\u00a0\u202f"
+CURRENCY = "$€£¥₹"
+_ASCII_MARKS = str.maketrans(f"{MINUS}\uff0d\uff0e", "--.")
 _UNIT = "[kmµ]g|[ckm]m|ms|min|ml|[kmg]b|[kmg]?hz|kwh?|°[cf]?"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\\.?"
 
 # These two are wider than what is parsed, so that "12 kg" or "3/4/24" is refused with advice
 # and does not pass for a category.
 _LIKE_NUMBER = re.compile(
-    rf"""[-+{_MINUS}(<>~='"{_CURRENCY}\s]{{0,4}} (?:(?:usd|eur|gbp|chf|jpy)\s?)?
+    rf"""[-+{MINUS}(<>~='"{CURRENCY}\s]{{0,4}} (?:(?:usd|eur|gbp|chf|jpy)\s?)?
     (?: inf(?:inity)?
-      | [.,]?\d+(?:[{_GROUP_SPACES}]\d{{3}}|[.,]\d{{2,3}}(?=[.,]\d+(?![.\d])))*+(?:[.,]\d*)?
-        (?:e[-+]?\d+|d[-+]\d+)? (?:\s?[-%)'"{_CURRENCY}] | \s[a-zµ°/]{{1,4}} | {_UNIT})?
+      | [.,]?\d+(?:[{GROUP_SPACES}]\d{{3}}|[.,]\d{{2,3}}(?=[.,]\d+(?![.\d])))*+(?:[.,]\d*)?
+        (?:e[-+]?\d+|d[-+]\d+)? (?:\s?[-%)'"{CURRENCY}] | \s[a-zµ°/]{{1,4}} | {_UNIT})?
       | \d+[.,]\d+[a-zµ°/]{{1,4}} )""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -54,32 +55,13 @@ _LIKE_DATE = re.compile(
     | \d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:\s?[ap]m)?""",
     re.IGNORECASE | re.VERBOSE,
 )
-# "3+", "< 100 DM", "10-19", "5more": a range of numbers, which is a category.
-_BAND = re.compile(
-    r"[<>≤≥].*\d.*|.*\d\s?\+.*|\d[\d.,]*\s?(?:[-\u2013]|to)\s?\d.*"
-    r"|(?=.*\d).*(?:more|less|fewer|over|under|above|below|plus).*",
-    re.IGNORECASE,
-)
-# One number and the text around it.
-_WRAPPED = re.compile(
-    rf"""((?:\D*(?:int|float)\d+\()? [^\d]*?)
-    ([-{_MINUS}]?(?:\d+(?:[.,]\d+|[{_GROUP_SPACES}]\d{{3}})*+|(?<![a-z])\.\d+)(?:e[-+]?\d+)?)
-    (\D*[23]?|\W.*dtype.*)""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_BEFORE_AMOUNT = re.compile(
-    rf".*[(\[{{<>≤≥~≈'\"{_CURRENCY}₽₩₺₪₫฿] ?"
-    r"|(?:rs|rp|rm|kr|zł|usd|eur|gbp|chf|jpy|cny|inr|brl|cad|aud|mxn|sek|nok|dkk|pln|zar)\.? ?",
-    re.IGNORECASE,
-)
-_UNIT_AFTER = re.compile(r"(?!(?:st|nd|rd|th)\b|[-_@.:]\w).{1,24}")
 _UTC_NAME = re.compile(r"(?:GMT|UTC)([-+]\d\d:?\d\d)?")
 _DIGIT = re.compile(r"\d|inf", re.IGNORECASE)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _TIME_OF_DAY = re.compile(r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _GROUPED = {
     decimal: re.compile(
-        rf"[-+]?[1-9]\d{{0,2}}(?:[{_GROUP_SPACES}{mark}]\d{{3}})+(?:[{decimal or '.'}]\d*)?"
+        rf"[-+]?[1-9]\d{{0,2}}(?:[{GROUP_SPACES}{mark}]\d{{3}})+(?:[{decimal or '.'}]\d*)?"
     )
     for decimal, mark in ((None, ""), (".", ","), (",", "."))
 }
@@ -142,33 +124,15 @@ def _looks_like(text: str) -> Kind | None:
     if _DIGIT.search(text):
         if _LIKE_DATE.fullmatch(text):
             return Kind.DATE
-        if _LIKE_NUMBER.fullmatch(text):
+        if _LIKE_NUMBER.fullmatch(text.replace("\uff0e", ".")):
             return Kind.NUMBER
     return Kind.BOOLEAN if text.lower() in BOOLEANS else Kind.CATEGORY
 
 
-def is_band(text: str) -> bool:
-    return len(text) < 40 and bool(_BAND.fullmatch(text))
-
-
-def unwrapped(text: str) -> tuple[str, str]:
-    """Split "12 kg" into the wrapper "#kg" and "12". A code such as "u12" has no wrapper."""
-    match = _WRAPPED.fullmatch(text) if len(text) < 80 else None
-    before, number, after = match.groups() if match else ("", text, "")
-    if before.startswith("-") and number[0].isdecimal():  # as in "-$5"
-        before, number = before[1:], "-" + number
-    is_named = "." in number and before.endswith((" ", "=", ":"))
-    if is_named or (_BEFORE_AMOUNT.fullmatch(before) if before else _UNIT_AFTER.fullmatch(after)):
-        after = after.strip()  # "month" is "months", but "m" is not "ms"
-        return f"{before.strip()}#{after.removesuffix('s') if len(after) > 2 else after}", number
-    return "", text
-
-
 def has_decimal_commas(texts: set[str]) -> bool:
     """Whether some number plainly has a decimal comma, and none could have a decimal point."""
-    return any(map(_DECIMAL_COMMA.fullmatch, texts)) and not any(
-        map(_DECIMAL_POINT.fullmatch, texts)
-    )
+    has_comma = any(map(_DECIMAL_COMMA.fullmatch, texts))
+    return has_comma and not any(map(_DECIMAL_POINT.fullmatch, texts))
 
 
 def could_be_thousands(text: str) -> bool:
@@ -178,7 +142,7 @@ def could_be_thousands(text: str) -> bool:
 
 def parse_number(text: str, decimal: str | None) -> float:
     """Parse a number, or raise ValueError. Unless `decimal` is given, "1,234" is refused."""
-    text = text.replace(_MINUS, "-")
+    text = text.translate(_ASCII_MARKS)
     if _GROUPED[decimal].fullmatch(text) or (not decimal and _GROUPED_BEFORE_POINT.fullmatch(text)):
         text = re.sub(rf"[^-+\d{decimal or '.'}]", "", text)
     if decimal == "," and "." in text:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from pydynnn._rows import Texts, Times, cells_of
 from pydynnn.streams import _cells
 from pydynnn.streams._cells import MEASURES, Cell, Kind, looks_like, text_of
 from pydynnn.streams._options import Fix, Options, ReadError, shown
+from pydynnn.streams._wrappers import are_amounts, is_band, unwrapped
 
 # As a format gives them. Here `Texts` may list any cells, and has no code -1.
 Cells = list[Any] | NDArray[Any] | Texts | Times
@@ -22,6 +24,7 @@ Cells = list[Any] | NDArray[Any] | Texts | Times
 # So many different numbers beside so few different words are measurements with codes for gaps.
 _MANY_NUMBERS, _FEW_WORDS = 20, 3
 _HAS_YEAR, _HAS_DAY = re.compile("%[YyGcx]"), re.compile("%[YyGcxmbBdj]")
+_TOTAL = re.compile(r"(?:grand |sub)?totals?:?", re.IGNORECASE)
 
 
 class Declared(NamedTuple):
@@ -77,7 +80,7 @@ class Column:
         self._known = {_cells.plainest(text): text for text in declared.known}
         self._known |= {text: text for text in declared.known}
         self._seen: dict[Kind, int] = {}  # rows, by what they look like
-        self._first_word = self._wrapper = ""
+        self._first_word, self._wrapper, self._has_bands = "", "", False
 
     def convert(self, cells: Cells, positions: Sequence[int]) -> Any:
         """Return float64 with NaN for gaps, `Texts`, `Times`, or objects."""
@@ -85,59 +88,64 @@ class Column:
         if self.kind is Kind.OBJECT or getattr(cells, "dtype", None) == np.dtype(object):
             self.kind = Kind.OBJECT
             return np.fromiter(cells, object, len(positions))
-        if isinstance(cells, Times | np.ndarray) and self.kind is not Kind.CATEGORY:
-            self.kind = self.kind or (Kind.DATE if isinstance(cells, Times) else Kind.NUMBER)
-            return self._less_missing(cells if isinstance(cells, Times) else cells.astype(float))
-        codes, values = self._block = distinct(cells)
-        if (numbers := self._plain_numbers(values)) is not None:
-            return self._less_missing(numbers[codes])
-        texts = list(map(text_of, values))
+        if isinstance(cells, Times) and self.kind is not Kind.CATEGORY:
+            self.kind = Kind.DATE
+            return cells._replace(seconds=self._less_missing(cells.seconds))
+        if (numbers := self._plain_numbers(cells)) is not None:
+            return self._less_missing(numbers)
+        self._codes, values = distinct(cells)
+        self._texts = texts = list(map(text_of, values))
         if self._declared.kind is None and self.kind in (None, Kind.CATEGORY):
-            self._judge(texts, np.bincount(codes).tolist())
+            self._judge(texts)
         if self.kind is Kind.CATEGORY:
-            categories: dict[str | None, int] = {None: -1}
-            new = [categories.setdefault(self._category(t), len(categories) - 1) for t in texts]
-            return Texts(np.array(new, np.int32)[codes], list(categories)[1:])  # type: ignore[arg-type]
+            seen: dict[Any, int] = {None: -1}
+            codes = [seen.setdefault(self._category(text), len(seen) - 1) for text in texts]
+            return Texts(np.array(codes, np.int32)[self._codes], list(seen)[1:])
         parsed = list(map(self._measurement, values, texts))
-        if any(isinstance(value, datetime) for value in parsed):
-            return self._less_missing(self._times(parsed, codes))
-        return self._less_missing(np.array(parsed, np.float64)[codes])
+        if self.kind is Kind.DATE and datetime in map(type, parsed):
+            return self._times(parsed)
+        self.plain = "float64" if self.kind is Kind.NUMBER and not self._wrapper else None
+        return self._less_missing(np.array(parsed, np.float64)[self._codes])
 
-    def _plain_numbers(self, values: Sequence[Cell]) -> NDArray[np.float64] | None:
+    def _plain_numbers(self, cells: Any) -> NDArray[np.float64] | None:
         """The fast path, for a block that holds nothing but ordinary numbers."""
+        if isinstance(cells, np.ndarray | Times):
+            self.kind = self.kind or Kind.NUMBER
+            return None if self.kind is Kind.CATEGORY else np.array(cells, np.float64)
+        codes, values = cells if isinstance(cells, Texts) else (..., cells)
         kind = self.kind or self._looks_like(text_of(values[0]))
-        self.plain = "float64" if kind is Kind.NUMBER and not self._declared.wrapped else None
-        if self.plain and self._decimal != ",":
-            with suppress(ValueError, OverflowError):
-                numbers, self.kind = np.array(values, np.float64), kind
-                return numbers
-        self.plain = self.plain if self.kind else None
-        return None
+        if kind is not Kind.NUMBER or self._decimal == "," or self._declared.wrapped:
+            return None
+        try:
+            numbers = np.array(values, np.float64)
+        except (ValueError, OverflowError):
+            return None
+        self.kind, self.plain = kind, "float64"
+        return numbers[codes]
 
-    def _less_missing(self, values: Any) -> Any:
-        if not self._missing_numbers:
-            return values
-        if isinstance(values, Times):
-            return values._replace(seconds=self._less_missing(values.seconds))
-        return np.where(np.isin(values, self._missing_numbers), np.nan, values)
+    def _less_missing(self, numbers: NDArray[Any]) -> NDArray[Any]:
+        gaps = self._missing_numbers
+        return np.where(np.isin(numbers, gaps), np.nan, numbers) if gaps else numbers
 
     def _looks_like(self, text: str) -> Kind | None:
         kind = None if text in self._missing else looks_like(text)
-        if kind is Kind.CATEGORY and any(_cells.parse_date(text, p) for p in self._patterns):
-            return Kind.DATE
+        if self._patterns and kind is Kind.CATEGORY:
+            return Kind.DATE if any(_cells.parse_date(text, p) for p in self._patterns) else kind
         return kind
 
-    def _judge(self, texts: list[str], counts: list[int]) -> None:
+    def _judge(self, texts: list[str]) -> None:
         """Settle the kind, or check that a column of words has not turned to numbers."""
         kinds = list(map(self._looks_like, texts))
-        if len(texts) > _MANY_NUMBERS and _are_wrapped_numbers(texts):
-            wrappers = (_cells.unwrapped(text)[0] for text in texts)
-            kinds = [Kind.NUMBER if w else kind for w, kind in zip(wrappers, kinds, strict=True)]
-        elif self._repeats() and Kind.DATE not in kinds and any(map(_cells.is_band, texts)):
+        self._has_bands |= self._repeats() and Kind.DATE not in kinds and any(map(is_band, texts))
+        if self._has_bands and len(texts) <= _MANY_NUMBERS:
             kinds = [kind and Kind.CATEGORY for kind in kinds]
-        for kind, count in zip(kinds, counts, strict=True):
-            if kind:
-                self._seen[kind] = self._seen.get(kind, 0) + count
+        elif Kind.DATE not in kinds and are_amounts(texts, _MANY_NUMBERS):
+            pairs = zip(texts, kinds, strict=True)
+            kinds = [kind and (Kind.NUMBER if unwrapped(text)[0] else kind) for text, kind in pairs]
+        counts = np.bincount(self._codes).tolist()
+        for kind in filter(kinds.__contains__, Kind):
+            rows = sum(compress(counts, (each is kind for each in kinds)))
+            self._seen[kind] = self._seen.get(kind, 0) + rows
         found = Kind.BOOLEAN if set(self._seen) == {Kind.BOOLEAN} else Kind.CATEGORY
         for kind in filter(kinds.__contains__, MEASURES):
             others = len(kinds) - kinds.count(kind) - kinds.count(None)
@@ -149,22 +157,17 @@ class Column:
         elif found in MEASURES:
             text = texts[kinds.index(found)]
             cause = f"began with words but goes on with {found.value}, such as {shown(text)}"
-            raise ReadError(f"{self._place(text)} {cause}", *self._fixes(self._first_word, text))
+            raise ReadError(f"{self._place(text)} {cause}", *self._fixes(self._first_word))
 
     def _repeats(self) -> bool:
         """Whether the block holds a few values many times, as categories do."""
-        codes, values = self._block
-        return len(values) <= _MANY_NUMBERS and len(codes) >= 3 * len(values)
+        return len(self._texts) <= min(_MANY_NUMBERS, len(self._codes) // 3)
 
     def _category(self, text: str) -> str | None:
         if text.lower() in self._declared.gaps or text in self._missing:
             return None
-        text = _cells.tidy(text)
-        return (
-            self._known.get(text)
-            or (self._known and self._known.get(_cells.plainest(text)))
-            or text
-        )
+        text, known = _cells.tidy(text), self._known
+        return (known.get(text) or known.get(_cells.plainest(text), text)) if known else text
 
     def _measurement(self, cell: Cell, text: str) -> datetime | float:
         if text in self._missing or _cells.is_gap(text):
@@ -188,7 +191,7 @@ class Column:
         return _cells.parse_number(text, self._decimal)
 
     def _unwrapped(self, text: str) -> str:
-        wrapper, number = _cells.unwrapped(text)
+        wrapper, number = unwrapped(text)
         self._wrapper = self._wrapper or wrapper or "#"
         if (wrapper or "#") != self._wrapper:
             cause = f"has {shown(text)} among numbers written as {shown(self._wrapper)}"
@@ -209,64 +212,60 @@ class Column:
                 return date if _HAS_DAY.search(pattern) else _seconds(date)
         return _cells.parse_iso(text)
 
-    def _times(self, dates: list[Any], codes: NDArray[Any]) -> Times:
-        seconds = np.array([_seconds(d) if isinstance(d, datetime) else d for d in dates])[codes]
-        zones = [date.utcoffset() if isinstance(date, datetime) else None for date in dates]
-        if zones.count(None) == len(zones):
-            has_pattern = self._patterns or self._declared.date_format
-            self.plain = None if has_pattern else "timestamp[us]"
-            return Times(seconds)
-        return Times(seconds, np.array([z.total_seconds() if z else 0.0 for z in zones])[codes])
+    def _times(self, dates: list[Any]) -> Times:
+        seconds = np.array([_seconds(date) if type(date) is datetime else date for date in dates])
+        zones = [date.utcoffset() if type(date) is datetime else None for date in dates]
+        is_naive = zones.count(None) == len(zones)
+        is_iso = not (self._patterns or self._declared.date_format)
+        self.plain = "timestamp[us]" if is_naive and is_iso else None
+        offsets = np.array([zone.total_seconds() if zone else 0.0 for zone in zones])
+        return Times(seconds[self._codes], None if is_naive else offsets[self._codes])
 
     def _place(self, text: str) -> str:
-        codes, values = self._block
-        row = int(np.argmax(codes == list(map(text_of, values)).index(text)))
+        row = int(np.argmax(self._codes == self._texts.index(text)))
         return f"{self._unit} {self._positions[row]}: column {shown(self.name)}"
 
-    def _fixes(self, word: str, number: str) -> list[Fix]:
-        """The ways to read a word beside numbers, with what loses least first."""
+    def _fixes(self, word: str) -> list[Fix]:
+        """The ways to read a word among numbers or dates, with what loses least first."""
         fixes = [Fix("categorical", self.name, "if the column holds categories")]
-        if _cells.unwrapped(number)[0] and not _cells.is_band(number):
-            fixes.insert(0, Fix("numeric", self.name, f"to read the number in {shown(number)}"))
-        elif not _cells.is_band(word):
+        texts = [text for text in self._texts if self._looks_like(text)]
+        wrappers = Counter(unwrapped(text)[0] for text in texts)
+        if len(wrappers) == 1 and "" not in wrappers and not any(map(is_band, texts)):
+            return [Fix("numeric", self.name, f"to read the number in {shown(texts[0])}"), *fixes]
+        is_rare = not unwrapped(word)[0] or wrappers.total() - wrappers[""] <= _FEW_WORDS
+        if is_rare and not is_band(word):
             fixes.insert(self._repeats(), Fix("missing", word, "if that marks a gap"))
         return fixes
 
     def _refusal(self, text: str) -> ReadError:
-        assert self.kind is not None
-        start = f"{self._place(text)} holds {self.kind.value}, but {shown(text)}"
+        start = f"{self._place(text)} holds {self.kind and self.kind.value}, but {shown(text)}"
+        if _TOTAL.fullmatch(text):
+            return ReadError(f"{start} starts a row of totals; remove that row")
         if self.kind is Kind.DATE and any(map(str.isdigit, text)):
-            dates = [t for t in map(text_of, self._block[1]) if looks_like(t) is Kind.DATE][:400]
-            patterns = _cells.date_patterns([text, *dates]) or _cells.date_patterns([text])
-            also = "as well" if self._patterns else ""
-            fixes = [Fix("date_format", pattern, also) for pattern in patterns]
-            fixes = fixes or [Fix("date_format", "PATTERN", "(as for strptime)")]
-            fixes += self._fixes(text, "")[: 2 * (looks_like(text) is not Kind.DATE)]
-            form = " or ".join(map(shown, self._patterns)) or self._declared.date_title
-            leave_out = Fix("ignore", self.name, "to leave the column out")
-            return ReadError(f"{start} is not a date of the form {form}", *fixes, leave_out)
+            return self._odd_date(start, text)
         fixes = []
         for mark in ",." if self.kind is Kind.NUMBER else "":
             with suppress(ValueError):
-                number = _cells.parse_number(
-                    _cells.unwrapped(text)[1] if self._wrapper else text, mark
-                )
+                number = _cells.parse_number(unwrapped(text)[1] if self._wrapper else text, mark)
                 fixes.append(Fix("decimal", mark, f"to read it as {text_of(number)}"))
         if fixes:
             as_categories = Fix("categorical", self.name, "if the column holds categories")
             return ReadError(f"{start} leaves the decimal mark in doubt", *fixes, as_categories)
-        is_like = looks_like(text) is self.kind or _cells.unwrapped(text)[0]
+        is_like = looks_like(text) is self.kind or unwrapped(text)[0]
         cause = "is not a plain number" if is_like else "is not one"
-        return ReadError(f"{start} {cause}", *self._fixes(text, text))
+        return ReadError(f"{start} {cause}", *self._fixes(text))
 
-
-def _are_wrapped_numbers(texts: list[str]) -> bool:
-    """Whether nearly all are numbers in one of a few wrappers, such as "12K" and "3M"."""
-    judged = texts[: 10 * _MANY_NUMBERS]
-    wrappers = Counter(filter(None, (_cells.unwrapped(text)[0] for text in judged)))
-    bare = sum(looks_like(text) in (None, Kind.NUMBER) for text in judged if text[-1:].isdigit())
-    wrapped = sum(count for _, count in wrappers.most_common(_FEW_WORDS))
-    return wrapped > _MANY_NUMBERS and wrapped + bare + _FEW_WORDS >= 0.9 * len(judged)
+    def _odd_date(self, start: str, text: str) -> ReadError:
+        dates = [each for each in self._texts if looks_like(each) is Kind.DATE]
+        patterns = _cells.date_patterns([text, *dates]) or _cells.date_patterns([text])
+        fixes = [Fix("date_format", p, "as well" * bool(self._patterns)) for p in patterns]
+        fixes = fixes or [Fix("date_format", "PATTERN", "(as for strptime)")]
+        fixes += [Fix("missing", text, "if that marks a gap")] * (
+            text not in dates or "0000" in text
+        )
+        form = " or ".join(map(shown, self._patterns)) or self._declared.date_title
+        leave_out = Fix("ignore", self.name, "to leave the column out")
+        return ReadError(f"{start} is not a date of the form {form}", *fixes, leave_out)
 
 
 def _seconds(moment: datetime) -> float:

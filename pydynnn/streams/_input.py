@@ -7,6 +7,8 @@ import stat
 from collections import deque
 from contextlib import suppress
 
+import numpy as np
+
 from pydynnn.streams._options import Fix, ReadError
 from pydynnn.streams._packing import damage_reported, unpacked
 
@@ -70,7 +72,8 @@ class Input:
         """Take the lines at hand, or about `size` bytes of new ones, with their numbers."""
         text = "\n".join([*self._ahead, ""]) or self._fetch(size)
         self._ahead.clear()
-        first, self.line = self.line, self.line + text.count("\n")
+        ends = np.frombuffer(text.encode(errors="replace"), np.uint8) == ord("\n")  # beats `count`
+        first, self.line = self.line, self.line + int(np.count_nonzero(ends))
         return text, range(first, self.line)
 
     def _look_further(self) -> bool:
@@ -103,9 +106,10 @@ class Input:
             if "\0" not in text:
                 return text.replace("\ufeff", "")  # joined files have this mark in the middle too
             line += text.count("\n", 0, text.index("\0"))
+            cause = " (it has a NUL character)"
         except UnicodeError as error:
-            line += data.count(b"\n", 0, getattr(error, "start", 0))
+            line, cause = line + data.count(b"\n", 0, getattr(error, "start", 0)), ""
         usual = "utf-16" if b"\0" in data else "cp1252"
         other = "utf-8" if codecs.lookup(self._encoding).name == usual else usual
         fix = Fix("encoding", other, "or whichever encoding it has")
-        raise ReadError(f"line {line} is not {self._encoding} text", fix)
+        raise ReadError(f"line {line} is not {self._encoding} text{cause}", fix)

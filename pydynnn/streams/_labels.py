@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from pydynnn._rows import Texts, cells_of
 from pydynnn.streams import _cells
 from pydynnn.streams._cells import Kind, looks_like, text_of
-from pydynnn.streams._columns import Cells, Column, distinct
+from pydynnn.streams._columns import Cells, Column
 from pydynnn.streams._options import Fix, ReadError, listed, shown
 
 _SOME_CLASSES, _MANY_CLASSES, _LISTED_CLASSES = 20, 100, 10_000
 _ROWS_TO_SHOW_REPEATS = 1000
 _MAX_EXACT = 2.0**53
+_TITLES: dict[Kind | None, str] = {Kind.CATEGORY: " (text)", Kind.NUMBER: " (whole numbers)"}
 _ANOTHER = Fix("label", "COLUMN", "to name another")
 _AMOUNT = Fix("task", "regression", "to predict the number")
 
@@ -61,7 +62,8 @@ class LabelColumn(Column):
             odd = present & ((values != np.floor(values)) | (np.abs(values) >= _MAX_EXACT))
             odd |= present & (values != 0) & (values != 1) & (self.kind is Kind.BOOLEAN)
         if odd.any():
-            self._block, text = distinct(values), text_of(float(values[odd.argmax()]))
+            text = text_of(float(values[odd.argmax()]))
+            self._codes, self._texts = odd, ["", text]
             if self.kind is Kind.BOOLEAN:
                 raise self._refusal(text)
             fault = "is infinite" if self._is_target else "is continuous"
@@ -90,13 +92,13 @@ class LabelColumn(Column):
         values, counts = np.array(sorted(self._classes.items())).T
         low, high = values[np.searchsorted(counts.cumsum(), counts.sum() * np.array([0.1, 0.9]))]
         span = values[-3] - values[2]  # the outermost may be codes such as 9999
-        return bool(span > 1.1 * len(values) and span > 1.7 * (high - low) > 0)
+        is_ragged = span > 1.1 * len(values) or values[2] < 0
+        return bool(is_ragged and span > 1.7 * (high - low) > 0)
 
     def describe(self, finished: bool) -> dict[str, str]:
         """List the classes so far, and point out what looks like a mistake."""
         if self._is_target:
             return {"target": listed([self.name])}
-        kind = {Kind.CATEGORY: " (text)", Kind.NUMBER: " (whole numbers)"}.get(self.kind, "")  # type: ignore[arg-type]
         classes, remark = sorted(self._classes), ""
         if finished and len(classes) == 1:
             remark = " (only one: if this is the wrong column, pass --label)"
@@ -107,7 +109,10 @@ class LabelColumn(Column):
             first = spellings.setdefault(str(label).casefold().strip(".'\" "), label)
             if first != label:
                 remark = f" ({shown(first)} and {shown(label)} count as two)"
-        facts = {"label": listed([self.name]) + kind, "classes": listed(classes) + remark}
+        facts = {
+            "label": listed([self.name]) + _TITLES.get(self.kind, ""),
+            "classes": listed(classes) + remark,
+        }
         new = sorted(self._classes.keys() - self._old) if self._old else []
         return facts | ({"new class": listed(new)} if new else {})
 
@@ -127,8 +132,8 @@ class LabelColumn(Column):
         is_mark = text.lower() in _cells.GAP_MARKS and text not in self._missing
         return Kind.CATEGORY if (kind is Kind.BOOLEAN or is_mark) and not self._is_target else kind
 
-    def _fixes(self, word: str, number: str) -> list[Fix]:
-        fixes = super()._fixes(word, number)
+    def _fixes(self, word: str) -> list[Fix]:
+        fixes = super()._fixes(word)
         if self._is_target:
             fixes = [fix for fix in fixes if fix.option != "categorical"]
             fixes.append(Fix("task", "classification", "if it holds classes"))

@@ -53,7 +53,8 @@ _ZIPPED_FORMATS = {
 def _open_zstd(file: Any) -> Any:
     import pyarrow
 
-    return io.BufferedReader(pyarrow.CompressedInputStream(_Borrowed(file), "zstd"))
+    source = pyarrow.PythonFile(_Borrowed(file), "r")
+    return io.BufferedReader(pyarrow.CompressedInputStream(source, "zstd"))
 
 
 class _Borrowed(io.RawIOBase):
@@ -61,6 +62,9 @@ class _Borrowed(io.RawIOBase):
 
     def __init__(self, file: io.BufferedReader) -> None:
         self._file = file
+
+    def readable(self) -> bool:
+        return True
 
     def read(self, size: int = -1) -> bytes:
         return self._file.read1(size)

@@ -11,6 +11,8 @@ from urllib.parse import unquote
 import numpy as np
 
 from pydynnn._rows import Texts
+from pydynnn.streams._cells import BLANKS, Kind, looks_like
+from pydynnn.streams._columns import Declared
 from pydynnn.streams._options import ReadError, listed
 from pydynnn.streams.formats.base import Block, Format
 
@@ -23,6 +25,7 @@ class Part(NamedTuple):
 
     path: str
     partition: dict[str, str]
+    worded: frozenset[str] = frozenset()  # those of them that hold a word in some file
 
 
 def parts_of(sources: Iterable[str]) -> list[Part]:
@@ -44,6 +47,8 @@ def fitted(block: Block, part: Part, names: list[str], format: Format) -> Block:
     if part.partition:
         # They come first, so that the default label is still the last column of the file.
         codes = np.zeros(len(block.positions), np.int32)
+        worded = dict.fromkeys(part.worded, Declared(Kind.CATEGORY, gaps=BLANKS))
+        format.declared = worded | format.declared
         columns = {key: Texts(codes, [value]) for key, value in part.partition.items()} | columns
     if names and not format.adds_columns and list(columns) != names:
         if not format.named and len(columns) == len(names):  # the rest of a file that was split
@@ -74,7 +79,9 @@ def _in_folder(folder: Path) -> list[Part]:
             f"{folder} is a directory without Parquet files; name its files, or give a pattern "
             f"such as {str(folder / '*.csv')!r}"
         )
-    return parts
+    cells = {cell for part in parts for cell in part.partition.items()}
+    worded = frozenset(key for key, text in cells if looks_like(text) is Kind.CATEGORY)
+    return [part._replace(worded=worded) for part in parts]
 
 
 def _is_parquet(path: Path) -> bool:

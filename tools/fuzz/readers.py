@@ -1,38 +1,42 @@
 """Fuzz the text readers with Atheris: `python -m tools.fuzz.readers -max_total_time=600`.
 
-Any input must be read or refused with a one-line ReadError, and the fast path that splits plain
-lines in C must agree with the careful one. Arguments go to libFuzzer.
+Any input must be read or refused with a one-line ReadError, and Arrow's tokenizer must give the
+same rows and refusals as the path for irregular blocks. Arguments go to libFuzzer.
 """
 
-import contextlib
 import gzip
 import io
 import sys
 import tempfile
+import types
 import warnings
 from pathlib import Path
 from unittest import mock
 
 import atheris
 import numpy as np  # noqa: F401  (imported first, so that it is not instrumented)
+import pyarrow.csv  # noqa: F401
 
-with atheris.instrument_imports(include=["pydynnn"]):
-    from pydynnn.streams import _input
+with atheris.instrument_imports(include=["pydynnn.streams"]):
+    from pydynnn._rows import rows_of
+    from pydynnn.streams._file import FileStream
     from pydynnn.streams._options import Expected, Options, ReadError
-    from pydynnn.streams._reading import Reading
-    from pydynnn.streams.formats import arff, delimited
+    from pydynnn.streams.formats import base
 
 MODEL = Expected(("a", "b"), {"b": ["red"]}, {"a"}, ("up", "down"), ordered=True)
 OPTIONS = [
     Options(),
     Options(label=None),
     Options(header=True, decimal=",", missing=("-9", "x")),
-    Options(header=False, separator=" ", date_format="%d/%m/%Y"),
+    Options(header=False, separator=" ", date_format=("%d/%m/%Y", "%H.%M")),
     Options(label="a", categorical=("b",), skip=1, encoding="cp1252"),
     Options(expected=MODEL),
     Options(expected=MODEL, label=None),
     Options(format="arff"),
     Options(format="jsonl"),
+    Options(format="libsvm"),
+    Options(task="regression", numeric=("a",)),
+    Options(times=("a",), keep=("b",)),
 ]
 SEEDS = [
     b"a,b,y\n1.5,red,0\n2,blue,1\nn/a,,1\n3,red,0\n4,red,1\n5,7,1\n",
@@ -42,6 +46,12 @@ SEEDS = [
     b"@relation r\n@attribute a real\n@attribute 'b' {x,'y \\'z'}\n@attribute d date dd/MM/yy\n"
     b"@attribute c {0,1}\n@data\n1,x,01/02/03,0\n?,x,?,1\n2,x,?,1\n% note\n{0 2, 3 1}\n",
     b'{"a":1,"b":"x","n":{"k":[1,null]},"y":true}\n{"b":2.5,"y":false}\n',
+    b'{"a":"2024-01-02","b":["x","y"],"y":1}\n{"a":null,"b":[],"y":2}\n',
+    b"a,b,y\n2024-01-02,12 kg,1\n2024-01-03 04:05:06,3+,0\n2024-01-04,<5,1\n2024-01-05,$5,1\n",
+    b"'a','b','y'\n1,'x, \\'z','-1'\n2,w,'1'\n",
+    b'"a" "b" "y"\n"7" 1\t\t2 0\n"9" 3 4 1\n',
+    b"+1 qid:3 1:0.5 7:1e3 # note\n-1\n1 9:2 4:1\n",
+    b"1 |f a:1 b\n-1 'tag|g c:2\n",
     gzip.compress(b"a\tb\n1\t2\n", mtime=0),
 ]
 
@@ -56,29 +66,27 @@ class Pipe(io.BytesIO):
         return super().readinto(memoryview(buffer)[:24])
 
 
-def outcome(choice, content):
+def outcome(choice, content, few_lines):
     file = io.BufferedReader((Pipe if choice & 1 else io.BytesIO)(content))
-    options = OPTIONS[choice // 2 % len(OPTIONS)]
-    try:
-        reading = Reading(_input.Input(file, options.encoding), "data", options)
-        chunks = [(X.names, X.values.tolist(), y.tolist()) for X, y in reading]
-    except ReadError as error:
-        if "\n" in str(error):
-            raise
-        return None
-    assert all(len(rows) == len(labels) for _, rows, labels in chunks)
-    return repr((chunks, reading.describe()))
+    with (
+        mock.patch.object(sys, "stdin", types.SimpleNamespace(buffer=file)),
+        mock.patch.object(base, "FEW_LINES", few_lines),
+    ):
+        try:
+            stream = FileStream(["-"], OPTIONS[choice // 2 % len(OPTIONS)])
+            rows = [row for X, y in stream.chunks() for row in zip(rows_of(X), y, strict=True)]
+        except ReadError as error:
+            if "\n" in str(error):
+                raise
+            return None
+    return repr((rows, stream.describe()))
 
 
 def check(data):
-    if not data or b"PAR1" in data:  # Parquet is parsed by PyArrow
-        return
-    fast = outcome(data[0], data[1:])
-    with contextlib.ExitStack() as stack:
-        for module in (arff, delimited):
-            stack.enter_context(mock.patch.object(module, "split_plain", return_value=None))
-        careful = outcome(data[0], data[1:])
-    assert fast == careful, (fast, careful)
+    if not data or any(mark in data for mark in (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
+        return  # these are parsed by PyArrow
+    by_arrow, by_python = (outcome(data[0], data[1:], lines) for lines in (0, len(data) + 1))
+    assert by_arrow == by_python, (by_arrow, by_python)
 
 
 def main():

@@ -16,7 +16,7 @@ from pydynnn.streams._options import MAX_COLUMNS, Options, ReadError, shown
 
 BLOCK_BYTES = 1 << 19
 BLOCK_CELLS = 1 << 18  # bounds the memory of formats whose rows can be much wider than their text
-FEW_LINES = 200  # Python splits so few in less time than a call to Arrow takes
+FEW_LINES = 100  # Python splits so few in less time than a call to Arrow takes
 
 _USUAL_GAPS = ["", "?", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "\\N", "None", "-", "NaT"]
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -69,19 +69,18 @@ class Format(ABC):
         import pyarrow as pa
         from pyarrow import csv
 
-        keys, data = list(map(str, range(len(names)))), text.encode(errors="surrogatepass")
+        keys, data = list(map(str, range(len(names)))), text.encode(errors="replace")
         reading = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=keys)
+        parsing = csv.ParseOptions(delimiter=separator, quote_char='"' in text and '"')
+        converting = csv.ConvertOptions(check_utf8=False, null_values=_USUAL_GAPS)
+        converting.decimal_point = self.options.decimal or self.decimal or "."
         coded = pa.dictionary(pa.int32(), pa.string())
-        for plain in filter(None, (self.plain, {"": None})):
-            types = {key: plain.get(name) or coded for key, name in zip(keys, names, strict=True)}
-            decimal = self.options.decimal or self.decimal or "."
-            converting = csv.ConvertOptions(
-                column_types=types, null_values=_USUAL_GAPS, decimal_point=decimal
-            )
+        # If a cell is not of its column's plain type, all go to `Column` as they are spelled.
+        for plain in [self.plain, {}] if any(self.plain.values()) else [{}]:
+            types = (plain.get(name) or coded for name in names)
+            converting.column_types = dict(zip(keys, types, strict=True))
             with suppress(pa.ArrowInvalid):
-                table = csv.read_csv(
-                    pa.py_buffer(data), reading, csv.ParseOptions(delimiter=separator), converting
-                )
+                table = csv.read_csv(pa.py_buffer(data), reading, parsing, converting)
                 return list(map(arrow_cells, table.columns)) if len(table) == count else None
         return None
 

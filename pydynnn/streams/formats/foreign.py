@@ -3,7 +3,7 @@
 import re
 
 from pydynnn.streams._input import Input
-from pydynnn.streams._options import Fix, ReadError
+from pydynnn.streams._options import Fix, Options, ReadError
 
 _JUDGED_LINES, _JUDGED_CHARACTERS = 50, 2000
 _EXPORT = "export its table as CSV"
@@ -17,6 +17,8 @@ _BY_FIRST_LINE = [
 # A label, a weight and a tag, all optional, and then namespaces of features.
 _WABBIT_LINE = re.compile(r"(?:shared|[-+\d.,:eE\s]*+(?<![eE])|[-+\d.,:\s]*+)(?:[^\s|]*+ ?)\|.*")
 _WABBIT_FEATURES = re.compile(r"[^\s|\d][^\s|:]*+:[-+]?\.?\d|\d:[-+]?[\d.]+\s+\d+:")
+# A list of rows under some key, or a first column that is a list or is keyed by row number.
+_JSON_TABLE = re.compile(r'.*?": ?\[(?:\{"|\[)|\{"[^"]*": ?(?:\{"0":.*\}|\[.*\])\}$')
 
 
 def refuse_foreign_text(source: Input, suffix: str) -> None:
@@ -32,6 +34,22 @@ def refuse_foreign_text(source: Input, suffix: str) -> None:
             "or LIBSVM",
             Fix("separator", "|", "if it is a table after all"),
         )
+
+
+def refuse_whole_json(source: Input, options: Options) -> None:
+    """Refuse a table that was saved as one JSON value, as `json.dump` and pandas do."""
+    first = source.first_line()
+    is_alone = not source.live and sum(map(bool, source.sample())) == 1
+    if first.startswith("["):
+        title = "a JSON array"
+    elif first == "{" or (is_alone and options.label is not None and _JSON_TABLE.match(first)):
+        title = "one JSON object"
+    else:
+        return
+    raise ReadError(
+        f"this is {title}, not JSON Lines: line {source.line} is not a JSON object that holds "
+        "one row; write one a line, as jq -c '.[]' or pandas' orient='records', lines=True do"
+    )
 
 
 def _is_no_table_row(line: str) -> bool:

@@ -13,6 +13,7 @@ from pydynnn.streams._columns import Cells
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Fix, Options, ReadError, shown
 from pydynnn.streams.formats.base import BLOCK_BYTES, BLOCK_CELLS, Block, Format
+from pydynnn.streams.formats.foreign import refuse_whole_json
 
 _NESTED = {dict, list}
 _START = re.compile(r'\{\s*(?:["}]|$)|\[\s*(?:\{\s*(?:"|$)|$)|\[\s*\[.*\]$')
@@ -32,12 +33,7 @@ class JsonLines(Format):
         super().__init__(source, options)
         self._last_keys: dict[str, int] = {}  # with the first line that ends in each
         self._whole: dict[str, bool] = {}  # by path: whether a list or object stays in one cell
-        first = source.first_line()
-        if first.startswith("[") or first == "{":
-            raise ReadError(
-                f"this is {'one JSON object' if first == '{' else 'a JSON array'}, not JSON Lines: "
-                f"line {source.line} is not a JSON object; write one a line, as jq -c '.[]' does"
-            )
+        refuse_whole_json(source, options)
 
     def blocks(self) -> Iterator[Block]:
         self.source.sample()

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, pairwise, repeat, zip_longest
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -58,12 +58,8 @@ def find_layout(source: Input, options: Options) -> Layout:
             cause = f"line {records[0].line} looks like a title: {shown(records[0].cells[0])}"
             raise ReadError(cause, Fix("skip", top.line - 1, "if it is one"))
         header, rows = [], [*rows, top.cells]
-    elif options.header is None and rows and _is_second_header(header, rows, options):
-        raise ReadError(
-            f"lines {top.line} and {body[0].line} both look like headers",
-            Fix("skip", body[0].line - 1, "if the second is the one"),
-            Fix("header", True, "if the first is"),
-        )
+    elif options.header is None and rows and not any(map(_is_measure, rows[0])):
+        _check_second_line(Record(top.line, header), body[0].line, rows, options)
     # A separator at the end of each line makes no column.
     first, width = header or top.cells, len(header or top.cells)
     least = len(options.expected.features) if options.expected and not header else 1
@@ -95,8 +91,8 @@ def _sample(source: Input, options: Options) -> tuple[Dialect, list[Record]]:
         )
         if is_plenty or _shows_a_row(records, options):
             return dialect, records
-        count, lines = len(lines), source.ahead(len(lines) + 1 if source.live else 2 * len(lines))
-        if len(lines) == count:
+        had, lines = len(lines), source.ahead(len(lines) + 1 if source.live else 2 * len(lines))
+        if len(lines) == had:
             return dialect, records
 
 
@@ -135,14 +131,14 @@ def _compare(
     come again in their column, and those that do not although the words below them repeat."""
     numbers = [cell for cell in cells if _is_measure(cell)]
     above_numbers = old_words = new_words = 0
-    for index, cell in enumerate(cells):
+    columns = chain(zip_longest(*rows, fillvalue=""), repeat(()))
+    for cell, column in zip(cells, columns, strict=False):
         if cell in options.missing or looks_like(cell) in (None, *MEASURES):
             continue
-        column = [row[index] for row in rows if index < len(row)]
-        kinds = [kind for kind in map(looks_like, column[:JUDGED_ROWS]) if kind]
+        kinds = list(filter(None, map(looks_like, column[:JUDGED_ROWS])))
         if cell in column:
             old_words += 1
-        elif 2 * sum(kind in MEASURES for kind in kinds) > len(kinds):
+        elif 2 * sum(map(kinds.count, MEASURES)) > len(kinds):
             above_numbers += 1
         elif numbers:  # such a record is seldom a header, so it takes more to call a word new
             new_words += 5 * len(set(column)) < len(column)
@@ -217,22 +213,28 @@ def _has_row_names(header: list[str], rows: list[list[str]], is_quoted: bool) ->
     return is_quoted or not any(looks_like(name) is Kind.NUMBER for name in names)
 
 
-def _is_second_header(header: list[str], rows: list[list[str]], options: Options) -> bool:
-    """Whether the real names come below a row of group names, or a title as wide as the table."""
-    cells = rows[0]
-    if any(map(_is_measure, cells)):
-        return False
+def _check_second_line(header: Record, line: int, rows: list[list[str]], options: Options) -> None:
+    """Refuse real names below a row of group names or a wide title, and a row of units."""
+    cells, start = rows[0], f"lines {header.line} and {line} both look like headers"
     _, above_numbers, old_words, new_words = _compare(cells, rows[1:], options)
-    has_holes = any(name and not above for above, name in zip(header[1:], cells[1:], strict=False))
+    pairs = zip(header.cells[1:], cells[1:], strict=False)
+    has_holes = any(name and not above for above, name in pairs)
     all_new = above_numbers + new_words == len(cells)
-    is_plain = all_new and (above_numbers > 1 or len(rows) > JUDGED_ROWS)
-    return not old_words and (has_holes or is_plain)
+    if not old_words and (has_holes or (all_new and len(rows) > JUDGED_ROWS)):
+        fixes = [
+            Fix("skip", line - 1, "if the second is the one"),
+            Fix("header", True, "if the first is"),
+        ]
+        raise ReadError(start, *fixes)
+    if not old_words and above_numbers > 1 and len(set(cells)) > 1:
+        skip = Fix("skip", line - 1, "if it has the names")
+        raise ReadError(f"{start}; remove the second if it gives units", *[skip] * all_new)
 
 
 def _decimal_mark(records: list[Record], separator: str) -> str | None:
     """Return a comma if the cells plainly use one. Semicolons make "1.234" suspect."""
-    cells = {cell for record in records for cell in record.cells}
-    if separator != "," and has_decimal_commas(cells):
+    cells = {cell for record in records for cell in record.cells} if separator != "," else set()
+    if has_decimal_commas(cells):
         return ","
     pointed = [cell for cell in cells if "." in cell and looks_like(cell) is Kind.NUMBER]
     if separator == ";" and pointed and all(map(could_be_thousands, pointed)):

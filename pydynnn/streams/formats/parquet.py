@@ -59,13 +59,13 @@ class Parquet(Format):
             index = (schema.pandas_metadata or {}).get("index_columns", [])
             fields = list(_flat(pyarrow.Table.from_batches([], schema)).schema)
             check_names([field.name for field in fields])
-            self.declared = {
+            self.declared = declared = {
                 f.name: self._declare(f.name, f.type) for f in fields if f.name not in index
             }
             self.notes += ["pandas index ignored"] * (len(self.declared) < len(fields))
             for batch in filter(len, batches):
                 table = _flat(pyarrow.Table.from_batches([batch]))
-                columns = {name: _cells(table[name], it) for name, it in self.declared.items()}
+                columns = {name: _cells(table[name], it) for name, it in declared.items()}
                 yield Block(columns, range(first, first + len(table)), partial(_spelled, table))
                 first += len(table)
 
