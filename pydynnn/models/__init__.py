@@ -8,7 +8,7 @@ from pydynnn import _checks
 from pydynnn.models.base import Classifier, Model, Regressor, load
 from pydynnn.models.ddd import DDD
 from pydynnn.models.diverse import DiverseEnsemble
-from pydynnn.models.network import NetworkClassifier
+from pydynnn.models.network import NetworkClassifier, NetworkRegressor
 from pydynnn.models.regressor import StreamRegressor
 from pydynnn.models.stream import StreamClassifier
 from pydynnn.trainers import NAMES
@@ -19,6 +19,7 @@ __all__ = [
     "DiverseEnsemble",
     "Model",
     "NetworkClassifier",
+    "NetworkRegressor",
     "Regressor",
     "StreamClassifier",
     "StreamRegressor",

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import ceil
 from statistics import fmean
 
+from pydynnn import _core
 from pydynnn.stats import mann_whitney_ranks
 from pydynnn.streams import SEA
 from pydynnn.streams._named import BUILT_IN
 from pydynnn.study._swarm.findings import Cell, Findings, mean_ranks
 from pydynnn.study._swarm.followups.frame import Setup, Table, rank_error, write_outputs
 from pydynnn.study._swarm.plan import Plan, carry_out, plan_of
-from pydynnn.study._swarm.problems import problem_of
+from pydynnn.study._swarm.problems import BACKPROPS, problem_of
 from pydynnn.study._swarm.results import Results
 from pydynnn.trainers import NAMES
 
@@ -83,7 +85,13 @@ def _other_boundaries(setup: Setup) -> Iterator[Plan]:
 
 def _time_ratio(cell: Cell, rival: str) -> float:
     """The times are kept with the runs, so a resumed study plans the same work."""
-    return max(cell.runs["hybrid"].cpu_seconds, 1e-3) / max(cell.runs[rival].cpu_seconds, 1e-3)
+    return _seconds_a_run(cell, "hybrid") / _seconds_a_run(cell, rival)
+
+
+def _seconds_a_run(cell: Cell, name: str) -> float:
+    """Backpropagation is charged as if its lanes were full, since empty ones cost the same."""
+    lanes = _core.LANES if name in BACKPROPS else 1
+    return max(cell.runs[name].cpu_seconds, 1e-3) / (ceil(cell.plan.runs / lanes) * lanes)
 
 
 def _given_equal_time(cell: Cell, rival: str) -> Plan:
@@ -111,7 +119,7 @@ def _equal_time_table(timed: Sequence[tuple[Cell, str]], longer: Sequence[Result
         rows.append([rival, fmean(ratios), outcomes, fmean(errors)])
     caption = (
         "Equal CPU time, without the hyperplane: each rival gets the iterations that fit in the "
-        "hybrid's time, and backpropagation trains up to 16 runs side by side."
+        "hybrid's time. Backpropagation trains 16 runs side by side, and is charged a sixteenth."
     )
     header = ["Rival", "Iterations for one", "Hybrid wins / ties / loses", "Mean ratio of errors"]
     return Table(caption, header, rows)
