@@ -9,7 +9,7 @@ from pydynnn._binding.base import (
     use_isa,
 )
 from pydynnn._binding.baselines import running_majority
-from pydynnn._binding.batch import BatchRun, encode_for_fit, plan_batch, reveal_batch
+from pydynnn._binding.batch import BatchRun, encode_for_fit, plan_batch
 from pydynnn._binding.calls import ClassifierCalls, RegressorCalls
 from pydynnn._binding.diversity import YULE_MAX_ROWS, search_ensemble, yule_q
 from pydynnn._binding.drift import Detector, detector_kinds

@@ -107,7 +107,6 @@ def plan_batch(model: Model, batch: Batch, y: NDArray[Any] | None) -> tuple[Enco
 def encode_for_fit(
     model: Model, batch: Batch, y: NDArray[Any]
 ) -> tuple[NDArray[np.float64], NDArray[Any]]: ...
-def reveal_batch(model: Model, first_key: int, labels: Iterable[Any]) -> None: ...
 
 class BatchRun:
     predictions: NDArray[np.int32]
@@ -115,6 +114,7 @@ class BatchRun:
     values: NDArray[np.float64]
     bounds: NDArray[np.float64]
     labels: Labels
+    delays_differ: bool
     def __init__(
         self,
         model: Model,
@@ -124,7 +124,6 @@ class BatchRun:
         *,
         predict: bool = False,
         probabilities: bool = False,
-        delay: int = 0,
         first_key: int = 0,
         coverage: float | None = None,
         times: NDArray[np.float64] | None = None,

@@ -39,7 +39,7 @@ from pydynnn._binding.records cimport (
 import numpy as np
 
 from pydynnn._binding.calls import checked_coverage
-from pydynnn._inputs import Batch, as_targets
+from pydynnn._inputs import as_targets
 
 initialise()
 
@@ -159,10 +159,9 @@ cdef inline const double *doubles_from(cnp.ndarray values, Py_ssize_t start) noe
 cdef class BatchRun:
     """One pass of a Batch through a model.
 
-    With `y`, each row is learned. With a `delay`, it is observed under the key `first_key + row`,
-    and its entry in `y` belongs to the row `delay` keys before it. With `reveals`, which is
-    (before, keys, y, times), it is observed too, and reveal i is made just before row `before[i]`.
-    `times` are the rows' own, in seconds.
+    With `y`, each row is learned. With `reveals`, which is (before, keys, y, times), it is observed
+    under the key `first_key + row`, and reveal i is made just before row `before[i]`. `times` are
+    the rows' own, in seconds. `delays_differ` says whether delays clearly depend on the label.
 
     With `predict`, a classifier's results are `predictions` (class numbers, or -1) and, with
     `probabilities`, `scores` (by class number); `labels` is its table after the last row. A
@@ -178,20 +177,16 @@ cdef class BatchRun:
     cdef Py_ssize_t row, reveal
     cdef readonly cnp.ndarray predictions, scores, values, bounds
     cdef readonly Labels labels
+    cdef readonly bint delays_differ
 
     def __init__(
         self, Model model not None, batch, y=None, weights=None, *, bint predict=False,
-        bint probabilities=False, uint64_t delay=0, uint64_t first_key=0, coverage=None,
-        times=None, reveals=None,
+        bint probabilities=False, uint64_t first_key=0, coverage=None, times=None, reveals=None,
     ):
         cdef Py_ssize_t rows = len(batch.rows), labelled = rows
         self.model, self.first_key = model, first_key
         self.chunk = Chunk(batch, model.takes_tokens)
         self.action = DN_PREDICT if y is None else DN_LEARN
-        if delay:
-            due = np.arange(0 if y is None else rows, dtype=np.uint64)
-            keys = due + np.uint64(<uint64_t>(first_key - delay))
-            reveals = due + np.uint64(1), keys, due if y is None else y, None
         if reveals is not None:
             before, keys, y, reveal_times = reveals
             self.action, labelled = DN_OBSERVE, len(before)
@@ -278,6 +273,7 @@ cdef class BatchRun:
                 return
             with nogil:
                 status = dn_batch_run(model.core, context, &job)
+            self.delays_differ = model.core.delays.depend_on_label
         finally:
             model.end(slot, hand_over=True)
         check(status)
@@ -325,10 +321,3 @@ cdef class BatchRun:
         if self.bounds is not None:
             self.bounds[row] = call.bounds[0], call.bounds[1]
         self.row += 1
-
-
-def reveal_batch(Model model not None, uint64_t first_key, labels):
-    """Give the rows that a delayed BatchRun left waiting their labels."""
-    y = np.fromiter(labels, object)
-    keys = np.arange(first_key, first_key + len(y), dtype=np.uint64)
-    BatchRun(model, Batch(None, []), reveals=(np.zeros(len(y)), keys, y, None))

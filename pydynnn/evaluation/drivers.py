@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn import _core
+from pydynnn._inputs import Batch
 from pydynnn.evaluation.monitor import Monitor
 from pydynnn.evaluation.schedule import Reveals
 from pydynnn.evaluation.sources import Chunk, Source
@@ -56,7 +57,8 @@ class Native(Driver):
         if source.whole is not None:
             _core.plan_batch(model, source.whole.batch, source.whole.y)
         self._model, self._delay, self._coverage = model, delay, coverage
-        self._before = model.counters
+        self._timeout, self._before = parameters["timeout"], model.counters
+        self._latest, self._delays_differ = -np.inf, False
         self._monitor = Monitor(model)
 
     def run(self, chunk: Chunk, reveals: Reveals, reported: NDArray[np.bool_]) -> Answers:
@@ -72,6 +74,8 @@ class Native(Driver):
                 self._monitor.look(chunk.first + stop)
             start = stop
         self._check_waiting()
+        if chunk.times is not None:
+            self._latest = max(self._latest, chunk.times.values.max())
         if self._coverage is not None:
             values, bounds = zip(*((run.values, run.bounds) for run in runs), strict=True)
             return Answers(np.concatenate(values), np.concatenate(bounds), [])
@@ -83,41 +87,54 @@ class Native(Driver):
             start += rows
         return Answers(np.concatenate([run.predictions for run in runs]), scores, labels)
 
-    def _run(self, batch: Any, first: int, times: Any, due: Reveals) -> Any:
-        early = len(batch.rows) - len(due.y)
-        options: Any = {"predict": True, "probabilities": True, "delay": self._delay}
-        key = self._before["seen"] + first
-        if not early or not len(due.y):
-            return _core.BatchRun(
-                self._model, batch, due.y if len(due.y) else None, **options, first_key=key
-            )
-        from types import SimpleNamespace
-
-        a = _core.BatchRun(self._model, batch.part(0, early), None, **options, first_key=key)
-        b = _core.BatchRun(
-            self._model, batch.part(early, 10**9), due.y, **options, first_key=key + early
+    def _run(self, batch: Batch, first: int, times: Any, due: Reveals) -> _core.BatchRun:
+        key = self._before["seen"]
+        labels: dict[str, Any] = {"y": due.y}
+        if self._delay != 0:
+            labels = {"reveals": (due.before, key + due.keys, due.y, due.times)}
+        run = _core.BatchRun(
+            self._model,
+            batch,
+            predict=True,
+            probabilities=True,
+            coverage=self._coverage,
+            first_key=key + first,
+            times=times,
+            **labels,
         )
-        scores = np.zeros((len(batch.rows), b.scores.shape[1]))
-        scores[:early, : a.scores.shape[1]], scores[early:] = a.scores, b.scores
-        return SimpleNamespace(
-            labels=b.labels, scores=scores, predictions=np.append(a.predictions, b.predictions)
-        )
+        self._delays_differ |= run.delays_differ
+        return run
 
     def finish(self, reveals: Reveals) -> None:
+        if self._timeout is not None and reveals.times is not None:
+            # A label that comes too late for every row must not take the clock there.
+            end = self._latest + self._timeout
+            reveals = Reveals(*(np.asarray(it)[reveals.times <= end] for it in reveals))
         if len(reveals.y):
-            _core.reveal_batch(self._model, self._before["seen"] + int(reveals.keys[0]), reveals.y)
+            self._run(Batch(None, []), 0, None, reveals)
+        if self._timeout is not None and self._delay != 0 and self._latest > -np.inf:
+            while self._model.advance(self._latest + self._timeout):
+                pass
+        if self._delays_differ and self._delay is None:
+            warnings.warn(
+                "some labels come much sooner than others, which biases the predictions: give the "
+                "model a timeout and a default label, so that it learns rows in their own order",
+                stacklevel=4,
+            )
         if self._delay is None and (lost := self._lost()):
             warnings.warn(
-                f"{lost:,} labels came after the model had let their rows go, and were not "
-                "learned: raise its max_waiting or expire_after",
+                f"{lost:,} rows were let go while they waited, and so were not learned: raise the "
+                "model's max_waiting or expire_after",
                 stacklevel=4,
             )
 
     def _lost(self) -> int:
-        """Count the labels that found no row. Under a time-out, late ones are meant to."""
-        if self._model.parameters.get("timeout") is not None:
-            return 0
-        return self._model.counters["unknown"] - self._before["unknown"]
+        """Count the rows that expired for want of room, and were to be learned."""
+        since = {name: count - self._before[name] for name, count in self._model.counters.items()}
+        if self._timeout is None:
+            return int(since["unknown"])
+        drops = self._model.parameters["default_label"] is None  # those count as expired too
+        return int(since["expired"] - drops * since["timed_out"])
 
     def _check_waiting(self) -> None:
         if self._delay and self._lost():

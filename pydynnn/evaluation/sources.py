@@ -15,6 +15,7 @@ from pydynnn.evaluation import columns
 from pydynnn.evaluation.times import Seconds, as_seconds
 
 _ENOUGH_TO_JUDGE_ORDER = 100
+_YEAR_10_000 = 2.6e11
 
 
 class Chunk(NamedTuple):
@@ -205,6 +206,11 @@ def _check_times(first: int, times: Seconds) -> None:
     seconds = times.values
     for row in np.flatnonzero(~np.isfinite(seconds))[:1]:
         raise ValueError(f"row {first + row + 1:,} has no time, and a backtest needs every row's")
+    for row in np.flatnonzero(np.abs(seconds) > _YEAR_10_000)[:1]:
+        raise ValueError(
+            f"the time of row {first + row + 1:,} is {seconds[row]:.15g}, which lies beyond the "
+            "year 10,000: a number counts seconds, not milliseconds or nanoseconds"
+        )
     for start in range(0, len(seconds) - _ENOUGH_TO_JUDGE_ORDER + 1, CHUNK_ROWS):
         block = seconds[start : start + CHUNK_ROWS]
         lag = np.maximum.accumulate(block) - block
@@ -223,7 +229,13 @@ def _check_label_times(first: int, times: Seconds, label_times: Seconds) -> None
         label_times.values > -np.inf
     ):
         raise ValueError("one of time and label_time has a time zone, and the other has none")
-    for row in np.flatnonzero(label_times.values < times.values)[:1]:
+    seconds = label_times.values
+    for row in np.flatnonzero(np.isfinite(seconds) & (seconds > _YEAR_10_000))[:1]:
+        raise ValueError(
+            f"the label of row {first + row + 1:,} comes at {seconds[row]:.15g}, which lies beyond "
+            "the year 10,000: a number counts seconds, not milliseconds or nanoseconds"
+        )
+    for row in np.flatnonzero(seconds < times.values)[:1]:
         raise ValueError(
             f"the label of row {first + row + 1:,} comes at {label_times.shown(row)}, "
             f"before the row itself at {times.shown(row)}"
