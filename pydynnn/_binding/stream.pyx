@@ -1,5 +1,6 @@
 # The learner behind StreamClassifier.
 
+from libc.math cimport ceil
 from libc.stdint cimport uint64_t
 
 from pydynnn._binding.base cimport (
@@ -24,6 +25,7 @@ cdef extern from "learners/stream/pool.h" nogil:
         unsigned without
         double max_bytes
     dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner)
+    double dn_pool_least_bytes(const dn_learner *learner)
 
 # In the order of their bits in dn_pool_part.
 POOL_PARTS = (
@@ -76,4 +78,10 @@ def pool_learner(
         max_bytes=max_bytes or 0,
     )
     check(dn_pool_create(&settings, &learner))
-    return own_learner(learner)
+    owner = own_learner(learner)
+    least = int(ceil(dn_pool_least_bytes(learner)))
+    if max_bytes is not None and max_bytes < least:
+        raise ValueError(
+            f"max_bytes must be at least {least:_}, not {max_bytes:_}; wide rows need more"
+        )
+    return owner

@@ -1,6 +1,6 @@
 """The default classifier."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydynnn import _checks, _core
 from pydynnn._rows import Label
@@ -10,10 +10,11 @@ __all__ = ["StreamClassifier"]
 
 
 class StreamClassifier(Classifier, saved_as="stream"):
-    """Small networks and nearest-neighbour memories under a vote that learns whom to trust.
+    """A pool of online learners for numbers, ids, text and times, under a learned vote.
 
-    It needs no tuning, scaling or schema. Every call does bounded work, and memory is fixed once
-    the features and classes are known.
+    Small networks and nearest-neighbour memories read the numbers, and sparse models read the
+    rest. It needs no tuning, scaling or schema. Every call does bounded work, and memory has a cap
+    however many ids and words come.
 
     Parameters
     ----------
@@ -22,6 +23,9 @@ class StreamClassifier(Classifier, saved_as="stream"):
         the price of false alarms. The probabilities then hold for that balanced stream.
     latest_labels : bool
         Also use the two labels learned last as inputs, for streams whose labels come in streaks.
+    max_bytes : int, optional
+        The most memory that the model may take, waiting rows aside. It then remembers fewer rows
+        and tokens. A budget too small for the rows is refused with the least that would do.
     categorical, timeout, default_label, seed, max_waiting, expire_after
         See `Model`.
 
@@ -42,6 +46,7 @@ class StreamClassifier(Classifier, saved_as="stream"):
         *,
         balanced: bool = False,
         latest_labels: bool = False,
+        max_bytes: int | None = None,
         categorical: Names = None,
         timeout: Duration = None,
         default_label: Label | None = None,
@@ -49,9 +54,12 @@ class StreamClassifier(Classifier, saved_as="stream"):
         max_waiting: int = 100_000,
         expire_after: int | None = None,
     ) -> None:
-        options = {
+        if max_bytes is not None:
+            max_bytes = _checks.whole("max_bytes", max_bytes, 1, 2**53)
+        options: dict[str, Any] = {
             "balanced": _checks.flag("balanced", balanced),
             "latest_labels": _checks.flag("latest_labels", latest_labels),
+            "max_bytes": max_bytes,
         }
         self._start(
             _core.pool_learner(seed=_checks.seed(seed), without=self._without, **options),

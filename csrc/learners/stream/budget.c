@@ -25,9 +25,10 @@ dn_pool_plan dn_pool_plan_for(const dn_pool *self, dn_shape shape) {
         return (dn_pool_plan){.table_budget = DN_MAX_MODEL_BYTES,
                               .bytes = bytes_with_table(owner, shape, fixed, DN_MAX_MODEL_BYTES)};
     }
+    const dn_shape room = dn_storage_room(shape); /* so that the least budget seldom changes */
     const double beside =
-        MODEL_BYTES + MODEL_BYTES_PER_INPUT * (double)(shape.features + shape.fields) +
-        (double)(shape.classes * self->base.learner.cache_per_class * sizeof(float));
+        MODEL_BYTES + MODEL_BYTES_PER_INPUT * (double)(room.features + room.fields) +
+        (double)(room.classes * self->base.learner.cache_per_class * sizeof(float));
     for (unsigned halvings = 0;; halvings++) {
         const double fixed = beside + dn_pool_fixed_bytes(self, shape, halvings);
         const double bytes = bytes_with_table(owner, shape, fixed, budget - fixed);

@@ -362,6 +362,10 @@ static void destroy(dn_learner *learner) {
     dn_free(learner);
 }
 
+double dn_pool_least_bytes(const dn_learner *learner) {
+    return bytes(learner, (dn_shape){1, learner->task == DN_CLASSIFY ? 2 : 1, 1});
+}
+
 dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner) {
     static const dn_learner_methods methods = {.bytes = bytes,
                                                .held_bytes = held_bytes,
@@ -379,6 +383,7 @@ dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner)
     if (!self) return DN_NO_MEMORY;
     self->base.learner =
         (dn_learner){.methods = &methods, .task = settings->task, .cache_per_feature = DN_VIEWS};
+    self->base.learner.most_bytes = settings->max_bytes;
     self->base.settings = *settings;
     dn_status status = assemble(self, 0, (dn_shape){0});
     if (status == DN_OK)

@@ -51,5 +51,7 @@ typedef struct dn_pool_settings {
 } dn_pool_settings;
 
 dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner);
+/* What it takes with a few numbers and categories. No budget below this is of use. */
+double dn_pool_least_bytes(const dn_learner *learner);
 
 #endif
