@@ -28,6 +28,8 @@ typedef struct dn_scaler {
     bool restarted; /* some column was, by the screen, on the last row */
 } dn_scaler;
 
+#define DN_SCALER_FEATURE_BYTES (8 * sizeof(double))
+
 /* A zeroed dn_scaler is valid and empty. Reserving can fail and changes no behaviour; after it,
  * growing cannot fail. */
 dn_status dn_scaler_reserve(dn_scaler *scaler, size_t features);

@@ -36,6 +36,7 @@ void dn_model_destroy(dn_model *model) {
         dn_free(model->contexts[i]);
     }
     if (model->learner) model->learner->methods->destroy(model->learner);
+    dn_screen_release(&model->screen);
     dn_scaler_release(&model->scaler);
     dn_waiting_release(&model->waiting);
     dn_feature_drift_release(&model->feature_drift);
@@ -73,7 +74,9 @@ double dn_model_bytes(const dn_model *model) {
     double held = learner->methods->held_bytes
                       ? learner->methods->held_bytes(learner)
                       : dn_model_bytes_at(model, model->schema, learner->classes);
-    return held + (double)(sizeof *model + dn_waiting_bytes(&model->waiting));
+    size_t front = model->screen.capacity * DN_SCREEN_FEATURE_BYTES +
+                   model->scaler.capacity * DN_SCALER_FEATURE_BYTES;
+    return held + (double)(sizeof *model + front + dn_waiting_bytes(&model->waiting));
 }
 
 dn_status dn_model_grow(dn_model *model, dn_context *context, const dn_schema *schema,
@@ -94,6 +97,7 @@ dn_status dn_model_grow(dn_model *model, dn_context *context, const dn_schema *s
     if (!status)
         status =
             dn_feature_drift_grown(&model->feature_drift, shape.features, shape.fields, &drift);
+    if (!status) status = dn_screen_reserve(&model->screen, shape.features);
     if (!status) status = dn_scaler_reserve(&model->scaler, shape.features);
     if (!status) status = learner->methods->grow(learner, shape);
     if (status) {
@@ -109,6 +113,7 @@ dn_status dn_model_grow(dn_model *model, dn_context *context, const dn_schema *s
     model->feature_drift = drift;
     model->order = classes ? memcpy(own_order, order, classes * sizeof *order) : own_order;
     model->schema = schema;
+    dn_screen_grow(&model->screen, shape.features);
     dn_scaler_grow(&model->scaler, shape.features);
     learner->features = shape.features;
     learner->classes = classes;
@@ -137,8 +142,7 @@ static void present(const dn_model *model, dn_context *context) {
 
     dn_row *row = &context->row;
     size_t features = model->learner->features;
-    for (size_t i = 0; i < features; i++)
-        row->raw[i] = fabs(encoded.raw[i]) <= DN_RAW_LIMIT ? encoded.raw[i] : NAN;
+    dn_screen_apply(&model->screen, features, encoded.raw, row->raw);
     dn_scale(model->scaler.centre, model->scaler.factor, features, row->raw, row->scaled);
     row->tokens = encoded.tokens;
     row->token_count = encoded.token_count;
@@ -187,9 +191,9 @@ void dn_model_bounds(const dn_model *model, const dn_context *context, double co
 /* Moves all that needs no label past the presented row. */
 static void pass_row(dn_model *model, dn_context *context) {
     const dn_encoded *row = &context->presented;
-    dn_scaler_update(&model->scaler, context->row.raw);
+    dn_scaler_update(&model->scaler, dn_screen_update(&model->screen, &model->scaler, row->raw));
     dn_admission_update(&model->admission, model->schema, row->keys);
-    dn_feature_drift_update(&model->feature_drift, model->seen, row->raw, row->tokens,
+    dn_feature_drift_update(&model->feature_drift, model->seen, context->row.raw, row->tokens,
                             row->token_count);
     model->seen++;
     model->changes++;

@@ -1,5 +1,5 @@
-/* A learner with the encoder and the scaler in front of it, and beside it the waiting rows, the
- * clock and the live scores.
+/* A learner with the encoder, the screen and the scaler in front of it, and beside it the waiting
+ * rows, the clock and the live scores.
  *
  * A row takes these steps, in one thread's context: encode, predict, and then learn or observe.
  * The first two change only the context, so threads may take them at once if the learner has
@@ -8,6 +8,7 @@
 #ifndef DN_MODEL_H
 #define DN_MODEL_H
 
+#include "front/screen.h"
 #include "model/clock.h"
 #include "model/context.h"
 #include "model/delays.h"
@@ -36,6 +37,7 @@ typedef struct dn_model {
     dn_learner *learner;
     const dn_schema *schema; /* the caller's */
     dn_admission admission;
+    dn_screen screen;
     dn_scaler scaler;
     uint64_t seen, learned, timed_out; /* rows */
 

@@ -6,6 +6,7 @@
 static void serialise(dn_model *model, dn_state *state) {
     dn_state_u64(state, "seen", &model->seen);
     dn_state_u64(state, "learned", &model->learned);
+    dn_screen_serialise(&model->screen, &model->scaler, state);
     SERIALISE(state, "scaler", dn_scaler_serialise(&model->scaler, state));
     if (dn_state_has(state, "admission"))
         SERIALISE(state, "admission", dn_admission_serialise(&model->admission, state));

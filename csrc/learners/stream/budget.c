@@ -2,6 +2,7 @@
  *
  * The members' weights take what they must. Their buffers of rows are halved until all that fits
  * its share, and the table of tokens gets the rest. The plan follows from the shape alone. */
+#include "front/screen.h"
 #include "learners/stream/frame.h"
 
 #define SHARE_BESIDE_TABLE 0.6
@@ -28,6 +29,7 @@ dn_pool_plan dn_pool_plan_for(const dn_pool *self, dn_shape shape) {
     const dn_shape room = dn_storage_room(shape); /* so that the least budget seldom changes */
     const double beside =
         MODEL_BYTES + MODEL_BYTES_PER_INPUT * (double)(room.features + room.fields) +
+        (double)(room.features * DN_SCREEN_FEATURE_BYTES) +
         (double)(room.classes * self->base.learner.cache_per_class * sizeof(float));
     for (unsigned halvings = 0;; halvings++) {
         const double fixed = beside + dn_pool_fixed_bytes(self, shape, halvings);
