@@ -19,16 +19,14 @@ double dn_bag_bytes(size_t features, size_t classes) {
 }
 
 dn_status dn_bag_init(dn_bag *bag, size_t features, size_t classes) {
-    *bag =
-        (dn_bag){features, classes, DN_ALLOC(float, first_size(features)),
-                 DN_ALLOC(float, second_size(classes)), DN_ALLOC(float, classes *DN_BAG_MEMBERS)};
-    return bag->first && bag->second && bag->outputs ? DN_OK : DN_NO_MEMORY;
+    *bag = (dn_bag){features, classes, DN_ALLOC(float, first_size(features)),
+                    DN_ALLOC(float, second_size(classes))};
+    return bag->first && bag->second ? DN_OK : DN_NO_MEMORY;
 }
 
 void dn_bag_release(dn_bag *bag) {
     dn_free(bag->first);
     dn_free(bag->second);
-    dn_free(bag->outputs);
 }
 
 void dn_bag_serialise(dn_bag *bag, dn_state *state) {
@@ -54,14 +52,15 @@ void dn_bag_fill(dn_bag *bag, const dn_bag *narrower, dn_random *random) {
     draw(bag->second, second_kept, second_size(bag->classes), 0.1f, random);
 }
 
-uint32_t dn_bag_vote(dn_bag *bag, const float *x, double weight, double *scores) {
-    dn_bag_kernels_active()->predict(bag, x);
+uint32_t dn_bag_vote(const dn_bag *bag, const float *x, double weight, float *outputs,
+                     double *scores) {
+    dn_bag_kernels_active()->predict(bag, x, outputs);
     uint32_t likeliest = 0;
     float most = 0;
     for (uint32_t label = 0; label < bag->classes; label++) {
         float sum = 0;
         for (size_t member = 0; member < DN_BAG_MEMBERS; member++)
-            sum += bag->outputs[label * DN_BAG_MEMBERS + member];
+            sum += outputs[label * DN_BAG_MEMBERS + member];
         scores[label] += weight * sum / DN_BAG_MEMBERS;
         if (sum > most) {
             most = sum;

@@ -14,9 +14,8 @@ enum { DN_BAG_MEMBERS = DN_MAX_LANES, DN_BAG_HIDDEN = 16 };
  * only adds to the end of an array. */
 typedef struct dn_bag {
     size_t features, classes;
-    float *first;   /* [1 + features][hidden][members], the biases first */
-    float *second;  /* [classes][1 + hidden][members], each class's bias first */
-    float *outputs; /* scratch: [classes][members] */
+    float *first;  /* [1 + features][hidden][members], the biases first */
+    float *second; /* [classes][1 + hidden][members], each class's bias first */
 } dn_bag;
 
 double dn_bag_bytes(size_t features, size_t classes);
@@ -29,14 +28,15 @@ void dn_bag_serialise(dn_bag *bag, dn_state *state);
 void dn_bag_fill(dn_bag *bag, const dn_bag *narrower, dn_random *random);
 
 /* Adds `weight` times the members' mean probabilities to `scores`, and returns the likeliest class.
- * There is at least one. */
-uint32_t dn_bag_vote(dn_bag *bag, const float *x, double weight, double *scores);
+ * There is at least one. `outputs` is scratch space of [classes][members]. */
+uint32_t dn_bag_vote(const dn_bag *bag, const float *x, double weight, float *outputs,
+                     double *scores);
 /* `lambda` is the mean of k. */
 void dn_bag_learn(dn_bag *bag, const float *x, uint32_t label, float lambda, dn_random *random);
 
 typedef struct dn_bag_kernels {
     /* Leaves in `outputs` each member's probabilities. */
-    void (*predict)(dn_bag *bag, const float *x);
+    void (*predict)(const dn_bag *bag, const float *x, float *outputs);
     void (*train)(dn_bag *bag, const float *x, uint32_t label, const float *repeats);
 } dn_bag_kernels;
 DN_DECLARE_KERNELS(dn_bag_kernels)

@@ -37,10 +37,10 @@ DN_INLINE vec output(const float *weights, const vec *hidden) {
     return sums[0];
 }
 
-static void predict(dn_bag *bag, const float *x) {
+static void predict(const dn_bag *bag, const float *x, float *all_outputs) {
     for (size_t lane = 0; lane < MEMBERS; lane += DN_LANES) {
         vec sums[HIDDEN], hidden[HIDDEN], total = {0};
-        float *outputs = bag->outputs + lane;
+        float *outputs = all_outputs + lane;
         sum_inputs(bag, lane, x, sums);
         activate(sums, hidden);
         for (size_t label = 0; label < bag->classes; label++) {

@@ -60,15 +60,21 @@ static double standard_error(const ddd *self, int role) {
     return sqrt(accuracy(self, role) * (1 - accuracy(self, role)) / (double)self->rows);
 }
 
+static dn_status create_workspace(const dn_learner *learner, dn_shape shape, void **workspace) {
+    (void)learner;
+    *workspace = dn_alloc(shape.classes * DN_BAG_MEMBERS, sizeof(float));
+    return *workspace ? DN_OK : DN_NO_MEMORY;
+}
+
 static void predict(dn_learner *learner, dn_row *row, double *scores) {
-    ddd *self = (ddd *)learner;
+    const ddd *self = (const ddd *)learner;
     for (size_t label = 0; label < learner->classes; label++)
         scores[label] = 0;
     for (int role = 0; role < VOTERS; role++) {
         double weight = accuracy(self, role) * (role == OLD_LOW ? self->settings.old_weight : 1);
         row->row_cache[role] =
             learner->classes && (self->drifting || role == NEW_LOW)
-                ? (float)dn_bag_vote(&self->bags[role], row->scaled, weight, scores)
+                ? (float)dn_bag_vote(&self->bags[role], row->scaled, weight, row->workspace, scores)
                 : NO_PREDICTION;
     }
 }
@@ -154,6 +160,8 @@ static void destroy(dn_learner *learner) {
 
 static const dn_learner_methods METHODS = {.bytes = bytes,
                                            .grow = grow,
+                                           .create_workspace = create_workspace,
+                                           .destroy_workspace = dn_free,
                                            .predict = predict,
                                            .learn = learn,
                                            .serialise = serialise_ddd,

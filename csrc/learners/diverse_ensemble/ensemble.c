@@ -71,13 +71,21 @@ static dn_status grow(dn_learner *learner, dn_shape shape) {
     return DN_OK;
 }
 
+static dn_status create_workspace(const dn_learner *learner, dn_shape shape, void **workspace) {
+    const dn_members *members = ((const ensemble *)learner)->members;
+    *workspace = NULL;
+    if (!members->methods->create_workspace) return DN_OK;
+    *workspace = members->methods->create_workspace(members, shape.features, shape.classes);
+    return *workspace ? DN_OK : DN_NO_MEMORY;
+}
+
 static void predict(dn_learner *learner, dn_row *row, double *scores) {
-    ensemble *self = (ensemble *)learner;
+    const ensemble *self = (const ensemble *)learner;
     for (size_t label = 0; label < learner->classes; label++)
         scores[label] = PRIOR_VOTE / (double)learner->classes;
     for (size_t i = 0; i < self->serving_count; i++)
         self->members->methods->vote(self->members, self->records[self->serving[i]].slot, row->raw,
-                                     scores);
+                                     row->workspace, scores);
     uint32_t likeliest = 0;
     for (uint32_t label = 1; label < learner->classes; label++)
         if (scores[label] > scores[likeliest]) likeliest = label;
@@ -278,6 +286,8 @@ static void destroy(dn_learner *learner) {
 
 static const dn_learner_methods METHODS = {.bytes = bytes,
                                            .grow = grow,
+                                           .create_workspace = create_workspace,
+                                           .destroy_workspace = dn_member_workspace_destroy,
                                            .predict = predict,
                                            .learn = learn,
                                            .serialise = serialise_ensemble,

@@ -10,16 +10,24 @@
 
 typedef struct dn_members dn_members;
 
+/* One thread's scratch space for a vote. Only networks need one. */
+typedef struct dn_member_workspace dn_member_workspace;
+void dn_member_workspace_destroy(void *workspace);
+
 typedef struct dn_members_methods {
     /* These two are as a dn_learner's. */
     double (*bytes)(const dn_members *members, size_t features, size_t classes);
     dn_status (*grow)(dn_members *members, size_t features, size_t classes);
+    /* Optional: scratch space for members of at most this shape. NULL if memory ran out. */
+    dn_member_workspace *(*create_workspace)(const dn_members *members, size_t features,
+                                             size_t classes);
 
     void (*fit)(dn_members *members, size_t slot, const dn_examples *batch, const dn_scaler *scaler,
                 dn_random *random);
 
     /* The rest take a slot that was fitted, or is being loaded. */
-    void (*vote)(dn_members *members, size_t slot, const double *row, double *scores);
+    void (*vote)(const dn_members *members, size_t slot, const double *row,
+                 dn_member_workspace *workspace, double *scores);
     /* Writes 1 for each row whose likeliest class is its label, else 0. */
     void (*judge)(dn_members *members, size_t slot, const dn_examples *batch, uint8_t *correct);
     void (*serialise)(dn_members *members, size_t slot, size_t features, size_t classes,

@@ -11,12 +11,16 @@ typedef struct member {
     float *weights;
 } member;
 
+struct dn_member_workspace {
+    float *scaled, *activations, *probabilities;
+};
+
 /* All that is replaced when the shape grows. */
 typedef struct storage {
     member *slots;
     dn_objective *objective;
     dn_trainer *trainer;
-    float *scaled, *scratch, *probabilities;
+    dn_member_workspace *workspace; /* for fitting and judging */
 } storage;
 
 typedef struct networks {
@@ -43,6 +47,27 @@ static double bytes(const dn_members *members, size_t features, size_t classes) 
            (double)features * (16.0 * (double)members->slots + 4.0 * (double)members->batch_rows);
 }
 
+void dn_member_workspace_destroy(void *memory) {
+    dn_member_workspace *workspace = memory;
+    if (!workspace) return;
+    dn_free(workspace->scaled);
+    dn_free(workspace->activations);
+    dn_free(workspace->probabilities);
+    dn_free(workspace);
+}
+
+static dn_member_workspace *create_workspace(const dn_members *members, size_t features,
+                                             size_t classes) {
+    dn_network shape = shape_of((const networks *)members, features, classes);
+    dn_member_workspace *workspace = DN_ALLOC(dn_member_workspace, 1);
+    if (workspace && (workspace->scaled = DN_ALLOC(float, dn_padded(features))) &&
+        (workspace->activations = DN_ALLOC(float, dn_network_scratch(&shape))) &&
+        (workspace->probabilities = DN_ALLOC(float, dn_max(classes, 2))))
+        return workspace;
+    dn_member_workspace_destroy(workspace);
+    return NULL;
+}
+
 static void release(storage *held, size_t slots) {
     for (size_t slot = 0; held->slots && slot < slots; slot++) {
         dn_free(held->slots[slot].centre);
@@ -52,17 +77,13 @@ static void release(storage *held, size_t slots) {
     dn_free(held->slots);
     dn_objective_free(held->objective);
     dn_trainer_free(held->trainer);
-    dn_free(held->scaled);
-    dn_free(held->scratch);
-    dn_free(held->probabilities);
+    dn_member_workspace_destroy(held->workspace);
 }
 
 static dn_status allocate(const networks *self, size_t features, size_t classes, storage *held) {
     dn_network shape = shape_of(self, features, classes);
     if (!(held->slots = DN_ALLOC(member, self->members.slots)) ||
-        !(held->scaled = DN_ALLOC(float, dn_padded(features))) ||
-        !(held->scratch = DN_ALLOC(float, dn_network_scratch(&shape))) ||
-        !(held->probabilities = DN_ALLOC(float, dn_max(classes, 2))))
+        !(held->workspace = create_workspace(&self->members, features, classes)))
         return DN_NO_MEMORY;
     for (member *slot = held->slots; slot < held->slots + self->members.slots; slot++)
         if (!(slot->centre = DN_ALLOC(double, dn_padded(features))) ||
@@ -100,11 +121,12 @@ static void fit(dn_members *members, size_t slot, const dn_examples *batch, cons
                 dn_random *random) {
     networks *self = (networks *)members;
     storage *held = &self->held;
+    float *scaled = held->workspace->scaled;
     dn_objective_clear(held->objective);
     for (size_t row = 0; row < batch->count; row++) {
         dn_scale(scaler->centre, scaler->factor, batch->features, batch->rows + row * batch->stride,
-                 held->scaled);
-        dn_objective_add(held->objective, held->scaled, batch->labels[row], batch->weights[row]);
+                 scaled);
+        dn_objective_add(held->objective, scaled, batch->labels[row], batch->weights[row]);
     }
     dn_trainer_restart(held->trainer, dn_random_bits(random));
     dn_trainer_run(held->trainer, held->objective, self->recipe.iterations);
@@ -113,19 +135,20 @@ static void fit(dn_members *members, size_t slot, const dn_examples *batch, cons
     fill_slot(self, fitted, &held->slots[slot]);
 }
 
-static const float *probabilities_of(networks *self, const member *model, const double *row) {
-    storage *held = &self->held;
+static const float *probabilities_of(const networks *self, const member *model, const double *row,
+                                     dn_member_workspace *workspace) {
     dn_network shape = shape_of(self, model->features, model->classes);
-    dn_scale(model->centre, model->factor, model->features, row, held->scaled);
-    dn_network_probabilities(&shape, model->weights, held->scaled, held->scratch,
-                             held->probabilities);
-    return held->probabilities;
+    dn_scale(model->centre, model->factor, model->features, row, workspace->scaled);
+    dn_network_probabilities(&shape, model->weights, workspace->scaled, workspace->activations,
+                             workspace->probabilities);
+    return workspace->probabilities;
 }
 
-static void vote(dn_members *members, size_t slot, const double *row, double *scores) {
-    networks *self = (networks *)members;
+static void vote(const dn_members *members, size_t slot, const double *row,
+                 dn_member_workspace *workspace, double *scores) {
+    const networks *self = (const networks *)members;
     const member *model = &self->held.slots[slot];
-    const float *probabilities = probabilities_of(self, model, row);
+    const float *probabilities = probabilities_of(self, model, row, workspace);
     for (size_t label = 0; label < model->classes; label++)
         scores[label] += probabilities[label];
 }
@@ -135,7 +158,7 @@ static void judge(dn_members *members, size_t slot, const dn_examples *batch, ui
     const member *model = &self->held.slots[slot];
     for (size_t row = 0; row < batch->count; row++) {
         const float *probabilities =
-            probabilities_of(self, model, batch->rows + row * batch->stride);
+            probabilities_of(self, model, batch->rows + row * batch->stride, self->held.workspace);
         size_t likeliest = 0;
         for (size_t label = 1; label < model->classes; label++)
             if (probabilities[label] > probabilities[likeliest]) likeliest = label;
@@ -160,8 +183,14 @@ static void destroy(dn_members *members) {
     dn_free(members);
 }
 
-static const dn_members_methods METHODS = {bytes,  grow, fit, vote, judge, serialise_network,
-                                           destroy};
+static const dn_members_methods METHODS = {.bytes = bytes,
+                                           .grow = grow,
+                                           .create_workspace = create_workspace,
+                                           .fit = fit,
+                                           .vote = vote,
+                                           .judge = judge,
+                                           .serialise = serialise_network,
+                                           .destroy = destroy};
 
 dn_status dn_networks_create(size_t slots, size_t batch_rows, const dn_network_recipe *recipe,
                              dn_members **created) {

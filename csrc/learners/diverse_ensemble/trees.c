@@ -38,8 +38,10 @@ static void fit(dn_members *members, size_t slot, const dn_examples *batch, cons
     dn_tree_fit(self->fitter, batch, self->limits, random, &self->trees[slot]);
 }
 
-static void vote(dn_members *members, size_t slot, const double *row, double *scores) {
-    dn_tree_vote(&((forest *)members)->trees[slot], row, scores);
+static void vote(const dn_members *members, size_t slot, const double *row,
+                 dn_member_workspace *workspace, double *scores) {
+    (void)workspace;
+    dn_tree_vote(&((const forest *)members)->trees[slot], row, scores);
 }
 
 static void judge(dn_members *members, size_t slot, const dn_examples *batch, uint8_t *correct) {
@@ -65,7 +67,13 @@ static void destroy(dn_members *members) {
     dn_free(self);
 }
 
-static const dn_members_methods METHODS = {bytes, grow, fit, vote, judge, serialise_tree, destroy};
+static const dn_members_methods METHODS = {.bytes = bytes,
+                                           .grow = grow,
+                                           .fit = fit,
+                                           .vote = vote,
+                                           .judge = judge,
+                                           .serialise = serialise_tree,
+                                           .destroy = destroy};
 
 dn_status dn_trees_create(size_t slots, size_t batch_rows, dn_tree_limits limits,
                           dn_members **created) {

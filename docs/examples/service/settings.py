@@ -1,0 +1,27 @@
+"""What the web workers and the learner agree on."""
+
+import os
+from datetime import timedelta
+from pathlib import Path
+
+import pydynnn as dn
+
+REDIS_URL = os.environ["REDIS_URL"]
+LOG = "payments"  # the Redis stream of payments and of their outcomes
+
+FOLDER = Path(os.environ["MODEL_FOLDER"])
+CHECKPOINT = FOLDER / "checkpoint.model"  # for the learner, with the rows that await an outcome
+SNAPSHOT = FOLDER / "snapshot.model"  # for the workers, without them
+PUBLISH_SECONDS = float(os.environ.get("PUBLISH_SECONDS", "5"))
+
+REVIEW_COST = 4.0  # in the currency of the amounts
+
+
+def new_model() -> dn.StreamClassifier:
+    """A payment that nobody has reported after a day counts as genuine."""
+    return dn.StreamClassifier(
+        categorical=["customer"],
+        timeout=timedelta(days=1),
+        default_label=False,
+        max_waiting=1_000_000,  # above a day's payments
+    )
