@@ -1,5 +1,6 @@
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 from pydynnn._binding.base cimport cbool, dn_learner, dn_status
 from pydynnn._binding.encoder cimport Encoder, dn_admission, dn_encoded, dn_schema
@@ -127,8 +128,8 @@ cdef struct Call:
 
 cdef inline Call new_call(dn_action action) noexcept nogil:
     cdef Call call
+    memset(&call, 0, sizeof(call))
     call.action, call.answers = action, action != DN_LEARN
-    call.coverage, call.probabilities = 0, NULL
     call.time = dn_time(NAN, DN_PLAIN_SECONDS)
     return call
 

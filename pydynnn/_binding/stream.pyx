@@ -44,7 +44,7 @@ POOL_PARTS = (
 )
 # The bits after those, which only a regressor has.
 REGRESSION_PARTS = ("history", "linear", "trees")
-# And last those of the members for events.
+# Those of the members for events.
 EVENT_PARTS = (
     "tokens",
     "number_terms",
@@ -56,6 +56,8 @@ EVENT_PARTS = (
     "dense_members",
     "resting",
 )
+# What saves a classifier work, and what it does while labels come late.
+LATE_PARTS = ("shortcuts", "late_neighbours", "propagation", "discriminant", "late_labels")
 
 
 def pool_learner(
@@ -67,7 +69,7 @@ def pool_learner(
     bint regress=False,
     max_bytes=None,
 ):
-    parts = POOL_PARTS + REGRESSION_PARTS + EVENT_PARTS
+    parts = POOL_PARTS + REGRESSION_PARTS + EVENT_PARTS + LATE_PARTS
     cdef dn_learner *learner = NULL
     cdef dn_pool_settings settings = dn_pool_settings(
         task=DN_REGRESS if regress else DN_CLASSIFY,

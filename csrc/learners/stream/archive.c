@@ -5,10 +5,16 @@
 
 #define ALARM_EVIDENCE 8.0f
 #define RECALL_LEAD 7.0f
+#define PROMISING_LEAD 1.0f
 #define ALLOWANCE 0.02f /* per row, so that equals drift back to 0 */
 #define SOFTENING 0.05f /* added to likelihoods, so that no single row decides */
 
-enum { TRIAL_ROWS = 200, SHORTEST_CONCEPT = 400, MOST_COUNTED_ROWS = 1 << 30 };
+enum {
+    TRIAL_ROWS = 200,
+    UNPROMISING_ROWS = 6,
+    SHORTEST_CONCEPT = 400,
+    MOST_COUNTED_ROWS = 1 << 30
+};
 
 void dn_archive_move(dn_archive *archive, dn_shape shape, const dn_pool_settings *settings,
                      dn_storage *storage) {
@@ -75,7 +81,7 @@ void dn_archive_store(dn_archive *archive, dn_shape shape, const dn_net *net, si
 }
 
 const dn_net *dn_archive_try(dn_archive *archive, dn_shape shape, dn_net_row row, float present,
-                             dn_net_pass *pass) {
+                             bool brief, dn_net_pass *pass) {
     if (!archive->trial_rows || !archive->count) return NULL;
     archive->trial_rows--;
     const dn_net_row rows[DN_NET_GROUP] = {row, row, row, row};
@@ -89,6 +95,8 @@ const dn_net *dn_archive_try(dn_archive *archive, dn_shape shape, dn_net_row row
         archive->leads[i] = accumulate(archive->leads[i], likelihood, present);
         if (archive->leads[i] > archive->leads[best]) best = i;
     }
+    if (brief && archive->leads[best] < PROMISING_LEAD)
+        archive->trial_rows -= dn_min(archive->trial_rows, UNPROMISING_ROWS);
     if (archive->leads[best] <= RECALL_LEAD) return NULL;
 
     memset(archive->leads, 0, sizeof archive->leads);

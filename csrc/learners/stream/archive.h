@@ -36,8 +36,8 @@ size_t dn_archive_watch(dn_archive *archive, float nimble, float averaged);
  * starts a trial. */
 void dn_archive_store(dn_archive *archive, dn_shape shape, const dn_net *net, size_t rows);
 /* Tries the networks on a row to whose outcome the present network gave `present`. Returns the one
- * to recall, or NULL. */
+ * to recall, or NULL. A `brief` trial runs out sooner while no network shows promise. */
 const dn_net *dn_archive_try(dn_archive *archive, dn_shape shape, dn_net_row row, float present,
-                             dn_net_pass *pass);
+                             bool brief, dn_net_pass *pass);
 
 #endif

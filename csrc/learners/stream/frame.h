@@ -35,6 +35,12 @@ typedef struct dn_pool {
     size_t row_cache_size;
     float mean_weight;
 
+    /* If `times_labels`, a row's cache starts with its stamp: its number, wrapped to fit a float.
+     */
+    bool times_labels;
+    size_t next_stamp;
+    float delay; /* the recent mean of the rows between a row and its label */
+
     dn_storage storage; /* of the next two */
     dn_inputs inputs;
     dn_derived derived;
@@ -65,6 +71,10 @@ dn_pool_plan dn_pool_plan_for(const dn_pool *self, dn_shape shape);
 double dn_pool_fixed_bytes(const dn_pool *self, dn_shape shape, unsigned halvings);
 /* The member that has a table at this shape, or NULL. */
 const dn_member *dn_pool_table_owner(const dn_pool *self, dn_shape shape);
+enum { DN_STAMPS = 1 << 24, DN_MOST_DELAY = 64 };
+
+/* Finds out which members rest, and lists the calls and the voting columns of the others. */
+void dn_pool_list_calls(dn_pool *self);
 
 /* As in dn_learner_methods. */
 void dn_pool_predict(dn_learner *learner, dn_row *row, double *prediction);

@@ -21,6 +21,9 @@ typedef struct dn_pool_base {
     dn_shape shape;      /* as the members see it: `features` counts the derived inputs too */
     uint64_t updates;    /* targets learned */
     size_t columns;      /* of the vote, a multiple of 4; they come first in a class's cache */
+    float *voting;       /* per column: 1 while it has a say, else 0 */
+    size_t live_columns; /* a multiple of 4, past which none has */
+    bool late;           /* of late, many rows have come between a row and its label */
     double table_budget; /* the bytes left for the member that has `table_bytes` */
 } dn_pool_base;
 
@@ -47,7 +50,8 @@ typedef struct dn_member {
     /* Set by the pool after `init`. */
     size_t first_column, first_derived_id;
     dn_cache_sizes cache_offset;
-    bool awake; /* already true in its first `grow` */
+    bool awake;   /* already true in its first `grow` */
+    bool resting; /* see `rests` */
 } dn_member;
 
 /* A row on its way through the members. */
@@ -85,6 +89,8 @@ typedef struct dn_member_kind {
     /* The member sleeps, with no memory and no calls, until this holds; then it must stay true.
      * `shape` is the model's, in which fields > 0 means that tokens have come. */
     bool (*needed)(const dn_member *member, dn_shape shape);
+    /* Whether it is to see no rows for now. It is asked after growth, and when `late` changes. */
+    bool (*rests)(const dn_member *member);
     /* Whether the member derives this input at the model's shape; once true, it stays true. */
     bool (*derives)(const dn_member *member, dn_shape shape, size_t id);
 
@@ -113,8 +119,8 @@ typedef struct dn_member_kind {
     void (*predict)(const dn_member *member, const dn_pass *pass, void *workspace);
     void (*combine)(const dn_member *member, const dn_pass *pass, void *workspace);
 
-    /* These three are as in dn_learner_methods. A row that came before the member woke, or before
-     * the first target, has zeros where nothing was written. */
+    /* These three are as in dn_learner_methods. A row's class and row caches hold zeros wherever
+     * nothing was written, as when it came before the member woke. */
     void (*advance)(dn_member *member, const dn_pass *pass, void *workspace);
     void (*report)(dn_member *member, const dn_row *row, dn_target target);
     void (*learn)(dn_member *member, const dn_pass *pass, const dn_update *update, void *workspace);
@@ -135,7 +141,7 @@ extern const size_t dn_member_kind_count;
 const dn_member *dn_pool_member(const dn_pool_base *pool, const dn_member_kind *kind);
 /* The model's own dense columns, without the derived inputs. It is up to date in `grow`. */
 size_t dn_pool_features(const dn_pool_base *pool);
-/* Writes 1 for each column of the vote that a member fills at present, and 0 for the rest. */
+/* Writes 1 for each column of the vote that an awake member fills, and 0 for the rest. */
 void dn_pool_voters(const dn_pool_base *pool, float *voting);
 
 /* Writes the row's first `count` dense inputs as they came: unscaled, with NaN for missing. */

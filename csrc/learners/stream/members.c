@@ -12,6 +12,9 @@
     EACH(dn_short_neighbours) \
     EACH(dn_long_neighbours) \
     EACH(dn_latest_label) \
+    EACH(dn_late_neighbours) \
+    EACH(dn_propagation) \
+    EACH(dn_discriminant_analysis) \
     EACH(dn_linear) \
     EACH(dn_boosting) \
     EACH(dn_value_vote) \

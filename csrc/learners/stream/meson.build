@@ -20,3 +20,4 @@ kernels += files('inputs_kernels.c', 'neighbours_kernels.c', 'nets_kernels.c', '
 subdir('events')
 subdir('regression')
 subdir('trees')
+subdir('late')

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "learners/stream/vote.h"
+
 enum {
     BLOCK = DN_NEIGHBOUR_BLOCK,
     BUDGET_FEATURES = 1 << 17, /* 256 KiB of levels, which stay in the second-level cache */
@@ -11,15 +13,29 @@ enum {
     RARE_SHARE = 2,            /* rare classes keep at most 1 / this of the slots between them */
     MOST_RARE_ROWS = 64,
     MOST_SKIPS = 32,
+    EAGER_UPDATES = 1000,
+    SPARING_EVERY = 3,
+    SURVEY_EVERY = 16, /* a full search, to learn how old the nearest rows are */
+    RECENT_PART = 8,
 };
 
+/* How far back a search reaches, as a share of the ring for each unit of doubt. */
+#define LEAST_REACH_PER_DOUBT 1.2f
+#define REACH_PER_DOUBT 20.0f /* more, if all votes have lately gone to old rows */
+#define SURVEYS 32.0f
+
+/* Shortcuts leave fewer rows to teach the relevance, so each teaches more. */
+#define RELEVANCE_RATE 0.03f
+#define SHORTCUT_RELEVANCE_RATE 0.05f
+#define SPARING_RELEVANCE_RATE 0.08f
+
 static size_t dimensions_of(const dn_neighbours *self, size_t features) {
+    if (self->design.most_features) features = dn_min(features, self->design.most_features);
     return self->design.sees_deviations ? 2 * features : features;
 }
 
-/* The pairs of `point` lie `stride` bytes apart. */
-static void store(dn_neighbours *self, const void *point, size_t stride, dn_outcome outcome,
-                  float weight) {
+void dn_neighbours_store(dn_neighbours *self, const void *point, size_t stride, dn_outcome outcome,
+                         float weight) {
     const size_t slot = self->next, pairs = dn_neighbours_pairs(self);
     dn_pair *place = dn_neighbours_point(self, slot);
     for (size_t i = 0; i < pairs; i++)
@@ -34,7 +50,7 @@ static void store(dn_neighbours *self, const void *point, size_t stride, dn_outc
     self->next = (slot + 1) & (self->slots - 1);
 }
 
-static void move(dn_member *member, dn_shape shape, dn_storage *storage) {
+void dn_neighbours_move(dn_member *member, dn_shape shape, dn_storage *storage) {
     dn_neighbours *self = (dn_neighbours *)member;
     const dn_neighbours old = *self;
     const dn_neighbours_design *design = &self->design;
@@ -60,12 +76,12 @@ static void move(dn_member *member, dn_shape shape, dn_storage *storage) {
             powf(1.0f + (float)(slots - 1 - i) / 10.0f, design->ageing);
     for (size_t age = dn_min(old.count, slots); age--;) {
         size_t slot = (old.next - 1 - age) & (old.slots - 1);
-        store(self, dn_neighbours_point(&old, slot), sizeof(dn_pair[BLOCK]), old.outcomes[slot],
-              old.weights[slot]);
+        dn_neighbours_store(self, dn_neighbours_point(&old, slot), sizeof(dn_pair[BLOCK]),
+                            old.outcomes[slot], old.weights[slot]);
     }
 }
 
-static void make_workspace(const dn_member *member, void *workspace, dn_storage *storage) {
+void dn_neighbours_make_workspace(const dn_member *member, void *workspace, dn_storage *storage) {
     dn_search *search = workspace;
     size_t room = dn_padded(dimensions_of((const dn_neighbours *)member, storage->room.features));
     DN_TAKE(storage, search->query, room);
@@ -73,7 +89,7 @@ static void make_workspace(const dn_member *member, void *workspace, dn_storage 
     DN_TAKE(storage, search->miss, room);
 }
 
-static void grow(dn_member *member, dn_shape before, dn_shape after) {
+void dn_neighbours_grow(dn_member *member, dn_shape before, dn_shape after) {
     (void)before;
     dn_neighbours *self = (dn_neighbours *)member;
     while (self->dimensions < dimensions_of(self, after.features))
@@ -90,10 +106,10 @@ static void serialise_pairs(dn_state *state, dn_pair *pairs, size_t count) {
     dn_state_require(state, within);
 }
 
-static void serialise(dn_member *member, dn_state *state) {
+void dn_neighbours_serialise(dn_member *member, dn_state *state) {
     dn_neighbours *self = (dn_neighbours *)member;
     const dn_pool_base *pool = member->pool;
-    dn_state_enter(state, self->design.name);
+    if (self->design.name) dn_state_enter(state, self->design.name);
     dn_state_capacity(state, "capacity", self->slots);
     dn_state_capacity(state, "block", BLOCK);
     dn_state_count(state, "count", &self->count, self->slots);
@@ -108,7 +124,9 @@ static void serialise(dn_member *member, dn_state *state) {
         for (size_t i = 0; i < dn_neighbours_pairs(self); i++)
             serialise_pairs(state, dn_neighbours_point(self, first) + i * BLOCK,
                             dn_min(BLOCK, self->count - first));
-    dn_state_leave(state);
+    if (dn_pool_uses(pool, DN_POOL_SHORTCUTS))
+        dn_state_within(state, "recent_share", &self->recent_share, 1, 0.0f, 1.0f);
+    if (self->design.name) dn_state_leave(state);
     if (!state->loading || state->status != DN_OK) return;
 
     for (size_t slot = 0; self->design.keeps_rare_rows && slot < self->count; slot++)
@@ -117,20 +135,53 @@ static void serialise(dn_member *member, dn_state *state) {
 }
 
 /* In a wide model the long ring is short too, and the short one has nothing to add. */
-static bool rests(const dn_neighbours *self) {
+static bool is_left_out(const dn_neighbours *self) {
     return self->design.sees_deviations && dn_pool_is_wide(self->member.pool);
 }
 
-static void predict(const dn_member *member, const dn_pass *pass, void *workspace) {
+/* Where the members before it agree, a search seldom changes the answer. And in a stream whose
+ * nearest rows are mostly recent, the old ones seldom do. */
+static float choose_reach(const dn_neighbours *self, float doubt) {
+    if (doubt < self->design.least_doubt) return 0.0f;
+    if (self->member.pool->updates % SURVEY_EVERY == 0) return (float)self->slots;
+    const float old_share = 1.0f - self->recent_share;
+    return 1.0f +
+           doubt * (REACH_PER_DOUBT * old_share * old_share * old_share + LEAST_REACH_PER_DOUBT) *
+               (float)self->slots;
+}
+
+static void survey(dn_neighbours *self, const dn_search *search) {
+    float recent = 0.0f;
+    for (size_t i = 0; i < DN_NEIGHBOUR_VOTERS; i++)
+        if (((self->next - 1 - search->voters[i]) & (self->slots - 1)) < self->slots / RECENT_PART)
+            recent += search->votes[i];
+    self->recent_share += (fminf(recent, 1.0f) - self->recent_share) / SURVEYS;
+}
+
+/* How many of the newest rows a row is compared with. Its cache keeps that for `learn`. */
+static size_t reach_of(const dn_neighbours *self, const dn_row *row) {
+    if (!self->member.cache.per_row) return self->slots;
+    const float rows = *dn_row_cache(&self->member, row); /* it may come from a file */
+    return rows <= 0.0f                ? 0
+           : rows < (float)self->slots ? ((size_t)rows / BLOCK + 1) * BLOCK
+                                       : self->slots;
+}
+
+void dn_neighbours_predict(const dn_member *member, const dn_pass *pass, void *workspace) {
     const dn_neighbours *self = (const dn_neighbours *)member;
     dn_search *search = workspace;
-    if (rests(self)) return;
-    dn_neighbours_kernels_active()->find(self, pass->views, search);
-    if (!self->count) return;
+    if (is_left_out(self)) return;
+    if (member->cache.per_row)
+        *dn_row_cache(member, pass->row) = choose_reach(self, dn_vote_doubt(member, pass->row));
+    const size_t reach = reach_of(self, pass->row);
+    dn_neighbours_kernels_active()->find(self, pass->views, reach, search);
+    if (!reach) return;
     const dn_task task = member->pool->settings.task;
     const size_t stride = dn_class_stride(member);
     float *outputs = dn_columns(member, pass->row);
-    for (size_t i = 0; i < DN_NEIGHBOUR_VOTERS; i++)
+    for (size_t c = 0; c < member->pool->shape.classes; c++)
+        outputs[c * stride] = 0.0f;
+    for (size_t i = 0; i < DN_NEIGHBOUR_VOTERS && self->count; i++)
         dn_loss_add_share(task, search->outcomes[i], search->votes[i], outputs, stride);
 }
 
@@ -144,63 +195,65 @@ static void pass_over_rare_rows(dn_neighbours *self, size_t classes, uint32_t la
     }
 }
 
-static void learn(dn_member *member, const dn_pass *pass, const dn_update *update,
-                  void *workspace) {
+void dn_neighbours_learn(dn_member *member, const dn_pass *pass, const dn_update *update,
+                         void *workspace) {
     const dn_neighbours_kernels *kernels = dn_neighbours_kernels_active();
+    const dn_pool_base *pool = member->pool;
     dn_neighbours *self = (dn_neighbours *)member;
     dn_search *search = workspace;
-    if (rests(self)) return;
-    if (!pass->fresh) kernels->find(self, pass->views, search);
-    if (self->design.learns_relevance && self->count && self->dimensions)
-        kernels->learn_relevance(self, search, update->outcome.label);
+    if (is_left_out(self)) return;
+    /* A late label needs a search of its own, so in a large ring only some teach the relevance. */
+    const bool sparing = pool->late && self->slots > BLOCK;
+    const bool passed_over =
+        sparing && pool->updates > EAGER_UPDATES && pool->updates % SPARING_EVERY;
+    const size_t reach = passed_over ? 0 : reach_of(self, pass->row);
+    if (!pass->fresh) kernels->find(self, pass->views, reach, search);
+    if (member->cache.per_row && self->slots > BLOCK && reach == self->slots &&
+        self->count == self->slots)
+        survey(self, search);
+    const float rate = sparing                 ? SPARING_RELEVANCE_RATE
+                       : member->cache.per_row ? SHORTCUT_RELEVANCE_RATE
+                                               : RELEVANCE_RATE;
+    if (reach && self->design.learns_relevance && self->count && self->dimensions)
+        kernels->learn_relevance(self, search, update->outcome.label, rate);
     if (self->design.keeps_rare_rows)
-        pass_over_rare_rows(self, member->pool->shape.classes, update->outcome.label);
-    store(self, search->query, sizeof(dn_pair), update->outcome, update->weight);
+        pass_over_rare_rows(self, pool->shape.classes, update->outcome.label);
+    dn_neighbours_store(self, search->query, sizeof(dn_pair), update->outcome, update->weight);
 }
 
-static bool init(dn_member *member, dn_pool_part part, dn_neighbours_design design) {
+void dn_neighbours_init(dn_member *member, dn_neighbours_design design) {
     const dn_pool_base *pool = member->pool;
     const bool has_classes = pool->settings.task == DN_CLASSIFY;
     design.learns_relevance = has_classes && dn_pool_uses(pool, DN_POOL_RELEVANCE);
     design.keeps_rare_rows &= has_classes && dn_pool_uses(pool, DN_POOL_RARE_ROWS);
     ((dn_neighbours *)member)->design = design;
     member->columns = 1;
-    member->idle = !dn_pool_uses(pool, part);
-    return true;
+    member->cache.per_row = dn_pool_uses(pool, DN_POOL_SHORTCUTS);
 }
 
 static bool init_short(dn_member *member) {
-    return init(member, DN_POOL_SHORT_NEIGHBOURS,
-                (dn_neighbours_design){.name = "short_neighbours",
-                                       .sees_deviations = true,
-                                       .fewest_slots = 128,
-                                       .most_slots = 128,
-                                       .ageing = 0.2f,
-                                       .squarings = 3});
+    dn_neighbours_init(member, (dn_neighbours_design){.name = "short_neighbours",
+                                                      .sees_deviations = true,
+                                                      .fewest_slots = 128,
+                                                      .most_slots = 128,
+                                                      .ageing = 0.2f,
+                                                      .squarings = 3,
+                                                      .least_doubt = 0.005f});
+    member->idle = !dn_pool_uses(member->pool, DN_POOL_SHORT_NEIGHBOURS);
+    return true;
 }
 
 static bool init_long(dn_member *member) {
-    return init(member, DN_POOL_LONG_NEIGHBOURS,
-                (dn_neighbours_design){.name = "long_neighbours",
-                                       .fewest_slots = 256,
-                                       .most_slots = DN_NEIGHBOUR_MOST_SLOTS,
-                                       .ageing = 0.03f,
-                                       .squarings = 2,
-                                       .keeps_rare_rows = true});
+    dn_neighbours_init(member, (dn_neighbours_design){.name = "long_neighbours",
+                                                      .fewest_slots = 256,
+                                                      .most_slots = DN_NEIGHBOUR_MOST_SLOTS,
+                                                      .ageing = 0.03f,
+                                                      .squarings = 2,
+                                                      .keeps_rare_rows = true,
+                                                      .least_doubt = 0.02f});
+    member->idle = !dn_pool_uses(member->pool, DN_POOL_LONG_NEIGHBOURS);
+    return true;
 }
 
-#define NEIGHBOURS(init_design)                                                                    \
-    {.tasks = 1 << DN_CLASSIFY,                                                                    \
-     .size = sizeof(dn_neighbours),                                                                \
-     .workspace_size = sizeof(dn_search),                                                          \
-     .dense = true,                                                                                \
-     .init = (init_design),                                                                        \
-     .move = move,                                                                                 \
-     .grow = grow,                                                                                 \
-     .make_workspace = make_workspace,                                                             \
-     .predict = predict,                                                                           \
-     .learn = learn,                                                                               \
-     .serialise = serialise}
-
-const dn_member_kind dn_short_neighbours = NEIGHBOURS(init_short);
-const dn_member_kind dn_long_neighbours = NEIGHBOURS(init_long);
+const dn_member_kind dn_short_neighbours = {DN_NEIGHBOURS_METHODS, .init = init_short};
+const dn_member_kind dn_long_neighbours = {DN_NEIGHBOURS_METHODS, .init = init_long};

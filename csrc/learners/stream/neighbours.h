@@ -25,11 +25,13 @@ typedef struct dn_pair {
 } dn_pair;
 
 typedef struct dn_neighbours_design {
-    const char *name;
+    const char *name;     /* of its saved level, unless its kind has one */
     bool sees_deviations; /* a pair is a feature's deviation and level; else two features' levels */
     size_t fewest_slots, most_slots;
-    float ageing;  /* distances are multiplied by (1 + age / 10) to this power */
-    int squarings; /* a vote is (the least distance / its own), squared this many times */
+    size_t most_features; /* if not 0, it ignores the rest */
+    float least_doubt;    /* that is worth a search; see dn_vote_doubt */
+    float ageing;         /* distances are multiplied by (1 + age / 10) to this power */
+    int squarings;        /* a vote is (the least distance / its own), squared this many times */
     bool learns_relevance;
     bool keeps_rare_rows; /* a class with few rows here does not lose them */
 } dn_neighbours_design;
@@ -50,6 +52,8 @@ typedef struct dn_neighbours {
     float *relevance;         /* per dimension, with a mean of 1; 0 past the last */
     int16_t *whole_relevance; /* the same, times `relevance_unit` and rounded */
     float relevance_unit;
+
+    float recent_share; /* of the votes, that the newest eighth of the rows have lately had */
 } dn_neighbours;
 
 /* A workspace. While there are fewer rows than voters, the rest have votes of 0. */
@@ -71,11 +75,42 @@ static inline dn_pair *dn_neighbours_point(const dn_neighbours *self, size_t slo
     return self->points + (slot - within) * self->pair_room + within;
 }
 
+void dn_neighbours_init(dn_member *member, dn_neighbours_design design);
+/* Overwrites the oldest row. The pairs of `point` lie `stride` bytes apart. */
+void dn_neighbours_store(dn_neighbours *self, const void *point, size_t stride, dn_outcome outcome,
+                         float weight);
+
+/* As in dn_member_kind. */
+void dn_neighbours_move(dn_member *member, dn_shape shape, dn_storage *storage);
+void dn_neighbours_grow(dn_member *member, dn_shape before, dn_shape after);
+void dn_neighbours_make_workspace(const dn_member *member, void *workspace, dn_storage *storage);
+void dn_neighbours_predict(const dn_member *member, const dn_pass *pass, void *workspace);
+void dn_neighbours_learn(dn_member *member, const dn_pass *pass, const dn_update *update,
+                         void *workspace);
+void dn_neighbours_serialise(dn_member *member, dn_state *state);
+
+// clang-format off
+#define DN_NEIGHBOURS_METHODS \
+    .tasks = 1 << DN_CLASSIFY, \
+    .size = sizeof(dn_neighbours), \
+    .workspace_size = sizeof(dn_search), \
+    .dense = true, \
+    .move = dn_neighbours_move, \
+    .grow = dn_neighbours_grow, \
+    .make_workspace = dn_neighbours_make_workspace, \
+    .predict = dn_neighbours_predict, \
+    .learn = dn_neighbours_learn, \
+    .serialise = dn_neighbours_serialise
+// clang-format on
+
+extern const dn_member_kind dn_short_neighbours;
+
 typedef struct dn_neighbours_kernels {
-    /* Finds the voters for a row, and their votes. */
-    void (*find)(const dn_neighbours *self, const float *views, dn_search *search);
+    /* Finds the voters for a row, and their votes, in the newest blocks that have room for `reach`
+     * rows. With a reach of 0 it only writes the query. */
+    void (*find)(const dn_neighbours *self, const float *views, size_t reach, dn_search *search);
     /* Shifts relevance to the dimensions that would have helped a search find `label`. */
-    void (*learn_relevance)(dn_neighbours *self, dn_search *search, uint32_t label);
+    void (*learn_relevance)(dn_neighbours *self, dn_search *search, uint32_t label, float rate);
     /* Brings `whole_relevance` up to date. */
     void (*round_relevance)(dn_neighbours *self);
 } dn_neighbours_kernels;

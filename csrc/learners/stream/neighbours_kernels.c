@@ -10,7 +10,6 @@
 #define LEAST_DISTANCE 1e-3f /* per dimension: equal rows must not outvote all others */
 #define LEAST_NEARNESS 0.02f /* keeps its powers clear of the denormals */
 #define NOBODY 1e30f
-#define RELEVANCE_STEP 0.03f
 #define RELEVANCE_PULL 2e-4f /* back to 1, so that a dimension can matter again */
 #define MOST_RELEVANCE_CHANGE 0.3f
 #define LEAST_CLOSENESS 0.02f
@@ -102,11 +101,17 @@ DN_INLINE int16_t coordinate(float view) {
     return (int16_t)(value < DN_NEIGHBOUR_REACH ? value : DN_NEIGHBOUR_REACH);
 }
 
-static void take_query(const dn_neighbours *self, dn_search *search, const float *views) {
-    int16_t *query = search->query, *end = query + self->dimensions;
-    for (; query < end; views += DN_VIEWS) {
-        if (self->design.sees_deviations) *query++ = coordinate(views[DN_VIEW_DEVIATION]);
-        *query++ = coordinate(views[DN_VIEW_LEVEL]);
+static void take_query(const dn_neighbours *self, dn_search *search, const float *restrict views) {
+    int16_t *restrict query = search->query;
+    const size_t dimensions = self->dimensions;
+    if (self->design.sees_deviations) {
+        for (size_t i = 0; i < dimensions / 2; i++) {
+            query[2 * i] = coordinate(views[i * DN_VIEWS + DN_VIEW_DEVIATION]);
+            query[2 * i + 1] = coordinate(views[i * DN_VIEWS + DN_VIEW_LEVEL]);
+        }
+    } else {
+        for (size_t i = 0; i < dimensions; i++)
+            query[i] = coordinate(views[i * DN_VIEWS + DN_VIEW_LEVEL]);
     }
 }
 
@@ -193,20 +198,23 @@ static void count_votes(const dn_neighbours *self, dn_search *search,
     DN_EACH(v, VOTER_VECTORS) vec_store(search->votes + v * DN_LANES, share * votes[v]);
 }
 
-static void find(const dn_neighbours *self, const float *views, dn_search *search) {
+static void find(const dn_neighbours *self, const float *views, size_t reach, dn_search *search) {
     take_query(self, search, views);
-    if (!self->count) return;
+    if (!self->count || !reach) return;
     const float least =
         LEAST_DISTANCE * DN_NEIGHBOUR_UNIT * self->relevance_unit * (float)(self->dimensions + 1);
     const size_t strip = STRIP * DN_LANES, in_whole_strips = self->count / strip * strip;
+    const bool brief = reach < self->slots && self->count == self->slots;
+    const size_t from = brief ? (self->next + BLOCK - 1) / BLOCK * BLOCK + self->slots - reach : 0;
+    const size_t to = brief ? from + reach : in_whole_strips, wrap = self->slots - 1;
     vec nearest[VOTER_VECTORS];
     DN_EACH(v, VOTER_VECTORS) nearest[v] = vec_splat(NOBODY);
     if (dn_neighbours_pairs(self) <= PAIRS_PER_SUM) {
-        for (size_t first = 0; first < in_whole_strips; first += strip)
-            scan(self, search, first, least, true, true, nearest);
+        for (size_t first = from; first < to; first += strip)
+            scan(self, search, first & wrap, least, true, true, nearest);
     } else {
-        for (size_t first = 0; first < in_whole_strips; first += strip)
-            scan(self, search, first, least, false, true, nearest);
+        for (size_t first = from; first < to; first += strip)
+            scan(self, search, first & wrap, least, false, true, nearest);
     }
     if (in_whole_strips < self->count)
         scan(self, search, in_whole_strips, least, false, false, nearest);
@@ -267,7 +275,7 @@ static void reweigh(dn_neighbours *self, dn_search *search, size_t hit, size_t m
 
 /* Compares the strongest voter that was right with the strongest that was wrong. The closer the
  * call, the more it says about which dimensions matter. */
-static void learn_relevance(dn_neighbours *self, dn_search *search, uint32_t label) {
+static void learn_relevance(dn_neighbours *self, dn_search *search, uint32_t label, float rate) {
     vec hits = {0}, misses = {0};
     DN_EACH(v, VOTER_VECTORS) {
         vec votes = vec_load(search->votes + v * DN_LANES);
@@ -279,7 +287,7 @@ static void learn_relevance(dn_neighbours *self, dn_search *search, uint32_t lab
     float hit = largest_lane(hits), miss = largest_lane(misses);
     float share = hit / (hit + miss), closeness = 4.0f * share * (1.0f - share);
     if (closeness > LEAST_CLOSENESS)
-        reweigh(self, search, tag_of(hit), tag_of(miss), RELEVANCE_STEP * closeness);
+        reweigh(self, search, tag_of(hit), tag_of(miss), rate * closeness);
 }
 
 DN_DEFINE_KERNELS(dn_neighbours_kernels) = {

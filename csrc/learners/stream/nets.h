@@ -57,9 +57,10 @@ typedef struct dn_net_kernels {
     /* Runs the first `count` of a group, on one row each. The others' results mean nothing. */
     void (*forward)(const dn_net *nets, size_t count, dn_shape shape, const dn_net_row *rows,
                     dn_net_pass *pass);
-    /* One step down the loss for each, from its forward pass on the same row. */
+    /* One step down the loss for each, from its forward pass on the same row. One that
+     * gave its row a likelihood above `settled` takes none. */
     void (*descend)(dn_net *nets, size_t count, dn_shape shape, const dn_net_row *rows,
-                    const dn_net_pass *pass, const float *rates);
+                    const dn_net_pass *pass, const float *rates, float settled);
     /* net = keep * net + take * source, but for the constant unit. */
     void (*blend)(dn_net *net, dn_shape shape, float keep, const dn_net *source, float take);
 } dn_net_kernels;

@@ -5,7 +5,6 @@
 #define LEAK 0.02f
 #define DAMPING 0.1f     /* a layer's step is divided by 1 + this * the energy of its input */
 #define OUTPUT_STEP 0.5f /* relative to the hidden layer's */
-#define SETTLED 0.9999f  /* a row given this likelihood has nothing left to teach */
 
 enum {
     UNITS = DN_NET_UNITS,
@@ -14,6 +13,8 @@ enum {
      */
     STRIP = VECTORS < 4 ? VECTORS : 4,
     STRIP_UNITS = STRIP * DN_LANES,
+    /* Networks handled at once. With AVX-512, one alone has too few sums to keep the core busy. */
+    TOGETHER = DN_LANES == 16 ? DN_NET_GROUP : 1,
 };
 
 DN_INLINE float *label_weights(const dn_net *net, const dn_net_tag *tag, int lag) {
@@ -27,28 +28,32 @@ DN_INLINE bool is_missing(const float inputs[DN_NET_VIEWS]) {
     return !bits;
 }
 
-DN_INLINE void activate(const dn_net *net, size_t features, dn_net_row row, float *hidden) {
+/* The hidden units of `count` networks on one row. */
+DN_INLINE void activate(const dn_net *nets, int count, size_t features, dn_net_row row,
+                        float *hidden) {
     for (int first = 0; first < UNITS; first += STRIP_UNITS) {
-        vec by_value[STRIP], by_deviation[STRIP];
-        DN_EACH(v, STRIP) {
-            by_value[v] = vec_load(net->bias + first + v * DN_LANES);
-            by_deviation[v] = (vec){0};
+        vec by_value[TOGETHER][STRIP], by_deviation[TOGETHER][STRIP];
+        DN_EACH(m, count) DN_EACH(v, STRIP) {
+            by_value[m][v] = vec_load(nets[m].bias + first + v * DN_LANES);
+            by_deviation[m][v] = (vec){0};
         }
         for (int lag = 0; lag < DN_NET_LAGS && row.tag->latest[lag]; lag++) {
-            const float *weights = label_weights(net, row.tag, lag) + first;
-            DN_EACH(v, STRIP) by_deviation[v] += vec_load(weights + v * DN_LANES);
-        }
-        const float *weights = net->from_features + first, *inputs = row.inputs;
-        for (size_t i = 0; i < features; i++, weights += 2 * UNITS, inputs += 2) {
-            if (is_missing(inputs)) continue;
-            DN_EACH(v, STRIP) {
-                by_value[v] += inputs[0] * vec_load(weights + v * DN_LANES);
-                by_deviation[v] += inputs[1] * vec_load(weights + UNITS + v * DN_LANES);
+            DN_EACH(m, count) DN_EACH(v, STRIP) {
+                by_deviation[m][v] +=
+                    vec_load(label_weights(&nets[m], row.tag, lag) + first + v * DN_LANES);
             }
         }
-        DN_EACH(v, STRIP) {
-            vec sum = by_value[v] + by_deviation[v];
-            vec_store(hidden + first + v * DN_LANES, vec_max(sum, LEAK * sum));
+        for (size_t i = 0; i < 2 * features; i += 2) {
+            if (is_missing(row.inputs + i)) continue;
+            DN_EACH(m, count) DN_EACH(v, STRIP) {
+                const float *weights = nets[m].from_features + i * UNITS + first + v * DN_LANES;
+                by_value[m][v] += row.inputs[i] * vec_load(weights);
+                by_deviation[m][v] += row.inputs[i + 1] * vec_load(weights + UNITS);
+            }
+        }
+        DN_EACH(m, count) DN_EACH(v, STRIP) {
+            vec sum = by_value[m][v] + by_deviation[m][v];
+            vec_store(hidden + m * UNITS + first + v * DN_LANES, vec_max(sum, LEAK * sum));
         }
     }
 }
@@ -60,11 +65,19 @@ DN_INLINE vec products(const float *a, const float *b) {
     return sum;
 }
 
+DN_INLINE bool same_rows(const dn_net_row rows[DN_NET_GROUP]) {
+    return rows[0].tag == rows[1].tag && rows[0].tag == rows[2].tag && rows[0].tag == rows[3].tag;
+}
+
 static void forward(const dn_net *nets, size_t count, dn_shape shape, const dn_net_row *rows,
                     dn_net_pass *pass) {
     float *const hidden = pass->hidden, *const outputs = pass->outputs;
-    for (size_t m = 0; m < count; m++)
-        activate(&nets[m], shape.features, rows[m], hidden + m * UNITS);
+    if (TOGETHER > 1 && count == DN_NET_GROUP && same_rows(rows)) {
+        activate(nets, TOGETHER, shape.features, rows[0], hidden);
+    } else {
+        for (size_t m = 0; m < count; m++)
+            activate(&nets[m], 1, shape.features, rows[m], hidden + m * UNITS);
+    }
 
     quad largest = quad_splat(-1e30f), total = {0};
     for (size_t c = 0; c < shape.classes; c++) {
@@ -134,7 +147,7 @@ DN_INLINE void backward(const dn_net *net, dn_shape shape, dn_net_row row, const
 }
 
 static void descend(dn_net *nets, size_t count, dn_shape shape, const dn_net_row *rows,
-                    const dn_net_pass *pass, const float *rates) {
+                    const dn_net_pass *pass, const float *rates, float settled) {
     vec squares[DN_NET_GROUP];
     DN_EACH(m, DN_NET_GROUP)
     squares[m] = products(pass->hidden + m * UNITS, pass->hidden + m * UNITS);
@@ -142,7 +155,8 @@ static void descend(dn_net *nets, size_t count, dn_shape shape, const dn_net_row
     for (size_t m = 0; m < count; m++) {
         const dn_net_tag *tag = rows[m].tag;
         const float *outputs = pass->outputs + m;
-        if (dn_loss_likelihood(nets->task, tag->outcome, outputs, DN_NET_GROUP) > SETTLED) continue;
+        if (!rates[m]) continue;
+        if (dn_loss_likelihood(nets->task, tag->outcome, outputs, DN_NET_GROUP) > settled) continue;
         /* A heavy row counts like repeats of it, each of which finds less left to correct. */
         float step = rates[m] * tag->weight;
         if (nets[m].task == DN_REGRESS) {

@@ -25,6 +25,14 @@ static const struct {
 /* Per unit of rate. Without it, weights grow and networks stiffen over millions of rows. */
 #define WEIGHT_DECAY 3e-4f
 
+#define LONG_VIEW_RATE 0.12f
+
+/* Likelihoods. A row has nothing left to teach above the first, or with shortcuts the second. */
+#define SETTLED 0.9999f
+#define NEARLY_SETTLED 0.97f
+#define EASY 0.85f
+#define EASY_REPLAY_EVERY 8
+
 enum { AVERAGE_EVERY = 8, DECAY_EVERY = 64 };
 
 typedef struct networks {
@@ -129,7 +137,7 @@ static const dn_net *watch_for_drift(networks *self, const dn_row *row,
                                        workspace->pass.outputs + NIMBLE, DN_NET_GROUP);
     return dn_archive_try(&self->archive, pool->shape,
                           (dn_net_row){workspace->inputs, &workspace->tag}, present,
-                          &workspace->archive_pass);
+                          dn_pool_uses(pool, DN_POOL_SHORTCUTS), &workspace->archive_pass);
 }
 
 /* The present concept's rows, this one included. */
@@ -142,15 +150,38 @@ static size_t rows_that_count(const networks *self) {
     return dn_max(rows, 1);
 }
 
+/* While labels are late, what is new is out of date before it serves. The quick network then turns
+ * to the long run: it learns slowly, by replay alone, and forgets nothing at an alarm. */
+static bool takes_long_view(const networks *self, size_t net) {
+    return net == QUICK && self->member.pool->late;
+}
+
+static float rate_of(const networks *self, size_t net) {
+    return takes_long_view(self, net) ? LONG_VIEW_RATE : SCHEDULES[net].rate;
+}
+
 /* Rows are picked early, so that they are in the cache by the time they are replayed. */
 static void pick_replays(networks *self, dn_net_row picked[TRAINED]) {
     size_t usable = dn_min(self->replay.count, rows_that_count(self));
     for (size_t m = 0; m < TRAINED; m++) {
-        uint32_t span = (uint32_t)dn_min(usable, SCHEDULES[m].window);
-        picked[m] = dn_replay_row(&self->replay, dn_random_below(&self->random, span));
+        size_t span =
+            takes_long_view(self, m) ? self->replay.count : dn_min(usable, SCHEDULES[m].window);
+        picked[m] = dn_replay_row(&self->replay, dn_random_below(&self->random, (uint32_t)span));
         __builtin_prefetch(picked[m].inputs);
         __builtin_prefetch(picked[m].tag);
     }
+}
+
+/* While the networks get the new rows right, the old ones have little to add. */
+static bool needs_replay(const networks *self, const networks_workspace *workspace) {
+    const dn_pool_base *pool = self->member.pool;
+    if (!dn_pool_uses(pool, DN_POOL_REPLAY)) return false;
+    if (!dn_pool_uses(pool, DN_POOL_SHORTCUTS) || pool->late) return true;
+    float sum = 0.0f;
+    for (size_t m = 0; m < TRAINED; m++)
+        sum += dn_loss_likelihood(pool->settings.task, workspace->tag.outcome,
+                                  workspace->pass.outputs + m, DN_NET_GROUP);
+    return sum < TRAINED * EASY || pool->updates % EASY_REPLAY_EVERY == 0;
 }
 
 static void train(networks *self, networks_workspace *workspace) {
@@ -158,21 +189,25 @@ static void train(networks *self, networks_workspace *workspace) {
     const dn_pool_base *pool = self->member.pool;
     const dn_shape shape = pool->shape;
     const dn_net_row row = {workspace->inputs, &workspace->tag}, rows[TRAINED] = {row, row, row};
+    const float settled = dn_pool_uses(pool, DN_POOL_SHORTCUTS) ? NEARLY_SETTLED : SETTLED;
+    const bool replays = needs_replay(self, workspace);
     dn_net_row picked[TRAINED];
-    float rates[TRAINED];
+    float rates[TRAINED], first_rates[TRAINED];
     dn_replay_add(&self->replay, shape.features, row);
-    pick_replays(self, picked);
-    for (size_t m = 0; m < TRAINED; m++)
-        rates[m] = SCHEDULES[m].rate * (1.0f + EARLY_BOOST / (200.0f + (float)pool->updates));
+    if (replays) pick_replays(self, picked);
+    for (size_t m = 0; m < TRAINED; m++) {
+        rates[m] = rate_of(self, m) * (1.0f + EARLY_BOOST / (200.0f + (float)pool->updates));
+        first_rates[m] = takes_long_view(self, m) ? 0.0f : rates[m];
+    }
 
-    kernels->descend(self->nets, TRAINED, shape, rows, &workspace->pass, rates);
-    if (!dn_pool_uses(pool, DN_POOL_REPLAY)) return;
+    kernels->descend(self->nets, TRAINED, shape, rows, &workspace->pass, first_rates, settled);
+    if (!replays) return;
     /* In a wide model they take turns. */
     size_t first = dn_pool_is_wide(pool) ? pool->updates % TRAINED : 0;
     size_t count = dn_pool_is_wide(pool) ? 1 : TRAINED;
     kernels->forward(self->nets + first, count, shape, picked + first, &workspace->pass);
     kernels->descend(self->nets + first, count, shape, picked + first, &workspace->pass,
-                     rates + first);
+                     rates + first, settled);
 }
 
 /* Passes over whole networks take turns, so that no call pays for two. */
@@ -186,7 +221,7 @@ static void average_and_decay(networks *self) {
     }
     size_t turn = pool->updates % DECAY_EVERY;
     if (turn < TRAINED) {
-        float keep = 1.0f - WEIGHT_DECAY * DECAY_EVERY * SCHEDULES[turn].rate;
+        float keep = 1.0f - WEIGHT_DECAY * DECAY_EVERY * rate_of(self, turn);
         kernels->blend(&self->nets[turn], pool->shape, keep, &self->nets[turn], 0.0f);
     }
 }

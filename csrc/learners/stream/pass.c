@@ -1,9 +1,14 @@
 /* A row's way through the members. */
+#include <math.h>
 #include <string.h>
 
 #include "learners/stream/frame.h"
 
 #define MEAN_WEIGHT_ROWS 1000.0f
+#define DELAY_LABELS 64.0f /* over which the mean delay is taken */
+/* In rows. The two differ so that a delay near them does not switch members on and off. */
+#define LATE_FROM 12.0f
+#define LATE_UNTIL 8.0f
 
 #define EACH_CALL(call, self, step)                                                                \
     for (const dn_pool_call *call = (self)->calls[step]; call->member; call++)
@@ -48,6 +53,8 @@ void dn_pool_predict(dn_learner *learner, dn_row *row, double *prediction) {
                     .derived_places = self->derived.places,
                     .derived = workspace->derived.values};
     memset(row->class_cache, 0, learner->classes * learner->cache_per_class * sizeof(float));
+    memset(row->row_cache, 0, self->row_cache_size * sizeof(float));
+    if (self->times_labels) row->row_cache[0] = (float)self->next_stamp;
     if (self->derived.count) dn_derived_clear(&self->derived, &workspace->derived);
     EACH_CALL(call, self, DN_PREPARE) {
         call->member->kind->prepare(call->member, &pass, workspace_of(call, row));
@@ -61,9 +68,6 @@ void dn_pool_predict(dn_learner *learner, dn_row *row, double *prediction) {
         pass.views = cached_views(self, row, false);
     } else { /* or a row that waits would be saved with another row's views */
         memset(row->feature_cache, 0, learner->features * sizeof(float[DN_VIEWS]));
-        if (self->derived.count)
-            memset(derived_cache(self, row), 0,
-                   self->derived.count * sizeof(float[DN_DERIVED_CACHE]));
     }
     if (!learner->classes) return;
 
@@ -91,6 +95,7 @@ void dn_pool_advance(dn_learner *learner, const dn_row *row, bool fresh) {
                                &workspace->derived);
         pass.views = cached_views(self, row, fresh);
     }
+    self->next_stamp = (self->next_stamp + self->times_labels) % DN_STAMPS;
     EACH_CALL(call, self, DN_ADVANCE) {
         if (takes_part(call, &pass))
             call->member->kind->advance(call->member, &pass, workspace_of(call, row));
@@ -116,8 +121,24 @@ static float relative_weight(dn_pool *self, float weight) {
     return relative > 1.0f / DN_RELATIVE_WEIGHT_LIMIT ? relative : 1.0f / DN_RELATIVE_WEIGHT_LIMIT;
 }
 
+/* Returns whether labels have just become late, or prompt. */
+static bool time_label(dn_pool *self, float stamp) {
+    float delay = (float)self->next_stamp - 1.0f - stamp;
+    if (delay < 0.0f) delay += DN_STAMPS;
+    delay = at_most(fabsf(delay), DN_MOST_DELAY); /* the stamp may come from a file */
+    self->delay += (delay - self->delay) / at_most((float)self->base.updates + 1.0f, DELAY_LABELS);
+    self->delay = self->delay > 1e-3f ? at_most(self->delay, DN_MOST_DELAY) : 0.0f;
+    const bool was_late = self->base.late;
+    self->base.late = self->delay >= (was_late ? LATE_UNTIL : LATE_FROM);
+    return self->base.late != was_late;
+}
+
 void dn_pool_learn(dn_learner *learner, const dn_row *row, dn_target target, bool fresh) {
     dn_pool *self = (dn_pool *)learner;
+    if (self->times_labels && time_label(self, row->row_cache[0])) {
+        dn_pool_list_calls(self);
+        fresh = false;
+    }
     const dn_pass pass = {.row = row,
                           .views = runs_dense(self, row) ? cached_views(self, row, fresh) : NULL,
                           .fresh = fresh};

@@ -53,7 +53,7 @@ static dn_shape with_derived(const dn_pool *self, dn_shape shape) {
 
 /* A row's cache ends with the last thing in use, so that a sleeping member costs it nothing. */
 static size_t measure_row_cache(const dn_pool *self, dn_shape shape) {
-    size_t derived = with_derived(self, shape).features - shape.features, size = 0;
+    size_t derived = with_derived(self, shape).features - shape.features, size = self->times_labels;
     if (derived) return self->base.learner.cache_per_row + derived * DN_DERIVED_CACHE;
     EACH_MEMBER(member, line, self) {
         if (member->cache.per_row && is_needed(member, shape))
@@ -175,10 +175,15 @@ static dn_status make_room(dn_pool *self, dn_shape shape, dn_shape room, unsigne
     return failed ? DN_NO_MEMORY : DN_OK;
 }
 
-static void list_calls(dn_pool *self) {
+void dn_pool_list_calls(dn_pool *self) {
     size_t counts[DN_STEPS] = {0};
+    float *voting = self->base.voting;
+    dn_pool_voters(&self->base, voting);
     EACH_MEMBER(member, line, self) {
         const dn_member_kind *kind = member->kind;
+        member->resting = member->awake && kind->rests && kind->rests(member);
+        if (member->resting)
+            memset(voting + member->first_column, 0, member->columns * sizeof *voting);
         const bool has[DN_STEPS] = {
             [DN_PREPARE] = kind->prepare, [DN_SKIPS_DENSE] = kind->skips_dense,
             [DN_PREDICT] = kind->predict, [DN_COMBINE] = kind->combine,
@@ -186,9 +191,14 @@ static void list_calls(dn_pool *self) {
             [DN_ENCODE] = kind->encode,   [DN_LEARN] = kind->learn,
         };
         for (size_t step = 0; step < DN_STEPS; step++)
-            if (has[step] && member->awake && !member->idle)
+            if (has[step] && member->awake && !member->idle && !member->resting)
                 self->calls[step][counts[step]++] = (dn_pool_call){member, line};
     }
+    for (size_t step = 0; step < DN_STEPS; step++)
+        self->calls[step][counts[step]].member = NULL;
+    self->base.live_columns = 4;
+    for (size_t i = 0; i < self->base.columns; i++)
+        if (voting[i]) self->base.live_columns = i / 4 * 4 + 4;
 }
 
 static dn_status grow(dn_learner *learner, dn_shape shape) {
@@ -212,11 +222,11 @@ static dn_status grow(dn_learner *learner, dn_shape shape) {
     self->base.shape = after;
     self->model_shape = shape;
     self->row_cache_size = measure_row_cache(self, shape);
+    dn_pool_list_calls(self);
     EACH_MEMBER(member, line, self) {
         if (member->awake && member->kind->grow)
             member->kind->grow(member, was_awake[line] ? before : (dn_shape){0}, after);
     }
-    list_calls(self);
     return DN_OK;
 }
 
@@ -261,7 +271,7 @@ static void lay_out(dn_pool *self) {
         columns += member->columns;
     }
     self->base.columns = (columns + 3) / 4 * 4;
-    dn_cache_sizes used = {.per_class = self->base.columns};
+    dn_cache_sizes used = {.per_class = self->base.columns, .per_row = self->times_labels};
     EACH_MEMBER(member, line, self) {
         member->cache_offset = used;
         used.per_class += member->cache.per_class;
@@ -282,6 +292,7 @@ static dn_status assemble(dn_pool *self, uint64_t left_out, dn_shape shape) {
     self->inputs.use_roots = dn_pool_uses(&self->base, DN_POOL_ROOTS);
     self->inputs.use_deviations = dn_pool_uses(&self->base, DN_POOL_DEVIATIONS);
     self->derived.inputs = self->inputs;
+    self->times_labels = dn_pool_uses(&self->base, DN_POOL_LATE_LABELS);
     if (!(self->entries = DN_ALLOC(dn_pool_entry, dn_member_kind_count))) return DN_NO_MEMORY;
     for (size_t step = 0; step < DN_STEPS; step++)
         if (!(self->calls[step] = DN_ALLOC(dn_pool_call, dn_member_kind_count + 1)))
@@ -299,6 +310,7 @@ static dn_status assemble(dn_pool *self, uint64_t left_out, dn_shape shape) {
             dn_free(member);
     }
     lay_out(self);
+    if (!(self->base.voting = DN_ALLOC(float, self->base.columns))) return DN_NO_MEMORY;
     return grow(&self->base.learner, shape);
 }
 
@@ -310,6 +322,7 @@ static void empty(dn_pool *self) {
         dn_free(member);
     }
     dn_free(self->entries);
+    dn_free(self->base.voting);
     for (size_t step = 0; step < DN_STEPS; step++)
         dn_free(self->calls[step]);
     dn_storage_release(&self->storage, NULL);
@@ -318,7 +331,7 @@ static void empty(dn_pool *self) {
     *self = (dn_pool){.base = {.learner = self->base.learner, .settings = self->base.settings}};
 }
 
-/* Makes the pool anew without the members that a file lacks. The caches and workspaces that were
+/* Makes the pool anew without the parts that a file lacks. The caches and workspaces that were
  * made for the whole pool are large enough. */
 static bool leave_out_absent(dn_pool *self, dn_state *state) {
     uint64_t absent = 0;
@@ -326,7 +339,10 @@ static bool leave_out_absent(dn_pool *self, dn_state *state) {
         if (member->kind->name && !dn_state_has(state, member->kind->name))
             absent |= (uint64_t)1 << line;
     }
-    if (!absent) return true;
+    const unsigned without = self->base.settings.without;
+    if (!dn_state_has(state, "shortcuts")) self->base.settings.without |= DN_POOL_SHORTCUTS;
+    if (!dn_state_has(state, "delay")) self->base.settings.without |= DN_POOL_LATE_LABELS;
+    if (!absent && without == self->base.settings.without) return true;
     const dn_shape shape = self->model_shape;
     empty(self);
     return dn_state_check(state, assemble(self, absent, shape));
@@ -338,6 +354,13 @@ static void serialise(dn_learner *learner, dn_state *state) {
     dn_state_u64(state, "seed", &self->base.settings.seed);
     dn_state_u64(state, "updates", &self->base.updates);
     dn_state_within(state, "mean_weight", &self->mean_weight, 1, 0.0f, 2 * DN_MAX_WEIGHT);
+    if (dn_pool_uses(&self->base, DN_POOL_SHORTCUTS)) dn_state_capacity(state, "shortcuts", true);
+    if (self->times_labels) {
+        dn_state_within(state, "delay", &self->delay, 1, 0.0f, DN_MOST_DELAY);
+        dn_state_count(state, "next_stamp", &self->next_stamp, DN_STAMPS - 1);
+        dn_state_bool(state, "late", &self->base.late);
+        if (state->loading) dn_pool_list_calls(self);
+    }
     dn_state_enter(state, "inputs");
     dn_inputs_serialise(&self->inputs, state);
     dn_state_leave(state);
@@ -385,6 +408,8 @@ dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner)
         (dn_learner){.methods = &methods, .task = settings->task, .cache_per_feature = DN_VIEWS};
     self->base.learner.most_bytes = settings->max_bytes;
     self->base.settings = *settings;
+    if (settings->task != DN_CLASSIFY)
+        self->base.settings.without |= DN_POOL_SHORTCUTS | DN_POOL_LATE_LABELS;
     dn_status status = assemble(self, 0, (dn_shape){0});
     if (status == DN_OK)
         *learner = &self->base.learner;

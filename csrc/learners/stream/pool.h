@@ -7,6 +7,7 @@
  *   neighbours.h  nearest neighbours among recent rows, by a learned distance
  *   events/       the members that learn from tokens and from the clock
  *   budget.c      how a budget of bytes is shared
+ *   late/         members that take part only while labels come late
  *   vote.h        the vote */
 #ifndef DN_POOL_H
 #define DN_POOL_H
@@ -39,6 +40,11 @@ typedef enum dn_pool_part {
     DN_POOL_RATES = 1 << 21,
     DN_POOL_DENSE_MEMBERS = 1 << 22,
     DN_POOL_RESTING = 1 << 23,
+    DN_POOL_SHORTCUTS = 1 << 24,
+    DN_POOL_LATE_NEIGHBOURS = 1 << 25,
+    DN_POOL_PROPAGATION = 1 << 26,
+    DN_POOL_DISCRIMINANT = 1 << 27,
+    DN_POOL_LATE_LABELS = 1 << 28, /* all that changes while labels are late */
 } dn_pool_part;
 
 typedef struct dn_pool_settings {

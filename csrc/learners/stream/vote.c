@@ -8,10 +8,19 @@ float dn_vote_probability(float logarithm, size_t classes) {
     return probability < 1.0f ? probability : 1.0f;
 }
 
+float dn_vote_doubt(const dn_member *member, const dn_row *row) {
+    const dn_pool_base *pool = member->pool;
+    float voters = 0.0f;
+    for (size_t i = 0; i < member->first_column; i++)
+        voters += pool->voting[i];
+    if (!voters) return 1.0f;
+    return 1.0f - dn_vote_kernels_active()->average(pool, row->class_cache, member->first_column,
+                                                    1.0f / voters);
+}
+
 static void move(dn_member *member, dn_shape shape, dn_storage *storage) {
     (void)shape;
     dn_vote *self = (dn_vote *)member;
-    DN_KEEP(storage, self->voting, member->pool->columns);
     DN_KEEP(storage, self->weights, member->pool->columns);
 }
 
@@ -20,13 +29,13 @@ static void grow(dn_member *member, dn_shape before, dn_shape after) {
     (void)before, (void)after;
     dn_vote *self = (dn_vote *)member;
     const size_t columns = member->pool->columns;
-    dn_pool_voters(member->pool, self->voting);
     if (member->pool->updates) return;
+    dn_pool_voters(member->pool, self->weights);
     float voters = 0.0f;
     for (size_t i = 0; i < columns; i++)
-        voters += self->voting[i];
+        voters += member->pool->voting[i];
     for (size_t i = 0; i < columns; i++)
-        self->weights[i] = self->voting[i] ? 1.0f / voters : 0.0f;
+        if (self->weights[i] && voters) self->weights[i] = 1.0f / voters;
 }
 
 static void make_workspace(const dn_member *member, void *pointer, dn_storage *storage) {
@@ -45,12 +54,20 @@ static void combine(const dn_member *member, const dn_pass *pass, void *pointer)
         pass->prediction[c] = workspace->probabilities[c];
 }
 
+/* A row whose class came after it says nothing about who to believe. */
+static bool knew_class(const dn_member *member, const dn_row *row, uint32_t label) {
+    for (size_t i = 0; i < member->pool->live_columns; i++)
+        if (row->class_cache[label * dn_class_stride(member) + i]) return true;
+    return false;
+}
+
 /* Members are judged on what they said when the row came, however late its label is. */
 static void learn(dn_member *member, const dn_pass *pass, const dn_update *update,
                   void *workspace) {
     const dn_vote_kernels *kernels = dn_vote_kernels_active();
     dn_vote *self = (dn_vote *)member;
     if (!dn_pool_uses(member->pool, DN_POOL_LEARNED_VOTE)) return;
+    if (member->pool->late && !knew_class(member, pass->row, update->outcome.label)) return;
     if (!pass->fresh) kernels->mix(self, pass->row->class_cache, workspace);
     kernels->learn(self, pass->row->class_cache, update, workspace);
 }

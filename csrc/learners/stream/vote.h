@@ -15,7 +15,6 @@
 
 typedef struct dn_vote {
     dn_member member;
-    float *voting;         /* per column: 1, or 0 for one that never gets a weight */
     float *weights;        /* per column */
     float gradient_energy; /* its recent mean, by which steps are normalised */
 } dn_vote;
@@ -28,8 +27,15 @@ typedef struct dn_vote_workspace {
 /* The probability behind a log-probability. */
 float dn_vote_probability(float logarithm, size_t classes);
 
+/* For a member's `predict`: writes the average of the members before it to its column, where it may
+ * stay, and returns the probability that this average denies its likeliest class. */
+float dn_vote_doubt(const dn_member *member, const dn_row *row);
+
 /* `columns` is a row's class cache. */
 typedef struct dn_vote_kernels {
+    /* Writes `share` times the sum of the columns before `own` to that one, and returns the largest
+     * such value. */
+    float (*average)(const dn_pool_base *pool, float *columns, size_t own, float share);
     /* Turns probabilities into log-probabilities, in place. */
     void (*take_logarithms)(const dn_vote *vote, float *columns);
     void (*mix)(const dn_vote *vote, const float *columns, dn_vote_workspace *workspace);

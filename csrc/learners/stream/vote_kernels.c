@@ -7,11 +7,15 @@
 #define ENERGY_UPDATES 200.0f
 #define LEAST_ENERGY 1e-3f
 #define CENTRING 0.5f /* who is heard changes faster than how sure the vote is */
+/* Late gradients overshoot, as many point the same way before the first of them has any effect. */
+#define LATE_RATE 0.001f
+#define LATE_CENTRING 0.2f
+#define LATE_EARLY_BOOST 500.0f
 #define MOST_ROW_WEIGHT 20.0f
 
 static void take_logarithms(const dn_vote *vote, float *columns) {
     const dn_pool_base *pool = vote->member.pool;
-    const size_t classes = pool->shape.classes, count = pool->columns,
+    const size_t classes = pool->shape.classes, count = pool->live_columns,
                  stride = dn_class_stride(&vote->member);
     const float per_floor = (float)classes / DN_VOTE_FLOOR_TIMES_CLASSES;
     for (size_t c = 0; c < classes; c++, columns += stride)
@@ -26,13 +30,26 @@ DN_INLINE float dot(const float *a, const float *b, size_t count) {
     return quad_sum(sum);
 }
 
+static float average(const dn_pool_base *pool, float *columns, size_t own, float share) {
+    const size_t classes = pool->shape.classes, stride = pool->learner.cache_per_class;
+    float largest = 0.0f;
+    for (size_t c = 0; c < classes; c++, columns += stride) {
+        float sum = quad_sum(quad_load(pool->voting) * quad_load(columns));
+        for (size_t i = 4; i < own; i++)
+            sum += columns[i];
+        columns[own] = share * sum;
+        largest = columns[own] > largest ? columns[own] : largest;
+    }
+    return largest;
+}
+
 static void mix(const dn_vote *vote, const float *columns, dn_vote_workspace *workspace) {
     const dn_pool_base *pool = vote->member.pool;
     const size_t classes = pool->shape.classes, stride = dn_class_stride(&vote->member);
     float *const probabilities = workspace->probabilities;
     float largest = -1e30f, total = 0.0f;
     for (size_t c = 0; c < classes; c++) {
-        float logit = dot(vote->weights, columns + c * stride, pool->columns);
+        float logit = dot(vote->weights, columns + c * stride, pool->live_columns);
         largest = logit > largest ? logit : largest;
         probabilities[c] = logit;
     }
@@ -52,7 +69,7 @@ DN_INLINE void nudge(float *weights, quad change) {
 static void learn(dn_vote *vote, const float *columns, const dn_update *update,
                   dn_vote_workspace *workspace) {
     const dn_pool_base *pool = vote->member.pool;
-    const size_t count = pool->columns, stride = dn_class_stride(&vote->member);
+    const size_t count = pool->live_columns, stride = dn_class_stride(&vote->member);
     float *const gradient = workspace->gradient;
     quad voters = {0};
     for (size_t at = 0; at < count; at += 4) {
@@ -60,23 +77,25 @@ static void learn(dn_vote *vote, const float *columns, const dn_update *update,
         for (size_t c = 0; c < pool->shape.classes; c++)
             slope -= workspace->probabilities[c] * quad_load(columns + c * stride + at);
         quad_store(gradient + at, slope);
-        voters += quad_load(vote->voting + at);
+        voters += quad_load(pool->voting + at);
     }
     const float per_voter = 1.0f / quad_sum(voters), updates = (float)pool->updates;
-    const float common = CENTRING * per_voter * dot(vote->voting, gradient, count);
+    const float common =
+        (pool->late ? LATE_CENTRING : CENTRING) * per_voter * dot(pool->voting, gradient, count);
     const float weight = update->weight < MOST_ROW_WEIGHT ? update->weight : MOST_ROW_WEIGHT;
     for (size_t at = 0; at < count; at += 4)
         quad_store(gradient + at,
-                   weight * quad_load(vote->voting + at) * (quad_load(gradient + at) - common));
+                   weight * quad_load(pool->voting + at) * (quad_load(gradient + at) - common));
 
     float energy = LEAST_ENERGY + per_voter * dot(gradient, gradient, count);
     float rate = 1.0f / (updates < ENERGY_UPDATES ? updates + 1.0f : ENERGY_UPDATES);
     vote->gradient_energy += rate * (energy - vote->gradient_energy);
-    float step =
-        RATE * (1.0f + EARLY_BOOST / (100.0f + updates)) / __builtin_sqrtf(vote->gradient_energy);
+    float step = (pool->late ? LATE_RATE : RATE) *
+                 (1.0f + (pool->late ? LATE_EARLY_BOOST : EARLY_BOOST) / (100.0f + updates)) /
+                 __builtin_sqrtf(vote->gradient_energy);
     for (size_t at = 0; at < count; at += 4)
         nudge(vote->weights + at, step * quad_load(gradient + at));
 }
 
 DN_DEFINE_KERNELS(dn_vote_kernels) = {
-    .take_logarithms = take_logarithms, .mix = mix, .learn = learn};
+    .average = average, .take_logarithms = take_logarithms, .mix = mix, .learn = learn};

@@ -8,9 +8,6 @@
 #define WORD 4.0f
 #define FINE_BIN 0.5f
 #define SLOPE 0.5f
-#define ZERO 1.0f
-#define TIME_SLOPE 0.0f
-#define USE_DATE 1.0f
 #define RARE_REPEATS 0.02f
 
 #define BINS_PER_DEVIATION 3.0f
@@ -41,20 +38,15 @@ static dn_term *add(dn_term *term, uint64_t hash, dn_group *group, float linear,
 
 /* A number gives its size to within a quarter of an octave, a finer bin, and a slope. None of the
  * first two's edges needs to be learned, or moves with the stream, unless it has a fraction. Zero
- * gives nothing, like a missing value, so that sparse columns cost nothing. */
+ * gives its size alone, and a missing value nothing. */
 static dn_term *add_numbers(dn_terms *terms, const dn_sparse *sparse, const dn_row *row,
                             dn_term *term) {
     const uint64_t of_times = sparse->member.pool->learner.time_columns;
     for (size_t i = 0; i < sparse->column_count; i++) {
         const double raw = row->raw[i];
-        if (of_times >> i & 1) {
-            if (TIME_SLOPE > 0)
-                term = add(term, hash_of(i, SLOPES, 0), sparse->columns[i].groups + SLOPES,
-                           SLOPE * row->scaled[i], row->scaled[i]);
-            continue;
-        }
-        if (raw == 0.0 && ZERO > 0)
-            term = add(term, hash_of(i, COARSE, 0), sparse->columns[i].groups + COARSE, ZERO, ZERO);
+        if (of_times >> i & 1) continue; /* the calendar's tokens stand for it */
+        if (raw == 0.0)
+            term = add(term, hash_of(i, COARSE, 0), sparse->columns[i].groups + COARSE, 1.0f, 1.0f);
         if (!(fabs(raw) > 0.0)) continue;
         const uint32_t bits = bits_of((float)raw);
         const float scaled = row->scaled[i];
@@ -95,8 +87,7 @@ static dn_term *add_token(dn_terms *terms, const dn_sparse *sparse, const dn_row
     const float value = token.value * terms->run_factor;
 
     if (token.kind == DN_TOKEN_CALENDAR) {
-        if (terms->token == terms->run_end && USE_DATE > 0)
-            terms->row_hash += token.hash; /* the date */
+        if (terms->token == terms->run_end) terms->row_hash += token.hash; /* the date */
         return add(term, token.hash, groups + place % DN_FIELD_GROUPS, value, value);
     }
     if (token.kind == DN_TOKEN_CATEGORY) {

@@ -1,0 +1,2 @@
+sources += files('discriminant.c', 'neighbours.c', 'propagation.c')
+kernels += files('discriminant_kernels.c')
