@@ -27,6 +27,7 @@ from pydynnn._binding.monitoring import (
     drift_count,
     explain,
     feature_drift,
+    knows_category,
     live_scores,
     numeric_features,
 )

@@ -1,4 +1,4 @@
-"""The columns of pandas, Polars and Arrow frames, each in its own type and without those imports."""
+"""The columns of pandas, Polars and Arrow frames, each in its own type, without those imports."""
 
 from typing import Any
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn._frames import fits_float, frame_columns, numpy_column, seconds
-from pydynnn._rows import Column, Sparse, Table, TableRow, Texts, Times, Timestamp
+from pydynnn._rows import Column, Sparse, Table, TableRow, Texts, Times, Timestamp, column_part
 
 MAX_WEIGHT = 1e6
 MAX_TARGET = 1e37
@@ -38,7 +38,7 @@ class Columns:
         return self.count
 
     def __getitem__(self, rows: slice) -> "Columns":
-        parts = [_column_slice(column, rows) for column in self.columns]
+        parts = [column_part(column, rows) for column in self.columns]
         return Columns(tuple(parts), len(range(self.count)[rows]))
 
     def row(self, index: int) -> list[Any]:
@@ -84,14 +84,6 @@ class Batch(NamedTuple):
         if self.names is None:
             return as_row(x)
         return TableRow(zip(self.names, x if isinstance(x, list) else x.tolist(), strict=True))
-
-
-def _column_slice(column: Column, rows: slice) -> Column:
-    if isinstance(column, Texts):
-        return Texts(column.codes[rows], column.values)
-    if isinstance(column, Times):
-        return Times(column.seconds[rows], None if column.offsets is None else column.offsets[rows])
-    return column[rows]
 
 
 def _cell(column: Column, row: int) -> Any:
@@ -213,7 +205,7 @@ def _by_column(names: Iterable[Hashable] | None, columns: Sequence[Column]) -> B
 def _sparse_rows(matrix: Any) -> SparseRows:
     if matrix.ndim != 2 or matrix.dtype.kind not in NUMERIC_KINDS:
         raise ValueError(
-            f"a sparse X must be 2-D and hold real numbers, not {matrix.dtype} of shape {matrix.shape}"
+            f"a sparse X must be 2-D and real, not {matrix.dtype} of shape {matrix.shape}"
         )
     rows = matrix.tocsr()
     if not rows.has_canonical_format:

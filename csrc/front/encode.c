@@ -88,10 +88,11 @@ static bool has_held_text(const dn_entry *feature) {
     return feature->indicators || (feature->has_tokens && feature->calendar == DN_NO_COLUMN);
 }
 
-/* A few whole numbers may be codes. Many of them, or a fraction, are more likely unparsed. */
+/* A few numbers may be codes, or titles. Many of them are more likely unparsed, as is a feature's
+ * first text if it is a fraction or follows numbers. */
 static void check_spelling(encoding *row, dn_entry *feature, const dn_cell *cell, size_t i) {
-    bool suspect = cell->flags & DN_CELL_FRACTION ||
-                   (feature->column != DN_NO_COLUMN && !has_held_text(feature));
+    bool suspect = !has_held_text(feature) &&
+                   (cell->flags & DN_CELL_FRACTION || feature->column != DN_NO_COLUMN);
     if (feature->used && !suspect) {
         uint64_t bit = (uint64_t)1 << (cell->value & 63);
         uint64_t digits = __atomic_load_n(&feature->digits, __ATOMIC_RELAXED);
@@ -162,7 +163,7 @@ static void sort_sources(dn_token_source *sources, size_t count) {
 }
 
 static inline dn_token token_of(const dn_token_source *source, uint64_t value, dn_token_kind kind) {
-    return (dn_token){dn_hash_pair(source->name + kind, value), 1.0f, source->field, kind};
+    return (dn_token){dn_token_hash(source->name, kind, value), 1.0f, source->field, kind};
 }
 
 static dn_token *write_tokens(encoding *row, const dn_token_source *source, dn_token *next) {

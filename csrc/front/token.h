@@ -2,7 +2,7 @@
 #ifndef DN_TOKEN_H
 #define DN_TOKEN_H
 
-#include <stdint.h>
+#include "front/hash.h"
 
 /* The first features that give tokens are numbered, so that a learner can keep something for each.
  * The rest share DN_NO_FIELD. */
@@ -26,5 +26,9 @@ typedef struct dn_token {
     uint16_t field;
     uint16_t kind;
 } dn_token;
+
+static inline uint64_t dn_token_hash(uint64_t name, dn_token_kind kind, uint64_t value) {
+    return dn_hash_pair(name + kind, value);
+}
 
 #endif

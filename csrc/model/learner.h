@@ -34,6 +34,9 @@ typedef struct dn_learner_methods {
     /* Optional: the memory that it takes now, if that may be less. */
     double (*held_bytes)(const dn_learner *learner);
 
+    /* For a learner that takes tokens: whether it has learned one, and still remembers it. */
+    bool (*knows_token)(const dn_learner *learner, uint64_t hash);
+
     /* Makes room for a shape that is nowhere smaller than now, all or nothing; the caller then
      * updates the learner's own. The result depends on the shapes alone, never on spare capacity.
      */

@@ -57,6 +57,12 @@ dn_context *dn_model_context(dn_model *model, size_t number) {
     return context;
 }
 
+bool dn_model_knows_category(const dn_model *model, uint64_t name, uint64_t text) {
+    const dn_learner *learner = model->learner;
+    return learner->takes_tokens &&
+           learner->methods->knows_token(learner, dn_token_hash(name, DN_TOKEN_CATEGORY, text));
+}
+
 /* Growth. */
 
 double dn_model_bytes_at(const dn_model *model, const dn_schema *schema, size_t classes) {

@@ -71,6 +71,8 @@ double dn_model_bytes_at(const dn_model *model, const dn_schema *schema, size_t 
 double dn_model_most_bytes(const dn_model *model);
 /* About what the model takes now, with its waiting rows. */
 double dn_model_bytes(const dn_model *model);
+/* From the hashes of a feature's name and of a text. False for a learner without tokens. */
+bool dn_model_knows_category(const dn_model *model, uint64_t name, uint64_t text);
 dn_status dn_model_grow(dn_model *model, dn_context *context, const dn_schema *schema,
                         size_t classes, const uint32_t *order);
 

@@ -29,6 +29,7 @@ from pydynnn._binding.model cimport (
     dn_context,
     dn_model_encode,
     dn_model_measure,
+    dn_screen_apply,
     dn_target,
     new_call,
 )
@@ -139,6 +140,9 @@ def encode_for_fit(Model model not None, batch, cnp.ndarray y not None):
     # The scaler follows drift, so it must not meet sorted rows in their order.
     for row in np.argsort(np.arange(rows) * 0.6180339887498949 % 1).tolist():
         check(dn_model_measure(model.core, context, first + row * width))
+    # Again, for the error codes that came before they were known as such.
+    for row in range(rows):
+        dn_screen_apply(&model.core.screen, width, first + row * width, first + row * width)
     return raw, as_targets(y) if model.regresses else labels.numbered(y.tolist())
 
 

@@ -35,6 +35,8 @@ cdef extern from "model/batch.h" nogil:
         double timeout, now
     ctypedef struct dn_delays:
         cbool depend_on_label
+    ctypedef struct dn_screen:
+        pass
     ctypedef struct dn_scores:
         pass
     ctypedef struct dn_feature_drift:
@@ -48,6 +50,7 @@ cdef extern from "model/batch.h" nogil:
     ctypedef struct dn_model:
         dn_learner *learner
         dn_admission admission
+        dn_screen screen
         dn_scaler scaler
         dn_waiting waiting
         dn_clock clock
@@ -95,6 +98,7 @@ cdef extern from "model/batch.h" nogil:
     double dn_model_value(const dn_context *)
     void dn_model_bounds(const dn_model *, const dn_context *, double coverage, double *bounds)
     dn_status dn_model_measure(dn_model *, dn_context *, double *raw)
+    void dn_screen_apply(const dn_screen *, size_t features, const double *given, double *raw)
     dn_time_problem dn_model_check_time(const dn_model *, dn_time, cbool for_new_row)
     dn_time_problem dn_clock_check(const dn_clock *, dn_time, double longest_step_years)
     void dn_model_advance(dn_model *, dn_context *, dn_time, size_t most_rows)

@@ -82,9 +82,9 @@ class Classification(Task):
         return self._numbered(y.tolist())
 
     def _numbered(self, labels: list[Any]) -> NDArray[np.uint32]:
-        numbers = self.table.numbered(labels) if self.table.values else ()
-        if len(numbers) == len(labels):
-            return np.asarray(numbers, np.uint32)
+        numbers = self.table.numbered(labels)
+        if numbers.max(initial=0) < len(self.table.values):
+            return numbers
         self.table = self.table.extended(labels)
         return self.table.numbered(labels)
 

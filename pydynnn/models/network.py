@@ -105,7 +105,7 @@ class _Network(Model):
         return parameters | {"trainer": Trainer.of(parameters["trainer"]).to_dict()}
 
 
-class NetworkClassifier(_Network, Classifier, saved_as="network"):
+class NetworkClassifier(Classifier, _Network, saved_as="network"):
     """A network with one hidden layer, retrained on the latest rows as the stream moves.
 
     After every `step` labelled rows the window shifts, and the trainer is owed `iterations`
@@ -143,7 +143,7 @@ class NetworkClassifier(_Network, Classifier, saved_as="network"):
     """
 
 
-class NetworkRegressor(_Network, Regressor, saved_as="network_regressor"):
+class NetworkRegressor(Regressor, _Network, saved_as="network_regressor"):
     """A network with one hidden layer and a linear output, retrained on the latest rows.
 
     It works as `NetworkClassifier` does. Each shift standardises the window's targets afresh, so

@@ -24,9 +24,11 @@ class StreamRegressor(Regressor, saved_as="stream_regressor"):
     Examples
     --------
     >>> model = StreamRegressor()
-    >>> for row in range(2000):
-    ...     rooms = 1 + row * row % 7
-    ...     model.learn_one({"rooms": rooms}, 300 * rooms + row % 11 - 5)
+    >>> import random
+    >>> draw = random.Random(0)
+    >>> for _ in range(2000):
+    ...     rooms = draw.randint(1, 6)
+    ...     model.learn_one({"rooms": rooms}, 300 * rooms + draw.gauss(0, 10))
     >>> round(model.predict_one({"rooms": 3}), -2)
     900.0
     >>> low, high = model.predict_interval_one({"rooms": 3}, coverage=0.9)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import compress
@@ -33,7 +33,7 @@ class Declared(NamedTuple):
     kind: Kind | None = None
     date_format: tuple[str, ...] = ()
     date_title: str = "YYYY-MM-DD"  # the form of its dates, for messages
-    known: tuple[str, ...] = ()  # the categories that a trained model has met
+    known: Collection[object] = ()  # the categories that a trained model has met
     gaps: frozenset[str] = _cells.GAP_WORDS  # among categories
     whole: bool = False  # the categories are whole numbers, and stay so as labels
     numeric: bool = False  # numbers, dates or booleans, whichever the cells show
@@ -77,8 +77,8 @@ class Column:
         own = [p.removeprefix(f"{name}=") for p in options.date_format if p.startswith(f"{name}=")]
         self._patterns = own or options.date_format
         self.kind = Kind.DATE if own and self.kind is None else self.kind
-        self._known = {_cells.plainest(text): text for text in declared.known}
-        self._known |= {text: text for text in declared.known}
+        known = [text for text in declared.known if isinstance(text, str)]
+        self._known = {_cells.plainest(text): text for text in known} | {text: text for text in known}
         self._seen: dict[Kind, int] = {}  # rows, by what they look like
         self._first_word, self._wrapper, self._has_bands = "", "", False
 
@@ -166,8 +166,13 @@ class Column:
     def _category(self, text: str) -> str | None:
         if text.lower() in self._declared.gaps or text in self._missing:
             return None
-        text, known = _cells.tidy(text), self._known
-        return (known.get(text) or known.get(_cells.plainest(text), text)) if known else text
+        text = _cells.tidy(text)
+        if self._declared.known == () or text in self._known:
+            return self._known.get(text, text)
+        plain = _cells.plainest(text)
+        spellings = (text, plain, f"{plain}.0") if plain.lstrip("-").isdecimal() else ()
+        met = (each for each in spellings if each in self._declared.known)
+        return self._known.get(plain) or next(met, text)
 
     def _measurement(self, cell: Cell, text: str) -> datetime | float:
         if text in self._missing or _cells.is_gap(text):

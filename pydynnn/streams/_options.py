@@ -1,13 +1,33 @@
 """What a caller can say about a file, and the error that tells them what to say."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-MAX_COLUMNS = 100_000
 from pydynnn import _core
+from pydynnn.streams._cells import BOOLEANS, GAP_WORDS
 
+MAX_COLUMNS = 100_000
 TASKS = ("classification", "regression")
+
+
+class HashedCategories(Collection[object]):
+    """The categories of a model that keeps only their hashes. Any text can be looked up, but only
+    those that files spell in several ways can be listed."""
+
+    def __init__(self, model: Any, feature: Hashable) -> None:
+        self._model, self._feature = model, feature
+
+    def __contains__(self, text: object) -> bool:
+        return isinstance(text, str) and _core.knows_category(self._model, self._feature, text)
+
+    def __iter__(self) -> Iterator[str]:
+        words = sorted({*GAP_WORDS, *BOOLEANS})
+        spellings = (each for word in words for each in (word, word.upper(), word.title()))
+        return filter(self.__contains__, dict.fromkeys(spellings))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 class Expected(NamedTuple):
@@ -28,8 +48,9 @@ class Expected(NamedTuple):
         encoder, labels = model._tables()
         if not encoder.names:
             return None
-        texts = [name for name, kind in encoder.fields if kind == "text"]
-        categories: dict[Hashable, list[object]] = {name: [] for name in texts}
+        categories: dict[Hashable, Any] = {
+            name: HashedCategories(model, name) for name, kind in encoder.fields if kind == "text"
+        }
         for name, category in () if encoder.takes_tokens else encoder.columns:
             if category is not None:
                 categories.setdefault(name, []).append(category)

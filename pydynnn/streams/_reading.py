@@ -55,13 +55,14 @@ class Reading:
         declared = self._format.declared.get(name, Declared())
         if name in self._roles.categorical:
             gaps = declared.gaps & BLANKS
-            return Declared(Kind.CATEGORY, gaps=gaps, unreadable=declared.unreadable)
+            known = () if known is None else known
+            return Declared(Kind.CATEGORY, known=known, gaps=gaps, unreadable=declared.unreadable)
         if known is None:
             return declared
         # For the model, "NA" was either a category or a gap.
         texts = tuple(text for text in known if isinstance(text, str))
         gaps = GAP_WORDS if GAP_WORDS.isdisjoint(map(str.lower, texts)) else BLANKS
-        return declared._replace(kind=Kind.CATEGORY, known=texts, gaps=gaps.difference(texts))
+        return declared._replace(kind=Kind.CATEGORY, known=known, gaps=gaps.difference(texts))
 
     def _label_column(self, name: str) -> LabelColumn:
         classes = self._options.expected.classes if self._options.expected else ()

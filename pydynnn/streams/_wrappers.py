@@ -17,7 +17,7 @@ _BAND = re.compile(
 _WRAPPED = re.compile(
     rf"""((?:\D*(?:int|float)\d+\()? [^\d]*?)
     ([-{MINUS}]?(?:\d+(?:[.,]\d+|[{GROUP_SPACES}]\d{{3}})*+|(?<![a-z])\.\d+)(?:e[-+]?\d+)?)
-    (\D*[23]?|\W.*dtype.*)""",
+    (\D*[23]?|\W.*(?:dtype|device).*)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _BEFORE_AMOUNT = re.compile(

@@ -72,7 +72,7 @@ def test_a_refused_fit_leaves_the_fitted_model_whole():
     X = pd.DataFrame({"a": [0.0, 1.0] * 20})
     model = pydynnn.sklearn.StreamClassifier().fit(X, [0, 1] * 20)
     with pytest.raises(TypeError):
-        model.fit(pd.DataFrame({"b": [[], []]}), [0, 1])
+        model.fit(pd.DataFrame({"b": [1j, 2j]}), [0, 1])
     assert model.predict(X).tolist() == [0, 1] * 20
 
 

@@ -98,9 +98,9 @@ def test_frames_with_text_times_and_gaps_equal_their_rows():
     expected = learned(frame)
     assert state(learned(pl.DataFrame(columns))) == state(expected)
     assert state(one_by_one(row for _, row in frame.iterrows())) == state(expected)
-    seconds = {"time": start.replace(tzinfo=datetime.UTC).timestamp()}
-    for time in (start, start.date(), np.datetime64(start, "ns")):
-        assert expected.predict_proba_one({"time": time}) == expected.predict_proba_one(seconds)
+    answer = expected.predict_proba_one({"time": start})
+    for time in (start.date(), np.datetime64(start, "ns"), pd.Timestamp(start), start.isoformat()):
+        assert expected.predict_proba_one({"time": time}) == answer
 
 
 def test_rows_that_cannot_be_matched_are_refused():
@@ -109,16 +109,15 @@ def test_rows_that_cannot_be_matched_are_refused():
         model.predict(pd.DataFrame(X, columns=["x", "y", "z"]))
     with pytest.raises(ValueError, match="two columns are called 'a'"):
         model.predict(pd.DataFrame(X, columns=["a", "b", "a"]))
-    with pytest.raises(TypeError, match="sparse"):
-        model.predict(scipy.sparse.csr_matrix(X))
     with pytest.raises(TypeError, match="learned from dicts"):
         learned([{"a": 1, "b": 2}], [0]).predict_one([1, 2])
     with pytest.raises(TypeError, match="name must be"):
         model.learn_one({frozenset(): 1}, 0)
 
 
-def test_any_number_of_distinct_texts_takes_bounded_memory():
-    model = learned([{"id": f"user {i}" * (1 + 50 * (i == 3))} for i in range(5000)], [0] * 5000)
+def test_any_number_of_distinct_texts_takes_bounded_indicator_columns():
+    rows = [{"id": f"user {i}" * (1 + 50 * (i == 3))} for i in range(5000)]
+    model = dn.DDD().partial_fit(rows, [0] * 5000)
     columns = model._tables()[0].columns
     assert len(columns) <= 128
     assert max(len(str(category)) for _, category in columns) < 20
@@ -185,16 +184,15 @@ def test_whole_floats_are_the_same_classes_as_ints():
     assert state(model) == state(learned(X[:4], [1, 0, 1, 0]))
 
 
-def test_a_model_refuses_a_call_from_inside_its_own():
+def test_a_value_may_call_the_model_while_it_is_read():
     model = learned(X)
 
     class Nosy(decimal.Decimal):
         def __float__(self):
-            return model.predict_one(X[0])
+            model.learn_one(X[0], 0)
+            return 0.5
 
-    with pytest.raises(RuntimeError, match="inside one of its own calls"):
-        model.predict_one([Nosy(), 1, 2])
-    assert model.predict_one(X[0]) in (0, 1)
+    assert model.predict_proba_one([Nosy(), 1, 2]) == model.predict_proba_one([0.5, 1, 2])
 
 
 def test_an_empty_batch_is_no_change():

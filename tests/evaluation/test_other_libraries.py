@@ -80,7 +80,6 @@ def test_a_bad_target_is_refused(target, cause):
         dn.evaluate(SGDRegressor(), (np.eye(2), [1.5, target]))
 
 
-@pytest.mark.xfail(reason="models do not take sparse matrices yet")
 def test_scikit_learn_gets_sparse_rows_and_is_refused_text():
     X, y = dn.streams.SEA(rows=40).arrays()
     model = SGDClassifier(random_state=0)

@@ -107,7 +107,7 @@ def test_weights_that_are_not_finite_score_infinity(isa):
         ({"X": [1.0]}, "table"),
         ({"y": [2]}, "from 0 to 1"),
         ({"y": [0.5]}, "whole numbers"),
-        ({"y": [0, 1]}, "one class for each"),
+        ({"y": [0, 1]}, "a target for each"),
         ({"hidden": 0}, "hidden"),
         ({"penalty": -1}, "penalty"),
         ({"sample_weight": [0]}, "positive"),

@@ -46,7 +46,7 @@ def python_names():
     for module in (dn, *(import_module(f"pydynnn.{name}") for name in MODULES)):
         for name in module.__all__:
             thing, path = getattr(module, name), f"{module.__name__}.{name}"
-            is_abstract = thing in (dn.Classifier, dn.drift.Detector)
+            is_abstract = thing in (dn.Model, dn.Classifier, dn.Regressor, dn.drift.Detector)
             found[path] = arguments(thing) if callable(thing) and not is_abstract else ""
             for member in members(thing) if inspect.isclass(thing) else ():
                 value = getattr(thing, member, None)

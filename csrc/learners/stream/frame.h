@@ -34,6 +34,7 @@ typedef struct dn_pool {
     dn_shape model_shape; /* the one last grown to */
     size_t row_cache_size;
     float mean_weight;
+    uint64_t alarmed_at; /* the count of updates at a member's latest alarm */
 
     /* If `times_labels`, a row's cache starts with its stamp: its number, wrapped to fit a float.
      */

@@ -52,6 +52,8 @@ typedef struct dn_member {
     dn_cache_sizes cache_offset;
     bool awake;   /* already true in its first `grow` */
     bool resting; /* see `rests` */
+
+    bool alarmed; /* set by `learn` when it has detected a drift; the pool counts and clears it */
 } dn_member;
 
 /* A row on its way through the members. */
@@ -103,10 +105,12 @@ typedef struct dn_member_kind {
     void (*make_workspace)(const dn_member *member, void *workspace, dn_storage *storage);
 
     /* For one member, whose table grows between the calls of `grow`, outside its storage: the most
-     * that it would take of a budget, or the least that it needs; what it holds now; and its end.
+     * that it would take of a budget, or the least that it needs; what it holds now; whether that
+     * includes a token; and its end.
      */
     double (*table_bytes)(const dn_member *member, dn_shape shape, double budget);
     double (*held_bytes)(const dn_member *member);
+    bool (*holds)(const dn_member *member, uint64_t hash);
     void (*release)(dn_member *member);
 
     void (*prepare)(const dn_member *member, const dn_pass *pass, void *workspace);

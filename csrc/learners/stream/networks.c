@@ -33,7 +33,7 @@ static const struct {
 #define EASY 0.85f
 #define EASY_REPLAY_EVERY 8
 
-enum { AVERAGE_EVERY = 8, DECAY_EVERY = 64 };
+enum { AVERAGE_EVERY = 8, DECAY_EVERY = 64, SHORTEST_COUNTED_CONCEPT = 400 };
 
 typedef struct networks {
     dn_member member;
@@ -130,6 +130,7 @@ static const dn_net *watch_for_drift(networks *self, const dn_row *row,
     const dn_outcome outcome = workspace->tag.outcome;
     size_t ended = dn_archive_watch(&self->archive, cached_likelihood(self, row, outcome, NIMBLE),
                                     cached_likelihood(self, row, outcome, AVERAGED));
+    self->member.alarmed = ended >= SHORTEST_COUNTED_CONCEPT;
     if (!dn_pool_uses(pool, DN_POOL_RECALL)) return NULL;
     if (ended) dn_archive_store(&self->archive, pool->shape, &self->nets[AVERAGED], ended);
     /* A past network must beat what the present one knows now, not what it knew then. */

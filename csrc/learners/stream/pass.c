@@ -4,6 +4,8 @@
 
 #include "learners/stream/frame.h"
 
+enum { UPDATES_BETWEEN_DRIFTS = 400 };
+
 #define MEAN_WEIGHT_ROWS 1000.0f
 #define DELAY_LABELS 64.0f /* over which the mean delay is taken */
 /* In rows. The two differ so that a delay near them does not switch members on and off. */
@@ -133,6 +135,13 @@ static bool time_label(dn_pool *self, float stamp) {
     return self->base.late != was_late;
 }
 
+/* Alarms that follow each other closely are one drift, and the first rows' are none. */
+static void count_alarm(dn_pool *self, dn_member *member) {
+    self->base.learner.drifts += self->base.updates - self->alarmed_at >= UPDATES_BETWEEN_DRIFTS;
+    self->alarmed_at = self->base.updates;
+    member->alarmed = false;
+}
+
 void dn_pool_learn(dn_learner *learner, const dn_row *row, dn_target target, bool fresh) {
     dn_pool *self = (dn_pool *)learner;
     if (self->times_labels && time_label(self, row->row_cache[0])) {
@@ -149,6 +158,7 @@ void dn_pool_learn(dn_learner *learner, const dn_row *row, dn_target target, boo
     EACH_CALL(call, self, DN_LEARN) {
         if (takes_part(call, &pass))
             call->member->kind->learn(call->member, &pass, &update, workspace_of(call, row));
+        if (call->member->alarmed) count_alarm(self, call->member);
     }
     self->base.updates++;
 }

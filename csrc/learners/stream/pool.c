@@ -118,6 +118,12 @@ static double held_bytes(const dn_learner *learner) {
            (owner && owner->awake ? owner->kind->held_bytes(owner) : 0.0);
 }
 
+static bool knows_token(const dn_learner *learner, uint64_t hash) {
+    const dn_pool *self = (const dn_pool *)learner;
+    const dn_member *owner = dn_pool_table_owner(self, self->model_shape);
+    return owner && owner->kind->holds(owner, hash);
+}
+
 static bool same_size(const dn_storage *a, const dn_storage *b) {
     return same_shape(a->room, b->room) && a->halvings == b->halvings;
 }
@@ -361,6 +367,10 @@ static void serialise(dn_learner *learner, dn_state *state) {
         dn_state_bool(state, "late", &self->base.late);
         if (state->loading) dn_pool_list_calls(self);
     }
+    if (dn_state_has(state, "drifts")) {
+        dn_state_u64(state, "drifts", &learner->drifts);
+        dn_state_u64(state, "alarmed_at", &self->alarmed_at);
+    }
     dn_state_enter(state, "inputs");
     dn_inputs_serialise(&self->inputs, state);
     dn_state_leave(state);
@@ -392,6 +402,7 @@ double dn_pool_least_bytes(const dn_learner *learner) {
 dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner) {
     static const dn_learner_methods methods = {.bytes = bytes,
                                                .held_bytes = held_bytes,
+                                               .knows_token = knows_token,
                                                .grow = grow,
                                                .row_cache_size = row_cache_size,
                                                .create_workspace = create_workspace,

@@ -18,7 +18,7 @@ _BY_FIRST_LINE = [
 _WABBIT_LINE = re.compile(r"(?:shared|[-+\d.,:eE\s]*+(?<![eE])|[-+\d.,:\s]*+)(?:[^\s|]*+ ?)\|.*")
 _WABBIT_FEATURES = re.compile(r"[^\s|\d][^\s|:]*+:[-+]?\.?\d|\d:[-+]?[\d.]+\s+\d+:")
 # A list of rows under some key, or a first column that is a list or is keyed by row number.
-_JSON_TABLE = re.compile(r'.*?": ?\[(?:\{"|\[)|\{"[^"]*": ?(?:\{"0":.*\}|\[.*\])\}$')
+_JSON_TABLE = re.compile(r'.*?": ?\[(?:\{"|\[[^[])|\{"[^"]*": ?(?:\{"0":.*\}|\[[^[]*\])\}$')
 
 
 def refuse_foreign_text(source: Input, suffix: str) -> None:

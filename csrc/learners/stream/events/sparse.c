@@ -27,7 +27,6 @@ static bool init(dn_member *member) {
     member->cache = (dn_cache_sizes){
         .per_class = DN_SPARSE_CACHE, .per_field = DN_STATISTICS, .per_row = DN_STATISTICS};
     member->columns = member->pool->settings.task == DN_REGRESS ? 2 : 0;
-    self->random = dn_random_seeded(~member->pool->settings.seed);
     self->readout_energy = self->noise = self->repeats = 1.0f;
     for (size_t i = 0; i < DN_MOST_MEANS; i++)
         self->shares[i] = 0.5f;
@@ -78,7 +77,9 @@ static double table_bytes(const dn_member *member, dn_shape shape, double budget
 static void grow(dn_member *member, dn_shape before, dn_shape after) {
     (void)before;
     dn_sparse *self = (dn_sparse *)member;
-    if (!self->end) {
+    if (!self->end) { /* only now, since a sleeping member saves nothing and the seed may be loaded
+                       */
+        self->random = dn_random_seeded(~member->pool->settings.seed);
         start(self, self->rest.groups, DN_FIELD_GROUPS, self->rest.inputs, DN_STATISTICS);
         start(self, self->constant.groups, DN_COLUMN_GROUPS, &self->constant.input, 1);
     }
@@ -102,6 +103,10 @@ static void grow(dn_member *member, dn_shape before, dn_shape after) {
 
 static double held_bytes(const dn_member *member) {
     return dn_table_bytes(&((const dn_sparse *)member)->table);
+}
+
+static bool holds(const dn_member *member, uint64_t hash) {
+    return dn_table_find(&((const dn_sparse *)member)->table, hash);
 }
 
 static void release(dn_member *member) {
@@ -175,6 +180,7 @@ const dn_member_kind dn_sparse_member = {
     .make_workspace = make_workspace,
     .table_bytes = table_bytes,
     .held_bytes = held_bytes,
+    .holds = holds,
     .release = release,
     .prepare = prepare,
     .learn = learn,

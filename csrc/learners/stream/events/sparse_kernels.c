@@ -135,6 +135,7 @@ DN_INLINE void watch_for_drift(dn_sparse *self, float excess) {
     }
     self->evidence = 0.0f;
     self->drifted_at = self->member.pool->updates + 1;
+    self->member.alarmed = true;
 }
 
 /* What is the same for every term of one update. */

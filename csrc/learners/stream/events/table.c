@@ -135,12 +135,12 @@ static dn_slot *replace(dn_table *table, uint64_t hash, uint32_t now) {
     return link_slot(table, stalest, hash);
 }
 
-static dn_slot *find(const dn_table *table, uint64_t hash) {
+dn_slot *dn_table_find(const dn_table *table, uint64_t hash) {
     return table->count ? dn_table_follow(table, *link_to(table, hash)) : NULL;
 }
 
 dn_slot *dn_table_enter(dn_table *table, uint64_t hash, uint32_t now) {
-    dn_slot *slot = find(table, hash);
+    dn_slot *slot = dn_table_find(table, hash);
     if (slot) return slot;
     return table->count < table->most ? append(table, hash) : replace(table, hash, now);
 }
@@ -202,7 +202,8 @@ void dn_table_serialise(dn_table *table, size_t end, dn_state *state) {
         dn_slot *slot = state->loading ? NULL : dn_table_slot(table, index);
         uint64_t hash = slot ? slot->hash : 0;
         if (!dn_state_u64(state, "hashes", &hash)) return;
-        if (!slot && dn_state_require(state, !find(table, hash))) slot = append(table, hash);
+        if (!slot && dn_state_require(state, !dn_table_find(table, hash)))
+            slot = append(table, hash);
         if (dn_state_check(state, slot ? DN_OK : DN_NO_MEMORY))
             serialise_slot(table, slot, end, state);
     }

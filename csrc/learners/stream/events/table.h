@@ -64,6 +64,8 @@ double dn_table_bytes(const dn_table *table);
 void dn_table_reshape(dn_table *table, size_t first, size_t end, double budget);
 void dn_table_release(dn_table *table);
 
+/* Gives a token's slot, or NULL. */
+dn_slot *dn_table_find(const dn_table *table, uint64_t hash);
 /* Finds a token's slot or makes a zeroed one, which may end another token's. Gives NULL if no slot
  * can be spared. */
 dn_slot *dn_table_enter(dn_table *table, uint64_t hash, uint32_t now);
