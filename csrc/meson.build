@@ -37,9 +37,9 @@ libm = cc.find_library('m', required: false)
 
 kernel_objects = []
 foreach isa, flags : isa_flags
-  # Strict C11 would forbid fused multiply-adds, and errno would keep sqrt out of vectors.
+  # Strict C11 would forbid fused multiply-adds; errno and traps would keep loops out of vectors.
   args = ['-DDN_ISA=' + isa]
-  foreach flag : flags + ['-ffp-contract=fast', '-fno-math-errno']
+  foreach flag : flags + ['-ffp-contract=fast', '-fno-math-errno', '-fno-trapping-math']
     args += gnu_prefix + flag
   endforeach
   kernel_objects += static_library(

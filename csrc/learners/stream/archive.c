@@ -42,11 +42,15 @@ static float accumulate(float sum, float challenger, float holder) {
     return sum > 0.0f ? sum : 0.0f;
 }
 
-size_t dn_archive_watch(dn_archive *archive, float nimble, float averaged) {
-    archive->evidence = accumulate(archive->evidence, nimble, averaged);
+static void count_row(dn_archive *archive) {
     archive->concept_rows = dn_min(archive->concept_rows + 1, MOST_COUNTED_ROWS);
     archive->suspect_rows =
         archive->evidence > 0.0f ? dn_min(archive->suspect_rows + 1, archive->concept_rows) : 0;
+}
+
+size_t dn_archive_watch(dn_archive *archive, float nimble, float averaged) {
+    archive->evidence = accumulate(archive->evidence, nimble, averaged);
+    count_row(archive);
     if (archive->evidence <= ALARM_EVIDENCE) return 0;
 
     size_t ended = archive->concept_rows;
@@ -54,6 +58,12 @@ size_t dn_archive_watch(dn_archive *archive, float nimble, float averaged) {
     archive->suspect_rows = 0;
     archive->evidence = 0.0f;
     return ended;
+}
+
+void dn_archive_pass_over(dn_archive *archive) {
+    archive->evidence = archive->evidence > ALLOWANCE ? archive->evidence - ALLOWANCE : 0.0f;
+    count_row(archive);
+    archive->trial_rows -= dn_min(archive->trial_rows, 1);
 }
 
 static dn_net *move_to_end(dn_archive *archive, size_t index) {

@@ -32,6 +32,8 @@ void dn_archive_serialise(dn_archive *archive, dn_shape shape, dn_state *state);
 /* Takes the likelihoods that two networks gave to a row's outcome. On a drift it returns the
  * length of the concept that ended, else 0. */
 size_t dn_archive_watch(dn_archive *archive, float nimble, float averaged);
+/* Counts a row that is taken to be no evidence either way. */
+void dn_archive_pass_over(dn_archive *archive);
 /* Keeps the network of a concept that lasted `rows`, if that was long enough to learn it, and
  * starts a trial. */
 void dn_archive_store(dn_archive *archive, dn_shape shape, const dn_net *net, size_t rows);

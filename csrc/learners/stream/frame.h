@@ -34,7 +34,9 @@ typedef struct dn_pool {
     dn_shape model_shape; /* the one last grown to */
     size_t row_cache_size;
     float mean_weight;
-    uint64_t alarmed_at; /* the count of updates at a member's latest alarm */
+    uint32_t commonest;   /* a class; it is the commonest if one has most labels */
+    float minority_share; /* of recent labels, that were of another */
+    uint64_t alarmed_at;  /* the count of updates at a member's latest alarm */
 
     /* If `times_labels`, a row's cache starts with its stamp: its number, wrapped to fit a float.
      */
@@ -73,6 +75,10 @@ double dn_pool_fixed_bytes(const dn_pool *self, dn_shape shape, unsigned halving
 /* The member that has a table at this shape, or NULL. */
 const dn_member *dn_pool_table_owner(const dn_pool *self, dn_shape shape);
 enum { DN_STAMPS = 1 << 24, DN_MOST_DELAY = 64 };
+
+static inline float dn_pool_doubt_unit(const dn_pool *self) {
+    return self->minority_share < 0.5f ? 2.0f * self->minority_share : 1.0f;
+}
 
 /* Finds out which members rest, and lists the calls and the voting columns of the others. */
 void dn_pool_list_calls(dn_pool *self);

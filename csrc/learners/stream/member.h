@@ -24,6 +24,9 @@ typedef struct dn_pool_base {
     float *voting;       /* per column: 1 while it has a say, else 0 */
     size_t live_columns; /* a multiple of 4, past which none has */
     bool late;           /* of late, many rows have come between a row and its label */
+    /* Shortcuts measure doubt in this unit: twice the share of labels outside the commonest class,
+     * up to 1. Where one class is nearly all, being sure of it says little. */
+    float doubt_unit;
     double table_budget; /* the bytes left for the member that has `table_bytes` */
 } dn_pool_base;
 
@@ -71,11 +74,16 @@ typedef struct dn_pass {
 /* No row weighs more than this many average ones, or less than its inverse. */
 #define DN_RELATIVE_WEIGHT_LIMIT 1000.0f
 
+enum { DN_EASY_EVERY = 8 };
+
 /* A row's target. */
 typedef struct dn_update {
     dn_target target;   /* as the user gave it */
     dn_outcome outcome; /* as the members learn it */
     float weight;       /* relative to the mean weight */
+    /* Of the rows whose label the vote was all but sure of, one in DN_EASY_EVERY is `sampled`. The
+     * rest are `easy`, and dense members may pass over them. */
+    bool easy, sampled;
 } dn_update;
 
 typedef struct dn_member_kind {
@@ -128,7 +136,7 @@ typedef struct dn_member_kind {
     void (*advance)(dn_member *member, const dn_pass *pass, void *workspace);
     void (*report)(dn_member *member, const dn_row *row, dn_target target);
     void (*learn)(dn_member *member, const dn_pass *pass, const dn_update *update, void *workspace);
-    /* Sets `update->outcome` before any member learns. A class's label needs no such member. */
+    /* Fills in the update before any member learns. A class's label is there already. */
     void (*encode)(const dn_member *member, const dn_row *row, dn_update *update);
 
     void (*serialise)(dn_member *member, dn_state *state);

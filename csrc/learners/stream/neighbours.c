@@ -21,13 +21,13 @@ enum {
 
 /* How far back a search reaches, as a share of the ring for each unit of doubt. */
 #define LEAST_REACH_PER_DOUBT 1.2f
-#define REACH_PER_DOUBT 20.0f /* more, if all votes have lately gone to old rows */
+#define REACH_PER_DOUBT 12.0f /* more, if all votes have lately gone to old rows */
 #define SURVEYS 32.0f
 
 /* Shortcuts leave fewer rows to teach the relevance, so each teaches more. */
 #define RELEVANCE_RATE 0.03f
 #define SHORTCUT_RELEVANCE_RATE 0.05f
-#define SPARING_RELEVANCE_RATE 0.08f
+#define SPARING_RELEVANCE_RATE 0.1f
 
 static size_t dimensions_of(const dn_neighbours *self, size_t features) {
     if (self->design.most_features) features = dn_min(features, self->design.most_features);
@@ -179,6 +179,10 @@ void dn_neighbours_predict(const dn_member *member, const dn_pass *pass, void *w
     const dn_task task = member->pool->settings.task;
     const size_t stride = dn_class_stride(member);
     float *outputs = dn_columns(member, pass->row);
+    if (member->cache.per_row && self->count && member->pool->shape.classes <= 4) {
+        dn_neighbours_kernels_active()->tally(search, member->pool->shape.classes, outputs, stride);
+        return;
+    }
     for (size_t c = 0; c < member->pool->shape.classes; c++)
         outputs[c * stride] = 0.0f;
     for (size_t i = 0; i < DN_NEIGHBOUR_VOTERS && self->count; i++)
@@ -206,7 +210,9 @@ void dn_neighbours_learn(dn_member *member, const dn_pass *pass, const dn_update
     const bool sparing = pool->late && self->slots > BLOCK;
     const bool passed_over =
         sparing && pool->updates > EAGER_UPDATES && pool->updates % SPARING_EVERY;
-    const size_t reach = passed_over ? 0 : reach_of(self, pass->row);
+    /* Leaving easy rows out of a large ring also makes it reach further back. */
+    if (update->easy && self->slots > BLOCK) return;
+    const size_t reach = passed_over || update->easy ? 0 : reach_of(self, pass->row);
     if (!pass->fresh) kernels->find(self, pass->views, reach, search);
     if (member->cache.per_row && self->slots > BLOCK && reach == self->slots &&
         self->count == self->slots)
@@ -238,7 +244,7 @@ static bool init_short(dn_member *member) {
                                                       .most_slots = 128,
                                                       .ageing = 0.2f,
                                                       .squarings = 3,
-                                                      .least_doubt = 0.005f});
+                                                      .least_doubt = 0.015f});
     member->idle = !dn_pool_uses(member->pool, DN_POOL_SHORT_NEIGHBOURS);
     return true;
 }
@@ -250,7 +256,7 @@ static bool init_long(dn_member *member) {
                                                       .ageing = 0.03f,
                                                       .squarings = 2,
                                                       .keeps_rare_rows = true,
-                                                      .least_doubt = 0.02f});
+                                                      .least_doubt = 0.04f});
     member->idle = !dn_pool_uses(member->pool, DN_POOL_LONG_NEIGHBOURS);
     return true;
 }

@@ -109,6 +109,8 @@ typedef struct dn_neighbours_kernels {
     /* Finds the voters for a row, and their votes, in the newest blocks that have room for `reach`
      * rows. With a reach of 0 it only writes the query. */
     void (*find)(const dn_neighbours *self, const float *views, size_t reach, dn_search *search);
+    /* Writes each class's share of the votes, `stride` floats apart. It is quick for a few. */
+    void (*tally)(const dn_search *search, size_t classes, float *shares, size_t stride);
     /* Shifts relevance to the dimensions that would have helped a search find `label`. */
     void (*learn_relevance)(dn_neighbours *self, dn_search *search, uint32_t label, float rate);
     /* Brings `whole_relevance` up to date. */

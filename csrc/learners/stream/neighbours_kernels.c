@@ -221,6 +221,17 @@ static void find(const dn_neighbours *self, const float *views, size_t reach, dn
     count_votes(self, search, nearest);
 }
 
+static void tally(const dn_search *search, size_t classes, float *shares, size_t stride) {
+    for (size_t c = 0; c < classes; c++) {
+        vec sum = {0};
+        DN_EACH(v, VOTER_VECTORS) {
+            ivec for_class = ivec_load(search->outcomes + v * DN_LANES) == (int32_t)c;
+            sum += vec_select(for_class, vec_load(search->votes + v * DN_LANES), (vec){0});
+        }
+        shares[c * stride] = vec_sum(sum);
+    }
+}
+
 static void round_relevance(dn_neighbours *self) {
     vec largest = vec_splat(1.0f);
     for (size_t at = 0; at < self->dimensions; at += DN_LANES)
@@ -290,5 +301,7 @@ static void learn_relevance(dn_neighbours *self, dn_search *search, uint32_t lab
         reweigh(self, search, tag_of(hit), tag_of(miss), rate * closeness);
 }
 
-DN_DEFINE_KERNELS(dn_neighbours_kernels) = {
-    .find = find, .learn_relevance = learn_relevance, .round_relevance = round_relevance};
+DN_DEFINE_KERNELS(dn_neighbours_kernels) = {.find = find,
+                                            .tally = tally,
+                                            .learn_relevance = learn_relevance,
+                                            .round_relevance = round_relevance};

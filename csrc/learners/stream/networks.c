@@ -25,12 +25,12 @@ static const struct {
 /* Per unit of rate. Without it, weights grow and networks stiffen over millions of rows. */
 #define WEIGHT_DECAY 3e-4f
 
-#define LONG_VIEW_RATE 0.12f
+#define LONG_VIEW_RATE 0.08f
 
-/* Likelihoods. A row has nothing left to teach above the first, or with shortcuts the second. */
+/* A row has nothing left to teach above this likelihood or, with shortcuts, below this doubt. */
 #define SETTLED 0.9999f
-#define NEARLY_SETTLED 0.97f
-#define EASY 0.85f
+#define SETTLED_DOUBT 0.06f
+#define EASY_DOUBT 0.35f
 #define EASY_REPLAY_EVERY 8
 
 enum { AVERAGE_EVERY = 8, DECAY_EVERY = 64, SHORTEST_COUNTED_CONCEPT = 400 };
@@ -182,7 +182,8 @@ static bool needs_replay(const networks *self, const networks_workspace *workspa
     for (size_t m = 0; m < TRAINED; m++)
         sum += dn_loss_likelihood(pool->settings.task, workspace->tag.outcome,
                                   workspace->pass.outputs + m, DN_NET_GROUP);
-    return sum < TRAINED * EASY || pool->updates % EASY_REPLAY_EVERY == 0;
+    return sum < TRAINED * (1.0f - EASY_DOUBT * pool->doubt_unit) ||
+           pool->updates % EASY_REPLAY_EVERY == 0;
 }
 
 static void train(networks *self, networks_workspace *workspace) {
@@ -190,7 +191,8 @@ static void train(networks *self, networks_workspace *workspace) {
     const dn_pool_base *pool = self->member.pool;
     const dn_shape shape = pool->shape;
     const dn_net_row row = {workspace->inputs, &workspace->tag}, rows[TRAINED] = {row, row, row};
-    const float settled = dn_pool_uses(pool, DN_POOL_SHORTCUTS) ? NEARLY_SETTLED : SETTLED;
+    const float settled =
+        dn_pool_uses(pool, DN_POOL_SHORTCUTS) ? 1.0f - SETTLED_DOUBT * pool->doubt_unit : SETTLED;
     const bool replays = needs_replay(self, workspace);
     dn_net_row picked[TRAINED];
     float rates[TRAINED], first_rates[TRAINED];
@@ -230,6 +232,11 @@ static void average_and_decay(networks *self) {
 static void learn(dn_member *member, const dn_pass *pass, const dn_update *update, void *pointer) {
     networks *self = (networks *)member;
     networks_workspace *workspace = pointer;
+    if (update->easy) {
+        dn_archive_pass_over(&self->archive);
+        average_and_decay(self);
+        return;
+    }
     if (!pass->fresh) go_forward(self, pass, workspace);
     workspace->tag.outcome = update->outcome;
     workspace->tag.weight = update->weight;

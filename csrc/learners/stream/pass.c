@@ -7,6 +7,8 @@
 enum { UPDATES_BETWEEN_DRIFTS = 400 };
 
 #define MEAN_WEIGHT_ROWS 1000.0f
+#define SHARE_LABELS 1000.0f
+#define LEAST_SHARE 1e-4f
 #define DELAY_LABELS 64.0f /* over which the mean delay is taken */
 /* In rows. The two differ so that a delay near them does not switch members on and off. */
 #define LATE_FROM 12.0f
@@ -135,6 +137,14 @@ static bool time_label(dn_pool *self, float stamp) {
     return self->base.late != was_late;
 }
 
+static void follow_classes(dn_pool *self, uint32_t label) {
+    const float rows = at_most((float)self->base.updates + 2.0f, SHARE_LABELS);
+    const float other = label != self->commonest ? 1.0f : LEAST_SHARE;
+    self->minority_share += (other - self->minority_share) / rows;
+    if (self->minority_share > 0.5f) self->commonest = label;
+    self->base.doubt_unit = dn_pool_doubt_unit(self);
+}
+
 /* Alarms that follow each other closely are one drift, and the first rows' are none. */
 static void count_alarm(dn_pool *self, dn_member *member) {
     self->base.learner.drifts += self->base.updates - self->alarmed_at >= UPDATES_BETWEEN_DRIFTS;
@@ -151,7 +161,9 @@ void dn_pool_learn(dn_learner *learner, const dn_row *row, dn_target target, boo
     const dn_pass pass = {.row = row,
                           .views = runs_dense(self, row) ? cached_views(self, row, fresh) : NULL,
                           .fresh = fresh};
-    dn_update update = {target, {.label = target.label}, relative_weight(self, target.weight)};
+    dn_update update = {.target = target,
+                        .outcome.label = target.label,
+                        .weight = relative_weight(self, target.weight)};
     EACH_CALL(call, self, DN_ENCODE) {
         call->member->kind->encode(call->member, row, &update);
     }
@@ -160,5 +172,6 @@ void dn_pool_learn(dn_learner *learner, const dn_row *row, dn_target target, boo
             call->member->kind->learn(call->member, &pass, &update, workspace_of(call, row));
         if (call->member->alarmed) count_alarm(self, call->member);
     }
+    if (dn_pool_uses(&self->base, DN_POOL_SHORTCUTS)) follow_classes(self, target.label);
     self->base.updates++;
 }

@@ -298,6 +298,8 @@ static dn_status assemble(dn_pool *self, uint64_t left_out, dn_shape shape) {
     self->inputs.use_roots = dn_pool_uses(&self->base, DN_POOL_ROOTS);
     self->inputs.use_deviations = dn_pool_uses(&self->base, DN_POOL_DEVIATIONS);
     self->derived.inputs = self->inputs;
+    self->minority_share = 0.5f;
+    self->base.doubt_unit = 1.0f;
     self->times_labels = dn_pool_uses(&self->base, DN_POOL_LATE_LABELS);
     if (!(self->entries = DN_ALLOC(dn_pool_entry, dn_member_kind_count))) return DN_NO_MEMORY;
     for (size_t step = 0; step < DN_STEPS; step++)
@@ -360,7 +362,13 @@ static void serialise(dn_learner *learner, dn_state *state) {
     dn_state_u64(state, "seed", &self->base.settings.seed);
     dn_state_u64(state, "updates", &self->base.updates);
     dn_state_within(state, "mean_weight", &self->mean_weight, 1, 0.0f, 2 * DN_MAX_WEIGHT);
-    if (dn_pool_uses(&self->base, DN_POOL_SHORTCUTS)) dn_state_capacity(state, "shortcuts", true);
+    if (dn_pool_uses(&self->base, DN_POOL_SHORTCUTS)) {
+        dn_state_enter(state, "shortcuts");
+        dn_state_indices(state, "commonest", &self->commonest, 1, self->base.shape.classes + 1);
+        dn_state_within(state, "minority_share", &self->minority_share, 1, 1e-5f, 1.0f);
+        dn_state_leave(state);
+        self->base.doubt_unit = dn_pool_doubt_unit(self);
+    }
     if (self->times_labels) {
         dn_state_within(state, "delay", &self->delay, 1, 0.0f, DN_MOST_DELAY);
         dn_state_count(state, "next_stamp", &self->next_stamp, DN_STAMPS - 1);

@@ -3,6 +3,11 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/random.h"
+
+#define SURE_DOUBT 0.035f
+enum { EAGER_UPDATES = 500 }; /* before which no row is easy */
+
 float dn_vote_probability(float logarithm, size_t classes) {
     float probability = (expf(logarithm) - 1.0f) * DN_VOTE_FLOOR_TIMES_CLASSES / (float)classes;
     return probability < 1.0f ? probability : 1.0f;
@@ -14,8 +19,15 @@ float dn_vote_doubt(const dn_member *member, const dn_row *row) {
     for (size_t i = 0; i < member->first_column; i++)
         voters += pool->voting[i];
     if (!voters) return 1.0f;
-    return 1.0f - dn_vote_kernels_active()->average(pool, row->class_cache, member->first_column,
-                                                    1.0f / voters);
+    const float likeliest = dn_vote_kernels_active()->average(pool, row->class_cache,
+                                                              member->first_column, 1.0f / voters);
+    return (1.0f - likeliest) / pool->doubt_unit;
+}
+
+/* With shortcuts, a row keeps 1 + the class of which the vote was all but sure, or 0. */
+static bool init(dn_member *member) {
+    member->cache.per_row = dn_pool_uses(member->pool, DN_POOL_SHORTCUTS);
+    return true;
 }
 
 static void move(dn_member *member, dn_shape shape, dn_storage *storage) {
@@ -48,10 +60,22 @@ static void combine(const dn_member *member, const dn_pass *pass, void *pointer)
     const dn_vote_kernels *kernels = dn_vote_kernels_active();
     const dn_vote *self = (const dn_vote *)member;
     dn_vote_workspace *workspace = pointer;
+    const float sure = 1.0f - SURE_DOUBT * member->pool->doubt_unit;
     kernels->take_logarithms(self, pass->row->class_cache);
     kernels->mix(self, pass->row->class_cache, workspace);
-    for (size_t c = 0; c < member->pool->shape.classes; c++)
+    for (size_t c = 0; c < member->pool->shape.classes; c++) {
         pass->prediction[c] = workspace->probabilities[c];
+        if (member->cache.per_row && workspace->probabilities[c] > sure)
+            *dn_row_cache(member, pass->row) = (float)(c + 1);
+    }
+}
+
+static void encode(const dn_member *member, const dn_row *row, dn_update *update) {
+    const uint64_t updates = member->pool->updates;
+    if (!member->cache.per_row || updates < EAGER_UPDATES) return;
+    if (*dn_row_cache(member, row) != (float)(update->outcome.label + 1)) return;
+    update->sampled = dn_scramble(updates) % DN_EASY_EVERY == 0;
+    update->easy = !update->sampled;
 }
 
 /* A row whose class came after it says nothing about who to believe. */
@@ -66,7 +90,7 @@ static void learn(dn_member *member, const dn_pass *pass, const dn_update *updat
                   void *workspace) {
     const dn_vote_kernels *kernels = dn_vote_kernels_active();
     dn_vote *self = (dn_vote *)member;
-    if (!dn_pool_uses(member->pool, DN_POOL_LEARNED_VOTE)) return;
+    if (update->easy || !dn_pool_uses(member->pool, DN_POOL_LEARNED_VOTE)) return;
     if (member->pool->late && !knew_class(member, pass->row, update->outcome.label)) return;
     if (!pass->fresh) kernels->mix(self, pass->row->class_cache, workspace);
     kernels->learn(self, pass->row->class_cache, update, workspace);
@@ -87,10 +111,12 @@ const dn_member_kind dn_class_vote = {
     .size = sizeof(dn_vote),
     .workspace_size = sizeof(dn_vote_workspace),
     .dense = true,
+    .init = init,
     .move = move,
     .grow = grow,
     .make_workspace = make_workspace,
     .combine = combine,
+    .encode = encode,
     .learn = learn,
     .serialise = serialise,
 };

@@ -28,7 +28,8 @@ typedef struct dn_vote_workspace {
 float dn_vote_probability(float logarithm, size_t classes);
 
 /* For a member's `predict`: writes the average of the members before it to its column, where it may
- * stay, and returns the probability that this average denies its likeliest class. */
+ * stay, and returns the probability that this average denies its likeliest class, in the pool's
+ * unit of doubt. */
 float dn_vote_doubt(const dn_member *member, const dn_row *row);
 
 /* `columns` is a row's class cache. */

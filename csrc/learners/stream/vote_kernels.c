@@ -9,7 +9,7 @@
 #define CENTRING 0.5f /* who is heard changes faster than how sure the vote is */
 /* Late gradients overshoot, as many point the same way before the first of them has any effect. */
 #define LATE_RATE 0.001f
-#define LATE_CENTRING 0.2f
+#define LATE_CENTRING 0.1f
 #define LATE_EARLY_BOOST 500.0f
 #define MOST_ROW_WEIGHT 20.0f
 
@@ -82,7 +82,8 @@ static void learn(dn_vote *vote, const float *columns, const dn_update *update,
     const float per_voter = 1.0f / quad_sum(voters), updates = (float)pool->updates;
     const float common =
         (pool->late ? LATE_CENTRING : CENTRING) * per_voter * dot(pool->voting, gradient, count);
-    const float weight = update->weight < MOST_ROW_WEIGHT ? update->weight : MOST_ROW_WEIGHT;
+    const float weight = (update->weight < MOST_ROW_WEIGHT ? update->weight : MOST_ROW_WEIGHT) *
+                         (update->sampled ? DN_EASY_EVERY : 1);
     for (size_t at = 0; at < count; at += 4)
         quad_store(gradient + at,
                    weight * quad_load(pool->voting + at) * (quad_load(gradient + at) - common));

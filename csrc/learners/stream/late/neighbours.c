@@ -9,7 +9,7 @@ static bool init(dn_member *member) {
                                                       .fewest_slots = 128,
                                                       .most_slots = 1024,
                                                       .most_features = DN_LATE_MOST_FEATURES,
-                                                      .least_doubt = 0.1f,
+                                                      .least_doubt = 0.2f,
                                                       .ageing = 0.03f,
                                                       .squarings = 2});
     return dn_late_is_wanted(member, DN_POOL_LATE_NEIGHBOURS);
