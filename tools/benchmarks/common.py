@@ -1,14 +1,18 @@
 """Timing, data and tables for the benchmarks."""
 
+import gc
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn import _core
+
+T = TypeVar("T")
 
 STREAMS = (
     "elec2",
@@ -47,6 +51,39 @@ def best_seconds(
             job()
             best[name] = min(best[name], clock() - start)
     return best
+
+
+def steady_micros(
+    makers: Mapping[str, Callable[[], Callable[[slice], object]]],
+    rows: int,
+    rounds: int = 5,
+    part: int = 1000,
+) -> dict[str, float]:
+    """Give each job's microseconds a row. A maker starts a job, which then takes slices of rows.
+
+    Each slice counts with its best time of all rounds, which keeps a busy spell out of the figure.
+    """
+    parts = [slice(start, start + part) for start in range(0, rows, part)]
+    seconds = {name: np.empty((rounds, len(parts))) for name in makers}
+    for turn in range(rounds):
+        for name, make in makers.items():
+            job = make()
+            for index, each in enumerate(parts):
+                start = time.perf_counter()
+                job(each)
+                seconds[name][turn, index] = time.perf_counter() - start
+    return {name: 1e6 * taken.min(axis=0).sum() / rows for name, taken in seconds.items()}
+
+
+def resident_mb() -> float:
+    gc.collect()
+    fields = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
+    return int(fields["VmRSS"].split()[0]) / 1024
+
+
+def ablated(kind: type[T], *parts: str) -> type[T]:
+    """Give a stream model's class with some parts of its pool switched off."""
+    return type("Ablated", (kind,), {"_without": parts})
 
 
 def each_isa() -> Iterator[str]:

@@ -3,24 +3,27 @@
 import numpy as np
 
 import pydynnn as dn
-from pydynnn import _core
 from tools.benchmarks import _synthetic
 from tools.benchmarks._peers import Data
-from tools.benchmarks.common import STREAMS, print_table, real_stream
+from tools.benchmarks.common import STREAMS, ablated, print_table, real_stream
 
 MEANINGS = {
     "deviations": "the recent-mean inputs",
     "roots": "square roots",
-    "replay": "rehearsal",
+    "replay": "replay",
     "averaging": "the averaged network",
-    "short_neighbours": "the short memory",
-    "long_neighbours": "the long memory",
+    "short_neighbours": "the short ring of neighbours",
+    "long_neighbours": "the long ring of neighbours",
     "relevance": "learned distances",
     "rare_rows": "keeping rare classes' rows",
     "learned_vote": "learning the vote",
     "forgetting": "forgetting after an alarm",
     "recall": "the archive",
     "networks": "all networks",
+    "shortcuts": "skipping work on easy rows",
+    "late_neighbours": "the ring for late labels",
+    "propagation": "label propagation",
+    "discriminant": "discriminant analysis",
 }
 
 
@@ -32,11 +35,10 @@ def main() -> None:
     )
 
     def line(name: str, *parts: str) -> list[str]:
-        class Ablated(dn.StreamClassifier):
-            _without = parts
+        kind = ablated(dn.StreamClassifier, *parts)
 
         def scores(streams: list[Data], score: str = "accuracy", delay: int = 0) -> list[float]:
-            return [getattr(dn.evaluate(Ablated(), data, delay=delay), score) for data in streams]
+            return [getattr(dn.evaluate(kind(), data, delay=delay), score) for data in streams]
 
         at_once = scores(real)
         columns = [
@@ -51,8 +53,8 @@ def main() -> None:
 
     variants = [
         ("Nothing",),
-        *((MEANINGS[part].capitalize(), part) for part in _core.POOL_PARTS),
-        ("Both memories", "short_neighbours", "long_neighbours"),
+        *((meaning.capitalize(), part) for part, meaning in MEANINGS.items()),
+        ("Both rings", "short_neighbours", "long_neighbours"),
     ]
     print_table(
         ["Without", "Real", "Elec2", "Real, late", "Drifting", "Cycling", "Rare, balanced"],

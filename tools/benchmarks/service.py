@@ -1,7 +1,6 @@
 """What a long-running service cares about: import time, and memory over many calls and rows."""
 
 import contextlib
-import gc
 import subprocess
 import sys
 import tempfile
@@ -13,15 +12,9 @@ import numpy as np
 
 import pydynnn as dn
 from pydynnn.models import by_name
-from tools.benchmarks.common import best_seconds, print_table
+from tools.benchmarks.common import best_seconds, print_table, resident_mb
 
 MODELS = ("stream", "qpso", "diverse", "ddd")
-
-
-def resident_mb() -> float:
-    gc.collect()
-    fields = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
-    return int(fields["VmRSS"].split()[0]) / 1024
 
 
 def import_times() -> None:
@@ -41,7 +34,7 @@ def million_calls(name: str) -> list[str]:
     """Ten kinds of call, four of them failing, with text, late labels and unanswered rows."""
     model = by_name(name, max_waiting=1000)
     number, text, label, key = float("1.25"), "".join(["te", "xt"]), "".join(["ye", "s"]), 10**30
-    row, bad_row = {"number": number, "text": text}, {"number": [number]}
+    row, bad_row = {"number": number, "text": text}, {"number": 1j}
     watched = (number, text, label, key, row, bad_row, model)
     failing: list[Callable[[], object]] = [
         lambda: model.learn_one(bad_row, label),
