@@ -18,8 +18,9 @@ typedef struct dn_context {
     size_t outputs;     /* how many of those the model had when it predicted */
     int32_t label;      /* the likeliest class */
 
-    uint64_t shaped_at,
-        predicted_at; /* the model's counts of growths and of changes; 0 for never */
+    uint64_t predictions; /* asked of it so far */
+    /* The model's counts of growths and of changes; 0 for never. */
+    uint64_t shaped_at, predicted_at;
 } dn_context;
 
 dn_row_shape dn_row_shape_at(const dn_learner *learner, dn_shape shape);

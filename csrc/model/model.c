@@ -173,6 +173,7 @@ static int32_t normalise(const dn_model *model, double *scores) {
 }
 
 void dn_model_predict(const dn_model *model, dn_context *context) {
+    context->predictions++;
     if (is_predicted(model, context)) {
         context->presented.keys = context->encoded.keys;
         return;

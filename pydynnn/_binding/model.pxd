@@ -5,6 +5,7 @@ from libc.string cimport memset
 from pydynnn._binding.base cimport cbool, dn_learner, dn_status
 from pydynnn._binding.encoder cimport Encoder, dn_admission, dn_encoded, dn_schema
 from pydynnn._binding.labels cimport Labels, dn_key
+from pydynnn._binding.last_row cimport LastRow
 from pydynnn._binding.lock cimport dn_lock
 from pydynnn._binding.records cimport DN_PLAIN_SECONDS, dn_record, dn_time
 from pydynnn._binding.state cimport dn_state
@@ -24,6 +25,7 @@ cdef extern from "model/batch.h" nogil:
         double *prediction
         size_t outputs
         int32_t label
+        uint64_t predictions, predicted_at
     ctypedef struct dn_waiting:
         size_t rows, reported
         uint64_t expired, replaced, unknown
@@ -57,7 +59,7 @@ cdef extern from "model/batch.h" nogil:
         dn_delays delays
         dn_scores scores
         dn_feature_drift feature_drift
-        uint64_t seen, learned, timed_out
+        uint64_t seen, learned, timed_out, changes
     ctypedef struct dn_model_snapshot:
         pass
 
@@ -143,6 +145,7 @@ cdef class Model:
     # Fixed before any other thread sees the model.
     cdef bint regresses, takes_tokens, shares_reads
     cdef Labels first_labels  # the default label alone, or None
+    cdef LastRow last_row
     # Under the lock.
     cdef dn_model *core
     cdef Encoder encoder
@@ -156,6 +159,7 @@ cdef class Model:
 
     cdef object checked_label(self, y, double weight, dn_target *target)
     cdef object run(self, x, label, Call *call)
+    cdef bint learn_last_row(self, label, dn_target target) except -1
     cdef bint run_reveal(self, dn_key key, label, dn_target target, dn_time time) except -1
 
     cdef object step(self, dn_context *context, const dn_record *record, label, Call *call,

@@ -8,6 +8,7 @@ from libc.string cimport memcpy
 
 from pydynnn._binding.base cimport DN_REGRESS, Learner, check, initialise
 from pydynnn._binding.labels cimport as_key, as_target, plain_label
+from pydynnn._binding.last_row cimport DN_HAS_GIL, LastRow, forget, is_kept
 from pydynnn._binding.lock cimport (
     DN_EXCLUSIVE,
     dn_lock_context,
@@ -85,6 +86,7 @@ cdef class Model:
     """What classifiers and regressors share. calls.pyx has their own calls for one row."""
 
     def __dealloc__(self):
+        forget(&self.last_row)
         dn_model_destroy(self.core)
         dn_lock_destroy(self.lock)
 
@@ -151,7 +153,12 @@ cdef class Model:
             How many ordinary rows this one counts for.
         """
         cdef Call call = new_call(DN_LEARN)
-        self.run(x, self.checked_label(y, weight, &call.target), &call)
+        label = self.checked_label(y, weight, &call.target)
+        if DN_HAS_GIL:
+            self.last_row.wanted = True
+            if is_kept(&self.last_row, x) and self.learn_last_row(label, call.target):
+                return
+        self.run(x, label, &call)
 
     def reveal(self, key, y, *, double weight=1.0, time=None):
         """Give the row that waits under a key its label.
@@ -230,14 +237,23 @@ cdef class Model:
         cdef Encoder base = None, grown = None
         cdef list notes = None
         cdef int slot
+        cdef LastRow *last = NULL
         open_reader(&reader, self.takes_tokens)
+        if self.last_row.wanted and not self.last_row.in_use and type(x) is dict:
+            if call.action == DN_PREDICT:
+                last = reader.last_row = &self.last_row
+                last.wanted, last.in_use = False, True
+                forget(last)
         try:
             _borrowed = read_row(&reader, x, &record, None)
+            reader.last_row = NULL
             while True:
                 context = self.begin(call.action != DN_PREDICT, &slot)
                 try:
                     check(dn_model_encode(self.core, context, &record))
                     if not context.encoded.problem:
+                        if last != NULL and not (last.spoilt or context.encoded.novel):
+                            last.context, last.prediction = context, context.predictions + 1
                         if call.action == DN_PREDICT:
                             return self.answer(context, call)
                         if not context.encoded.novel:
@@ -249,6 +265,8 @@ cdef class Model:
                     self.end(slot)
                 if notes is None:
                     notes = []
+                    if last != NULL:
+                        last.spoilt = True
                     read_row(&reader, x, &record, notes)
                 elif encoded.problem:
                     base.complain(&record, notes, &encoded)
@@ -257,6 +275,26 @@ cdef class Model:
                     grown.extend(&record, notes, &encoded)
         finally:
             dn_record_buffer_release(&reader.buffer)
+            if last != NULL:
+                last.in_use = False
+
+    cdef bint learn_last_row(self, label, dn_target target) except -1:
+        """Learn the row that was predicted last, unless its prediction is gone or out of date."""
+        cdef const void *predicted_in = self.last_row.context
+        cdef uint64_t prediction = self.last_row.prediction
+        cdef Py_ssize_t number
+        cdef int slot
+        cdef dn_context *context = self.begin(True, &slot)
+        try:
+            if context != predicted_in or context.predictions != prediction:
+                return False
+            if context.predicted_at != self.core.changes or (number := self.labels.find(label)) < 0:
+                return False
+            target.label = <uint32_t>number
+            dn_model_learn(self.core, context, target)
+            return True
+        finally:
+            self.end(slot)
 
     cdef bint run_reveal(self, dn_key key, label, dn_target target, dn_time time) except -1:
         cdef int slot
@@ -408,6 +446,7 @@ cdef class Model:
         """Trade states with a model of the same parameters that no other thread can see."""
         self.enter()
         self.core, other.core = other.core, self.core
+        self.last_row.context = NULL
         self.encoder, other.encoder = other.encoder, self.encoder
         self.labels, other.labels = other.labels, self.labels
         self.leave()

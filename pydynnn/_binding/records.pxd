@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from pydynnn._binding.base cimport dn_status
+from pydynnn._binding.last_row cimport LastRow
 
 cdef extern from "front/record.h" nogil:
     enum:
@@ -42,6 +43,7 @@ cdef extern from "model/clock.h" nogil:
 cdef struct Reader:
     dn_record_buffer buffer
     bint takes_tokens
+    LastRow *last_row  # if not NULL, it gets a dict's keys and values
     # Of the row being read.
     dn_record_kind kind
     size_t first_cell, first_part, values, characters
@@ -50,7 +52,7 @@ cdef struct Reader:
 
 cdef inline void open_reader(Reader *reader, bint takes_tokens) noexcept:
     dn_record_buffer_init(&reader.buffer)
-    reader.takes_tokens = takes_tokens
+    reader.takes_tokens, reader.last_row = takes_tokens, NULL
 
 
 cdef inline void begin_row(Reader *reader, dn_record_kind kind) noexcept:

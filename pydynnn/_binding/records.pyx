@@ -13,6 +13,7 @@ from libc.string cimport memset
 
 from pydynnn._binding.base cimport check, initialise
 from pydynnn._binding.labels cimport PyUnicode_FromObject
+from pydynnn._binding.last_row cimport keep
 
 from collections.abc import Mapping, Set
 from zlib import crc32
@@ -410,6 +411,8 @@ cdef object read_row(Reader *reader, x, dn_record *record, list notes):
         return read_row(reader, as_row(x), record, notes)
 
     for name, value in (<dict>x).items():
+        if reader.last_row != NULL:
+            keep(reader.last_row, name, value)
         if value is None and reader.kind != DN_RECORD_TABLE:
             count_values(reader, 1)
             continue

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import pydynnn as dn
 from tools.benchmarks._event_peers import wabbit, wabbit_labels, wabbit_lines
@@ -64,21 +63,32 @@ def against_wabbit(name: str) -> list[str]:
     return [name, *cells, f"{micros['frames']:.2f}"]
 
 
-def latencies(make: Callable[[], Steps], rows: int) -> NDArray[np.float64]:
-    steps, micros = make(), np.empty(rows)
-    for row in range(rows):
-        start = time.perf_counter_ns()
-        steps(slice(row, row + 1))
-        micros[row] = (time.perf_counter_ns() - start) / 1e3
-    return micros
+def latencies(predict: Any, learn: Any, rows: list[Any], updates: list[Any]) -> list[int]:
+    nanos, clock = [], time.perf_counter_ns
+    for x, arguments in zip(rows, updates, strict=True):
+        start = clock()
+        predict(x)
+        learn(*arguments)
+        nanos.append(clock() - start)
+    return nanos
 
 
 def tails() -> Iterator[list[str]]:
-    """Of three rounds, the one whose tail the machine disturbed least."""
-    rows, makers = contestants("flights_late")
-    for name, key in (("pydynnn", "ours"), ("Vowpal Wabbit", "theirs")):
-        rounds = [np.percentile(latencies(makers[key], rows), [50, 99, 99.9]) for _ in range(3)]
-        yield [name, *(f"{micros:.1f}" for micros in np.min(rounds, axis=0))]
+    """Percentiles of the quietest round, and of each row's best time in five rounds. The second
+    leaves out the machine's interruptions, which hit other rows each time."""
+    frame, labels = event_stream("flights_late")
+    rows, lines = as_dicts(frame), wabbit_lines(frame)
+    pairs = list(zip(rows, labels.tolist(), strict=True))
+    labelled = [(f"{y} {line}",) for y, line in zip(wabbit_labels(labels), lines, strict=True)]
+    nanos: dict[str, list[list[int]]] = {"pydynnn": [], "Vowpal Wabbit": []}
+    for _ in range(5):
+        model, workspace = dn.StreamClassifier(), wabbit(2)
+        nanos["pydynnn"].append(latencies(model.predict_one, model.learn_one, rows, pairs))
+        nanos["Vowpal Wabbit"].append(latencies(workspace.predict, workspace.learn, lines, labelled))
+    for name, rounds in nanos.items():
+        in_a_round = np.percentile(rounds, [50, 99, 99.9], axis=1).min(axis=1)
+        own = np.percentile(np.min(rounds, axis=0), 99.9)
+        yield [name, *(f"{each / 1e3:.1f}" for each in (*in_a_round, own))]
 
 
 def by_names() -> list[str]:
@@ -120,6 +130,6 @@ def main() -> None:
         ["Predict and learn, µs", "Dicts", "Vowpal Wabbit", "Speed-up", "`partial_fit` on frames"],
         map(against_wabbit, STREAMS),
     )
-    print_table(["flights_late, µs a row", "Median", "99 %", "99.9 %"], tails())
+    print_table(["flights_late, µs a row", "Median", "99 %", "99.9 %", "99.9 %, undisturbed"], tails())
     print_table(["Ten keys among 100 names, µs", "Among 40,000", "Ratio"], [by_names()])
     print_table(["Observe and reveal, µs", "With times and a time-out", "Cost"], [by_the_clock()])
