@@ -7,16 +7,16 @@ as an attribute. Taking that signature from the native class keeps the three fro
 import inspect
 from typing import Any, ClassVar
 
-from pydynnn.models import Classifier
+from pydynnn.models import Model
 
 
 class Adapter:
     """A subclass that names its `native` class takes that class's parameters."""
 
-    _native: ClassVar[type[Classifier]]
+    _native: ClassVar[type[Model]]
     _parameter_names: ClassVar[tuple[str, ...]]
 
-    def __init_subclass__(cls, native: type[Classifier] | None = None, **options: Any) -> None:
+    def __init_subclass__(cls, native: type[Model] | None = None, **options: Any) -> None:
         if native is not None:
             signature = inspect.signature(native.__init__)
 
@@ -41,12 +41,12 @@ class Adapter:
     def _after_init(self) -> None:
         """River builds its model here. scikit-learn must wait for `fit`."""
 
-    def _new_model(self, **changes: Any) -> Classifier:
+    def _new_model(self, **changes: Any) -> Model:
         parameters = {name: getattr(self, name) for name in self._parameter_names}
         return self._native(**parameters | changes)
 
 
-def refuse_changes(learned: Classifier, wanted: Classifier, way_out: str) -> None:
+def refuse_changes(learned: Model, wanted: Model, way_out: str) -> None:
     """A model that has learned cannot take other parameters, and must not seem to have."""
     old, new = learned.parameters, wanted.parameters
     # Threads change no result.

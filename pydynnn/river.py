@@ -1,4 +1,4 @@
-"""The classifiers as River estimators, for its pipelines, metrics and model selection."""
+"""The models as River estimators, for its pipelines, metrics and model selection."""
 
 from copy import deepcopy
 from importlib import import_module
@@ -15,11 +15,17 @@ except ImportError as error:
 from pydynnn import models
 from pydynnn._adapting import Adapter, refuse_changes
 
-__all__ = ["DiverseEnsemble", "NetworkClassifier", "StreamClassifier"]
+__all__ = [
+    "DiverseEnsemble",
+    "NetworkClassifier",
+    "NetworkRegressor",
+    "StreamClassifier",
+    "StreamRegressor",
+]
 
 
-class _Classifier(Adapter, base.MiniBatchClassifier):
-    model: models.Classifier
+class _Estimator(Adapter, base.Estimator):
+    model: Any
 
     def _after_init(self) -> None:
         vars(self)["model"] = self._new_model()
@@ -49,21 +55,13 @@ class _Classifier(Adapter, base.MiniBatchClassifier):
             setattr(twin, name, getattr(wanted, name))
         return twin
 
-    @property
-    def _multiclass(self) -> bool:
-        return True
-
     def learn_one(self, x: dict[Any, Any], y: Any, w: float = 1.0) -> None:
         """Learn a row, with the weight `w`."""
         self.model.learn_one(x, y, weight=w)
 
     def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
-        """Give the most likely label, or None before any was seen."""
+        """Give a number, or the most likely label, which is None before any was seen."""
         return self.model.predict_one(x)
-
-    def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
-        """Give the probability of each label seen so far."""
-        return self.model.predict_proba_one(x)
 
     def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
         """Learn a frame's rows in order. `w` is one weight for all, or one for each."""
@@ -71,12 +69,28 @@ class _Classifier(Adapter, base.MiniBatchClassifier):
         self.model.partial_fit(_rows(X), y, sample_weight=weights)
 
     def predict_many(self, X: Any) -> Any:
-        """Give each row's most likely label, as a series."""
+        """Give each row's prediction, as a series."""
         return _series_like(X, self.model.predict(_rows(X)))
+
+
+class _Classifier(_Estimator, base.MiniBatchClassifier):
+    model: models.Classifier
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
+        """Give the probability of each label seen so far."""
+        return self.model.predict_proba_one(x)
 
     def predict_proba_many(self, X: Any) -> Any:
         """Give a frame of probabilities, with a column for each label seen so far."""
         return _frame_like(X, self.model.predict_proba(_rows(X)), self.model.classes_.tolist())
+
+
+class _Regressor(_Estimator, base.MiniBatchRegressor):
+    model: models.Regressor
 
 
 def _rows(X: Any) -> Any:
@@ -113,3 +127,11 @@ class NetworkClassifier(_Classifier, native=models.NetworkClassifier):
 
 class DiverseEnsemble(_Classifier, native=models.DiverseEnsemble):
     """`pydynnn.DiverseEnsemble` for River, with its parameters. `model` is the native one."""
+
+
+class StreamRegressor(_Regressor, native=models.StreamRegressor):
+    """`pydynnn.StreamRegressor` for River, with its parameters. `model` is the native one."""
+
+
+class NetworkRegressor(_Regressor, native=models.NetworkRegressor):
+    """`pydynnn.NetworkRegressor` for River, with its parameters. `model` is the native one."""

@@ -1,4 +1,4 @@
-"""The classifiers as scikit-learn estimators, for its pipelines and model selection."""
+"""The models as scikit-learn estimators, for its pipelines and model selection."""
 
 from typing import Any, Self
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 try:
-    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.utils.multiclass import check_classification_targets, unique_labels
     from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 except ImportError as error:
@@ -17,48 +17,78 @@ except ImportError as error:
 from pydynnn import models
 from pydynnn._adapting import Adapter, refuse_changes
 
-__all__ = ["DiverseEnsemble", "NetworkClassifier", "StreamClassifier"]
+__all__ = [
+    "DiverseEnsemble",
+    "NetworkClassifier",
+    "NetworkRegressor",
+    "StreamClassifier",
+    "StreamRegressor",
+]
 
 
-class _Classifier(Adapter, ClassifierMixin, BaseEstimator):
+class _Estimator(Adapter, BaseEstimator):
     model_: Any
-    classes_: NDArray[Any]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Start afresh, and learn `X`. Only the ratios of the weights matter."""
-        model, y = self._new_model(), self._labels(y)
-        if sample_weight is not None and len(y) and not np.asarray(sample_weight).any():
+    def _fit(self, X: Any, y: NDArray[Any], weights: Any) -> None:
+        """Start afresh. A network trains on all rows at once, and the others make one pass."""
+        model: Any = self._new_model()
+        if weights is not None and len(y) and not np.asarray(weights).any():
             raise ValueError("fit needs at least one row with a weight above zero")
         before = dict(vars(self))
         try:
-            self._fit_model(model, self._rows(X, reset=True), y, sample_weight)
+            learn = getattr(model, "fit", model.partial_fit)
+            learn(self._rows(X, reset=True), y, sample_weight=weights)
         except BaseException:
             self.__dict__ = before  # checking X has already replaced the feature names
             raise
-        self.model_, self.classes_ = model, np.unique(y)
-        return self
+        self.model_ = model
 
-    def _fit_model(self, model: Any, X: Any, y: NDArray[Any], weights: Any) -> None:
-        model.partial_fit(X, y, sample_weight=weights)
+    def _partial_fit(self, X: Any, y: NDArray[Any], weights: Any) -> None:
+        is_first = not self.__sklearn_is_fitted__()
+        model = self._new_model() if is_first else self.model_
+        if any(getattr(self, name) != value for name, value in model.parameters.items()):
+            refuse_changes(model, self._new_model(), "call fit to start afresh, or set it back")
+        self.model_ = model.partial_fit(self._rows(X, reset=is_first), y, sample_weight=weights)
+
+    def _rows(self, X: Any, reset: bool) -> Any:
+        """Check `X` by scikit-learn's rules, but leave text and missing values to the model."""
+        return validate_data(
+            self,
+            X,
+            reset=reset,
+            skip_check_array=hasattr(X, "columns"),
+            # Left to NumPy, a list that mixes numbers and text would become all text.
+            dtype=object if isinstance(X, list | tuple) else None,
+            accept_sparse="csr",
+            ensure_all_finite=False,
+        )
+
+
+class _Classifier(ClassifierMixin, _Estimator):
+    classes_: NDArray[Any]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Start afresh, and learn `X`. Only the ratios of the weights matter."""
+        y = self._labels(y)
+        self._fit(X, y, sample_weight)
+        self.classes_ = np.unique(y)
+        return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more rows, in order. `classes` is optional, and new ones may come at any time."""
-        is_first = not self.__sklearn_is_fitted__()
-        model, y = self._new_model() if is_first else self.model_, self._labels(y)
-        if any(getattr(self, name) != value for name, value in model.parameters.items()):
-            refuse_changes(model, self._new_model(), "call fit to start afresh, or set it back")
-        known = [] if is_first else [self.classes_]
+        y = self._labels(y)
+        known = [self.classes_] if self.__sklearn_is_fitted__() else []
         every_class = unique_labels(y, *known, *([] if classes is None else [classes]))
-        model.partial_fit(self._rows(X, reset=is_first), y, sample_weight=sample_weight)
-        self.model_, self.classes_ = model, every_class
+        self._partial_fit(X, y, sample_weight)
+        self.classes_ = every_class
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -75,19 +105,32 @@ class _Classifier(Adapter, ClassifierMixin, BaseEstimator):
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def _rows(self, X: Any, reset: bool) -> Any:
-        """Check `X` by scikit-learn's rules, but leave text and missing values to the model."""
-        is_frame = hasattr(X, "columns")
-        # Left to NumPy, a list that mixes numbers and text would become all text.
-        dtype = object if isinstance(X, list | tuple) else None
-        return validate_data(
-            self, X, reset=reset, skip_check_array=is_frame, dtype=dtype, ensure_all_finite=False
-        )
-
     def _labels(self, y: Any) -> NDArray[Any]:
         labels: NDArray[Any] = column_or_1d(y, warn=True)
         check_classification_targets(labels)
         return labels
+
+
+class _Regressor(RegressorMixin, _Estimator):
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Start afresh, and learn `X`. Only the ratios of the weights matter."""
+        self._fit(X, column_or_1d(y, warn=True), sample_weight)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn more rows, in order."""
+        self._partial_fit(X, column_or_1d(y, warn=True), sample_weight)
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """Give each row's predicted target."""
+        check_is_fitted(self)
+        return self.model_.predict(self._rows(X, reset=False))
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> NDArray[np.float64]:
+        """Give each row's interval, as an array of (low, high)."""
+        check_is_fitted(self)
+        return self.model_.predict_interval(self._rows(X, reset=False), coverage)
 
 
 class StreamClassifier(_Classifier, native=models.StreamClassifier):
@@ -103,12 +146,23 @@ class NetworkClassifier(_Classifier, native=models.NetworkClassifier):
     `fit` trains on all rows at once, as the native `fit` does. `model_` is the native classifier.
     """
 
-    def _fit_model(self, model: Any, X: Any, y: NDArray[Any], weights: Any) -> None:
-        model.fit(X, y, sample_weight=weights)
-
 
 class DiverseEnsemble(_Classifier, native=models.DiverseEnsemble):
     """`pydynnn.DiverseEnsemble` for scikit-learn, with the same parameters.
 
     `fit` makes one pass, in order. `model_` is the native classifier.
+    """
+
+
+class StreamRegressor(_Regressor, native=models.StreamRegressor):
+    """`pydynnn.StreamRegressor` for scikit-learn, with the same parameters.
+
+    `fit` makes one pass, in order. `model_` is the native regressor.
+    """
+
+
+class NetworkRegressor(_Regressor, native=models.NetworkRegressor):
+    """`pydynnn.NetworkRegressor` for scikit-learn, with the same parameters.
+
+    `fit` trains on all rows at once, as the native `fit` does. `model_` is the native regressor.
     """

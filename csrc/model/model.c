@@ -263,7 +263,7 @@ dn_status dn_model_observe(dn_model *model, dn_context *context, dn_key key) {
     return DN_OK;
 }
 
-dn_status dn_model_measure(dn_model *model, dn_context *context, double *raw) {
+dn_status dn_model_measure(dn_model *model, dn_context *context, const double *raw) {
     size_t bytes = model->learner->features * sizeof *raw;
     dn_status status = dn_model_encode(model, context, &(dn_record){.kind = DN_RECORD_DICT});
     if (status) return status;
@@ -272,6 +272,5 @@ dn_status dn_model_measure(dn_model *model, dn_context *context, double *raw) {
     present(model, context);
     pass_row(model, context);
     model->learned++;
-    memcpy(raw, context->row.raw, bytes);
     return DN_OK;
 }

@@ -95,9 +95,9 @@ static inline double dn_model_value(const dn_context *context) {
 void dn_model_bounds(const dn_model *model, const dn_context *context, double coverage,
                      double bounds[2]);
 
-/* Moves the scaler alone past a row's encoded columns, and cleans them in place. That serves a
- * model that is then fitted to all rows at once. */
-dn_status dn_model_measure(dn_model *model, dn_context *context, double *raw);
+/* Moves the screen and the scaler alone past a row's encoded columns. That serves a model that is
+ * then fitted to all rows at once. */
+dn_status dn_model_measure(dn_model *model, dn_context *context, const double *raw);
 
 /* Late labels; see outcomes.c. Times have passed dn_model_check_time. These calls use the
  * context's row, but leave an encoded one as it is. */

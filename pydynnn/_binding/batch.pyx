@@ -140,7 +140,7 @@ def encode_for_fit(Model model not None, batch, cnp.ndarray y not None):
     # The scaler follows drift, so it must not meet sorted rows in their order.
     for row in np.argsort(np.arange(rows) * 0.6180339887498949 % 1).tolist():
         check(dn_model_measure(model.core, context, first + row * width))
-    # Again, for the error codes that came before they were known as such.
+    # Only now, so that an error code is known as such in the first rows too.
     for row in range(rows):
         dn_screen_apply(&model.core.screen, width, first + row * width, first + row * width)
     return raw, as_targets(y) if model.regresses else labels.numbered(y.tolist())

@@ -99,7 +99,7 @@ cdef extern from "model/batch.h" nogil:
     dn_status dn_model_observe(dn_model *, dn_context *, dn_key)
     double dn_model_value(const dn_context *)
     void dn_model_bounds(const dn_model *, const dn_context *, double coverage, double *bounds)
-    dn_status dn_model_measure(dn_model *, dn_context *, double *raw)
+    dn_status dn_model_measure(dn_model *, dn_context *, const double *raw)
     void dn_screen_apply(const dn_screen *, size_t features, const double *given, double *raw)
     dn_time_problem dn_model_check_time(const dn_model *, dn_time, cbool for_new_row)
     dn_time_problem dn_clock_check(const dn_clock *, dn_time, double longest_step_years)

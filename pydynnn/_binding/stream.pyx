@@ -56,8 +56,15 @@ EVENT_PARTS = (
     "dense_members",
     "resting",
 )
-# What saves a classifier work, and what it does while labels come late.
-LATE_PARTS = ("shortcuts", "late_neighbours", "propagation", "discriminant", "late_labels")
+# And the others that a model from a version-1 file lacks.
+LATER_PARTS = (
+    "shortcuts",
+    "late_neighbours",
+    "propagation",
+    "discriminant",
+    "late_labels",
+    "steady_weights",
+)
 
 
 def pool_learner(
@@ -69,7 +76,7 @@ def pool_learner(
     bint regress=False,
     max_bytes=None,
 ):
-    parts = POOL_PARTS + REGRESSION_PARTS + EVENT_PARTS + LATE_PARTS
+    parts = POOL_PARTS + REGRESSION_PARTS + EVENT_PARTS + LATER_PARTS
     cdef dn_learner *learner = NULL
     cdef dn_pool_settings settings = dn_pool_settings(
         task=DN_REGRESS if regress else DN_CLASSIFY,

@@ -78,7 +78,9 @@ class Column:
         self._patterns = own or options.date_format
         self.kind = Kind.DATE if own and self.kind is None else self.kind
         known = [text for text in declared.known if isinstance(text, str)]
-        self._known = {_cells.plainest(text): text for text in known} | {text: text for text in known}
+        self._known = {_cells.plainest(text): text for text in known} | {
+            text: text for text in known
+        }
         self._seen: dict[Kind, int] = {}  # rows, by what they look like
         self._first_word, self._wrapper, self._has_bands = "", "", False
 

@@ -29,7 +29,7 @@ SMALL = {
 every_class = pytest.mark.parametrize("name", SMALL)
 
 
-@every_class
+@pytest.mark.parametrize("name", pydynnn.river.__all__)
 def test_rivers_own_checks(name):
     model = getattr(dn.river, name)()
     assert not model._unit_test_skips()

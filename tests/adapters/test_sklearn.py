@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from sklearn.datasets import make_blobs
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.model_selection import GridSearchCV
@@ -22,7 +23,7 @@ every_class = pytest.mark.parametrize("name", GRIDS)
 X, y = make_blobs(240, centers=[(0, 0), (0, 8), (8, 0)], random_state=0)
 
 
-@every_class
+@pytest.mark.parametrize("name", pydynnn.sklearn.__all__)
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_own_checks(name):
     results = check_estimator(getattr(dn.sklearn, name)(), on_fail=None)
@@ -50,6 +51,18 @@ def test_partial_fit_equals_the_native_one(name):
     native = getattr(dn, name)().partial_fit(X, y, sample_weight=weights)
     assert np.array_equal(adapter.predict_proba(X), native.predict_proba(X))
     assert np.array_equal(adapter.predict(X), native.predict(X))
+
+
+@pytest.mark.parametrize("name", ["StreamRegressor", "NetworkRegressor"])
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_a_regressor_equals_the_native_one(name, form):
+    targets = X[:, 0] * 3 + 100
+    adapter, native = (
+        getattr(module, name)().partial_fit(form(X), targets) for module in (dn.sklearn, dn)
+    )
+    assert np.array_equal(adapter.predict(form(X)), native.predict(form(X)))
+    assert np.array_equal(adapter.predict_interval(form(X)), native.predict_interval(form(X)))
+    assert adapter.score(form(X), targets) > 0.8
 
 
 def test_classes_may_be_announced_or_come_unannounced():

@@ -70,6 +70,32 @@ def test_every_route_gives_the_same_model(make):
         assert state(model) == state(looped)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x, model: x.update(n0=9.0),
+        lambda x, model: x.update(extra=1.0),
+        lambda x, model: x.update(other=x.pop("n0", 1.0)),
+        lambda x, model: x["tags"].append("b") if "tags" in x else None,
+        lambda x, model: model.predict([{"n0": 3.0}]),
+        lambda x, model: model.explain_one(x),
+        lambda x, model: model.partial_fit([{"n0": 3.0}], ["z"]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:a row shares no key")
+def test_learning_takes_the_dict_as_it_is_now_and_not_as_it_was_predicted(make, change):
+    eager, silent = make(), make()
+    for row, (x, y) in enumerate(messy(200)):
+        for model in eager, silent:
+            own = x | ({"tags": ["a"]} if row % 4 == 0 else {})
+            if model is eager:
+                model.predict_one(own)
+            if row % 2 == 0:
+                change(own, model)
+            model.learn_one(own, y)
+    assert state(eager) == state(silent)
+
+
 @pytest.mark.parametrize("delay", [1, 37, 2000])
 def test_evaluate_with_a_delay_equals_observe_and_reveal(make, delay):
     pairs = list(messy(700))

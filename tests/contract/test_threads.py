@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import pydynnn as dn
-from tests.contract.rows import messy, numeric, state
+from tests.contract.rows import messy, numeric, predict_then_learn, state
 
 
 @pytest.fixture
@@ -22,6 +22,17 @@ def eager_switching():
     sys.setswitchinterval(1e-5)
     yield
     sys.setswitchinterval(before)
+
+
+pytestmark = pytest.mark.filterwarnings("ignore:a row shares no key")
+
+
+@pytest.mark.usefixtures("eager_switching")
+def test_threads_that_predict_and_learn_the_same_dicts_lose_no_row(make):
+    pairs, model = list(messy(300)), make()
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(predict_then_learn, [model] * 3, [pairs] * 3))
+    assert model.counters["learned"] == model.counters["seen"] == 900
 
 
 @pytest.mark.usefixtures("eager_switching")
@@ -116,30 +127,31 @@ def test_a_child_forked_in_mid_call_has_a_whole_model(make):
 
 
 FORK_AMID_A_SIGNAL = """
-import contextlib, fractions, os, signal, sys, threading, time, pydynnn
-model, inside, forking = pydynnn.StreamClassifier(), threading.Event(), threading.Event()
-os.register_at_fork(before=forking.set)
-class Slow(fractions.Fraction):
-    def __float__(self):  # which runs under the model's lock
-        inside.set()
-        forking.wait()
-        time.sleep(0.1)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
-        time.sleep(0.3)
-        return 0.0
+import contextlib, os, signal, sys, threading, numpy, pydynnn
+model, X = pydynnn.StreamClassifier(), numpy.random.default_rng(0).random((5000, 1000))
+def learn():  # each chunk holds the lock for longer than the signal takes to come
+    while True:
+        model.partial_fit(X, X[:, 0] > 0.5)
 def handle(*_):
     if sys.argv[1] == "raise":
         raise KeyboardInterrupt
     model.save("model")
-threading.Thread(target=model.predict_one, args=[{'a': Slow()}]).start()
-inside.wait()
-signal.signal(signal.SIGUSR1, handle)
-with contextlib.suppress(KeyboardInterrupt):  # a signal between two polls is handled after the fork
-    if not os.fork():
-        signal.alarm(20)
-        model.learn_one([1], 0)
-        os._exit(0)
-sys.exit(os.wait()[1] != 0)
+threading.Thread(target=learn, daemon=True).start()
+while not model.counters["seen"]:
+    pass
+signal.signal(signal.SIGALRM, handle)
+parent = os.getpid()
+with contextlib.suppress(KeyboardInterrupt):
+    signal.setitimer(signal.ITIMER_REAL, 0.001)
+    os.fork()
+    if os.getpid() == parent:
+        threading.Event().wait(0.2)
+signal.signal(signal.SIGALRM, signal.SIG_DFL)
+signal.alarm(20)
+model.learn_one(X[0], True)
+with contextlib.suppress(ChildProcessError):
+    os._exit(os.wait()[1] != 0)
+os._exit(0)
 """
 
 

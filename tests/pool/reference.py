@@ -8,7 +8,7 @@ def scale(scaler, x):
     return np.nan_to_num(np.clip((x - scaler.centre) * scaler.factor, -5, 5))
 
 
-def draw_in(x):
+def compress_tails(x):
     return np.sign(x) * (np.sqrt(1 + 2 * abs(x)) - 1)
 
 
@@ -23,7 +23,11 @@ def views(state, x):
     standard, shift = standard_level(state, x), 2 * state.missing
     offset = standard - state.mean
     spread = 1.25 * state.spread + abs(offset) / min(state.rows + 1, 100) + 0.02
-    seen = [scale(state.scaler, x) + shift, draw_in(offset / spread), draw_in(standard + shift)]
+    seen = [
+        scale(state.scaler, x) + shift,
+        compress_tails(offset / spread),
+        compress_tails(standard + shift),
+    ]
     return np.where(np.isnan(x), 0, seen)
 
 
@@ -41,14 +45,14 @@ def net_probabilities(net, inputs, latest):
     return softmax(net["to_classes"] @ hidden(net, inputs, latest))
 
 
-def voters(memory, query, slots, ageing, power):
-    """Give the nearest slot of each sixteenth of the memory, and its share of the vote."""
-    used = np.arange(len(memory.labels))
-    distances = abs(memory.points - np.clip(query, -8, 8)) @ memory.relevance
+def voters(ring, query, slots, ageing, power):
+    """Give the nearest slot of each sixteenth of the ring, and its share of the vote."""
+    used = np.arange(len(ring.labels))
+    distances = abs(ring.points - np.clip(query, -8, 8)) @ ring.relevance
     distances += 1e-3 * (len(query) + 1)
-    distances *= (1 + (memory.next - 1 - used) % slots / 10) ** ageing
+    distances *= (1 + (ring.next - 1 - used) % slots / 10) ** ageing
     chosen = np.array([16 * distances[part::16].argmin() + part for part in used[:16]])
-    votes = memory.weights[chosen] / distances[chosen] ** power
+    votes = ring.weights[chosen] / distances[chosen] ** power
     return chosen, votes / votes.sum()
 
 
@@ -56,19 +60,19 @@ def long_slots(features):
     return 1024 if features <= 8 else 2048
 
 
-def opinions(state, x):
-    """Give an array of (seat, class)."""
+def log_probabilities(state, x):
+    """Give an array of (member, class)."""
     _, deviation, level = views(state, x)
     said = [net_probabilities(net, net_inputs(state, x), state.latest) for net in state.nets]
-    for memory, *search in (
+    for ring, *search in (
         (state.short, np.column_stack([deviation, level]).ravel(), 128, 0.2, 8),
         (state.long, level, long_slots(state.features), 0.03, 4),
     ):
-        chosen, votes = voters(memory, *search)
-        said.append(np.bincount(memory.labels[chosen], votes, state.classes))
+        chosen, votes = voters(ring, *search)
+        said.append(np.bincount(ring.labels[chosen], votes, state.classes))
     said += [np.isin(np.arange(state.classes), state.latest[:1]), np.zeros(state.classes)]
     return np.log1p(np.array(said) * state.classes / 0.006)
 
 
 def probabilities(state, x):
-    return softmax(state.trust @ opinions(state, x))
+    return softmax(state.vote @ log_probabilities(state, x))

@@ -6,7 +6,7 @@ import numpy as np
 
 import pydynnn as dn
 
-UNITS, BLOCK, SEATS = 32, 128, 8
+UNITS, BLOCK = 32, 128
 SCALER = ("centre", "factor", "variance", "count", "latest", "usual_step", "steps", "strangeness")
 
 
@@ -44,8 +44,8 @@ class Reader:
             "to_classes": self["to_classes"].reshape(classes, UNITS),
         }
 
-    def memory(self, dimensions):
-        memory = SimpleNamespace(
+    def ring(self, dimensions):
+        ring = SimpleNamespace(
             next=self.one("next"),
             **{name: self[name] for name in ("relevance", "weights", "labels")},
         )
@@ -55,8 +55,8 @@ class Reader:
             for first in range(0, len(values), BLOCK * pairs * 2 or 1)
         ]
         joined = np.concatenate(blocks, axis=1) if blocks else np.zeros((dimensions, 0, 2))
-        memory.points = np.hstack(list(joined))[:, :dimensions] / 2048
-        return memory
+        ring.points = np.hstack(list(joined))[:, :dimensions] / 2048
+        return ring
 
 
 def read(model):
@@ -67,7 +67,7 @@ def read(model):
     state, learner = SimpleNamespace(features=features, classes=classes), Reader(arrays) / "learner"
     inputs, vote, archive = learner / "inputs", learner / "vote", learner / "networks/archive"
     state.scaler = (Reader(arrays) / "scaler").scaler()
-    state.lessons, state.mean_weight = learner.one("updates"), learner.one("mean_weight")
+    state.updates, state.mean_weight = learner.one("updates"), learner.one("mean_weight")
     state.latest = [int(label) - 1 for label in learner["latest_labels"] if label]
     state.class_mass, state.rows = learner["class_mass"], inputs.one("rows")
     state.root_scaler = (inputs / "root_scaler").scaler()
@@ -77,9 +77,9 @@ def read(model):
         (learner / "networks" / name).net(classes, lags)
         for name in ("quick", "nimble", "steady", "averaged")
     ]
-    state.short = (learner / "short_neighbours").memory(2 * features)
-    state.long = (learner / "long_neighbours").memory(features)
-    state.trust, state.gradient_energy = vote["weights"], vote.one("gradient_energy")
+    state.short = (learner / "short_neighbours").ring(2 * features)
+    state.long = (learner / "long_neighbours").ring(features)
+    state.vote, state.gradient_energy = vote["weights"], vote.one("gradient_energy")
     state.evidence, state.concept_rows = archive.one("evidence"), archive.one("concept_rows")
     state.archived = archive.one("count")
     return state

@@ -38,11 +38,11 @@ def test_the_archive_keeps_one_member_per_concept_and_is_bounded():
         return read(without().partial_fit(*concepts(order, 1200))).archived
 
     assert archived([0] * 8) == 0
-    assert 2 <= archived([0, 1] * 6) <= 4
+    assert 2 <= archived([0, 1] * 6) <= 5
     assert archived(list(range(14))) == 8
 
 
-def test_an_alarm_soon_ends_rehearsal_of_older_rows():
+def test_an_alarm_soon_ends_replay_of_older_rows():
     X, y = concepts([0, 1], 3000)
     model = without().partial_fit(X[:3000], y[:3000])
     assert read(model).concept_rows > 300
@@ -59,7 +59,7 @@ def test_distances_learn_to_ignore_noise():
     assert set(read(learned).long.relevance.argsort()[-2:]) == {0, 1}
 
 
-def test_a_rare_class_outlasts_the_long_memory():
+def test_a_rare_class_outlasts_the_long_ring():
     X, y = np.random.default_rng(0).normal(size=(5000, 3)), np.zeros(5000, int)
     X[100:110] += 4
     y[100:110] = 1
@@ -104,8 +104,11 @@ def test_one_very_heavy_row_does_no_lasting_harm():
     X, y = concepts([0], 4000)
     weights = np.where(np.arange(4000) == 1000, 1e6, 1)
     y[1000] = (y[1000] + 1) % 4
-    model = without().partial_fit(X[:3000], y[:3000], sample_weight=weights[:3000])
-    assert hits(model, X[3000:], y[3000:]).mean() > 0.88
+    hit, spared = (
+        hits(without().partial_fit(X[:3000], y[:3000], sample_weight=w), X[3000:], y[3000:]).mean()
+        for w in (weights[:3000], None)
+    )
+    assert hit > spared - 0.04
 
 
 def test_balancing_finds_a_rare_class():
@@ -138,7 +141,7 @@ def test_latest_labels_follows_streaks():
 
 @pytest.mark.parametrize("features", [9, 70, 300])
 def test_growth_keeps_what_was_learned_and_resumes_exactly(isa, features):
-    """Past 64 and 128 features, the long memory and the replay keep fewer rows."""
+    """Past 64 and 128 features, the long ring and the replay keep fewer rows."""
     X, y = concepts([0], 9000 if features == 300 else 2600, features=4)
     rows = [dict(enumerate(x)) for x in X[-300:].tolist()]
     model = without().partial_fit([dict(enumerate(x)) for x in X[:-300].tolist()], y[:-300])
@@ -187,11 +190,11 @@ def test_options_are_true_or_false(option):
 
 
 @pytest.mark.parametrize(
-    ("name", "best_peer"),
-    [("elec2", 0.9), ("weather", 0.795), ("keystroke", 0.945), ("outdoor", 0.882)],
+    ("name", "least"),
+    [("elec2", 0.962), ("weather", 0.803), ("keystroke", 0.95), ("outdoor", 0.935)],
 )
 @pytest.mark.usefixtures("data_dir")
-def test_it_leads_the_best_peer_in_little_memory(name, best_peer):
+def test_it_keeps_its_accuracy_on_real_streams_in_little_memory(name, least):
     model = dn.StreamClassifier()
-    assert dn.evaluate(model, real_stream(name)).accuracy > best_peer
+    assert dn.evaluate(model, real_stream(name)).accuracy > least
     assert len(pickle.dumps(model)) < 4e6

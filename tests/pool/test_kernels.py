@@ -5,11 +5,15 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-import pydynnn as dn
 from tests.pool import reference
 from tests.pool.state import read, without
 
 SHAPES = [(1, 2), (3, 3), (7, 5), (8, 2), (9, 9), (15, 4), (16, 17), (17, 2), (33, 3)]
+
+
+def plain(*parts, **parameters):
+    """The members that every row reaches, each doing all its work."""
+    return without("shortcuts", "late_labels", *parts, **parameters)
 
 
 def stream(rows, features, classes):
@@ -47,7 +51,7 @@ def assert_predictions_match(model, X):
 @pytest.mark.parametrize("rows", [20, 129, 2200])
 def test_predictions_match_the_reference(isa, shape, rows):
     X, y = stream(rows + 20, *shape)
-    model = dn.StreamClassifier(latest_labels=rows == 129)
+    model = plain(latest_labels=rows == 129)
     model.partial_fit(X[:rows], y[:rows], sample_weight=1 + np.arange(rows) % 3)
     assert_predictions_match(model, X[rows:])
 
@@ -55,22 +59,22 @@ def test_predictions_match_the_reference(isa, shape, rows):
 @pytest.mark.parametrize("rows", [3, 5, 15, 16, 17])
 def test_fewer_rows_than_voters(isa, rows):
     X, y = stream(rows + 20, 5, 3)
-    assert_predictions_match(dn.StreamClassifier().partial_fit(X[:rows], y[:rows]), X[rows:])
+    assert_predictions_match(plain().partial_fit(X[:rows], y[:rows]), X[rows:])
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_networks_alone_match_closely(isa, shape):
     X, y = stream(320, *shape)
-    model = without("short_neighbours", "long_neighbours").partial_fit(X[:300], y[:300])
+    model = plain("short_neighbours", "long_neighbours").partial_fit(X[:300], y[:300])
     state = read(model)
     for x, actual in zip(X[300:], model.predict_proba(X[300:]), strict=True):
         inputs = reference.net_inputs(state, x)
         said = np.array([reference.net_probabilities(net, inputs, []) for net in state.nets])
-        expected = softmax(state.trust[:4] @ np.log1p(said * state.classes / 0.006))
+        expected = softmax(state.vote[:4] @ np.log1p(said * state.classes / 0.006))
         assert_allclose(actual, expected, atol=2e-5)
 
 
-def around_one_lesson(model, rows, shape):
+def around_one_update(model, rows, shape):
     """Give the states before and after a row, the row, and a label that the model doubts."""
     X, y = stream(rows + 1, *shape)
     model.partial_fit(X[:rows], y[:rows])
@@ -82,10 +86,10 @@ def around_one_lesson(model, rows, shape):
 @pytest.mark.parametrize("shape", [(1, 2), (5, 3)])
 @pytest.mark.parametrize(("member", "step"), [(0, 0.4), (1, 0.15), (2, 0.07)])
 def test_a_network_steps_down_its_gradient(isa, shape, member, step):
-    before, after, x, label = around_one_lesson(without("replay", latest_labels=True), 100, shape)
+    before, after, x, label = around_one_update(plain("replay", latest_labels=True), 100, shape)
     net, inputs = before.nets[member], reference.net_inputs(before, x)
     hidden = reference.hidden(net, inputs, before.latest)
-    step *= 1 + 600 / (200 + before.lessons)
+    step *= 1 + 600 / (200 + before.updates)
     for name, weights in net.items():
         slope = gradient(
             lambda: -np.log(reference.net_probabilities(net, inputs, before.latest)[label]), weights
@@ -100,43 +104,45 @@ def test_a_network_steps_down_its_gradient(isa, shape, member, step):
 
 
 def test_the_averaged_network_follows_the_steady_one(isa):
-    before, after, _, _ = around_one_lesson(without("recall"), 399, (5, 3))
+    before, after, _, _ = around_one_update(plain("recall"), 399, (5, 3))
     take = 8 / (8 + 0.15 * after.concept_rows)
     for name, old in before.nets[3].items():
         assert_allclose(after.nets[3][name], old + take * (after.nets[2][name] - old), atol=1e-6)
 
 
-def test_trust_steps_down_the_gradient_of_the_vote(isa):
-    before, after, x, label = around_one_lesson(dn.StreamClassifier(), 300, (5, 3))
-    opinions = reference.opinions(before, x)
-    slope = gradient(lambda: np.log(softmax(before.trust @ opinions)[label]), before.trust)[:6]
+def test_the_weights_step_down_the_gradient_of_the_vote(isa):
+    before, after, x, label = around_one_update(plain(), 300, (5, 3))
+    log_probabilities = reference.log_probabilities(before, x)
+    slope = gradient(lambda: np.log(softmax(before.vote @ log_probabilities)[label]), before.vote)[
+        :6
+    ]
     step = 0.003 * (1 + 1000 / 400) / np.sqrt(after.gradient_energy)
-    expected = np.maximum(before.trust[:6] + step * (slope - slope.mean() / 2), 0)
-    assert_allclose(after.trust, [*expected, 0, 0], atol=2e-4)
-    assert abs(after.trust - before.trust).max() > 2e-3
+    expected = np.maximum(before.vote[:6] + step * (slope - slope.mean() / 2), 0)
+    assert_allclose(after.vote, [*expected, 0, 0], atol=2e-4)
+    assert abs(after.vote - before.vote).max() > 2e-3
 
 
 @pytest.mark.parametrize("features", [3, 17])
 def test_relevance_steps_down_the_ratio_of_distances(isa, features):
-    before, after, x, label = around_one_lesson(dn.StreamClassifier(), 300, (features, 2))
-    memory, level = before.long, reference.views(before, x)[2]
-    chosen, votes = reference.voters(memory, level, reference.long_slots(features), 0.03, 4)
-    right = memory.labels[chosen] == label
+    before, after, x, label = around_one_update(plain(), 300, (features, 2))
+    ring, level = before.long, reference.views(before, x)[2]
+    chosen, votes = reference.voters(ring, level, reference.long_slots(features), 0.03, 4)
+    right = ring.labels[chosen] == label
     hit, miss = (votes * right).argmax(), (votes * ~right).argmax()
-    gaps, logarithms = abs(memory.points[chosen[[hit, miss]]] - level), np.log(memory.relevance)
+    gaps, logarithms = abs(ring.points[chosen[[hit, miss]]] - level), np.log(ring.relevance)
     slope = gradient(
         lambda: np.diff(np.log(gaps @ np.exp(logarithms) + 1e-3 * features))[0], logarithms
     )
     closeness = 4 * votes[hit] * votes[miss] / (votes[hit] + votes[miss]) ** 2
-    expected = memory.relevance * (1 + 0.03 * closeness * features * slope)
+    expected = ring.relevance * (1 + 0.03 * closeness * features * slope)
     expected += 2e-4 * (1 - expected)
     assert_allclose(after.long.relevance, expected / expected.mean(), rtol=3e-4)
-    assert abs(after.long.relevance / memory.relevance - 1).max() > 1e-3
+    assert abs(after.long.relevance / ring.relevance - 1).max() > 1e-3
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_input_statistics_advance_by_one_row(isa, shape):
-    before, after, x, _ = around_one_lesson(dn.StreamClassifier(), 200, shape)
+    before, after, x, _ = around_one_update(plain(), 200, shape)
     standard, missing = reference.standard_level(before, x), np.isnan(x)
     for name, target, rows in (
         ("mean", standard, 25),
@@ -147,3 +153,21 @@ def test_input_statistics_advance_by_one_row(isa, shape):
         expected = np.where(missing, old, old + (target - old) / rows)
         assert_allclose(getattr(after, name), expected, atol=2e-6)
     assert_allclose(after.missing, before.missing + (missing - before.missing) / 201, atol=2e-6)
+
+
+def test_weights_decay_by_a_share_of_their_rate_every_64_updates(isa):
+    """A feature that is missing from the row gets no step, so decay alone moves its weights."""
+    X, y = stream(130, 3, 2)
+    X[128:, 0] = np.nan
+    model = plain("replay", "recall").partial_fit(X[:128], y[:128])
+    before, after = read(model), read(model.partial_fit(X[128:], y[128:]))
+    for net, keep in enumerate([1 - 3e-4 * 64 * 0.4, 1 - 3e-4 * 64 * 0.15, 1]):
+        old, new = (state.nets[net]["from_features"][:2] for state in (before, after))
+        assert_allclose(new, keep * old, rtol=1e-6)
+
+
+@pytest.mark.parametrize("classes", [2, 4, 6])
+def test_on_a_doubtful_row_the_shortcuts_change_no_prediction(isa, classes):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(150, 5)), np.r_[:classes, rng.integers(classes, size=150 - classes)]
+    assert_predictions_match(without("late_labels").partial_fit(X[:120], y[:120]), X[120:] / 4)

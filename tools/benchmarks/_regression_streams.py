@@ -30,7 +30,12 @@ OTHERS = {
     "power_price": ("streams/elec2", "nswprice", ["vicprice"], 47),
     "visibility": ("streams/weather", "feat_4", [], 0),
     "room_rate": ("events/hotel_cancel", "adr", [], 100),
-    "interest_rate": ("events/lending_club", "int_rate", ["grade", "sub_grade", "installment"], 100),
+    "interest_rate": (
+        "events/lending_club",
+        "int_rate",
+        ["grade", "sub_grade", "installment"],
+        100,
+    ),
     "customer_age": ("events/bank_marketing", "age", [], 100),
 }
 OTHER_ROWS = 20_000

@@ -16,7 +16,7 @@ def saved_mb(model: dn.Classifier) -> str:
 
 
 def shape_line(features: int, classes: int) -> list[str]:
-    """Labels are random, so that no network can skip a step. The memories are full when timed."""
+    """Labels are random, so that no network can skip a step. The rings are full when timed."""
     rng = np.random.default_rng(0)
     X = rng.random((2100 if features <= 500 else 500, features))
     y = rng.permutation(len(X)) % classes

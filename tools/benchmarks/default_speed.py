@@ -1,6 +1,6 @@
 """`predict_one` plus `learn_one` on Elec2, called row by row from Python.
 
-Learners take turns at stretches of the stream, so that a busy spell hits them all alike.
+Learners take turns at chunks of the stream, so that a busy spell hits them all alike.
 """
 
 import time

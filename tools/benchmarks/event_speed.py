@@ -84,7 +84,9 @@ def tails() -> Iterator[list[str]]:
     for _ in range(5):
         model, workspace = dn.StreamClassifier(), wabbit(2)
         nanos["pydynnn"].append(latencies(model.predict_one, model.learn_one, rows, pairs))
-        nanos["Vowpal Wabbit"].append(latencies(workspace.predict, workspace.learn, lines, labelled))
+        nanos["Vowpal Wabbit"].append(
+            latencies(workspace.predict, workspace.learn, lines, labelled)
+        )
     for name, rounds in nanos.items():
         in_a_round = np.percentile(rounds, [50, 99, 99.9], axis=1).min(axis=1)
         own = np.percentile(np.min(rounds, axis=0), 99.9)
@@ -130,6 +132,8 @@ def main() -> None:
         ["Predict and learn, µs", "Dicts", "Vowpal Wabbit", "Speed-up", "`partial_fit` on frames"],
         map(against_wabbit, STREAMS),
     )
-    print_table(["flights_late, µs a row", "Median", "99 %", "99.9 %", "99.9 %, undisturbed"], tails())
+    print_table(
+        ["flights_late, µs a row", "Median", "99 %", "99.9 %", "99.9 %, undisturbed"], tails()
+    )
     print_table(["Ten keys among 100 names, µs", "Among 40,000", "Ratio"], [by_names()])
     print_table(["Observe and reveal, µs", "With times and a time-out", "Cost"], [by_the_clock()])

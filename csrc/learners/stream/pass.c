@@ -7,6 +7,7 @@
 enum { UPDATES_BETWEEN_DRIFTS = 400 };
 
 #define MEAN_WEIGHT_ROWS 1000.0f
+#define MOST_COUNTED_WEIGHT 100.0f /* times that mean */
 #define SHARE_LABELS 1000.0f
 #define LEAST_SHARE 1e-4f
 #define DELAY_LABELS 64.0f /* over which the mean delay is taken */
@@ -120,7 +121,10 @@ static float at_most(float value, float limit) {
 static float relative_weight(dn_pool *self, float weight) {
     weight = weight > 1e-20f ? weight : 1e-20f;
     float rows = at_most((float)self->base.updates + 1.0f, MEAN_WEIGHT_ROWS);
-    self->mean_weight += (weight - self->mean_weight) / rows;
+    const bool steady = self->base.updates && dn_pool_uses(&self->base, DN_POOL_STEADY_WEIGHTS);
+    const float counted =
+        steady ? at_most(weight, MOST_COUNTED_WEIGHT * self->mean_weight) : weight;
+    self->mean_weight += (counted - self->mean_weight) / rows;
     float relative = at_most(weight / self->mean_weight, DN_RELATIVE_WEIGHT_LIMIT);
     return relative > 1.0f / DN_RELATIVE_WEIGHT_LIMIT ? relative : 1.0f / DN_RELATIVE_WEIGHT_LIMIT;
 }

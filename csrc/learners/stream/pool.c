@@ -349,6 +349,8 @@ static bool leave_out_absent(dn_pool *self, dn_state *state) {
     }
     const unsigned without = self->base.settings.without;
     if (!dn_state_has(state, "shortcuts")) self->base.settings.without |= DN_POOL_SHORTCUTS;
+    if (!dn_state_has(state, "steady_weights"))
+        self->base.settings.without |= DN_POOL_STEADY_WEIGHTS;
     if (!dn_state_has(state, "delay")) self->base.settings.without |= DN_POOL_LATE_LABELS;
     if (!absent && without == self->base.settings.without) return true;
     const dn_shape shape = self->model_shape;
@@ -369,6 +371,8 @@ static void serialise(dn_learner *learner, dn_state *state) {
         dn_state_leave(state);
         self->base.doubt_unit = dn_pool_doubt_unit(self);
     }
+    if (dn_pool_uses(&self->base, DN_POOL_STEADY_WEIGHTS))
+        dn_state_capacity(state, "steady_weights", true);
     if (self->times_labels) {
         dn_state_within(state, "delay", &self->delay, 1, 0.0f, DN_MOST_DELAY);
         dn_state_count(state, "next_stamp", &self->next_stamp, DN_STAMPS - 1);

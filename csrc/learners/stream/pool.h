@@ -14,7 +14,8 @@
 
 #include "model/learner.h"
 
-/* Parts that a benchmark can switch off, to measure what each one earns. */
+/* Parts that can be switched off: by a benchmark, to measure what each one earns, and in a model
+ * whose file lacks them. */
 typedef enum dn_pool_part {
     DN_POOL_DEVIATIONS = 1 << 0,
     DN_POOL_ROOTS = 1 << 1,
@@ -44,7 +45,8 @@ typedef enum dn_pool_part {
     DN_POOL_LATE_NEIGHBOURS = 1 << 25,
     DN_POOL_PROPAGATION = 1 << 26,
     DN_POOL_DISCRIMINANT = 1 << 27,
-    DN_POOL_LATE_LABELS = 1 << 28, /* all that changes while labels are late */
+    DN_POOL_LATE_LABELS = 1 << 28,    /* all that changes while labels are late */
+    DN_POOL_STEADY_WEIGHTS = 1 << 29, /* one heavy row hardly moves the mean weight */
 } dn_pool_part;
 
 typedef struct dn_pool_settings {

@@ -12,6 +12,7 @@ from tests.contract.rows import numeric, state
 @pytest.mark.parametrize(
     ("max_waiting", "expire_after"), [(1, None), (40, None), (500, 30), (9, 0)]
 )
+@pytest.mark.filterwarnings("ignore:a row shares no key")
 def test_the_store_behaves_like_a_bounded_dict(max_waiting, expire_after):
     rng = np.random.default_rng(0)
     model = dn.StreamClassifier(max_waiting=max_waiting, expire_after=expire_after)
@@ -40,6 +41,14 @@ def test_the_store_behaves_like_a_bounded_dict(max_waiting, expire_after):
         assert model.counters == counts | {"waiting": len(waiting)}
         if step % 500 == 0:
             model = pickle.loads(pickle.dumps(model))
+
+
+def test_by_default_a_hundred_thousand_rows_may_wait():
+    model, x = dn.DDD(), np.zeros(1)
+    for key in range(100_001):
+        model.observe(x, key)
+    assert (model.counters["waiting"], model.counters["expired"]) == (100_000, 1)
+    assert [model.reveal(key, 0) for key in (0, 1, 100_000)] == [False, True, True]
 
 
 def test_labels_in_any_order_reach_their_own_rows():

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import scipy.sparse
 
 import pydynnn as dn
 from pydynnn._inputs import as_number
