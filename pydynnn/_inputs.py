@@ -80,7 +80,7 @@ class Batch(NamedTuple):
     def row(self, index: int) -> Any:
         """Give one row in the form that `as_row` gives."""
         rows = self.rows
-        x = rows.row(index) if isinstance(rows, Columns | SparseRows) else rows[index]
+        x: Any = rows.row(index) if isinstance(rows, Columns | SparseRows) else rows[index]
         if self.names is None:
             return as_row(x)
         return TableRow(zip(self.names, x if isinstance(x, list) else x.tolist(), strict=True))

@@ -99,7 +99,7 @@ class ColumnTable(Table):
         return table
 
     @cached_property
-    def values(self) -> NDArray[Any]:  # type: ignore[override]
+    def values(self) -> NDArray[Any]:
         cells = [cells_of(column) for column in self.columns]
         has_objects = any(column.dtype == object for column in cells)
         values = np.empty((self.rows, len(cells)), dtype=object if has_objects else np.float64)
@@ -154,8 +154,8 @@ def column_part(column: Any, rows: Selection) -> Any:
     if len(column.values) <= len(codes):
         return Texts(codes, column.values)
     # A model hashes each value, so a short part must not carry a long list of them.
-    used, codes = np.unique(np.append(codes, -1), return_inverse=True)
-    return Texts(codes[:-1].astype(np.int32) - 1, [column.values[i] for i in used[1:].tolist()])
+    used, places = np.unique(np.append(codes, -1), return_inverse=True)
+    return Texts(places[:-1].astype(np.int32) - 1, [column.values[i] for i in used[1:].tolist()])
 
 
 def part_of(X: Rows, rows: Selection) -> Any:

@@ -159,7 +159,9 @@ cdef class Chunk:
     cdef read_sparse(self, rows):
         cdef Py_ssize_t i, row, count = len(rows), cells = len(rows.indices)
         cdef list arrays = []
-        cdef const int64_t *starts = <const int64_t *>pinned(rows.starts, np.int64, count + 1, arrays)
+        cdef const int64_t *starts = <const int64_t *>pinned(
+            rows.starts, np.int64, count + 1, arrays
+        )
         cdef const int64_t *indices = <const int64_t *>pinned(rows.indices, np.int64, cells, arrays)
         cdef const double *values = <const double *>pinned(rows.values, np.float64, cells, arrays)
         cdef dn_cell cell

@@ -215,7 +215,9 @@ cdef class Model:
             if dn_model_has_due_rows(self.core):
                 moment = new_call(DN_PREDICT).time
                 with nogil:
-                    dn_model_advance(self.core, context, moment, DN_DUE_PER_ADVANCE - DN_DUE_PER_ROW)
+                    dn_model_advance(
+                        self.core, context, moment, DN_DUE_PER_ADVANCE - DN_DUE_PER_ROW
+                    )
             return dn_model_has_due_rows(self.core)
         finally:
             self.end(slot, hand_over=True)

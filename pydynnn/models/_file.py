@@ -1,5 +1,6 @@
 """Reading a model's file, and replacing it safely."""
 
+import io
 import os
 import shutil
 import stat
@@ -12,7 +13,7 @@ from pydynnn._format import MAGIC
 
 def read(path: str | os.PathLike[str]) -> bytes:
     """Read a file, but no more than the start of one that is plainly not a model."""
-    with open(path, "rb") as file:
+    with io.BufferedReader(io.FileIO(path)) as file:
         start = file.read(len(MAGIC))
         if start != MAGIC:
             return start

@@ -127,9 +127,11 @@ def _start_of(file: io.BufferedReader) -> bytes:
 def damage_reported(title: str, *more: type[Exception]) -> Iterator[None]:
     """Turn a library's complaints about a file's bytes into a ReadError."""
     usual = (EOFError, OSError, RuntimeError, ValueError)
+    complaints: tuple[type[Exception], ...]
+    complaints = (*usual, zlib.error, lzma.LZMAError, zipfile.BadZipFile, *more)
     try:
         yield
-    except (*usual, zlib.error, lzma.LZMAError, zipfile.BadZipFile, *more) as error:
+    except complaints as error:
         if isinstance(error, ReadError) or not title:
             raise
         cause = " ".join(str(error).split())

@@ -32,8 +32,13 @@ class Reading:
 
     def __iter__(self) -> Iterator[Chunk]:
         limit = self._options.rows
-        while self._rows != limit and (self._first or (block := next(self._blocks, None))):
-            X, y = self._first.pop() if self._first else self._convert(*block)
+        while self._rows != limit:
+            if self._first:
+                X, y = self._first.pop()
+            elif block := next(self._blocks, None):
+                X, y = self._convert(*block)
+            else:
+                break
             if limit is not None and len(y) > limit - self._rows:
                 X, y = part_of(X, slice(limit - self._rows)), y[: limit - self._rows]
             self._rows += len(y)

@@ -266,7 +266,7 @@ def test_columns_are_chosen_by_name_or_place(rows_in):
         ("a,y\n1,0\n", {"label": "z"}, "no column 'z'; there are a, y"),
         ("a,y\n1,2024-01-01\n", {}, "dates"),
         ("a,y\n" + "".join(f"1,{i}\n" for i in range(200)), {}, "looks continuous"),
-        (gzip.compress(CLEAN.encode())[:-9], {}, "gzip data is damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "gzip data is damaged"),
         (b"PK\x03\x04\x14\x00\x00\x00", {}, "zip data is damaged"),
         (CLEAN, {"encoding": "hex"}, "not a text encoding"),
         (CLEAN, {"separator": ",,"}, "one character"),

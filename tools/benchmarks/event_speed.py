@@ -59,7 +59,7 @@ def against_wabbit(name: str) -> list[str]:
     rows, makers = contestants(name)
     micros = steady_micros(makers, rows, rounds=5, part=5000)
     ratio = micros["theirs"] / micros["ours"]
-    cells = [f"{micros['ours']:.2f}", f"{micros['theirs']:.1f}", f"{ratio:.1f}×"]
+    cells = [f"{micros['ours']:.2f}", f"{micros['theirs']:.1f}", f"{ratio:.1f}x"]
     return [name, *cells, f"{micros['frames']:.2f}"]
 
 
@@ -101,7 +101,7 @@ def by_names() -> list[str]:
         return partial(ours, rows, random.integers(2, size=len(rows)).tolist())
 
     few, many = steady_micros({"few": among(100), "many": among(40_000)}, 40_000).values()
-    return [f"{few:.2f}", f"{many:.2f}", f"{many / few:.2f}×"]
+    return [f"{few:.2f}", f"{many:.2f}", f"{many / few:.2f}x"]
 
 
 def by_the_clock() -> list[str]:

@@ -88,7 +88,7 @@ def time_line(stream: Stream) -> list[str]:
         "classes": partial(start, dn.StreamClassifier, (stream.y > np.median(stream.y)).tolist()),
     }
     numbers, classes = steady_micros(makers, len(stream.y)).values()
-    return [stream.name, f"{numbers:.2f}", f"{classes:.2f}", f"{numbers / classes:.2f}×"]
+    return [stream.name, f"{numbers:.2f}", f"{classes:.2f}", f"{numbers / classes:.2f}x"]
 
 
 def main() -> None:

@@ -54,7 +54,7 @@ def line(name: str, release: Path) -> list[str]:
     with tempfile.TemporaryDirectory() as elsewhere:
         rounds = [[timed(b, stream) for b in (release, Path(elsewhere))] for _ in range(ROUNDS)]
     old, new = 1e6 * np.min(rounds, axis=0).sum(axis=-1) / len(y)
-    cells = [f"{new[0]:.2f}", f"{old[0] / new[0]:.2f}×", f"{new[1]:.2f}", f"{old[1] / new[1]:.2f}×"]
+    cells = [f"{new[0]:.2f}", f"{old[0] / new[0]:.2f}x", f"{new[1]:.2f}", f"{old[1] / new[1]:.2f}x"]
     return [name, *cells]
 
 

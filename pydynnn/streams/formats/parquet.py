@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _BUFFER_BYTES = 1 << 16  # per column; without it, a whole row group is read at 
 
 class Parquet(Format):
     title = "Parquet"
-    suffixes = (".parquet", ".pq")
+    suffixes: ClassVar[tuple[str, ...]] = (".parquet", ".pq")
     unit = "row"
 
     @staticmethod

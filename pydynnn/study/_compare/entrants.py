@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from pydynnn import _checks, _core, models
+from pydynnn import _checks, models
 from pydynnn.evaluation import evaluate
 from pydynnn.evaluation.models import TASKS, own_task
 from pydynnn.evaluation.refit import Refitted, is_batch_learner
 from pydynnn.evaluation.result import SCORES
 from pydynnn.evaluation.sources import Source
+from pydynnn.models.base import Model
 from pydynnn.streams import read
 from pydynnn.streams._file import FileStream
 from pydynnn.streams._named import BUILT_IN
@@ -68,7 +69,7 @@ def common_task(
 def make_learner(learner: Any, seed: int, terms: Terms, stream: Any = None) -> Any:
     """Return an untrained learner with this seed, leaving `learner` as it is."""
     model = _made(learner, seed, terms.task)
-    if isinstance(model, _core.Model):
+    if isinstance(model, Model):
         return _told(model, terms, stream, isinstance(learner, str))
     if is_batch_learner(model) and not hasattr(model, "partial_fit"):
         return Refitted(model, every=terms.refit_every)
@@ -84,7 +85,7 @@ def _made(learner: Any, seed: int, task: str) -> Any:
         return learner(seed=seed)
     if isinstance(learner, Refitted):
         return replace(learner, estimator=_made(learner.estimator, seed, task))
-    if isinstance(learner, _core.Model):
+    if isinstance(learner, Model):
         return type(learner)(**learner.parameters | {"seed": seed})
     if hasattr(learner, "_get_params"):  # River
         return learner.clone(_reseeded(learner._get_params(), seed))

@@ -129,5 +129,6 @@ def _figure(found: _Found) -> Figure:
             ax.spines[["right", "top"]].set_visible(False)
     for ax, label in zip(grid[-1], _AXES.values(), strict=True):
         ax.set_xlabel(label)
-    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside right", frameon=False)
+    handles, labels = grid[0, 0].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside right upper", frameon=False)
     return figure
