@@ -1,6 +1,7 @@
 /* The core alone, with no Python: every allocation of every model is made to fail in turn. The
- * failed call must change nothing, so that a retry gives the same bits as an undisturbed run. Under
- * a sanitizer this also shows that no path leaks. */
+ * failed call must change nothing, so that a retry gives the same bits as an undisturbed run. The
+ * token table is the exception: it does without the slots that it cannot get, so there the model
+ * must only go on and save. Under a sanitizer this also shows that no path leaks. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,6 +43,10 @@ static dn_trainer_spec quantum_swarm(void) {
 
 static dn_status pool(dn_learner **learner) {
     return dn_pool_create(&(dn_pool_settings){.latest_labels = true}, learner);
+}
+
+static dn_status regressor(dn_learner **learner) {
+    return dn_pool_create(&(dn_pool_settings){.task = DN_REGRESS}, learner);
 }
 
 static dn_status network_learner(dn_learner **learner) {
@@ -109,9 +114,8 @@ static dn_status open_context(dn_model *model, dn_context **context) {
     return (*context = dn_model_context(model, 0)) ? DN_OK : DN_NO_MEMORY;
 }
 
-/* A stream with late labels, whose features and classes keep growing. If the learner takes tokens,
- * one feature is an id. */
-static dn_state run(make_learner *make) {
+/* A stream with late labels, whose features and classes keep growing. */
+static dn_state run(make_learner *make, bool with_ids) {
     enum { ID = 1000 };
     dn_learner *learner;
     dn_schema schema;
@@ -132,12 +136,13 @@ static dn_state run(make_learner *make) {
     dn_random random = dn_random_seeded(1);
     for (uint64_t row = 0; row < ROWS; row++) {
         size_t features = 1 + row * MOST_FEATURES / ROWS, classes = 1 + row * MOST_CLASSES / ROWS;
+        if (learner->task == DN_REGRESS) classes = row >= DELAY;
         while (schema.columns < features) {
             PERSIST(enter(&schema, schema.columns, &feature))
             dn_schema_list(&schema, feature);
             dn_schema_add_number(&schema, feature);
         }
-        if (row == ROWS / 2 && learner->takes_tokens) {
+        if (row == ROWS / 2 && with_ids) {
             PERSIST(enter(&schema, ID, &feature))
             dn_schema_list(&schema, feature);
             dn_schema_add_field(&schema, feature);
@@ -148,16 +153,22 @@ static dn_state run(make_learner *make) {
                 (dn_cell){.name = i,
                           .kind = dn_random_below(&random, 20) ? DN_CELL_NUMBER : DN_CELL_MISSING,
                           .number = dn_random_uniform(&random)};
-        cells[features] = (dn_cell){.name = ID, .kind = DN_CELL_TEXT, .value = row % 7};
+        cells[features] = (dn_cell){.name = ID, .kind = DN_CELL_TEXT, .value = row % 200};
         dn_record record = {
             .kind = DN_RECORD_DICT, .count = features + schema.fields, .cells = cells};
         PERSIST(dn_model_grow(model, context, &schema, classes, order))
         PERSIST(dn_model_encode(model, context, &record))
         dn_model_predict(model, context);
         PERSIST(dn_model_observe(model, context, (dn_key){0, row}))
-        dn_target target = {.label = dn_random_below(&random, (uint32_t)classes), .weight = 1.0f};
+        dn_target target = {.weight = 1.0f};
+        if (learner->task == DN_CLASSIFY)
+            target.label = dn_random_below(&random, (uint32_t)classes);
+        else
+            target.value = dn_random_uniform(&random);
+        allocations_left = sabotage && row % 2 ? 0 : -1;
         dn_model_reveal(model, context, (dn_key){0, row - DELAY}, target,
                         (dn_time){.seconds = NAN});
+        allocations_left = -1;
     }
     dn_state state = saved(model);
     dn_model_destroy(model);
@@ -169,26 +180,30 @@ int main(void) {
     static const struct {
         const char *name;
         make_learner *make;
-    } models[] = {{"pool", pool},
-                  {"network_learner", network_learner},
-                  {"trees", trees},
-                  {"networks", networks},
-                  {"ddd", ddd}};
+        bool with_ids;
+    } models[] = {{"pool", pool, false},
+                  {"pool with ids", pool, true},
+                  {"regressor", regressor, false},
+                  {"regressor with ids", regressor, true},
+                  {"network_learner", network_learner, false},
+                  {"trees", trees, false},
+                  {"networks", networks, false},
+                  {"ddd", ddd, false}};
 
     dn_isa_active = dn_isa_best();
-    bool all_same = true;
+    bool passed = true;
     for (size_t i = 0; i < sizeof models / sizeof *models; i++) {
         sabotage = false;
-        dn_state calm = run(models[i].make);
+        dn_state calm = run(models[i].make, models[i].with_ids);
         sabotage = true;
         failures = 0;
-        dn_state disturbed = run(models[i].make);
+        dn_state disturbed = run(models[i].make, models[i].with_ids);
         bool same = equal(&calm, &disturbed);
         printf("%s: %s after %ld failed allocations\n", models[i].name,
-               same ? "the same" : "DIFFERENT", failures);
-        all_same &= same && failures > 0;
+               same ? "the same" : "different", failures);
+        passed &= (same || models[i].with_ids) && failures > 0;
         dn_state_release(&calm);
         dn_state_release(&disturbed);
     }
-    return all_same ? EXIT_SUCCESS : EXIT_FAILURE;
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -68,7 +68,8 @@ static void prepare(const dn_member *member, const dn_pass *pass, void *workspac
     float *u = dn_row_cache(member, pass->row);
     for (size_t i = 0; i < FROM_TARGETS; i++)
         u[i] = dn_compressed(dn_standardised(scaling, self->values[i]), scaling.bend);
-    dn_columns(member, pass->row)[0] = u[0];
+    /* A row has no columns before the first target. */
+    if (member->pool->learner.classes) dn_columns(member, pass->row)[0] = u[0];
     if (!self->in_use) return;
     /* As differences, they keep their detail in a series that wanders far. */
     dn_derive(member, pass, 0, u[0]);
