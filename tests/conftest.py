@@ -24,6 +24,6 @@ def isa(request):
 
 @pytest.fixture(scope="session")
 def data_dir():
-    if "PYDYNNN_DATA" not in os.environ:
+    if not os.environ.get("PYDYNNN_DATA"):
         pytest.skip("PYDYNNN_DATA does not name the folder of public data sets")
     return Path(os.environ["PYDYNNN_DATA"])

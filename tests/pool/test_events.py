@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pydynnn as dn
-from pydynnn import _core
+from pydynnn import _core, _format
 from tests.pool.state import without
 from tools.benchmarks import _events
 
@@ -166,3 +166,29 @@ def test_without_a_budget_a_small_model_is_small():
 def test_it_keeps_its_log_loss_on_real_streams(name, most):
     frame, labels = _events.event_stream(name)
     assert dn.evaluate(without(), (frame, labels), delay=100, warmup=1100).log_loss < most
+
+
+@pytest.mark.usefixtures("data_dir")
+def test_a_small_budget_costs_little_on_a_real_stream():
+    stream = _events.event_stream("hotel_cancel")
+    small, free = (
+        dn.evaluate(dn.StreamClassifier(max_bytes=budget), stream, delay=100, warmup=1100).log_loss
+        for budget in (256_000, None)
+    )
+    assert small < 1.04 * free
+
+
+def test_a_full_archive_shrinks_when_the_rows_outgrow_a_budget():
+    def archived(model):
+        _, arrays = _format.upgraded(*_format.unpack(model._to_bytes()))
+        return arrays["learner/networks/archive/count"].item()
+
+    X = np.random.default_rng(0).normal(size=(12_000, 8))
+    y = X[np.arange(len(X)), np.arange(len(X)) // 1500] > 0
+    rows = [dict(enumerate(x)) for x in X.tolist()]
+    model = dn.StreamClassifier(max_bytes=450_000).partial_fit(rows, y)
+    assert archived(model) > 4
+    model.learn_one(rows[0] | {f"more {i}": 1.0 for i in range(30)}, y[0])
+    assert archived(model) == 4
+    twin = copy.deepcopy(model)
+    assert twin.partial_fit(rows, y)._to_bytes() == model.partial_fit(rows, y)._to_bytes()

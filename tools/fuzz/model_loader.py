@@ -67,7 +67,7 @@ def recipes() -> Iterator[tuple[Callable[[], Any], Pairs]]:
         yield entry.make, mixed
     timeout = {"timeout": timedelta(hours=20), "default_label": "early"}
     yield partial(dn.StreamClassifier, **timeout), timed
-    yield partial(dn.StreamClassifier, max_bytes=256_000), timed
+    yield partial(dn.StreamClassifier, max_bytes=300_000), timed
     yield partial(dn.DDD, **timeout), timed
     for trainer in ("apso", "ga", "hybrid", dn.Backprop(batch=True)):
         yield partial(dn.NetworkClassifier, trainer=trainer, window=70, hidden=3), mixed

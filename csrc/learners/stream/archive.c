@@ -13,12 +13,22 @@ enum {
     TRIAL_ROWS = 200,
     UNPROMISING_ROWS = 6,
     SHORTEST_CONCEPT = 400,
+    TIGHT_HALVINGS = 4, /* a budget that halves the buffers this often halves the archive too */
     MOST_COUNTED_ROWS = 1 << 30
 };
 
 void dn_archive_move(dn_archive *archive, dn_shape shape, const dn_pool_settings *settings,
                      dn_storage *storage) {
-    for (size_t i = 0; i < DN_ARCHIVE_NETS; i++)
+    archive->room = storage->halvings < TIGHT_HALVINGS ? DN_ARCHIVE_NETS : DN_NET_GROUP;
+    if (archive->count > archive->room) { /* the latest stay */
+        const size_t first = archive->count - archive->room;
+        archive->count = archive->room;
+        memmove(archive->nets, archive->nets + first, archive->count * sizeof *archive->nets);
+        memmove(archive->leads, archive->leads + first, archive->count * sizeof *archive->leads);
+    }
+    for (size_t i = archive->room; i < DN_ARCHIVE_NETS; i++)
+        archive->nets[i] = (dn_net){0}, archive->leads[i] = 0.0f;
+    for (size_t i = 0; i < archive->room; i++)
         dn_net_move(&archive->nets[i], i < archive->count ? shape : (dn_shape){0}, settings,
                     storage);
 }
@@ -29,7 +39,7 @@ void dn_archive_serialise(dn_archive *archive, dn_shape shape, dn_state *state) 
     dn_state_count(state, "suspect_rows", &archive->suspect_rows, archive->concept_rows);
     dn_state_count(state, "trial_rows", &archive->trial_rows, TRIAL_ROWS);
     dn_state_capacity(state, "capacity", DN_ARCHIVE_NETS);
-    dn_state_count(state, "count", &archive->count, DN_ARCHIVE_NETS);
+    dn_state_count(state, "count", &archive->count, archive->room);
     dn_state_bool(state, "last_is_present", &archive->last_is_present);
     dn_state_require(state, archive->count || !archive->last_is_present);
     dn_state_within(state, "leads", archive->leads, archive->count, 0.0f, 1e6f);
@@ -78,7 +88,7 @@ void dn_archive_store(dn_archive *archive, dn_shape shape, const dn_net *net, si
     if (rows >= SHORTEST_CONCEPT) {
         /* A recalled network is replaced by what became of it. */
         if (!archive->last_is_present) {
-            if (archive->count < DN_ARCHIVE_NETS)
+            if (archive->count < archive->room)
                 archive->count++;
             else
                 move_to_end(archive, 0);

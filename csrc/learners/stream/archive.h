@@ -19,7 +19,7 @@ typedef struct dn_archive {
     size_t concept_rows; /* since the present concept began */
     size_t trial_rows;   /* for which the networks are still to be tried */
 
-    size_t count;
+    size_t count, room;
     dn_net nets[DN_ARCHIVE_NETS]; /* the one stored or recalled longest ago is first */
     float leads[DN_ARCHIVE_NETS]; /* over the present network, in this trial */
     bool last_is_present;         /* the present network descends from the last network */
