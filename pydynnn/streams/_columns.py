@@ -106,7 +106,7 @@ class Column:
         parsed = list(map(self._measurement, values, texts))
         if self.kind is Kind.DATE and datetime in map(type, parsed):
             return self._times(parsed)
-        self.plain = "float64" if self.kind is Kind.NUMBER and not self._wrapper else None
+        self.plain = "float64" if self.kind is Kind.NUMBER and not self._declared.wrapped else None
         return self._less_missing(np.array(parsed, np.float64)[self._codes])
 
     def _plain_numbers(self, cells: Any) -> NDArray[np.float64] | None:
