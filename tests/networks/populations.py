@@ -105,6 +105,7 @@ class AdaptivePSO(Swarm):
                     self.x[i] = self.memory[i] = self.x[i] + self.random.uniform() * self.best
 
     def move(self):
+        gain_range = 1 if hasattr(self, "radius") else 16
         if self.iteration == 0:
             self.success, self.radius = 0.5, 0.3
         else:
@@ -118,7 +119,7 @@ class AdaptivePSO(Swarm):
         near = np.array([np.roll(grid, by, axis).ravel() for by in (-1, 0, 1) for axis in (0, 1)]).T
         for i, (x, v) in enumerate(zip(self.x, self.v, strict=True)):
             if i % 6 == 5:
-                centre = (0.5 + self.random.uniform()) * self.best
+                centre = (0.5 + gain_range * self.random.uniform()) * self.best
                 distance = self.radius * np.sqrt(self.size) * self.random.uniform()
                 direction = normals(self.random.bits(), self.size)
                 x[:] = centre + distance * direction / np.linalg.norm(direction)

@@ -13,6 +13,9 @@ enum score { SUCCESS, RADIUS, LAST_BEST, OWN_SCORES };
 
 #define CLOUD_SHARE (1.0 / 6)
 #define MAX_VELOCITY 2.0f
+/* A new swarm's weights may be far too small. Later, such leaps would saturate a trained network.
+ */
+#define FIRST_GAIN_RANGE 16.0f
 #define SMALL_ERROR 0.01 /* a rise that is small beside this is no harm, whatever its ratio */
 
 static double *own_scores(const dn_trainer *swarm) {
@@ -44,10 +47,10 @@ static void adapt(dn_trainer *swarm) {
     own[LAST_BEST] = swarm->best_value;
 }
 
-/* The cloud's centre is the best, scaled by up to a half: that sharpens or softens its boundary. */
-static void sample(dn_trainer *swarm, size_t particle) {
+/* The cloud's centre is a scaled copy of the best, which sharpens or softens its boundary. */
+static void sample(dn_trainer *swarm, size_t particle, float gain_range) {
     float *centre = dn_trainer_step(swarm, particle); /* it has no use for a velocity */
-    float gain = 0.5f + dn_random_uniform(&swarm->random);
+    float gain = 0.5f + gain_range * dn_random_uniform(&swarm->random);
     for (size_t i = 0; i < swarm->size; i++)
         centre[i] = gain * swarm->best[i];
     float radius = (float)own_scores(swarm)[RADIUS] * sqrtf((float)swarm->size);
@@ -58,12 +61,13 @@ static void sample(dn_trainer *swarm, size_t particle) {
 
 static void move(dn_trainer *swarm) {
     const dn_swarm_kernels *kernels = dn_swarm_kernels_active();
+    bool is_new = own_scores(swarm)[RADIUS] == 0;
     adapt(swarm);
     float success = (float)own_scores(swarm)[SUCCESS];
     float inertia = 0.45f + 0.55f * success, cognitive = 1.2f + 0.6f * success;
     for (size_t particle = 0; particle < dn_swarm_size(swarm); particle++) {
         if (dn_swarm_among(particle, CLOUD_SHARE)) {
-            sample(swarm, particle);
+            sample(swarm, particle, is_new ? FIRST_GAIN_RANGE : 1);
             continue;
         }
         float *position = dn_trainer_point(swarm, particle);
