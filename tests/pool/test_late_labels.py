@@ -7,6 +7,7 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import pydynnn as dn
+from pydynnn.models import _saving
 from tests.contract.rows import numeric
 from tests.pool.state import read, without
 from tools.benchmarks.common import real_stream
@@ -87,3 +88,12 @@ def test_shortcuts_cost_a_rare_class_nothing():
 @pytest.mark.usefixtures("data_dir")
 def test_it_keeps_its_accuracy_on_real_streams(name, least):
     assert dn.evaluate(without(), real_stream(name), delay=100).accuracy > least
+
+
+@pytest.mark.parametrize(("share", "fewest", "most"), [(0.3, 1000, 2500), (0.01, 4000, 6000)])
+def test_few_rows_are_easy_where_a_class_is_rare(share, fewest, most):
+    rng = np.random.default_rng(0)
+    y = rng.random(6000) < share
+    X = rng.normal(size=(len(y), 4)) + 2 * y[:, None]
+    _, arrays = _saving.snapshot(dn.StreamClassifier().partial_fit(X, y))
+    assert fewest < arrays["learner/networks/replay/count"].item() < most

@@ -77,7 +77,8 @@ const dn_member *dn_pool_table_owner(const dn_pool *self, dn_shape shape);
 enum { DN_STAMPS = 1 << 24, DN_MOST_DELAY = 64 };
 
 static inline float dn_pool_doubt_unit(const dn_pool *self) {
-    return self->minority_share < 0.5f ? 2.0f * self->minority_share : 1.0f;
+    const float unit = self->minority_share < 0.5f ? 2.0f * self->minority_share : 1.0f;
+    return unit < DN_RARE_UNIT ? unit * unit / DN_RARE_UNIT : unit;
 }
 
 /* Finds out which members rest, and lists the calls and the voting columns of the others. */

@@ -14,6 +14,10 @@
 #include "learners/stream/pool.h"
 #include "learners/stream/storage.h"
 
+/* Below this `doubt_unit` the other classes are rare. They are then found by ranking the commonest
+ * one's rows, so the unit falls faster and few rows are easy. */
+#define DN_RARE_UNIT 0.2f
+
 /* What every member may read of its pool. */
 typedef struct dn_pool_base {
     dn_learner learner;

@@ -217,9 +217,10 @@ void dn_neighbours_learn(dn_member *member, const dn_pass *pass, const dn_update
     if (member->cache.per_row && self->slots > BLOCK && reach == self->slots &&
         self->count == self->slots)
         survey(self, search);
-    const float rate = sparing                 ? SPARING_RELEVANCE_RATE
-                       : member->cache.per_row ? SHORTCUT_RELEVANCE_RATE
-                                               : RELEVANCE_RATE;
+    const bool skips_rows = member->cache.per_row && pool->doubt_unit >= DN_RARE_UNIT;
+    const float rate = sparing      ? SPARING_RELEVANCE_RATE
+                       : skips_rows ? SHORTCUT_RELEVANCE_RATE
+                                    : RELEVANCE_RATE;
     if (reach && self->design.learns_relevance && self->count && self->dimensions)
         kernels->learn_relevance(self, search, update->outcome.label, rate);
     if (self->design.keeps_rare_rows)
