@@ -110,3 +110,15 @@ def test_bad_metadata_leaves_the_old_file(tmp_path, bad):
     with pytest.raises((TypeError, ValueError), match="metadata"):
         model.save(path, metadata=bad)
     assert dn.load(path).metadata == {"offset": 1}
+
+
+def test_a_category_that_starts_to_go_missing_ranks_first():
+    rng, model = np.random.default_rng(0), dn.StreamClassifier()
+    for row in range(6000):
+        x = {"shop": f"s{rng.integers(5)}", "town": f"t{rng.integers(5)}", "price": rng.random()}
+        if row >= 5000 and rng.random() < 0.6:
+            del x["town"]
+        model.learn_one(x, row % 2)
+    (name, score), (_, runner_up), _ = model.feature_drift().items()
+    assert name == "town"
+    assert score > 0.8 > 0.4 > runner_up

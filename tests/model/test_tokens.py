@@ -159,3 +159,14 @@ def test_a_row_past_a_limit_is_refused_and_changes_nothing(kind, row, cause):
 def test_a_title_that_is_a_number_draws_no_warning(recwarn):
     learned(ROWS).learn_one(ROWS[0] | {"title": "3.14"}, 0)
     assert not recwarn
+
+
+@pytest.mark.parametrize("words", ["red scarf", "écharpe żółta", "καλη ζακετα", "тёплый шарф"])
+def test_words_are_found_again_in_capitals(words):
+    """The whole text is new, and so is no known category: only its words can give the class."""
+    model = dn.StreamClassifier()
+    for row in range(600):
+        model.learn_one(
+            {"title": f"{words if row % 3 == 0 else 'plain socks'} {row}"}, row % 3 == 0
+        )
+    assert model.predict_proba_one({"title": f"{words.upper()} 7777"})[True] > 0.9

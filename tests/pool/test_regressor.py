@@ -5,6 +5,7 @@ import pytest
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import pydynnn as dn
+from pydynnn.models import _saving
 from tools.benchmarks import _regression_streams
 from tools.benchmarks.common import ablated
 
@@ -22,6 +23,14 @@ def test_the_latest_targets_are_used_in_a_series_and_ignored_elsewhere(isa):
     X, steps = rng.normal(size=(5000, 2)), rng.normal(size=5000)
     assert rmse(without(), X, steps.cumsum()) < 1.06
     assert rmse(without(), X, X[:, 0] + steps) < 1.06
+
+
+@pytest.mark.parametrize("is_series", [False, True])
+def test_the_latest_targets_are_inputs_only_in_a_series(is_series):
+    rng = np.random.default_rng(0)
+    X, steps = rng.normal(size=(5000, 2)), rng.normal(size=5000)
+    _, arrays = _saving.snapshot(without().partial_fit(X, steps.cumsum() if is_series else steps))
+    assert arrays["learner/history/in_use"].item() == is_series
 
 
 def test_a_trend_is_followed():
