@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import sys
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -100,7 +101,7 @@ def _cell(column: Column, row: int) -> Any:
 def as_number(value: Any, name: Hashable) -> float:
     """Convert a value that is not text. Times become seconds; a time without a zone is UTC."""
     # By name, so that pandas need not be imported. Its NaT would pass for a datetime.
-    if value is None or value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType"):
+    if value is None or type(value).__name__ in ("MaskedConstant", "NAType", "NaTType"):
         return math.nan
     if isinstance(value, np.datetime64 | np.timedelta64):
         return float(seconds(np.asarray(value)))
@@ -222,7 +223,7 @@ def as_labels(y: Any, rows: int) -> NDArray[Any]:
     """Give a 1-D array with one label a row. The labels themselves are checked by the model."""
     if hasattr(y, "__array__"):
         labels = np.asarray(y)
-        if np.ma.is_masked(y):
+        if _is_masked(y):
             raise ValueError("a label is missing (masked)")
     elif isinstance(y, Iterable) and not isinstance(y, str | bytes | Mapping):
         # As objects, or NumPy would hide a mix of types by converting them all.
@@ -276,9 +277,14 @@ def _names(columns: Iterable[Hashable]) -> tuple[Hashable, ...] | None:
     return None if names == tuple(range(len(names))) else names
 
 
+def _is_masked(source: Any) -> bool:
+    """NumPy loads `numpy.ma` on first use, which would hold up one call by many milliseconds."""
+    return "numpy.ma" in sys.modules and np.ma.is_masked(source)
+
+
 def _plain_array(source: Any) -> NDArray[Any]:
     values = np.asarray(source)
-    masked = np.ma.is_masked(source)
+    masked = _is_masked(source)
     if values.dtype.kind == "m" or (masked and values.dtype.kind == "M"):
         values = seconds(values)
     return np.where(source.mask, np.nan, values.astype(object)) if masked else values

@@ -18,3 +18,17 @@ def test_importing_loads_numpy_and_nothing_else_outside_the_standard_library():
         [sys.executable, "-c", program], cwd=Path(dn.__file__).parents[1], text=True
     )
     assert loaded.split() == ["pydynnn"]
+
+
+def test_a_services_first_calls_import_nothing():
+    program = (
+        "import datetime, sys, numpy, pydynnn\n"
+        "before = set(sys.modules)\n"
+        "model = pydynnn.StreamClassifier().partial_fit(numpy.eye(2), numpy.arange(2))\n"
+        "model.predict_proba_one([datetime.timedelta(1), None])\n"
+        "print(*set(sys.modules) - before)"
+    )
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", program], cwd=Path(dn.__file__).parents[1], text=True
+    )
+    assert loaded.split() == []

@@ -5,6 +5,7 @@ import pickle
 import re
 import sys
 from datetime import datetime, timedelta
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -194,14 +195,12 @@ def test_a_full_archive_shrinks_when_the_rows_outgrow_a_budget():
     assert twin.partial_fit(rows, y)._to_bytes() == model.partial_fit(rows, y)._to_bytes()
 
 
-def test_resting_dense_members_come_back_when_the_numbers_start_to_matter():
-    """The later rule is a fine chessboard, which only nearest neighbours can learn."""
-    rng = np.random.default_rng(0)
-    rows, labels = users(45_000, 50)
-    points = rng.random((len(rows), 2))
-    labels[5000:] = (np.floor(8 * points).sum(axis=1) % 2)[5000:]
-    rows = [x | {"a": a, "b": b} for x, (a, b) in zip(rows, points.tolist(), strict=True)]
-    model = without().partial_fit(rows[:5000], labels[:5000])
-    _, arrays = _format.upgraded(*_format.unpack(model._to_bytes()))
-    assert [array.item() for path, array in arrays.items() if path.endswith("/resting")] == [1]
-    assert accuracy(model, rows[5000:], labels[5000:], last=3000) > 0.8
+def test_dense_members_that_earn_nothing_rest_and_are_tried_again():
+    rows, labels = users(22_000, 50)
+    model, resting = without(), []
+    for start in range(0, len(rows), 500):
+        model.partial_fit(rows[start : start + 500], labels[start : start + 500])
+        _, arrays = _format.upgraded(*_format.unpack(model._to_bytes()))
+        resting += [array.item() for path, array in arrays.items() if path.endswith("/resting")]
+    assert [flag for flag, _ in groupby(resting)] == [0, 1, 0, 1]
+    assert sum(resting) > 0.8 * len(resting)

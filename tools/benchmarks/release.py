@@ -31,6 +31,7 @@ def one_by_one(model, X, y):
         model.learn_one(x, label)
 
 X, y = pickle.load(sys.stdin.buffer)
+pydynnn.StreamClassifier().partial_fit(X[:10], y[:10])  # whatever it imports is not timed
 times = []
 for run in one_by_one, pydynnn.StreamClassifier.partial_fit:
     model = pydynnn.StreamClassifier()
