@@ -401,9 +401,10 @@ cdef class Model:
     # The state as a whole.
 
     def _tables(self):
-        self.enter()
+        cdef int slot
+        self.begin(False, &slot)  # as a reader, so that batches do not wait for each other
         encoder, labels = self.encoder, self.labels
-        self.leave()
+        self.end(slot)
         return encoder, labels
 
     def __sizeof__(self):

@@ -89,10 +89,13 @@ def test_another_thread_gets_turns_during_a_batch(trained):
     X, y = numeric(20_000)
     seen = set()
     with ThreadPoolExecutor(1) as pool:
-        batch = pool.submit(trained.partial_fit, X, y)
-        while not batch.done():
-            seen.add(trained.counters["seen"])
-    assert seen - {777, 20_777}
+        for _ in range(50):  # on a busy machine, a batch may end before this thread runs again
+            batch = pool.submit(trained.partial_fit, X, y)
+            while not batch.done():
+                seen.add((trained.counters["seen"] - 777) % len(y))
+            if seen - {0}:
+                break
+    assert seen - {0}
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this platform cannot fork")

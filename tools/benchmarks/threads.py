@@ -5,6 +5,7 @@ the interpreter allow.
 """
 
 import copy
+import os
 import sys
 import threading
 import time
@@ -48,8 +49,15 @@ def row_by_row(model: dn.Classifier, rows: Any, passes: int) -> None:
             predict(x)
 
 
+def on_core(core: int, job: Callable[[], None]) -> None:
+    """Linux may leave two new threads on one core for longer than a job takes."""
+    os.sched_setaffinity(0, {core})
+    job()
+
+
 def at_once(jobs: list[Callable[[], None]]) -> None:
-    threads = [threading.Thread(target=job) for job in jobs]
+    pairs = zip(sorted(os.sched_getaffinity(0)), jobs, strict=False)
+    threads = [threading.Thread(target=on_core, args=pair) for pair in pairs]
     for thread in threads:
         thread.start()
     for thread in threads:
@@ -85,6 +93,8 @@ def rows() -> Iterator[list[str]]:
 
 
 def main() -> None:
+    if len(os.sched_getaffinity(0)) < 2:
+        raise SystemExit("this benchmark needs two cores")
     has_gil = getattr(sys, "_is_gil_enabled", lambda: True)()
     print(f"Python {sys.version.split()[0]}, {'with' if has_gil else 'without'} the GIL\n")
     print_table(

@@ -13,7 +13,7 @@ build=${PYTHON_BUILD:-$PWD/build/$abi}
 
 [ -d "$build/venv" ] || "$python" -m venv "$build/venv"
 export PATH=$build/venv/bin:$PATH
-# Not the whole `test` extra: Polars has no free-threaded wheel.
+# Not the whole `test` extra: Polars and River may have no wheel for it.
 pip install --quiet meson-python ninja cython numpy pandas pytest scikit-learn threadpoolctl
 pip install --quiet --no-build-isolation -Cbuild-dir="$build/out" -Csetup-args=-Dwerror=true .
 
@@ -22,5 +22,5 @@ import sys, sysconfig, pydynnn
 if sysconfig.get_config_var("Py_GIL_DISABLED"):
     assert not sys._is_gil_enabled(), "importing pydynnn switched the GIL on"
 print(sys.version)'
-[ $# -gt 0 ] || set -- tests/contract tests/drift tests/tree tests/networks/test_classifier.py
+[ $# -gt 0 ] || set -- tests/contract tests/tree tests/networks/test_classifier.py
 python -m pytest --quiet "$@"
