@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 import pydynnn as dn
 from pydynnn import _core
 from tools.benchmarks import _peers
-from tools.benchmarks.common import best_seconds, each_isa, print_table, real_stream
+from tools.benchmarks.common import ablated, best_seconds, each_isa, print_table, real_stream
 from tools.benchmarks.peak import LANES, peak_instructions
 
 STRETCH_ROWS = 4000
@@ -93,11 +93,16 @@ def vector_instructions(isa: str, features: int = 8, classes: int = 2) -> float:
 
 
 def limit_line(isa: str, X: NDArray[np.float64], y: NDArray[np.int64]) -> list[str]:
-    seconds = best_seconds({isa: lambda: dn.StreamClassifier().partial_fit(X, y)}, 3)[isa] / len(y)
+    """The count is of a row's whole work, so it is set against a model that skips none of it."""
+    jobs = {
+        "whole": lambda: ablated(dn.StreamClassifier, "shortcuts")().partial_fit(X, y),
+        "default": lambda: dn.StreamClassifier().partial_fit(X, y),
+    }
+    whole, default = (1e6 * seconds / len(y) for seconds in best_seconds(jobs).values())
     instructions = vector_instructions(isa)
-    limit = instructions / peak_instructions(isa)
-    figures = [f"{instructions:,.0f}", f"{1e6 * limit:.2f}", f"{1e6 * seconds:.2f}"]
-    return [isa, *figures, f"{limit / seconds:.0%}"]
+    limit = 1e6 * instructions / peak_instructions(isa)
+    figures = [f"{limit:.2f}", f"{whole:.2f}", f"{limit / whole:.0%}", f"{default:.2f}"]
+    return [isa, f"{instructions:,.0f}", *figures]
 
 
 def main() -> None:
@@ -116,6 +121,13 @@ def main() -> None:
     )
     X, y = real_stream("elec2")
     print_table(
-        ["In `partial_fit`", "Vector instructions", "Limit, µs", "Measured, µs", "Share of peak"],
+        [
+            "In `partial_fit`",
+            "Vector instructions",
+            "Limit, µs",
+            "With no shortcuts, µs",
+            "Share of peak",
+            "Default, µs",
+        ],
         (limit_line(isa, X, y) for isa in each_isa()),
     )

@@ -20,7 +20,8 @@ from pydynnn.models import by_name
 from tools.benchmarks.common import best_seconds, print_table
 
 ROWS = 4000
-SECONDS = 0.12  # of work for each thread
+SECONDS = 0.04  # of work for each thread: short, so that some rounds find both cores undisturbed
+ROUNDS = 40
 
 
 def dense(seed: int) -> tuple[Any, Any]:
@@ -77,7 +78,7 @@ def compare(name: str, data: Callable[[int], tuple[Any, Any]], job: Any) -> list
         "copies": [first, partial(job, copy.deepcopy(model), yours, passes)],
     }
     best = best_seconds(
-        {team: partial(at_once, jobs) for team, jobs in teams.items()}, 7, time.perf_counter
+        {team: partial(at_once, jobs) for team, jobs in teams.items()}, ROUNDS, time.perf_counter
     )
     return [
         f"{1e6 * best['alone'] / (passes * ROWS):.2f}",

@@ -29,6 +29,11 @@ static passage passage_to(const dn_rates *rates, double now) {
                      {(waits - quarter) / 3.0, delays * waits, (1.0 - waits) * lasts}};
 }
 
+/* Unlike fmin, this is inlined. */
+static double lower(double a, double b) {
+    return a < b ? a : b;
+}
+
 static double flushed(double sum) {
     return sum > LEAST ? sum : 0.0;
 }
@@ -58,7 +63,7 @@ void dn_rates_read(const dn_rates *rates, size_t classes, double now, float *inp
     for (size_t c = 0; c < classes; c++, inputs += stride) {
         const dn_class_rate rate = after(rates->classes[c], &passage);
         if (!rate.reported[DN_RATES]) continue;
-        const double share = fmin(rate.reported[DN_RATES] / (rate.expected[DN_RATES] + 1.0), 1.0);
+        const double share = lower(rate.reported[DN_RATES] / (rate.expected[DN_RATES] + 1.0), 1.0);
         for (size_t i = 0; i < DN_RATES; i++)
             inputs[i] = logf(
                 (float)((rate.reported[i] + SMOOTHING) / (share * rate.expected[i] + SMOOTHING)));
@@ -73,9 +78,9 @@ void dn_rates_expect(dn_rates *rates, size_t classes, double now, const float *p
 }
 
 void dn_rates_report(dn_rates *rates, size_t classes, double now, double then, uint32_t label) {
-    double delay = now > then ? fmin(now - then, MOST / 2) : 0.0;
+    double delay = now > then ? lower(now - then, MOST / 2) : 0.0;
     if (!rates->delay && !delay) return;
-    if (rates->reports >= UNCLIPPED_REPORTS) delay = fmin(delay, LONGEST_DELAY * rates->delay);
+    if (rates->reports >= UNCLIPPED_REPORTS) delay = lower(delay, LONGEST_DELAY * rates->delay);
     decay(rates, classes, now);
     rates->reports = dn_min(rates->reports + 1, DELAY_REPORTS);
     rates->delay = flushed(rates->delay + (delay - rates->delay) / (double)rates->reports);
