@@ -8,7 +8,7 @@ cimport numpy as cnp
 from cpython cimport datetime as dt
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from libc.math cimport NAN, fabs
+from libc.math cimport NAN, fabs, isnan
 from libc.string cimport memset
 
 from pydynnn._binding.base cimport check, initialise
@@ -161,12 +161,12 @@ cdef dn_time as_time(time) except *:
     cdef dn_zone zone = DN_PLAIN_SECONDS
     if time is None:
         return dn_time(NAN, zone)
+    if PyFloat_CheckExact(time) and not isnan(PyFloat_AS_DOUBLE(time)):
+        return dn_time(PyFloat_AS_DOUBLE(time), zone)
     cell.number = NAN
     if isinstance(time, str):
         time = iso_time(time) or time
-    if PyFloat_CheckExact(time):
-        cell.number = PyFloat_AS_DOUBLE(time)
-    elif dt.PyDate_Check(time):
+    if dt.PyDate_Check(time):
         zone = DN_ZONED if set_date(&cell, time) else DN_NAIVE
     elif isinstance(time, np.datetime64):
         cell.number, zone = as_number(time, "time"), DN_NAIVE

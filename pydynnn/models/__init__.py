@@ -34,7 +34,10 @@ BY_NAME: dict[str, Callable[..., Classifier]] = {
     **{name: partial(NetworkClassifier, trainer=name) for name in NAMES},
 }
 
-REGRESSORS_BY_NAME: dict[str, Callable[..., Any]] = {"stream": StreamRegressor}
+REGRESSORS_BY_NAME: dict[str, Callable[..., Regressor]] = {
+    "stream": StreamRegressor,
+    **{name: partial(NetworkRegressor, trainer=name) for name in NAMES},
+}
 
 
 def maker(name: str, task: str = "classification") -> Callable[..., Any]:

@@ -1,7 +1,6 @@
 """How the default classifier's time and size grow with features, classes and rows."""
 
 import pickle
-import time
 
 import numpy as np
 
@@ -27,25 +26,11 @@ def shape_line(features: int, classes: int) -> list[str]:
     return [f"{features:,}", f"{classes}", f"{microseconds:,.1f}", f"{each:.0f}"]
 
 
-def arrival_line(features: int) -> list[str]:
-    """Each row brings a new feature, beside a model that has had them all from the start."""
-    seconds = []
-    for first_row in ({}, dict.fromkeys(range(features), 1.0)):
-        model = dn.StreamClassifier()
-        model.learn_one(first_row, 0)
-        start = time.process_time()
-        for feature in range(features):
-            model.learn_one({feature: 1.0}, feature % 2)
-        seconds.append(time.process_time() - start)
-    return [f"{features:,}", *(f"{value:.2f}" for value in seconds)]
-
-
 def main() -> None:
     print_table(
         ["Features", "Classes", "µs a row", "ns per feature or class"],
         (shape_line(*shape) for shape in SHAPES),
     )
-    print_table(["Rows", "One new feature a row, s", "All features known, s"], [arrival_line(5000)])
     X, y = real_stream("elec2")
     model, sizes = dn.StreamClassifier(), []
     for laps in (1, 21, 199):

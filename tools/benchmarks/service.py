@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import pydynnn as dn
-from pydynnn.models import by_name
+from pydynnn.models import BY_NAME, by_name
 from tools.benchmarks.common import best_seconds, print_table, resident_mb
 
 MODELS = ("stream", "qpso", "diverse", "ddd")
@@ -32,7 +32,9 @@ def import_times() -> None:
 
 def million_calls(name: str) -> list[str]:
     """Ten kinds of call, four of them failing, with text, late labels and unanswered rows."""
-    model = by_name(name, max_waiting=1000)
+    # The budget lets the table of tokens fill before the count starts.
+    budget = {"max_bytes": 2_000_000} if name == "stream" else {}
+    model = BY_NAME[name](max_waiting=1000, **budget)
     number, text, label, key = float("1.25"), "".join(["te", "xt"]), "".join(["ye", "s"]), 10**30
     row, bad_row = {"number": number, "text": text}, {"number": 1j}
     watched = (number, text, label, key, row, bad_row, model)
