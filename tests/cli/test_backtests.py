@@ -1,0 +1,137 @@
+"""The flags for the clock, for a model's options, for output files and for regression."""
+
+import io
+import json
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pydynnn as dn
+
+CLOCK = "--label y --time at --label-time heard"
+
+
+@pytest.fixture
+def orders(frame):
+    """Only "up" is reported, within five hours. The rows are also in orders.csv."""
+    frame["id"] = [f"=A{row}" if row == 3 else f"A{row:05}" for row in range(len(frame))]
+    frame["at"] = pd.date_range("2026-01-05", periods=len(frame), freq="20min")
+    frame["heard"] = (frame["at"] + pd.to_timedelta(5 * frame.noise, "h")).dt.round("s")
+    frame["heard"] = frame["heard"].where(frame.y == "up")
+    frame.to_csv("orders.csv", index=False)
+    return frame
+
+
+@pytest.fixture
+def prices(frame):
+    frame["y"] = (9000 * frame["size"] + 3000 * (frame.colour == "red") + 500 * frame.noise).round()
+    frame.to_csv("prices.csv", index=False)
+    return frame
+
+
+def test_the_clocks_flags_equal_the_librarys_options(cli, orders):
+    flags = "--timeout 6h --default-label down --warmup 2d --positive down --ignore id --json"
+    found = json.loads(cli(f"evaluate orders.csv {CLOCK} {flags}").out)
+    expected = dn.evaluate(
+        dn.StreamClassifier(timeout=timedelta(hours=6), default_label="down"),
+        (orders.drop(columns=["y", "id"]), orders.y),
+        time="at",
+        label_time="heard",
+        warmup=timedelta(days=2),
+        positive="down",
+    )
+    assert found["rows"] == 600 - 144
+    assert found["accuracy"] > 0.85
+    for score in ("accuracy", "log_loss", "average_precision"):
+        assert found[score] == pytest.approx(getattr(expected, score))
+
+
+def test_the_labels_time_is_no_feature_of_the_saved_model(cli, orders):
+    cli(f"evaluate orders.csv {CLOCK} --timeout 6h --default-label down --save model")
+    assert set(dn.load("model").feature_names_) == {"size", "noise", "colour", "id", "at"}
+
+
+def test_a_delay_in_time_equals_the_same_delay_in_rows(cli, orders):
+    common = "evaluate orders.csv --label y --ignore heard --model sbp --json --delay"
+    by_time, by_rows = (json.loads(cli(f"{common} {d}").out) for d in ("70m --time at", "3"))
+    assert by_time["log_loss"] == by_rows["log_loss"]
+
+
+def test_set_gives_the_model_its_options(cli, frame):
+    cli("evaluate data.csv --set balanced=true --set max_bytes=500_000 --save stream")
+    cli("evaluate data.csv --model qpso --set hidden=3 --save network")
+    assert dn.load("stream").parameters.items() >= {"balanced": True, "max_bytes": 500_000}.items()
+    assert dn.load("network").parameters["hidden"] == 3
+
+
+def test_predictions_carry_the_kept_columns_as_text(cli, orders):
+    flags = "--label y --ignore heard --ignore id --keep id --predictions rows.csv --json"
+    accuracy = json.loads(cli(f"evaluate orders.csv {flags} --report report.html").out)["accuracy"]
+    rows = pd.read_csv("rows.csv")
+    assert rows.id.tolist() == orders.id.replace("=A3", "'=A3").tolist()
+    assert rows.label.tolist() == orders.y.tolist()
+    assert (rows.prediction == rows.label).mean() == pytest.approx(accuracy)
+    assert f"{accuracy:.4f}" in Path("report.html").read_text("utf-8")
+
+
+def test_predict_keeps_a_column_beside_each_answer(cli, orders):
+    cli("evaluate data.csv --save model")
+    rows = pd.read_csv(io.StringIO(cli("predict model orders.csv --keep id").out))
+    assert rows.id[4:].tolist() == orders.id[4:].tolist()
+    expected = dn.load("model").predict(orders[["size", "noise", "colour"]])
+    assert rows.prediction.tolist() == expected.tolist()
+
+
+def test_whole_amounts_as_a_label_get_advice_that_works(cli, prices):
+    run = cli("evaluate prices.csv")
+    assert run.status == 2
+    assert "--task regression" in run.err
+    found = json.loads(cli("evaluate prices.csv --task regression --warmup 200 --json").out)
+    data = prices.drop(columns="y"), prices.y
+    assert found["rmse"] == pytest.approx(dn.evaluate(dn.StreamRegressor(), data, warmup=200).rmse)
+    assert found["r2"] > 0.95
+
+
+@pytest.mark.parametrize(("name", "kind"), [("stream", "Stream"), ("hybrid", "Network")])
+def test_a_saved_regressor_predicts_with_intervals_and_resumes(cli, prices, name, kind):
+    cli(f"evaluate prices.csv --task regression --model {name} --save model")
+    model, X = dn.load("model"), prices.drop(columns="y")
+    assert type(model).__name__ == f"{kind}Regressor"
+    rows = pd.read_csv(io.StringIO(cli("predict model prices.csv --intervals --coverage 0.5").out))
+    expected = np.column_stack([model.predict(X), model.predict_interval(X, 0.5)])
+    np.testing.assert_allclose(rows, expected, rtol=1e-6)
+    assert cli("evaluate prices.csv --resume model --save model").status == 0
+    assert dn.load("model").counters["learned"] == 1200
+
+
+def test_compare_ranks_a_refitted_learner_by_the_chosen_score(cli, frame):
+    models = "--model stream --model lightgbm.LGBMClassifier --refit-every 200"
+    run = cli(f"compare data.csv {models} --score log_loss --warmup 200 --seeds 1 --jobs 1 --out r")
+    result = dn.evaluate(dn.StreamClassifier(), (frame.drop(columns="y"), frame.y), warmup=200)
+    _, ours, theirs = next(line for line in run.out.splitlines() if "data" in line).split()
+    assert float(ours) == pytest.approx(result.log_loss, abs=1e-4)
+    assert 0 < float(theirs) < 0.4
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--set colour=red", "colour"),
+        ("--set balanced", "NAME=VALUE"),
+        ("--set max_bytes=10", "max_bytes must be at least"),
+        ("--delay 3h", "--time"),
+        ("--delay soon", "soon"),
+        ("--time nowhere", "nowhere"),
+        ("--default-label up", "--timeout"),
+        ("--keep size", "--predictions"),
+        ("--task regression", "--task classification"),
+        ("--task ranking", "ranking"),
+    ],
+)
+def test_a_mistake_in_these_flags_is_named_in_one_line(cli, frame, flags, cause):
+    run = cli(f"evaluate data.csv {flags}")
+    assert (run.status, run.out) == (2, "")
+    assert cause in run.err.splitlines()[-1]
