@@ -1,0 +1,35 @@
+"""Files of format 2 open in every later release, and carry on as if they had never been saved."""
+
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+
+import pydynnn as dn
+from tests.saved.version_2 import CASES, METADATA, conduct
+
+FOLDER = Path(__file__).parent / "version-2"
+RECORD = json.loads((FOLDER / "answers.json").read_text())
+
+
+def assert_carries_on(model, name):
+    """The tolerance allows for another CPU."""
+    for stage, answers in conduct(model, CASES[name]).items():
+        expected = RECORD[name][stage]
+        assert answers["counters"].items() >= expected["counters"].items(), stage
+        for part in ("metrics", "outputs"):
+            close = pytest.approx(expected[part], rel=2e-3, abs=2e-3, nan_ok=True)
+            assert answers[part] == close, (stage, part)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_file_carries_on(name, isa):
+    model = dn.load(FOLDER / f"{name}.model")
+    assert model.metadata == METADATA
+    assert_carries_on(model, name)
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.pickled])
+def test_a_pickle_carries_on(name):
+    assert_carries_on(pickle.loads((FOLDER / f"{name}.pickle").read_bytes()), name)
