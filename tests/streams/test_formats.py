@@ -258,3 +258,9 @@ def test_a_number_among_boolean_labels_is_refused(rows_in):
 def test_wide_rows_may_have_hundreds_of_classes(rows_in):
     rows = rows_in("".join("0.125," * 200 + f"{row % 400}\n" for row in range(1200)))
     assert len({y for _, y in rows}) == 400
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\x1c", "\u3000"])
+def test_a_stray_space_of_another_kind_in_libsvm_is_refused_with_its_line(rows_in, space):
+    with pytest.raises(ValueError, match=r"line 2: .* is not LIBSVM's index:value"):
+        rows_in(f"1 1:2 3:4\n0 2:1 {space}\n", "data.svm")

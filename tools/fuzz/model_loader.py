@@ -174,7 +174,8 @@ def exercise(model: Any, seed: Seed, rng: random.Random) -> None:
         model.reveal(key, y)
     _ = model.metrics, model.feature_drift(), model.explain_one(x)
     if model.parameters["timeout"] is not None:
-        model.advance(x["at"] + timedelta(days=rng.randrange(3)))
+        now = x.get("at", cases.START) if isinstance(x, dict) else cases.START
+        model.advance(now + timedelta(days=rng.randrange(3)))
     model.observe(x, "key")
     model.partial_fit(*zip(*seed.pairs[-rng.choice((3, 3, 30, 30, 300)) :], strict=True))
     if isinstance(model, dn.Classifier):

@@ -79,7 +79,7 @@ def _row(text: str, line: int) -> tuple[str, str]:
     row = _ROW.fullmatch(text)
     if row is None:
         start = _ROW.match(text)
-        odd = text[start.end() if start else 0 :].split()[0]
+        odd = re.split(r"\s", text[start.end() if start else 0 :], maxsplit=1, flags=re.ASCII)[0]
         raise ReadError(
             f"line {line}: {shown(odd)} is not LIBSVM's index:value",
             Fix("format", "csv", "if this is a table"),
