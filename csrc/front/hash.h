@@ -31,6 +31,8 @@ static inline uint64_t dn_hash_text(const void *text, size_t length, int width) 
         last = (uint64_t)high << 32 | low;
     } else if (size) {
         last = (uint64_t)bytes[0] << 16 | (uint64_t)bytes[size / 2] << 8 | bytes[size - 1];
+    } else {
+        last = (uint64_t)1 << 63; /* or the name "" would have the hash of the name 0 */
     }
     return dn_scramble(hash ^ last);
 }

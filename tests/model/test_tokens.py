@@ -70,6 +70,13 @@ def test_the_hashes_that_saved_models_hold_never_change():
     assert (len(hashes), int(np.bitwise_xor.reduce(hashes))) == (19, 2136018475685068152)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_names_that_look_alike_are_different_features(kind):
+    names = ["", 0, "0", 1, "1", -1, 0.5, (), (0,), ("",), (0, 0), ((),), 2**64]
+    model = learned([dict.fromkeys(names, row * 0.5) for row in range(len(LABELS))], kind)
+    assert set(model.feature_names_) == set(names)
+
+
 def test_a_nested_name_is_its_path():
     flat = [{"a.b": row % 3, "a.c.d": f"v{row % 4}"} for row in range(len(LABELS))]
     nested = [{"a": {"b": x["a.b"], "c": {"d": x["a.c.d"]}}} for x in flat]
