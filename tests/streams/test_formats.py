@@ -264,3 +264,13 @@ def test_wide_rows_may_have_hundreds_of_classes(rows_in):
 def test_a_stray_space_of_another_kind_in_libsvm_is_refused_with_its_line(rows_in, space):
     with pytest.raises(ValueError, match=r"line 2: .* is not LIBSVM's index:value"):
         rows_in(f"1 1:2 3:4\n0 2:1 {space}\n", "data.svm")
+
+
+@pytest.mark.parametrize("space", [" ", "\u00a0", "\x1f"])
+@pytest.mark.parametrize("rows", [3, 300])
+def test_an_arff_value_that_is_only_a_space_is_refused_in_a_file_of_any_length(
+    rows_in, space, rows
+):
+    header = "@relation r\n@attribute a real\n@attribute b real\n@attribute y {0,1}\n@data\n"
+    with pytest.raises(ValueError, match="has 2 values for 3 attributes"):
+        rows_in(header + "1,2,0\n" * rows + f"1,{space},1\n", "data.arff")

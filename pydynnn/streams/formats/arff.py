@@ -15,7 +15,7 @@ from pydynnn.streams.formats.base import BLOCK_BYTES, BLOCK_CELLS, Block, Format
 
 # As in Weka, commas and white space both separate. The last choice is a quote left open.
 _TOKEN = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[^\s,{}'"][^\s,{}%]*+|[{}'"]"""
-_NOT_PLAIN = (" ", "\t", "'", '"', "%", "{", "}", ",,", ",\n", "\n,")
+_NOT_PLAIN = (*" \t\v\f\x1c\x1d\x1e\x1f", "'", '"', "%", "{", "}", ",,", ",\n", "\n,")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
 _JAVA_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
 # A SimpleDateFormat letter's strptime code, when it stands once, twice, three times, or more.
@@ -85,7 +85,7 @@ class Arff(Format):
         most = max(1, BLOCK_CELLS // len(self.declared))
         while (taken := self.source.take(BLOCK_BYTES))[0]:
             text, lines = taken
-            if not text.startswith(",") and not any(mark in text for mark in _NOT_PLAIN):
+            if _is_plain(text):
                 self.plain = {name: self.plain[name] for name in self.plain.keys() - self._levels}
                 if columns := self.tokenize(text, len(lines), ",", list(self.declared)):
                     yield self._block(list(map(_without_marks, columns)), lines)
@@ -137,6 +137,13 @@ class Arff(Format):
             seen.add(index)
             row[index] = "" if value == "?" else _unquote(value)
         return row
+
+
+def _is_plain(text: str) -> bool:
+    """Whether commas alone separate the values, so that Arrow splits them as `_TOKEN` would."""
+    if text.startswith(",") or any(mark in text for mark in _NOT_PLAIN):
+        return False
+    return text.isascii() or not re.search(r"[^\S\n]", text)
 
 
 def _without_marks(cells: Cells) -> Cells:
