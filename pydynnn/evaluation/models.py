@@ -51,6 +51,9 @@ def own_task(model: Any) -> str | None:
         return "classification" if isinstance(model, Classifier) else "regression"
     # A library that was never imported cannot have made the model.
     if (river := sys.modules.get("river.base")) and isinstance(model, river.Estimator):
+        if isinstance(steps := getattr(model, "steps", None), dict) and steps:
+            # In older Rivers, a pipeline is of no kind itself.
+            return own_task(next(reversed(steps.values())))
         kinds = isinstance(model, river.Classifier), isinstance(model, river.Regressor)
     elif (sklearn := sys.modules.get("sklearn.base")) and isinstance(model, sklearn.BaseEstimator):
         kinds = sklearn.is_classifier(model), sklearn.is_regressor(model)

@@ -102,11 +102,13 @@ class Runner:
 
     def _bar(self) -> Progress:
         console = Console(stderr=True)
+        # Older releases of Rich end even a disabled bar with an empty line.
+        console.quiet = not (self._progress and console.is_terminal)
         return Progress(
             *Progress.get_default_columns(),
             TimeElapsedColumn(),
             console=console,
-            disable=not (self._progress and console.is_terminal),
+            disable=console.quiet,
             speed_estimate_period=600,
         )
 
