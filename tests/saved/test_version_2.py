@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 import pydynnn as dn
-from tests.saved.version_2 import CASES, METADATA, conduct
+from pydynnn.models import _saving
+from tests.saved.cases import pairs_of
+from tests.saved.version_2 import CASES, METADATA, conduct, serve
 
 FOLDER = Path(__file__).parent / "version-2"
 RECORD = json.loads((FOLDER / "answers.json").read_text())
@@ -33,3 +35,17 @@ def test_a_file_carries_on(name, isa):
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.pickled])
 def test_a_pickle_carries_on(name):
     assert_carries_on(pickle.loads((FOLDER / f"{name}.pickle").read_bytes()), name)
+
+
+@pytest.mark.parametrize("name", ["events", "regressor", "late-labels"])
+def test_a_file_keeps_its_sizes_where_its_budget_is_now_shared_out_differently(name):
+    """Another budget in the header stands for a build whose structs have other sizes."""
+    case, plans = CASES[name], set()
+    for budget in range(400_000, 1_000_000, 50_000):
+        model = case.make(max_bytes=budget)
+        serve(model, case, pairs_of(case), 0, case.rows)
+        header, arrays = _saving.snapshot(model)
+        header["parameters"]["max_bytes"] += 50_000
+        plans.add(arrays["learner/halvings"].item())
+        assert conduct(_saving.restore(header, arrays), case) == conduct(model, case)
+    assert len(plans) > 1

@@ -1,4 +1,4 @@
-/* What holds the members together. Private to pool.c, budget.c and pass.c. */
+/* What holds the members together. Private to pool.c, budget.c, pass.c and saving.c. */
 #ifndef DN_POOL_FRAME_H
 #define DN_POOL_FRAME_H
 
@@ -80,6 +80,17 @@ static inline float dn_pool_doubt_unit(const dn_pool *self) {
     const float unit = self->minority_share < 0.5f ? 2.0f * self->minority_share : 1.0f;
     return unit < DN_RARE_UNIT ? unit * unit / DN_RARE_UNIT : unit;
 }
+
+#define EACH_MEMBER(member, line, self)                                                            \
+    for (size_t line = 0; line < dn_member_kind_count; line++)                                     \
+        for (dn_member *member = (self)->entries[line].member; member; member = NULL)
+
+/* Fills an empty pool with the members that serve its task, but for the lines in `left_out`. */
+dn_status dn_pool_assemble(dn_pool *self, uint64_t left_out, dn_shape shape);
+void dn_pool_empty(dn_pool *self);
+/* Moves what has outgrown its room, or is waking; all or nothing. */
+dn_status dn_pool_make_room(dn_pool *self, dn_shape shape, dn_shape room, unsigned halvings);
+void dn_pool_serialise(dn_learner *learner, dn_state *state);
 
 /* Finds out which members rest, and lists the calls and the voting columns of the others. */
 void dn_pool_list_calls(dn_pool *self);

@@ -12,6 +12,7 @@ sources += files(
   'pass.c',
   'pool.c',
   'replay.c',
+  'saving.c',
   'storage.c',
   'vote.c',
 )

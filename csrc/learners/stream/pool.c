@@ -1,13 +1,9 @@
-/* Making, growing and saving a pool. */
+/* Making and growing a pool. */
 #include "learners/stream/pool.h"
 
 #include <string.h>
 
 #include "learners/stream/frame.h"
-
-#define EACH_MEMBER(member, line, self)                                                            \
-    for (size_t line = 0; line < dn_member_kind_count; line++)                                     \
-        for (dn_member *member = (self)->entries[line].member; member; member = NULL)
 
 const dn_member *dn_pool_member(const dn_pool_base *pool, const dn_member_kind *kind) {
     EACH_MEMBER(member, line, (const dn_pool *)pool) {
@@ -142,8 +138,7 @@ static void settle(dn_storage *own, dn_storage *moved, bool failed) {
     }
 }
 
-/* Moves what has outgrown its room, or is waking; all or nothing. */
-static dn_status make_room(dn_pool *self, dn_shape shape, dn_shape room, unsigned halvings) {
+dn_status dn_pool_make_room(dn_pool *self, dn_shape shape, dn_shape room, unsigned halvings) {
     const dn_storage wanted = {.room = room, .halvings = halvings};
     bool moves = !same_size(&self->storage, &wanted);
     for (size_t line = 0; line < dn_member_kind_count; line++)
@@ -211,7 +206,7 @@ static dn_status grow(dn_learner *learner, dn_shape shape) {
     dn_pool *self = (dn_pool *)learner;
     const dn_shape before = self->base.shape, after = with_derived(self, shape);
     const dn_pool_plan plan = dn_pool_plan_for(self, shape);
-    dn_status status = make_room(self, shape, dn_storage_room(after), plan.halvings);
+    dn_status status = dn_pool_make_room(self, shape, dn_storage_room(after), plan.halvings);
     if (status != DN_OK) return status;
     self->base.table_budget = plan.table_budget;
 
@@ -293,8 +288,7 @@ static void lay_out(dn_pool *self) {
     learner->cache_per_row = used.per_row;
 }
 
-/* Fills an empty pool with the members that serve its task, but for the lines in `left_out`. */
-static dn_status assemble(dn_pool *self, uint64_t left_out, dn_shape shape) {
+dn_status dn_pool_assemble(dn_pool *self, uint64_t left_out, dn_shape shape) {
     self->inputs.use_roots = dn_pool_uses(&self->base, DN_POOL_ROOTS);
     self->inputs.use_deviations = dn_pool_uses(&self->base, DN_POOL_DEVIATIONS);
     self->derived.inputs = self->inputs;
@@ -322,7 +316,7 @@ static dn_status assemble(dn_pool *self, uint64_t left_out, dn_shape shape) {
     return grow(&self->base.learner, shape);
 }
 
-static void empty(dn_pool *self) {
+void dn_pool_empty(dn_pool *self) {
     for (size_t line = 0; self->entries && line < dn_member_kind_count; line++) {
         dn_storage_release(&self->entries[line].storage, NULL);
         dn_member *member = self->entries[line].member;
@@ -339,71 +333,8 @@ static void empty(dn_pool *self) {
     *self = (dn_pool){.base = {.learner = self->base.learner, .settings = self->base.settings}};
 }
 
-/* Makes the pool anew without the parts that a file lacks. The caches and workspaces that were
- * made for the whole pool are large enough. */
-static bool leave_out_absent(dn_pool *self, dn_state *state) {
-    uint64_t absent = 0;
-    EACH_MEMBER(member, line, self) {
-        if (member->kind->name && !dn_state_has(state, member->kind->name))
-            absent |= (uint64_t)1 << line;
-    }
-    const unsigned without = self->base.settings.without;
-    if (!dn_state_has(state, "shortcuts")) self->base.settings.without |= DN_POOL_SHORTCUTS;
-    if (!dn_state_has(state, "steady_weights"))
-        self->base.settings.without |= DN_POOL_STEADY_WEIGHTS;
-    if (!dn_state_has(state, "delay")) self->base.settings.without |= DN_POOL_LATE_LABELS;
-    if (!absent && without == self->base.settings.without) return true;
-    const dn_shape shape = self->model_shape;
-    empty(self);
-    return dn_state_check(state, assemble(self, absent, shape));
-}
-
-static void serialise(dn_learner *learner, dn_state *state) {
-    dn_pool *self = (dn_pool *)learner;
-    if (state->loading && !leave_out_absent(self, state)) return;
-    dn_state_u64(state, "seed", &self->base.settings.seed);
-    dn_state_u64(state, "updates", &self->base.updates);
-    dn_state_within(state, "mean_weight", &self->mean_weight, 1, 0.0f, 2 * DN_MAX_WEIGHT);
-    if (dn_pool_uses(&self->base, DN_POOL_SHORTCUTS)) {
-        dn_state_enter(state, "shortcuts");
-        dn_state_indices(state, "commonest", &self->commonest, 1, self->base.shape.classes + 1);
-        dn_state_within(state, "minority_share", &self->minority_share, 1, 1e-5f, 1.0f);
-        dn_state_leave(state);
-        self->base.doubt_unit = dn_pool_doubt_unit(self);
-    }
-    if (dn_pool_uses(&self->base, DN_POOL_STEADY_WEIGHTS))
-        dn_state_capacity(state, "steady_weights", true);
-    if (self->times_labels) {
-        dn_state_within(state, "delay", &self->delay, 1, 0.0f, DN_MOST_DELAY);
-        dn_state_count(state, "next_stamp", &self->next_stamp, DN_STAMPS - 1);
-        dn_state_bool(state, "late", &self->base.late);
-        if (state->loading) dn_pool_list_calls(self);
-    }
-    if (dn_state_has(state, "drifts")) {
-        dn_state_u64(state, "drifts", &learner->drifts);
-        dn_state_u64(state, "alarmed_at", &self->alarmed_at);
-    }
-    dn_state_enter(state, "inputs");
-    dn_inputs_serialise(&self->inputs, state);
-    dn_state_leave(state);
-    if (self->derived.count) {
-        dn_state_enter(state, "derived");
-        dn_derived_serialise(&self->derived, self->model_shape.features, state);
-        dn_state_leave(state);
-    }
-    EACH_MEMBER(member, line, self) {
-        const dn_member_kind *kind = member->kind;
-        if (kind->name) { /* a sleeping member too must leave a trace */
-            dn_state_enter(state, kind->name);
-            dn_state_capacity(state, "awake", member->awake);
-        }
-        if (member->awake && kind->serialise) kind->serialise(member, state);
-        if (kind->name) dn_state_leave(state);
-    }
-}
-
 static void destroy(dn_learner *learner) {
-    empty((dn_pool *)learner);
+    dn_pool_empty((dn_pool *)learner);
     dn_free(learner);
 }
 
@@ -423,7 +354,7 @@ dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner)
                                                .advance = dn_pool_advance,
                                                .learn = dn_pool_learn,
                                                .report = dn_pool_report,
-                                               .serialise = serialise,
+                                               .serialise = dn_pool_serialise,
                                                .destroy = destroy};
     dn_pool *self = DN_ALLOC(dn_pool, 1);
     if (!self) return DN_NO_MEMORY;
@@ -433,7 +364,7 @@ dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner)
     self->base.settings = *settings;
     if (settings->task != DN_CLASSIFY)
         self->base.settings.without |= DN_POOL_SHORTCUTS | DN_POOL_LATE_LABELS;
-    dn_status status = assemble(self, 0, (dn_shape){0});
+    dn_status status = dn_pool_assemble(self, 0, (dn_shape){0});
     if (status == DN_OK)
         *learner = &self->base.learner;
     else

@@ -194,7 +194,13 @@ static void serialise_slot(const dn_table *table, dn_slot *slot, size_t end, dn_
 
 void dn_table_serialise(dn_table *table, size_t end, dn_state *state) {
     size_t count = table->count;
-    dn_state_capacity(state, "capacity", table->most);
+    /* Under a budget the cap follows from the sizes of structs, so a file's may differ a little. */
+    size_t most = table->most;
+    dn_state_count(state, "capacity", &most, dn_min(2 * most, DN_TABLE_MOST_SLOTS));
+    if (!dn_state_require(state,
+                          most % DN_CHUNK_SLOTS == 0 && most >= FEWEST_CHUNKS * DN_CHUNK_SLOTS))
+        return;
+    if (state->loading) table->most = most;
     dn_state_count(state, "count", &count, table->most);
     dn_state_count(state, "hand", &table->hand, table->most - CANDIDATES);
     dn_state_require(state, table->hand % CANDIDATES == 0);
