@@ -72,7 +72,7 @@ static void renumber(dn_forest *forest, size_t input, dn_rebinning change) {
     for (size_t i = 0; i < DN_FOREST_DEPTH * TREES; i++) {
         uint8_t old = thresholds[i], moved = old - (old > merged);
         moved += moved >= split;
-        thresholds[i] = (inputs[i] == own) & (old != DN_FOREST_NO_SPLIT) ? moved : old;
+        thresholds[i] = ((inputs[i] == own) & (old != DN_FOREST_NO_SPLIT)) ? moved : old;
     }
 }
 
