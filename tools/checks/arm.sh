@@ -15,7 +15,7 @@ if [ ! -d "$root/site" ]; then
     ln -sf aarch64-linux-gnu/ld-linux-aarch64.so.1 "$root/lib/ld-linux-aarch64.so.1"
     pip install --quiet --target "$root/site" --python-version 3.11 --only-binary :all: \
         --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
-        numpy scipy scikit-learn river pytest
+        numpy scipy pandas scikit-learn river pytest
 fi
 
 cat >"$build/python" <<END
