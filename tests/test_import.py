@@ -5,6 +5,11 @@ from pathlib import Path
 import pydynnn as dn
 
 
+def words_printed_by(program):
+    command = [sys.executable, "-c", program]
+    return subprocess.check_output(command, cwd=Path(dn.__file__).parents[1], text=True).split()
+
+
 def test_importing_loads_numpy_and_nothing_else_outside_the_standard_library():
     program = (
         "import sys, numpy\n"
@@ -14,10 +19,7 @@ def test_importing_loads_numpy_and_nothing_else_outside_the_standard_library():
         "added -= {'numpy', *sys.stdlib_module_names}\n"
         "print(*(name for name in added if 'cython' not in name))"
     )
-    loaded = subprocess.check_output(
-        [sys.executable, "-c", program], cwd=Path(dn.__file__).parents[1], text=True
-    )
-    assert loaded.split() == ["pydynnn"]
+    assert words_printed_by(program) == ["pydynnn"]
 
 
 def test_a_services_first_calls_import_nothing():
@@ -28,7 +30,4 @@ def test_a_services_first_calls_import_nothing():
         "model.predict_proba_one([datetime.timedelta(1), None])\n"
         "print(*set(sys.modules) - before)"
     )
-    loaded = subprocess.check_output(
-        [sys.executable, "-c", program], cwd=Path(dn.__file__).parents[1], text=True
-    )
-    assert loaded.split() == []
+    assert words_printed_by(program) == []

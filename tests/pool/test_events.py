@@ -12,7 +12,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pydynnn as dn
-from pydynnn import _core, _format
+from pydynnn import _core
+from pydynnn.models import _saving
 from tests.pool.state import without
 from tools.benchmarks import _events
 
@@ -181,7 +182,7 @@ def test_a_small_budget_costs_little_on_a_real_stream():
 
 def test_a_full_archive_shrinks_when_the_rows_outgrow_a_budget():
     def archived(model):
-        _, arrays = _format.upgraded(*_format.unpack(model._to_bytes()))
+        _, arrays = _saving.snapshot(model)
         return arrays["learner/networks/archive/count"].item()
 
     X = np.random.default_rng(0).normal(size=(12_000, 8))
@@ -200,7 +201,7 @@ def test_dense_members_that_earn_nothing_rest_and_are_tried_again():
     model, resting = without(), []
     for start in range(0, len(rows), 500):
         model.partial_fit(rows[start : start + 500], labels[start : start + 500])
-        _, arrays = _format.upgraded(*_format.unpack(model._to_bytes()))
+        _, arrays = _saving.snapshot(model)
         resting += [array.item() for path, array in arrays.items() if path.endswith("/resting")]
     assert [flag for flag, _ in groupby(resting)] == [0, 1, 0, 1]
     assert sum(resting) > 0.8 * len(resting)
