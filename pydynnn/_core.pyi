@@ -73,7 +73,11 @@ class Model:
         self, waiting: bool = True
     ) -> tuple[Encoder, Labels, dict[str, NDArray[Any]]]: ...
     def _restore(
-        self, encoder: Encoder, labels: Labels, arrays: dict[str, NDArray[Any]]
+        self,
+        encoder: Encoder,
+        labels: Labels,
+        arrays: dict[str, NDArray[Any]],
+        untrained: tuple[str, ...],
     ) -> None: ...
     def _adopt(self, other: Model) -> None: ...
 

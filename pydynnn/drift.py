@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pydynnn import _checks, _core, _format
+from pydynnn import _checks, _core, _format, _migrations
 
 __all__ = ["ADWIN", "DDM", "EDDM", "Detector"]
 
@@ -139,11 +139,11 @@ class Detector:
     def __setstate__(self, state: bytes | tuple[dict[str, float], tuple[bytes, int]]) -> None:
         with _format.distrusting_header():
             if isinstance(state, bytes):
-                header, arrays = _format.upgraded(*_format.unpack(state))
+                header, arrays = _migrations.upgraded(*_format.unpack(state))
             else:  # version 1 had no container
                 settings, (fields, signal) = state
                 saved = {"detector": {"name": self._name, **settings}, "signal": signal}
-                header, arrays = _format.upgraded(1, saved | {"state": memoryview(fields)})
+                header, arrays = _migrations.upgraded(1, saved | {"state": memoryview(fields)})
             settings = {key: value for key, value in header["detector"].items() if key != "name"}
             Detector.__init__(self, **settings)
             self._core.load(arrays, header["signal"])

@@ -2,8 +2,8 @@
 #ifndef DN_CONTEXT_H
 #define DN_CONTEXT_H
 
-#include "front/encode.h"
 #include "model/learner.h"
+#include "row/encode.h"
 
 #define DN_NO_CLASS (-1)
 

@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 #include "base/state.h"
-#include "front/scaler.h"
+#include "features/scaler.h"
 #include "model/row.h"
 #include "model/target.h"
 
@@ -36,6 +36,9 @@ typedef struct dn_learner_methods {
 
     /* For a learner that takes tokens: whether it has learned one, and still remembers it. */
     bool (*knows_token)(const dn_learner *learner, uint64_t hash);
+
+    /* Optional: erases all that is stored under a token's hash. */
+    void (*forget)(dn_learner *learner, uint64_t hash);
 
     /* Makes room for a shape that is nowhere smaller than now, all or nothing; the caller then
      * updates the learner's own. The result depends on the shapes alone, never on spare capacity.

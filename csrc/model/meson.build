@@ -1,6 +1,5 @@
 sources += files(
   'batch.c',
-  'clock.c',
   'context.c',
   'delays.c',
   'feature_drift.c',
@@ -10,5 +9,4 @@ sources += files(
   'row.c',
   'saving.c',
   'scores.c',
-  'waiting.c',
 )

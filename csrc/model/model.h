@@ -8,14 +8,14 @@
 #ifndef DN_MODEL_H
 #define DN_MODEL_H
 
-#include "front/screen.h"
-#include "model/clock.h"
 #include "model/context.h"
 #include "model/delays.h"
 #include "model/feature_drift.h"
 #include "model/intervals.h"
 #include "model/scores.h"
-#include "model/waiting.h"
+#include "row/screen.h"
+#include "store/clock.h"
+#include "store/waiting.h"
 
 enum { DN_MAX_CONTEXTS = 32 };
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "front/scaler.h"
+#include "features/scaler.h"
 
 dn_status dn_row_create(dn_row *row, dn_row_shape shape) {
     dn_row made = {.time = NAN,

@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 #include "base/state.h"
-#include "front/token.h"
+#include "row/token.h"
 
 /* A raw value of greater magnitude, infinity included, counts as missing. The rest fit a float,
  * and their squares a double. */
@@ -26,6 +26,13 @@ typedef struct dn_row {
     float *class_cache;   /* [class][cache_per_class] */
     float *field_cache;   /* [field][cache_per_field] */
     float *row_cache;     /* [cache_per_row] */
+
+    /* For `report` and `learn`: how many other rows came between this one and its label. */
+    uint64_t delay;
+    /* The row waited in compact form, as most do when thousands wait. Its class and row caches were
+     * rounded to 11 significant bits, `scaled` was made again by the scaler as it stands now, and
+     * the feature and field caches are zeros: a learner that needs those computes them again. */
+    bool compacted;
 
     void *workspace; /* the learner's, if it makes one */
 } dn_row;

@@ -10,12 +10,12 @@ import numpy as np
 
 initialise()
 
-cdef extern from "algorithms/diversity/yule.h" nogil:
+cdef extern from "papers/diversity/yule.h" nogil:
     size_t DN_YULE_MAX_ROWS
     size_t dn_yule_words(size_t models, size_t rows)
     void dn_yule_q(uint32_t *packed, const uint8_t *correct, size_t models, size_t rows, float *q)
 
-cdef extern from "algorithms/diversity/search.h" nogil:
+cdef extern from "papers/diversity/search.h" nogil:
     ctypedef struct dn_search_settings:
         size_t memory, improvisations
         float hmcr, par

@@ -1,7 +1,7 @@
 from pydynnn._binding.base cimport cbool, dn_status
 from pydynnn._binding.state cimport dn_state
 
-cdef extern from "algorithms/drift/detector.h" nogil:
+cdef extern from "drift/detector.h" nogil:
     enum: DN_MAX_DETECTOR_SETTINGS
     ctypedef enum dn_signal:
         DN_CALM, DN_WARNING, DN_RISE, DN_FALL

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, uint16_t, uint64_t
 from pydynnn._binding.base cimport cbool, dn_status
 from pydynnn._binding.records cimport dn_cell, dn_record, dn_record_kind
 
-cdef extern from "front/encode.h" nogil:
+cdef extern from "row/encode.h" nogil:
     enum: DN_NO_COLUMN, DN_OWN_INDICATORS, DN_SHARED_INDICATORS
     ctypedef struct dn_entry:
         int32_t column, calendar

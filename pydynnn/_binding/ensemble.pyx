@@ -10,7 +10,7 @@ from pydynnn._binding.tree cimport dn_tree_limits
 
 initialise()
 
-cdef extern from "learners/diverse_ensemble/ensemble.h" nogil:
+cdef extern from "papers/diverse_ensemble/ensemble.h" nogil:
     ctypedef struct dn_members:
         pass
     ctypedef struct dn_network_recipe:
@@ -33,7 +33,7 @@ cdef extern from "learners/diverse_ensemble/ensemble.h" nogil:
     size_t dn_ensemble_serving(const dn_learner *)
     uint64_t dn_ensemble_batch_of(const dn_learner *, size_t)
 
-cdef extern from "learners/ddd/ddd.h" nogil:
+cdef extern from "papers/ddd/ddd.h" nogil:
     ctypedef struct dn_ddd_settings:
         float high_diversity_lambda
         double old_weight

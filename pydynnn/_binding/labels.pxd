@@ -5,7 +5,7 @@ from libc.stdint cimport uint32_t, uint64_t
 cdef extern from "Python.h":
     str PyUnicode_FromObject(object text)  # an exact str, whatever a subclass's __str__ says
 
-cdef extern from "model/waiting.h" nogil:
+cdef extern from "store/waiting.h" nogil:
     ctypedef struct dn_key:
         uint64_t high, low
 

@@ -426,9 +426,12 @@ cdef class Model:
             dn_model_end_saving(&snapshot, &saved.state)
         return encoder, labels, saved.arrays()
 
-    def _restore(self, Encoder encoder not None, Labels labels not None, dict arrays not None):
-        """Fill a model that was just made, and that no other thread can see."""
-        cdef State saved = State(arrays)
+    def _restore(
+        self, Encoder encoder not None, Labels labels not None, dict arrays not None,
+        tuple untrained,
+    ):
+        """Fill a model that was just made, and that no other thread can see. Arrays that are
+        missing under the paths in `untrained` keep the values of an untrained model."""
         cdef int slot
         first = [0] if self.regresses else self.first_labels and self.first_labels.values
         if labels.values and first and labels.values[:None if self.regresses else 1] != first:
@@ -439,10 +442,14 @@ cdef class Model:
         cdef dn_context *context = self.begin(True, &slot)
         try:
             self.grow(context, encoder, labels)
-            with nogil:
-                dn_model_load(self.core, &saved.state)
         finally:
             self.end(slot)
+        if untrained:
+            blank = self._snapshot()[2]
+            arrays = {path: blank[path] for path in blank if path.startswith(untrained)} | arrays
+        cdef State saved = State(arrays)
+        with nogil:
+            dn_model_load(self.core, &saved.state)
         saved.finish()
 
     def _adopt(self, Model other not None):

@@ -1,6 +1,6 @@
 from pydynnn._binding.base cimport cbool, dn_status
 
-cdef extern from "algorithms/network/objective.h" nogil:
+cdef extern from "papers/network/objective.h" nogil:
     ctypedef struct dn_network:
         size_t inputs, hidden, outputs
         cbool linear

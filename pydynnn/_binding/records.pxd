@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from pydynnn._binding.base cimport dn_status
 from pydynnn._binding.last_row cimport LastRow
 
-cdef extern from "front/record.h" nogil:
+cdef extern from "row/record.h" nogil:
     enum:
         DN_CELL_MISSING, DN_CELL_NUMBER, DN_CELL_TIME, DN_CELL_TEXT, DN_CELL_TAGS
         DN_CELL_INDEXED, DN_CELL_WHOLE, DN_CELL_HASHED, DN_CELL_DIGITS, DN_CELL_FRACTION
@@ -32,7 +32,7 @@ cdef extern from "front/record.h" nogil:
     dn_status dn_record_buffer_reserve(dn_record_buffer *, size_t cells, size_t parts)
     size_t dn_sort_distinct(uint64_t *hashes, size_t count)
 
-cdef extern from "model/clock.h" nogil:
+cdef extern from "store/clock.h" nogil:
     ctypedef enum dn_zone:
         DN_PLAIN_SECONDS, DN_NAIVE, DN_ZONED
     ctypedef struct dn_time:

@@ -1,4 +1,4 @@
-# From users' rows to records (front/record.h). No model is involved and no lock is held, so this is
+# From users' rows to records (row/record.h). No model is involved and no lock is held, so this is
 # where users' code, such as a `__float__` or a time zone, may run.
 #
 # Where a list of `notes` is passed, each cell adds its name and its text to it. Growing a model,
@@ -28,21 +28,21 @@ cdef extern from "Python.h":
     Py_ssize_t PyUnicode_GET_LENGTH(object text)
     int PyUnicode_KIND(object text)
 
-cdef extern from "front/hash.h" nogil:
+cdef extern from "row/hash.h" nogil:
     uint64_t dn_hash_pair(uint64_t first, uint64_t second)
     uint64_t dn_hash_text(const void *text, size_t length, int width)
     uint64_t dn_hash_index(uint64_t index)
 
-cdef extern from "front/text.h" nogil:
+cdef extern from "row/text.h" nogil:
     size_t dn_text_room(size_t length)
     size_t dn_text_words(const void *text, size_t length, int width, uint64_t *words)
     unsigned dn_text_spelling(const char *text, size_t length)
 
-cdef extern from "front/calendar.h" nogil:
+cdef extern from "features/calendar.h" nogil:
     const double DN_CALENDAR_LIMIT
     int64_t dn_days_since_1970(int year, int month, int day)
 
-cdef extern from "front/schema.h":
+cdef extern from "row/schema.h":
     enum: DN_SHARED_INDICATORS
 
 initialise()

@@ -17,7 +17,7 @@ from pydynnn import _checks
 
 initialise()
 
-cdef extern from "study/scenario.h" nogil:
+cdef extern from "papers/study/scenario.h" nogil:
     enum:
         DN_RUN_LANES
     ctypedef struct dn_scenario:

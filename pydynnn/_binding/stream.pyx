@@ -17,7 +17,7 @@ from pydynnn._binding.base cimport (
 
 initialise()
 
-cdef extern from "learners/stream/pool.h" nogil:
+cdef extern from "pool/pool.h" nogil:
     ctypedef struct dn_pool_settings:
         dn_task task
         uint64_t seed

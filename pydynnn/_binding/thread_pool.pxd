@@ -1,7 +1,7 @@
 cimport cython
 from cpython.pythread cimport PyThread_type_lock
 
-cdef extern from "algorithms/network/objective.h" nogil:
+cdef extern from "papers/network/objective.h" nogil:
     ctypedef void dn_work(void *job, size_t index, float *scratch) noexcept nogil
     ctypedef struct dn_thread_pool:
         void (*run)(

@@ -3,7 +3,7 @@ from libc.stdint cimport uint64_t
 from pydynnn._binding.base cimport dn_status
 from pydynnn._binding.network cimport dn_network, dn_objective
 
-cdef extern from "algorithms/trainers/trainer.h" nogil:
+cdef extern from "papers/trainers/trainer.h" nogil:
     enum:
         DN_MAX_SETTINGS
     ctypedef struct dn_trainer_kind:

@@ -2,7 +2,7 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from pydynnn._binding.base cimport dn_status
 
-cdef extern from "algorithms/tree/fit.h" nogil:
+cdef extern from "papers/tree/fit.h" nogil:
     ctypedef struct dn_random:
         pass
     ctypedef struct dn_tree:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pydynnn import _core, _format
+from pydynnn import _core, _format, _migrations
 from pydynnn._format import Arrays
 from pydynnn.models import _file
 
@@ -84,7 +84,7 @@ def restore(header: Any, state: Arrays | None, subclass: type["Model"] | None = 
     )
     labels = _core.Labels().extended(header["labels"])
     if state is not None:
-        model._restore(encoder, labels, state)
+        model._restore(encoder, labels, state, tuple(header.get("untrained", ())))
     return model
 
 
@@ -94,7 +94,7 @@ def to_bytes(header: dict[str, Any], state: Arrays) -> bytes:
 
 def from_bytes(content: bytes, subclass: type["Model"] | None = None) -> "Model":
     with _format.distrusting_header():
-        header, state = _format.upgraded(*_format.unpack(content))
+        header, state = _migrations.upgraded(*_format.unpack(content))
         del content  # a migration has copied it, and the model is yet to be filled
         return restore(header, state, subclass)
 

@@ -8,11 +8,11 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "learners/ddd/ddd.h"
-#include "learners/diverse_ensemble/ensemble.h"
-#include "learners/network/learner.h"
-#include "learners/stream/pool.h"
 #include "model/model.h"
+#include "papers/ddd/ddd.h"
+#include "papers/diverse_ensemble/ensemble.h"
+#include "papers/network_learner/learner.h"
+#include "pool/pool.h"
 
 enum { ROWS = 600, MOST_FEATURES = 40, MOST_CLASSES = 20, DELAY = 7 };
 

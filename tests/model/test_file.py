@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import pydynnn as dn
-from pydynnn import _format
+from pydynnn import _format, _migrations
 from tests.contract.rows import numeric, state
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and permissions")
@@ -36,7 +36,7 @@ def test_every_truncation_and_changed_byte_is_refused(saved):
 def test_a_newer_version_says_to_upgrade(saved):
     content = saved.read_bytes()
     saved.write_bytes(content[:8] + (3).to_bytes(4, "little") + content[12:])
-    with pytest.raises(ValueError, match=r"version 3, newer .* upgrade"):
+    with pytest.raises(ValueError, match=r"version 4, newer .* upgrade"):
         dn.load(saved)
 
 
@@ -62,7 +62,7 @@ def test_a_pickle_is_not_taken_for_a_model(saved):
     ids=range(9),
 )
 def test_a_header_that_does_not_fit_the_state_is_refused(saved, change):
-    header, arrays = _format.upgraded(*_format.unpack(saved.read_bytes()))
+    header, arrays = _migrations.upgraded(*_format.unpack(saved.read_bytes()))
     saved.write_bytes(_format.pack(header | change, arrays))
     with pytest.raises(ValueError, match="cannot load"):
         dn.load(saved)

@@ -37,7 +37,7 @@ def test_the_file_is_as_the_manual_says(tmp_path):
     trained().save(tmp_path / "model")
     content = (tmp_path / "model").read_bytes()
     magic, version, header_bytes, state_bytes = struct.unpack_from("<8sIQQ", content)
-    assert (magic, version) == (b"\x89DYNNN\r\n", 2)
+    assert (magic, version) == (b"\x89DYNNN\r\n", 3)
     assert content[28 + header_bytes + state_bytes :] == hashlib.sha256(content[:-32]).digest()
     arrays, position = {}, 28 + header_bytes
     for name, (kind, length) in json.loads(content[28:position])["arrays"].items():
@@ -112,8 +112,8 @@ def test_a_version_1_state_of_another_length_is_refused(name):
 def test_a_pickle_is_checked_as_a_file_is(make):
     content = pickle.dumps(make())
     start = content.index(_format.MAGIC)
-    with pytest.raises(ValueError, match=r"version 3, newer .* upgrade"):
-        pickle.loads(content[: start + 8] + b"\3" + content[start + 9 :])
+    with pytest.raises(ValueError, match=r"version 4, newer .* upgrade"):
+        pickle.loads(content[: start + 8] + b"\4" + content[start + 9 :])
     with pytest.raises(ValueError, match="checksum"):
         pickle.loads(content[: start + 40] + b"?" + content[start + 41 :])
 

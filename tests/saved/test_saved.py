@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import pydynnn as dn
-from pydynnn import _format
+from pydynnn import _format, _migrations
 from tests.contract.rows import state
 from tests.saved import cases
 
@@ -100,5 +100,5 @@ def test_a_version_1_detector_raises_the_same_alarms(name):
     ],
 )
 def test_the_files_hold_full_buffers_and_unfinished_work(name, array, least):
-    _, arrays = _format.upgraded(*_format.unpack((CASES / f"{name}.model").read_bytes()))
+    _, arrays = _migrations.upgraded(*_format.unpack((CASES / f"{name}.model").read_bytes()))
     assert arrays[f"learner/{array}"].item() >= least

@@ -16,7 +16,7 @@ SHAPES = [(3, 4), (6, 6), (10, 6)]  # inputs and hidden units, with one output
 PARTICLES, WINDOW, TRAINING_ROWS = 30, 1000, 800
 ITERATIONS = 100
 
-# Vector arithmetic instructions, as counted in csrc/algorithms/network/units.h.
+# Vector arithmetic instructions, as counted in csrc/papers/network/units.h.
 # SSE2 has no multiply-add.
 MULTIPLY_ADD = {"sse2": 2}
 QUICK_SIGMOID = {"avx512": 7, "sse2": 12}

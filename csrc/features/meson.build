@@ -1,0 +1,2 @@
+sources += files('calendar.c', 'scaler.c')
+kernels += files('scaler_kernels.c')

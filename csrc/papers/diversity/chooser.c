@@ -1,0 +1,113 @@
+#include "papers/diversity/chooser.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "papers/diversity/search.h"
+#include "papers/diversity/yule.h"
+
+enum { SHORTLIST = 256, LAGGING_DEVIATIONS = 3 };
+
+/* Descents from a few starts do nearly all the work, and a choice is made inside one row's call. */
+static const dn_search_settings SEARCH = {
+    .memory = 8, .improvisations = 32, .hmcr = 0.9f, .par = 0.1f, .descents = 8};
+
+struct dn_chooser {
+    size_t shortlist;
+    uint32_t *errors;  /* per model */
+    uint32_t *places;  /* per number of errors, while sorting */
+    uint32_t *ranking; /* models, best first */
+    uint8_t *correct;  /* this and the rest hold the shortlist alone */
+    uint32_t *packed;
+    float *q, *accuracy;
+    dn_search *search;
+};
+
+dn_status dn_chooser_create(size_t most_models, size_t most_rows, size_t most_size,
+                            dn_chooser **created) {
+    dn_chooser *chooser = DN_ALLOC(dn_chooser, 1);
+    if (!chooser) return DN_NO_MEMORY;
+    size_t shortlist = chooser->shortlist = dn_min(most_models, dn_max(SHORTLIST, most_size));
+    if (!(chooser->errors = DN_ALLOC(uint32_t, most_models)) ||
+        !(chooser->places = DN_ALLOC(uint32_t, most_rows + 2)) ||
+        !(chooser->ranking = DN_ALLOC(uint32_t, most_models)) ||
+        !(chooser->correct = DN_ALLOC(uint8_t, shortlist *most_rows)) ||
+        !(chooser->packed = DN_ALLOC(uint32_t, dn_yule_words(shortlist, most_rows))) ||
+        !(chooser->q = DN_ALLOC(float, shortlist *shortlist)) ||
+        !(chooser->accuracy = DN_ALLOC(float, shortlist)) ||
+        dn_search_create(&SEARCH, shortlist, most_size, &chooser->search) != DN_OK) {
+        dn_chooser_destroy(chooser);
+        return DN_NO_MEMORY;
+    }
+    *created = chooser;
+    return DN_OK;
+}
+
+void dn_chooser_destroy(dn_chooser *chooser) {
+    if (!chooser) return;
+    dn_free(chooser->errors);
+    dn_free(chooser->places);
+    dn_free(chooser->ranking);
+    dn_free(chooser->correct);
+    dn_free(chooser->packed);
+    dn_free(chooser->q);
+    dn_free(chooser->accuracy);
+    dn_search_destroy(chooser->search);
+    dn_free(chooser);
+}
+
+/* A counting sort by errors. */
+static void rank_models(dn_chooser *chooser, dn_answers answers) {
+    uint32_t *places = memset(chooser->places, 0, (answers.rows + 2) * sizeof *places);
+    for (size_t model = 0; model < answers.models; model++) {
+        uint32_t errors = (uint32_t)answers.rows;
+        for (size_t row = 0; row < answers.rows; row++)
+            errors -= answers.correct[model * answers.rows + row];
+        chooser->errors[model] = errors;
+        places[errors + 1]++;
+    }
+    for (size_t errors = 0; errors < answers.rows; errors++)
+        places[errors + 1] += places[errors];
+    for (size_t model = answers.models; model--;)
+        chooser->ranking[places[chooser->errors[model]]++] = (uint32_t)model;
+}
+
+void dn_choose_best(dn_chooser *chooser, dn_answers answers, size_t size, uint32_t *members) {
+    rank_models(chooser, answers);
+    memcpy(members, chooser->ranking, size * sizeof *members);
+}
+
+void dn_choose_diverse(dn_chooser *chooser, dn_answers answers, size_t size, float accuracy_weight,
+                       dn_random *random, uint32_t *members) {
+    if (!size) return;
+    rank_models(chooser, answers);
+    size_t models = dn_min(answers.models, chooser->shortlist), rows = answers.rows;
+    for (size_t i = 0; i < models; i++) {
+        uint32_t model = chooser->ranking[i];
+        memcpy(chooser->correct + i * rows, answers.correct + model * rows, rows);
+        chooser->accuracy[i] = 1 - (float)chooser->errors[model] / (float)rows;
+    }
+    dn_yule_q(chooser->packed, chooser->correct, models, rows, chooser->q);
+
+    dn_search_problem problem = {chooser->q, chooser->accuracy, models, size, 1, accuracy_weight};
+    dn_search_start(chooser->search, &problem, dn_random_bits(random));
+    while (dn_search_step(chooser->search))
+        ;
+    for (size_t i = 0; i < size; i++)
+        members[i] = chooser->ranking[dn_search_best(chooser->search)[i]];
+}
+
+/* The variance of the difference between two counts is about their sum. */
+size_t dn_drop_laggards(const dn_chooser *chooser, size_t size, uint32_t *members) {
+    double fewest = INFINITY;
+    for (size_t i = 0; i < size; i++)
+        fewest = fmin(fewest, chooser->errors[members[i]]);
+    size_t kept = 0;
+    for (size_t i = 0; i < size; i++) {
+        double errors = chooser->errors[members[i]];
+        if (errors - fewest <= LAGGING_DEVIATIONS * sqrt(errors + fewest))
+            members[kept++] = members[i];
+    }
+    return kept;
+}

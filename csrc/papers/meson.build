@@ -1,0 +1,8 @@
+subdir('tree')
+subdir('diversity')
+subdir('network')
+subdir('trainers')
+subdir('study')
+subdir('network_learner')
+subdir('diverse_ensemble')
+subdir('ddd')

@@ -1,0 +1,383 @@
+#include "papers/network_learner/learner.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "papers/network_learner/calibration.h"
+#include "papers/network_learner/history.h"
+#include "papers/network_learner/target_scale.h"
+
+/* A young model shifts sooner than `step`: once it has seen this fraction more rows. */
+#define EARLY_GROWTH 8
+
+/* Beside the heaviest row a lighter one counts this much at least, which keeps denormals out. */
+#define LEAST_WEIGHT 1e-12f
+
+/* Every hidden unit may be saturated on the old classes' boundaries, and then none would ever find
+ * a new one. For some windows after a new output, at least this penalty loosens them. */
+#define LOOSENING_PENALTY 5e-4
+#define LOOSENING_WINDOWS 3
+
+/* A regressor's expected error follows about the last 1 / ERROR_GAIN rows, and stays above 0. */
+#define ERROR_GAIN 0.02
+#define LEAST_ERROR 1e-6
+
+/* What one forward pass writes. */
+typedef struct workspace {
+    float *x, *hidden, *outputs;
+} workspace;
+
+/* All whose size depends on the features and classes. */
+typedef struct parts {
+    dn_network network;
+    dn_history history;
+    dn_objective *objective;
+    dn_trainer *trainer;
+    double *scaling; /* the objective's: a centre per input, then a factor per input */
+    double *served_scaling;
+    float *served;
+    workspace *work; /* for learning; a prediction uses its row's */
+} parts;
+
+typedef struct network_learner {
+    dn_learner learner;
+    dn_network_learner_settings settings;
+    parts now;
+    dn_calibration calibration;              /* a classifier's */
+    dn_target_scale targets, served_targets; /* a regressor's, like the inputs' two scalings */
+    double error;  /* a regressor's recent absolute error, in standard deviations of the target */
+    uint64_t rows; /* ever learned */
+    size_t until_shift; /* rows, at least 1 */
+    size_t loosening;   /* rows for which LOOSENING_PENALTY still holds */
+    size_t owed;        /* the trainer's slices still to do for the last shift */
+} network_learner;
+
+/* Growing copies the window. Past 64 features, spare inputs (at most an eighth more) make that
+ * rare. They are always missing, and so never reach a prediction. */
+static dn_network network_for(const network_learner *model, size_t features, size_t classes) {
+    size_t unit = 1;
+    while (features > 64 && 16 * unit <= features)
+        unit *= 2;
+    size_t inputs = (features + unit - 1) / unit * unit, hidden = model->settings.hidden;
+    return model->settings.task == DN_REGRESS ? dn_network_for_regression(inputs, hidden)
+                                              : dn_network_for(inputs, hidden, classes);
+}
+
+static void destroy_workspace(void *space) {
+    workspace *work = space;
+    if (!work) return;
+    dn_free(work->x);
+    dn_free(work->hidden);
+    dn_free(work->outputs);
+    dn_free(work);
+}
+
+/* NULL on failure. */
+static workspace *workspace_for(dn_network network) {
+    workspace *work = DN_ALLOC(workspace, 1);
+    if (work && (work->x = DN_ALLOC(float, network.inputs)) &&
+        (work->hidden = DN_ALLOC(float, dn_network_scratch(&network))) &&
+        (work->outputs = DN_ALLOC(float, dn_max(network.outputs, 2))))
+        return work;
+    destroy_workspace(work);
+    return NULL;
+}
+
+static dn_status create_workspace(const dn_learner *learner, dn_shape shape, void **space) {
+    const network_learner *model = (const network_learner *)learner;
+    *space = workspace_for(network_for(model, shape.features, shape.classes));
+    return *space ? DN_OK : DN_NO_MEMORY;
+}
+
+static double bytes(const dn_learner *learner, dn_shape shape) {
+    const size_t features = shape.features, classes = shape.classes;
+    const network_learner *model = (const network_learner *)learner;
+    const dn_trainer_needs *needs = &model->now.trainer->needs;
+    dn_network network = network_for(model, features, classes);
+    double cells = (double)(model->settings.window + DN_BLOCK) * (double)(network.inputs + 3);
+    double vectors = (double)(needs->points + needs->steps + needs->scratch + 4);
+    return cells * (sizeof(double) + sizeof(float)) +
+           vectors * (double)dn_padded(dn_network_size(&network)) * sizeof(float);
+}
+
+static void release(parts *own) {
+    dn_history_release(&own->history);
+    dn_objective_free(own->objective);
+    dn_trainer_free(own->trainer);
+    dn_free(own->scaling);
+    dn_free(own->served_scaling);
+    dn_free(own->served);
+    destroy_workspace(own->work);
+}
+
+static dn_status create_objective(const network_learner *model, const dn_network *network,
+                                  size_t rows, dn_objective **objective) {
+    double penalty = model->settings.penalty / (double)network->outputs;
+    return dn_objective_create(network, rows, penalty, objective);
+}
+
+/* Makes all but the history and the trainer. */
+static dn_status create_parts(const network_learner *model, dn_network network, parts *own) {
+    own->network = network;
+    own->scaling = DN_ALLOC(double, 2 * network.inputs);
+    own->served_scaling = DN_ALLOC(double, 2 * network.inputs);
+    own->served = DN_ALLOC(float, dn_network_size(&network));
+    own->work = workspace_for(network);
+    if (!own->scaling || !own->served_scaling || !own->served || !own->work) return DN_NO_MEMORY;
+    return create_objective(model, &network, model->settings.window, &own->objective);
+}
+
+static void widen_scaling(const double *scaling, size_t inputs, size_t wider, double *widened) {
+    memcpy(widened, scaling, inputs * sizeof *scaling);
+    memcpy(widened + wider, scaling + inputs, inputs * sizeof *scaling);
+}
+
+static dn_status grow(dn_learner *learner, dn_shape shape) {
+    const size_t features = shape.features, classes = shape.classes;
+    network_learner *model = (network_learner *)learner;
+    parts *old = &model->now, next = {0};
+    dn_network network = network_for(model, features, classes);
+    if (network.inputs == old->network.inputs && network.outputs == old->network.outputs)
+        return DN_OK;
+
+    dn_status status = create_parts(model, network, &next);
+    if (!status)
+        status = dn_history_create(&next.history, learner->task, model->settings.window,
+                                   network.inputs, &old->history);
+    if (!status) status = dn_trainer_widen(old->trainer, &network, &next.trainer);
+    if (status) {
+        release(&next);
+        return status;
+    }
+    dn_objective_copy(next.objective, old->objective);
+    widen_scaling(old->scaling, old->network.inputs, network.inputs, next.scaling);
+    widen_scaling(old->served_scaling, old->network.inputs, network.inputs, next.served_scaling);
+    dn_network_mute(&network, next.served);
+    dn_network_widen(&old->network, &network, old->served, next.served);
+    if (network.outputs > old->network.outputs && model->settings.penalty > 0.0)
+        model->loosening = LOOSENING_WINDOWS * model->settings.window;
+    release(old);
+    *old = next;
+    return DN_OK;
+}
+
+/* Spare inputs stay 0. */
+static const float *scaled(const network_learner *model, const double *scaling, const double *raw,
+                           workspace *work) {
+    dn_scale(scaling, scaling + model->now.network.inputs, model->learner.features, raw, work->x);
+    return work->x;
+}
+
+static const float *served_probabilities(const network_learner *model, const double *raw,
+                                         workspace *work) {
+    const parts *own = &model->now;
+    dn_network_probabilities(&own->network, own->served,
+                             scaled(model, own->served_scaling, raw, work), work->hidden,
+                             work->outputs);
+    return work->outputs;
+}
+
+static double served_value(const network_learner *model, const double *raw, workspace *work) {
+    const parts *own = &model->now;
+    dn_network_outputs(&own->network, own->served, scaled(model, own->served_scaling, raw, work),
+                       work->hidden, work->outputs);
+    return dn_target_restored(model->served_targets, work->outputs[0]);
+}
+
+static void predict(dn_learner *learner, dn_row *row, double *prediction) {
+    const network_learner *model = (const network_learner *)learner;
+    if (learner->task == DN_REGRESS) {
+        prediction[DN_PREDICTED_VALUE] = served_value(model, row->raw, row->workspace);
+        prediction[DN_PREDICTED_SCALE] = model->error * model->served_targets.deviation;
+        return;
+    }
+    dn_calibration_apply(&model->calibration, served_probabilities(model, row->raw, row->workspace),
+                         learner->classes, prediction);
+}
+
+static void follow_error(network_learner *model, const double *raw, double value) {
+    double deviation = model->served_targets.deviation;
+    if (deviation == 0.0) return;
+    double error = fabs(value - served_value(model, raw, model->now.work)) / deviation;
+    model->error += ERROR_GAIN * (fmin(error, DN_STANDARD_LIMIT) - model->error);
+    model->error = fmax(model->error, LEAST_ERROR);
+}
+
+/* Freezes the scaler, and makes these rows the objective. */
+static void pose(network_learner *model, const dn_dataset *data, size_t width,
+                 dn_objective *objective) {
+    parts *own = &model->now;
+    const dn_scaler *scaler = model->learner.scaler;
+    for (size_t i = 0; i < model->learner.features; i++) {
+        own->scaling[i] = scaler->centre[i];
+        own->scaling[own->network.inputs + i] = scaler->factor[i];
+    }
+    if (data->values) model->targets = dn_target_scale_of(data->values, data->weights, data->rows);
+    float heaviest = 0.0f;
+    for (size_t row = 0; row < data->rows; row++)
+        heaviest = data->weights[row] > heaviest ? data->weights[row] : heaviest;
+    dn_objective_clear(objective);
+    for (size_t row = 0; row < data->rows; row++) {
+        if (data->weights[row] == 0.0f) continue;
+        float weight = data->weights[row] / heaviest;
+        float target = data->values ? dn_target_standardised(model->targets, data->values[row])
+                                    : (float)data->labels[row];
+        dn_objective_add(objective, scaled(model, own->scaling, data->raw + row * width, own->work),
+                         target, weight > LEAST_WEIGHT ? weight : LEAST_WEIGHT);
+    }
+}
+
+static size_t rows_until_shift(const network_learner *model) {
+    uint64_t early = 1 + model->rows / EARLY_GROWTH;
+    return early < model->settings.step ? (size_t)early : model->settings.step;
+}
+
+static void shift(network_learner *model) {
+    parts *own = &model->now;
+    const dn_history *history = &own->history;
+    dn_dataset window = {history->rows, history->raw, history->labels, history->values,
+                         history->weights};
+    pose(model, &window, history->width, own->objective);
+    double penalty = fmax(model->settings.penalty, model->loosening ? LOOSENING_PENALTY : 0.0);
+    own->objective->penalty = penalty / (double)own->network.outputs;
+    dn_trainer_notify(own->trainer);
+    model->owed = dn_trainer_owed(own->trainer, own->objective, model->settings.iterations);
+    model->until_shift = rows_until_shift(model);
+}
+
+static void publish(network_learner *model) {
+    parts *own = &model->now;
+    model->served_targets = model->targets;
+    memcpy(own->served, dn_trainer_best(own->trainer), own->trainer->size * sizeof *own->served);
+    memcpy(own->served_scaling, own->scaling, 2 * own->network.inputs * sizeof *own->scaling);
+}
+
+static void learn(dn_learner *learner, const dn_row *row, dn_target target, bool fresh) {
+    (void)fresh;
+    network_learner *model = (network_learner *)learner;
+    parts *own = &model->now;
+    if (learner->task == DN_REGRESS)
+        follow_error(model, row->raw, target.value);
+    else
+        dn_calibration_update(&model->calibration, served_probabilities(model, row->raw, own->work),
+                              learner->classes, target.label, target.weight);
+    dn_history_add(&own->history, row->raw, learner->features, target);
+    model->rows++;
+    model->loosening -= model->loosening > 0;
+    if (--model->until_shift == 0) shift(model);
+    if (model->owed == 0) return;
+
+    size_t slices = (model->owed + model->until_shift - 1) / model->until_shift;
+    dn_trainer_advance(own->trainer, own->objective, slices);
+    model->owed -= slices;
+    if (model->owed == 0) publish(model);
+}
+
+static void serialise(dn_learner *learner, dn_state *state) {
+    network_learner *model = (network_learner *)learner;
+    parts *own = &model->now;
+    dn_state_enter(state, "history");
+    dn_history_serialise(&own->history, learner->classes, state);
+    dn_state_leave(state);
+    dn_state_enter(state, "objective");
+    dn_objective_serialise(own->objective, state);
+    dn_state_leave(state);
+    dn_state_enter(state, "trainer");
+    dn_trainer_serialise(own->trainer, state);
+    dn_state_leave(state);
+    dn_state_doubles(state, "scaling", own->scaling, 2 * own->network.inputs);
+    dn_state_doubles(state, "served_scaling", own->served_scaling, 2 * own->network.inputs);
+    dn_state_floats(state, "served_weights", own->served, own->trainer->size);
+    if (learner->task == DN_REGRESS) {
+        dn_target_scale_serialise(&model->targets, "targets", state);
+        dn_target_scale_serialise(&model->served_targets, "served_targets", state);
+        dn_state_doubles(state, "error", &model->error, 1);
+        dn_state_require(state,
+                         model->error >= LEAST_ERROR && model->error <= 2 * DN_STANDARD_LIMIT);
+    } else {
+        dn_state_enter(state, "calibration");
+        dn_calibration_serialise(&model->calibration, state);
+        dn_state_leave(state);
+    }
+    dn_state_u64(state, "rows", &model->rows);
+    dn_state_count(state, "loosening", &model->loosening,
+                   LOOSENING_WINDOWS * model->settings.window);
+    dn_state_count(state, "until_shift", &model->until_shift, model->settings.step);
+
+    size_t slices = own->trainer->spec.kind->slices(own->trainer, own->objective);
+    dn_state_count(state, "owed_slices", &model->owed, (model->settings.iterations + 1) * slices);
+    dn_state_require(state, model->until_shift > 0);
+    dn_state_require(state, model->owed == 0 ||
+                                (own->objective->rows > 0 && own->trainer->slice < slices));
+}
+
+static void destroy(dn_learner *learner) {
+    release(&((network_learner *)learner)->now);
+    dn_free(learner);
+}
+
+static const dn_learner_methods METHODS = {
+    .bytes = bytes,
+    .grow = grow,
+    .create_workspace = create_workspace,
+    .destroy_workspace = destroy_workspace,
+    .predict = predict,
+    .learn = learn,
+    .serialise = serialise,
+    .destroy = destroy,
+};
+
+dn_status dn_network_learner_create(const dn_network_learner_settings *settings,
+                                    dn_learner **learner) {
+    network_learner *model = DN_ALLOC(network_learner, 1);
+    if (!model) return DN_NO_MEMORY;
+    model->learner = (dn_learner){.methods = &METHODS, .task = settings->task};
+    model->settings = *settings;
+    model->calibration = DN_UNCALIBRATED;
+    model->error = 1.0;
+    model->until_shift = 1;
+    parts *own = &model->now;
+    dn_status status = create_parts(model, network_for(model, 0, 0), own);
+    if (!status)
+        status = dn_history_create(&own->history, settings->task, settings->window, 0, NULL);
+    if (!status)
+        status =
+            dn_trainer_create(&settings->trainer, &own->network, settings->seed, &own->trainer);
+    if (status) {
+        destroy(&model->learner);
+        return status;
+    }
+    *learner = &model->learner;
+    return DN_OK;
+}
+
+const dn_network *dn_network_learner_network(const dn_learner *learner) {
+    return &((const network_learner *)learner)->now.network;
+}
+
+dn_status dn_network_learner_fit(dn_learner *learner, const dn_dataset *data, size_t iterations,
+                                 const dn_thread_pool *threads, int (*interrupted)(void)) {
+    network_learner *model = (network_learner *)learner;
+    parts *own = &model->now;
+    dn_objective *objective;
+    dn_status status = create_objective(model, &own->network, data->rows, &objective);
+    if (status) return status;
+    objective->threads = threads;
+    pose(model, data, learner->features, objective);
+    size_t between_looks = dn_trainer_iterations_per_look(own->trainer, data->rows);
+    for (size_t done = 0; done < iterations && !interrupted(); done += between_looks)
+        dn_trainer_run(own->trainer, objective, dn_min(between_looks, iterations - done));
+    dn_objective_free(objective);
+    publish(model);
+
+    for (size_t row = 0; row < data->rows; row++) {
+        if (data->weights[row] == 0.0f) continue;
+        dn_history_add(&own->history, data->raw + row * learner->features, learner->features,
+                       dn_target_at(data->labels, data->values, data->weights, row));
+        model->rows++;
+    }
+    model->until_shift = rows_until_shift(model);
+    model->loosening = 0;
+    return DN_OK;
+}

@@ -1,0 +1,188 @@
+/* Making, growing and saving the sparse member. */
+#include "pool/sparse/terms.h"
+
+#define FIRST_WEIGHT 0.3f /* the most that a weight of the network starts from 0 */
+#define FIRST_SCALES {0.3f, 0.1f, 0.1f, 0.03f}
+
+/* Classes past this many would need a third digit. */
+enum { MOST_CLASSES = DN_OWN_OUTPUTS * (DN_MOST_OUTPUTS - DN_OWN_OUTPUTS - 4) };
+
+static size_t first_output(const dn_member *member, size_t classes) {
+    return member->pool->settings.task == DN_CLASSIFY && classes <= 2;
+}
+
+static size_t outputs_end(const dn_member *member, size_t classes) {
+    if (classes <= 2) return first_output(member, classes) + 1;
+    return classes <= DN_OWN_OUTPUTS ? classes : DN_OWN_OUTPUTS + (classes - 1) / DN_OWN_OUTPUTS;
+}
+
+/* More outputs mean copying the table, so its room comes in steps. */
+static size_t outputs_room(const dn_member *member, size_t classes) {
+    const size_t end = outputs_end(member, classes), step = end <= 16 ? 4 : 16;
+    return classes <= 2 ? end : (end + step - 1) / step * step;
+}
+
+static bool init(dn_member *member) {
+    dn_sparse *self = (dn_sparse *)member;
+    member->cache = (dn_cache_sizes){
+        .per_class = DN_SPARSE_CACHE, .per_field = DN_STATISTICS, .per_row = DN_STATISTICS};
+    member->columns = member->pool->settings.task == DN_REGRESS ? 2 : 0;
+    self->readout_energy = self->noise = self->repeats = 1.0f;
+    for (size_t i = 0; i < DN_MOST_MEANS; i++)
+        self->shares[i] = 0.5f;
+    return dn_pool_uses(member->pool, DN_POOL_TOKENS);
+}
+
+static bool needed(const dn_member *member, dn_shape shape) {
+    (void)member;
+    return shape.fields;
+}
+
+static void move(dn_member *member, dn_shape shape, dn_storage *storage) {
+    (void)shape;
+    dn_sparse *self = (dn_sparse *)member;
+    const dn_shape room = storage->room;
+    DN_MOVE(storage, self->fields, room.fields, self->field_count);
+    DN_MOVE(storage, self->columns, dn_min(room.features, DN_SPARSE_COLUMNS), self->column_count);
+    DN_MOVE(storage, self->readouts, outputs_room(member, room.classes), self->end);
+}
+
+static void make_workspace(const dn_member *member, void *pointer, dn_storage *storage) {
+    dn_sparse_workspace *workspace = pointer;
+    DN_TAKE(storage, workspace->terms.block, dn_terms_room(storage->room.features));
+    DN_TAKE(storage, workspace->outputs, outputs_room(member, storage->room.classes));
+}
+
+static void draw(float *weights, dn_random *random) {
+    for (size_t i = 0; i < DN_EMBEDDING; i++)
+        weights[i] = FIRST_WEIGHT * (2.0f * dn_random_uniform(random) - 1.0f);
+}
+
+static void start(dn_sparse *self, dn_group *groups, size_t group_count, dn_input *inputs,
+                  size_t input_count) {
+    for (size_t i = 0; i < group_count; i++)
+        groups[i] = (dn_group){FIRST_SCALES, {1.0f, 1.0f, 1.0f, 1.0f}};
+    for (size_t i = 0; i < input_count; i++) {
+        draw(inputs[i].weights, &self->random);
+        inputs[i].energy = 1.0f;
+    }
+}
+
+static double table_bytes(const dn_member *member, dn_shape shape, double budget) {
+    if (shape.classes > MOST_CLASSES) return 2 * DN_MAX_MODEL_BYTES;
+    return dn_table_budgeted(first_output(member, shape.classes),
+                             outputs_room(member, shape.classes), budget);
+}
+
+static void grow(dn_member *member, dn_shape before, dn_shape after) {
+    (void)before;
+    dn_sparse *self = (dn_sparse *)member;
+    if (!self->end) { /* only now, since a sleeping member saves nothing and the seed may be loaded
+                       */
+        self->random = dn_random_seeded(~member->pool->settings.seed);
+        start(self, self->rest.groups, DN_FIELD_GROUPS, self->rest.inputs, DN_STATISTICS);
+        start(self, self->constant.groups, DN_COLUMN_GROUPS, &self->constant.input, 1);
+    }
+    for (; self->field_count < after.fields; self->field_count++) {
+        dn_sparse_field *field = &self->fields[self->field_count];
+        start(self, field->groups, DN_FIELD_GROUPS, field->inputs, DN_STATISTICS);
+    }
+    const size_t columns = dn_min(dn_pool_features(member->pool), DN_SPARSE_COLUMNS);
+    for (; self->column_count < columns; self->column_count++) {
+        dn_sparse_column *column = &self->columns[self->column_count];
+        start(self, column->groups, DN_COLUMN_GROUPS, &column->input, 1);
+    }
+    for (; self->end < outputs_end(member, after.classes); self->end++) {
+        draw(self->readouts[self->end].units, &self->random);
+        draw(self->readouts[self->end].products, &self->random);
+    }
+    self->first = first_output(member, after.classes);
+    dn_table_reshape(&self->table, self->first, outputs_room(member, after.classes),
+                     member->pool->table_budget);
+}
+
+static double held_bytes(const dn_member *member) {
+    return dn_table_bytes(&((const dn_sparse *)member)->table);
+}
+
+static bool holds(const dn_member *member, uint64_t hash) {
+    return dn_table_find(&((const dn_sparse *)member)->table, hash);
+}
+
+static void release(dn_member *member) {
+    dn_table_release(&((dn_sparse *)member)->table);
+}
+
+static void prepare(const dn_member *member, const dn_pass *pass, void *workspace) {
+    dn_sparse_kernels_active()->prepare(member, pass, workspace);
+}
+
+static void learn(dn_member *member, const dn_pass *pass, const dn_update *update,
+                  void *workspace) {
+    dn_sparse_kernels_active()->learn(member, pass, update, workspace);
+}
+
+static void serialise_weights(const char *name, float *weights, dn_state *state) {
+    dn_state_within(state, name, weights, DN_EMBEDDING, -DN_WEIGHT_LIMIT, DN_WEIGHT_LIMIT);
+}
+
+static void serialise_part(dn_group *groups, size_t group_count, dn_input *inputs,
+                           size_t input_count, dn_state *state) {
+    for (dn_group *group = groups; group < groups + group_count; group++) {
+        dn_state_within(state, "scales", group->scale, DN_TIME_SCALES, DN_LEAST_SCALE,
+                        DN_MOST_SCALE);
+        dn_state_within(state, "scale_energies", group->energy, DN_TIME_SCALES, 0.5f,
+                        DN_ENERGY_LIMIT);
+    }
+    for (dn_input *input = inputs; input < inputs + input_count; input++) {
+        serialise_weights("input_weights", input->weights, state);
+        dn_state_within(state, "input_energies", &input->energy, 1, 0.5f, DN_ENERGY_LIMIT);
+    }
+}
+
+static void serialise(dn_member *member, dn_state *state) {
+    dn_sparse *self = (dn_sparse *)member;
+    dn_state_capacity(state, "embedding", DN_EMBEDDING);
+    dn_state_capacity(state, "time_scales", DN_TIME_SCALES);
+    dn_state_capacity(state, "outputs", self->end);
+    dn_state_u64(state, "random", &self->random.state);
+    serialise_part(self->constant.groups, DN_COLUMN_GROUPS, &self->constant.input, 1, state);
+    for (dn_sparse_column *at = self->columns; at < self->columns + self->column_count; at++)
+        serialise_part(at->groups, DN_COLUMN_GROUPS, &at->input, 1, state);
+    serialise_part(self->rest.groups, DN_FIELD_GROUPS, self->rest.inputs, DN_STATISTICS, state);
+    for (dn_sparse_field *at = self->fields; at < self->fields + self->field_count; at++)
+        serialise_part(at->groups, DN_FIELD_GROUPS, at->inputs, DN_STATISTICS, state);
+    for (dn_readout *at = self->readouts; at < self->readouts + self->end; at++) {
+        serialise_weights("unit_readouts", at->units, state);
+        serialise_weights("product_readouts", at->products, state);
+    }
+    dn_state_within(state, "readout_energy", &self->readout_energy, 1, 0.5f, DN_ENERGY_LIMIT);
+    dn_state_within(state, "repeats", &self->repeats, 1, 0.0f, 1.0f);
+    dn_state_within(state, "evidence", &self->evidence, 1, 0.0f, 1e3f);
+    dn_state_u64(state, "drifted_at", &self->drifted_at);
+    dn_state_require(state, self->drifted_at <= member->pool->updates);
+    dn_state_within(state, "shares", self->shares, DN_MOST_MEANS, 0.0f, 1.0f);
+    dn_state_within(state, "noise", &self->noise, 1, 0.0f, 2 * DN_HUBER_BEND * DN_HUBER_BEND);
+    dn_state_enter(state, "table");
+    dn_table_serialise(&self->table, self->end, state);
+    dn_state_leave(state);
+}
+
+const dn_member_kind dn_sparse_member = {
+    .name = "sparse",
+    .tasks = DN_ALL_TASKS,
+    .size = sizeof(dn_sparse),
+    .workspace_size = sizeof(dn_sparse_workspace),
+    .init = init,
+    .needed = needed,
+    .move = move,
+    .grow = grow,
+    .make_workspace = make_workspace,
+    .table_bytes = table_bytes,
+    .held_bytes = held_bytes,
+    .holds = holds,
+    .release = release,
+    .prepare = prepare,
+    .learn = learn,
+    .serialise = serialise,
+};

@@ -1,0 +1,109 @@
+/* The member that learns from tokens. It holds two models over one table:
+ *
+ *   terms.h      a row as a list of hashed terms: its tokens, its numbers' bins and its whole self
+ *   linear.h     a Bayesian linear model, in which each term has an effect at four time scales
+ *   embedding.h  a network and a factorisation machine over the terms' embeddings, which also read
+ *                the numbers and each category's running statistics
+ *
+ * Both have an output per class, or one for two classes or a number. Past DN_OWN_OUTPUTS classes, a
+ * class's number is learned as two digits, and its score is the sum of theirs. A regressor's vote
+ * has a column for each model; a classifier weighs them in stack.h. */
+#ifndef DN_EVENTS_SPARSE_H
+#define DN_EVENTS_SPARSE_H
+
+#include "base/random.h"
+#include "pool/member.h"
+#include "pool/sparse/table.h"
+#include "simd/isa.h"
+
+enum {
+    DN_OWN_OUTPUTS = 64,
+    DN_MOST_OUTPUTS = 2 * DN_OWN_OUTPUTS,
+    DN_SPARSE_COLUMNS = 64, /* it reads the first dense columns only */
+    DN_FIELD_GROUPS = 5,
+    DN_COLUMN_GROUPS = 3,
+};
+
+/* What it writes for each class: log-odds but for a constant, or a scaled number. The linear
+ * model's is the sum of its parts, one for each time scale from the slowest. */
+enum { DN_SPARSE_LINEAR, DN_SPARSE_NETWORK = DN_TIME_SCALES, DN_SPARSE_OUTPUTS };
+enum { DN_SPARSE_CACHE = 8 }; /* per class; stack.h says what follows those */
+#define DN_SCORE_LIMIT 30.0f
+
+/* What it writes for each field: 0 for a new category, else the scaled logarithm of its count and
+ * then its mean outcome for each output that has one. */
+enum { DN_STATISTIC_COUNT, DN_STATISTIC_MEANS, DN_STATISTICS = 1 + DN_MOST_MEANS };
+
+#define DN_LEAST_SCALE 0.002f
+#define DN_MOST_SCALE 8.0f
+
+/* Terms that share a prior, such as the words of one field. */
+typedef struct dn_group {
+    float scale[DN_TIME_SCALES];  /* the prior's standard deviation, which is learned */
+    float energy[DN_TIME_SCALES]; /* the decayed sum of its squared gradients */
+} dn_group;
+
+/* The weights from one dense input to the network's units. */
+typedef struct dn_input {
+    float weights[DN_EMBEDDING];
+    float energy;
+} dn_input;
+
+typedef struct dn_sparse_field {
+    dn_group groups[DN_FIELD_GROUPS];
+    dn_input inputs[DN_STATISTICS];
+} dn_sparse_field;
+
+typedef struct dn_sparse_column {
+    dn_group groups[DN_COLUMN_GROUPS];
+    dn_input input;
+} dn_sparse_column;
+
+enum { DN_GROUP_BIAS, DN_GROUP_WHOLE_ROW }; /* of dn_sparse.constant */
+
+/* The weights to one output. */
+typedef struct dn_readout {
+    float units[DN_EMBEDDING], products[DN_EMBEDDING];
+} dn_readout;
+
+typedef struct dn_sparse {
+    dn_member member;
+    size_t first, end; /* the outputs in use; with two classes, class 0 has none */
+    size_t field_count, column_count;
+    dn_random random;
+
+    dn_table table;
+    dn_sparse_field *fields;
+    dn_sparse_column *columns;
+    dn_readout *readouts;
+    dn_sparse_field rest;      /* the tokens without a field, and the whole row's statistics */
+    dn_sparse_column constant; /* the two biases, and the whole row's term */
+    float readout_energy;
+    float evidence;              /* for a drift */
+    uint64_t drifted_at;         /* the count of updates after the latest one, or 0 */
+    float repeats;               /* the share of rows, lately, that the table held as a whole */
+    float shares[DN_MOST_MEANS]; /* of the classes, lately */
+    float noise;                 /* a regressor's recent squared error */
+} dn_sparse;
+
+extern const dn_member_kind dn_sparse_member;
+
+/* The DN_SPARSE_OUTPUTS that `prepare` wrote for class 0, or for a regressor's number. */
+static inline const float *dn_sparse_outputs(const dn_member *sparse, const dn_row *row) {
+    return dn_class_cache(sparse, row);
+}
+
+/* The DN_STATISTICS that `prepare` wrote for a field, or for the whole row at DN_NO_FIELD. */
+static inline float *dn_sparse_statistics(const dn_member *sparse, const dn_row *row,
+                                          size_t field) {
+    return field == DN_NO_FIELD ? dn_row_cache(sparse, row) : dn_field_cache(sparse, row, field);
+}
+
+/* `prepare` and `learn`, as in dn_member_kind. */
+typedef struct dn_sparse_kernels {
+    void (*prepare)(const dn_member *member, const dn_pass *pass, void *workspace);
+    void (*learn)(dn_member *member, const dn_pass *pass, const dn_update *update, void *workspace);
+} dn_sparse_kernels;
+DN_DECLARE_KERNELS(dn_sparse_kernels)
+
+#endif

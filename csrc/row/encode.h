@@ -1,0 +1,70 @@
+/* From a record to a row: dense numbers, tokens and a time. */
+#ifndef DN_ENCODE_H
+#define DN_ENCODE_H
+
+#include "row/admission.h"
+#include "row/hash.h"
+
+typedef enum dn_problem {
+    DN_NO_PROBLEM,
+    /* Warnings, each reported until dn_silence is called. */
+    DN_NUMBER_AS_TEXT,
+    DN_NUMBER_AMONG_TEXT,
+    DN_NO_KNOWN_KEY,
+    /* Refusals. */
+    DN_WRONG_WIDTH,
+    DN_NEEDS_NAMES,
+    DN_UNKNOWN_NAME,
+    DN_NO_KNOWN_COLUMN,
+} dn_problem;
+
+typedef struct dn_token_source dn_token_source;
+
+/* An encoded row, in arrays that are reused. Zeroed, it is valid. */
+typedef struct dn_encoded {
+    double *raw; /* per column; NaN for missing, and otherwise unchecked */
+    dn_token *tokens;
+    size_t token_count;
+    double time; /* the seconds of the time stamp that has the first column, or NaN */
+
+    dn_problem problem; /* with one, the rest is not to be used */
+    size_t culprit;     /* the cell that has the problem */
+    bool by_position;
+    dn_key_count keys;
+    bool admits;      /* its unknown keys should become features */
+    bool wants_field; /* it has tokens, and the schema no field at all */
+    bool novel;       /* the schema should grow before the row is learned */
+
+    dn_token_source *sources;
+    size_t column_capacity, token_capacity, source_capacity;
+} dn_encoded;
+
+void dn_encoded_release(dn_encoded *encoded);
+
+/* What has no column is left out, or becomes a token. */
+dn_status dn_encode(const dn_schema *schema, const dn_admission *admission, const dn_record *record,
+                    dn_encoded *encoded);
+
+/* Stops the reports of a warning for the feature with this name. */
+void dn_silence(dn_schema *schema, uint64_t name, dn_problem warning);
+
+/* The rest serves the binding, which grows schemas since it has the names and texts. */
+
+/* The value by which a cell counts as a category. */
+uint64_t dn_category_of(const dn_cell *cell);
+
+static inline uint64_t dn_indicator_key(uint64_t name, uint64_t value) {
+    return dn_hash_pair(name, value);
+}
+
+/* Gives the value of a text's indicator: its own hash, or the number of a shared column. */
+uint64_t dn_indicator_of(const dn_schema *schema, const dn_entry *feature, uint64_t name,
+                         const dn_cell *cell);
+
+/* A sparse model without tokens folds its indices. */
+static inline uint64_t dn_folded_index(const dn_schema *schema, uint64_t index) {
+    bool folds = schema->layout == DN_RECORD_SPARSE && !schema->takes_tokens;
+    return folds ? index % DN_FOLDED_COLUMNS : index;
+}
+
+#endif

@@ -1,0 +1,10 @@
+sources += files(
+  'admission.c',
+  'encode.c',
+  'record.c',
+  'schema.c',
+  'screen.c',
+  'screen_state.c',
+  'text.c',
+)
+kernels += files('screen_kernels.c')
