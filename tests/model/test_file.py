@@ -35,7 +35,7 @@ def test_every_truncation_and_changed_byte_is_refused(saved):
 
 def test_a_newer_version_says_to_upgrade(saved):
     content = saved.read_bytes()
-    saved.write_bytes(content[:8] + (3).to_bytes(4, "little") + content[12:])
+    saved.write_bytes(content[:8] + (4).to_bytes(4, "little") + content[12:])
     with pytest.raises(ValueError, match=r"version 4, newer .* upgrade"):
         dn.load(saved)
 
