@@ -1,12 +1,15 @@
 """List what the importable pydynnn offers: names with their arguments, and commands with flags.
 
-At a release, write its list beside this file, and never edit it afterwards:
+At a release, write its list beside this file. Only names that the manual shows are promised, so
+the list leaves out the rest. Remove a line only with an upgrade step in CHANGELOG.md.
 
     python -m tests.released.surface > tests/released/VERSION.txt
 """
 
 import inspect
+import re
 from importlib import import_module
+from pathlib import Path
 
 import typer
 
@@ -86,9 +89,18 @@ def choices():
     }
 
 
+def words_in_manual():
+    """Give the words that the manual shows as code."""
+    root = Path(__file__).parents[2]
+    text = "".join(p.read_text("utf-8") for p in [root / "README.md", *root.glob("docs/**/*.md")])
+    return set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))))
+
+
 if __name__ == "__main__":
+    shown = words_in_manual()
     for name, signature in python_names().items():
-        print(f"name {name}: {signature}".rstrip())
+        if shown.issuperset(name.split(".")):
+            print(f"name {name}: {signature}".rstrip())
     for name, words in commands().items():
         print(f"command {name}:", *words)
     for name, words in choices().items():

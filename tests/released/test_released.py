@@ -1,4 +1,4 @@
-"""A program written against a release keeps working: no name, argument or flag may go."""
+"""A program that follows a release's manual keeps working: no name or flag that it shows may go."""
 
 import inspect
 from pathlib import Path

@@ -162,6 +162,12 @@ def answers(model, pairs):
     }
 
 
+def distance(found, expected):
+    """Give the mean absolute difference between two tables of probabilities of one shape."""
+    assert np.shape(found) == np.shape(expected)
+    return np.abs(np.subtract(found, expected)).mean() if np.size(found) else 0.0
+
+
 def conduct(model, case):
     """Give a model's answers now, and after it has learned from its waiting rows and later ones."""
     pairs = pairs_of(case)
