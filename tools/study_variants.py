@@ -17,8 +17,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pydynnn import stats, study
-from pydynnn.study._swarm.problems import problem_of
-from pydynnn.study._swarm.simulation import train_in_core
+from pydynnn.papers.study._swarm.problems import problem_of
+from pydynnn.papers.study._swarm.simulation import train_in_core
 from pydynnn.trainers import NAMES
 from tools.benchmarks.common import best_seconds, print_table
 

@@ -25,7 +25,7 @@ Electricity = Annotated[
 @contextmanager
 def workers(jobs: int | None, scheduler: str | None) -> Iterator[dict[str, Any]]:
     """Yield the runner's keywords for `--jobs` and `--scheduler`."""
-    from pydynnn.study._runner import dask_executor
+    from pydynnn.papers.study._runner import dask_executor
 
     if jobs is not None and scheduler is not None:
         raise ValueError("give either --jobs or --scheduler, not both")

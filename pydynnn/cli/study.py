@@ -36,7 +36,7 @@ Batch = Annotated[
     bool, typer.Option("--batch", help="Backpropagation takes one step an epoch, not one a row.")
 ]
 
-# Each is a module of pydynnn.study._swarm.followups.
+# Each is a module of pydynnn.papers.study._swarm.followups.
 _FOLLOW_UPS = {
     "readings": "Judge the swarm paper's claims under each kind of update and each scaling.",
     "trainers": "Rank apso, ga and hybrid against the swarm paper's tuned trainers.",
@@ -63,11 +63,11 @@ def _follow_up(name: str) -> Callable[..., None]:
         scheduler: Scheduler = None,
         electricity: Electricity = None,
     ) -> None:
-        from pydynnn.study._swarm.followups.frame import Setup
+        from pydynnn.papers.study._swarm.followups.frame import Setup
 
         if electricity is not None and name in ("regression", "overfitting"):
             note("This study uses only generated data, so --electricity has no effect.")
-        study = import_module(f"pydynnn.study._swarm.followups.{name}")
+        study = import_module(f"pydynnn.papers.study._swarm.followups.{name}")
         with workers(jobs, scheduler) as options:
             tables = study.run(Setup(out, quick, runs, electricity, cache(note), options))
         for table in tables:
@@ -87,7 +87,7 @@ def swarm(
     scale: Scale = Scaling.standard,
 ) -> None:
     """Train networks by swarms and by backpropagation, and judge the paper's claims."""
-    from pydynnn.study._swarm.paper import run_swarm_study
+    from pydynnn.papers.study._swarm.paper import run_swarm_study
 
     with workers(jobs, scheduler) as options:
         verdicts = run_swarm_study(
@@ -113,7 +113,7 @@ def diversity(
     electricity: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Choose diverse ensembles by harmony search after each drift, and compare with the paper."""
-    from pydynnn.study._diversity.paper import run_diversity_study
+    from pydynnn.papers.study._diversity.paper import run_diversity_study
 
     if electricity is not None:
         note("This study uses only SEA, so --electricity has no effect.")

@@ -26,8 +26,8 @@ def tune(
 ) -> None:
     """Tune the swarm study's eight trainers, one parameter at a time."""
     from pydynnn import study
-    from pydynnn.study._swarm.problems import PAPER_TRAINERS
-    from pydynnn.study._swarm.tuning import RANGES, starting_point
+    from pydynnn.papers.study._swarm.problems import PAPER_TRAINERS
+    from pydynnn.papers.study._swarm.tuning import RANGES, starting_point
 
     starts = [starting_point(name, batch=batch) for name in PAPER_TRAINERS]
     with workers(jobs, scheduler) as options:

@@ -1,17 +1,18 @@
 """The models, and the names by which the command line knows them."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from pydynnn import _checks
 from pydynnn.models.base import Classifier, Model, Regressor, load
-from pydynnn.models.ddd import DDD
-from pydynnn.models.diverse import DiverseEnsemble
-from pydynnn.models.network import NetworkClassifier, NetworkRegressor
 from pydynnn.models.regressor import StreamRegressor
 from pydynnn.models.stream import StreamClassifier
-from pydynnn.trainers import NAMES
+from pydynnn.papers.ddd import DDD
+from pydynnn.papers.diverse import DiverseEnsemble
+from pydynnn.papers.network import NetworkClassifier, NetworkRegressor
+from pydynnn.papers.trainers import NAMES
 
 __all__ = [
     "DDD",
@@ -25,6 +26,10 @@ __all__ = [
     "StreamRegressor",
     "load",
 ]
+
+# Pickles from releases up to 0.2.0 look for the papers' models in this package.
+for _name in ("ddd", "diverse", "network"):
+    sys.modules[f"{__name__}.{_name}"] = sys.modules[f"pydynnn.papers.{_name}"]
 
 # Each takes `seed` and the other shared parameters as keywords.
 BY_NAME: dict[str, Callable[..., Classifier]] = {

@@ -4,8 +4,8 @@ from itertools import product
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from pydynnn.study._diversity.paper import run_diversity_study
-from pydynnn.study._diversity.simulation import CHOICES, Trial, auc, simulate
+from pydynnn.papers.study._diversity.paper import run_diversity_study
+from pydynnn.papers.study._diversity.simulation import CHOICES, Trial, auc, simulate
 
 
 def test_auc_is_exact_with_ties():

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from pydynnn.papers.study._swarm.claims import judge_claims
+from pydynnn.papers.study._swarm.findings import Findings, mean_ranks
+from pydynnn.papers.study._swarm.scenario import scenario_grid
 from pydynnn.study import Results, Runs
-from pydynnn.study._swarm.claims import judge_claims
-from pydynnn.study._swarm.findings import Findings, mean_ranks
-from pydynnn.study._swarm.scenario import scenario_grid
 
 SCENARIOS = scenario_grid(10, (5, 10, 15, 20))
 NOISE = np.linspace(0, 0.01, 6)
@@ -55,8 +55,8 @@ def plain_ranks(monkeypatch):
         order = sorted(errors, key=lambda name: np.mean(errors[name]))
         return {name: order.index(name) + 1.0 for name in errors}
 
-    monkeypatch.setattr("pydynnn.stats.mann_whitney_ranks", ranks)
-    monkeypatch.setattr("pydynnn.study._swarm.claims.mann_whitney_ranks", ranks)
+    monkeypatch.setattr("pydynnn.papers.stats.mann_whitney_ranks", ranks)
+    monkeypatch.setattr("pydynnn.papers.study._swarm.claims.mann_whitney_ranks", ranks)
 
 
 PROBLEMS = ("sea", "hyperplane", "sphere", "thresholds", "electricity")

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from pydynnn.cli import main
-from pydynnn.study._swarm import paper, tuning
-from pydynnn.study._swarm.problems import PAPER_TRAINERS
+from pydynnn.papers.study._swarm import paper, tuning
+from pydynnn.papers.study._swarm.problems import PAPER_TRAINERS
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import pydynnn as dn
+from pydynnn.papers.study._compare.report import _recovered
 from pydynnn.streams import SEA
 from pydynnn.study import compare
-from pydynnn.study._compare.report import _recovered
 
 SHORT_SEA = partial(SEA, block=200, thresholds=(4, 12))
 

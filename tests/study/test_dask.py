@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pydynnn as dn
-from pydynnn.study._runner import Task, dask_executor
+from pydynnn.papers.study._runner import Task, dask_executor
 from tests.study.test_runner import draws, run, values
 
 dask = pytest.importorskip("dask")

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from pydynnn.papers.study._swarm.problems import problem_of
 from pydynnn.study import Scenario, run, tune
-from pydynnn.study._swarm.problems import problem_of
 from pydynnn.trainers import Backprop, QuantumPSO
 
 X = np.random.default_rng(0).normal(size=(300, 2))

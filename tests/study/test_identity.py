@@ -5,8 +5,8 @@ import json
 import pytest
 
 from pydynnn import _core, study
-from pydynnn.study._identity import describe
-from pydynnn.study._store import Store
+from pydynnn.papers.study._identity import describe
+from pydynnn.papers.study._store import Store
 
 SOURCE = """
 class Base:

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from pydynnn.papers.study._swarm.electricity import Unavailable, electricity_rows
+from pydynnn.papers.study._swarm.problems import PAPER_PROBLEMS, PAPER_TRAINERS, problem_of
+from pydynnn.papers.study._swarm.tuning import RANGES
 from pydynnn.study import Scenario
-from pydynnn.study._swarm.electricity import Unavailable, electricity_rows
-from pydynnn.study._swarm.problems import PAPER_PROBLEMS, PAPER_TRAINERS, problem_of
-from pydynnn.study._swarm.tuning import RANGES
 
 
 def numbered_rows(rows=45_312):

@@ -10,8 +10,8 @@ from sklearn.preprocessing import minmax_scale
 
 import pydynnn as dn
 from pydynnn.cli import main
+from pydynnn.papers.study._swarm.problems import problem_of
 from pydynnn.study import Scenario, run, tune
-from pydynnn.study._swarm.problems import problem_of
 
 SCENARIO = Scenario(window=200, step=200, frequency=20, name="s")
 X = np.random.default_rng(0).normal(3, 2, (600, 2))

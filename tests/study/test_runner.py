@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from pydynnn.study._runner import Runner, Task
+from pydynnn.papers.study._runner import Runner, Task
 
 
 def draws(count=6):
@@ -42,7 +42,7 @@ def test_resumes_after_a_kill(tmp_path):
     script = """
 import os, signal, sys
 from functools import partial
-from pydynnn.study._runner import Runner, Task
+from pydynnn.papers.study._runner import Runner, Task
 
 def work(index):
     if index == 3:

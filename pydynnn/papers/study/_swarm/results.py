@@ -1,0 +1,141 @@
+"""What an experiment found, and its tables."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pydynnn import _checks
+from pydynnn._text import write_csv
+from pydynnn.papers.study._runner import Outcome
+
+__all__ = ["ERRORS", "Results", "Runs", "join_runs", "write_tables"]
+
+ERRORS = ("train_mse", "generalisation_mse")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Runs:
+    """The runs of one trainer in one scenario. No error includes a weight penalty.
+
+    Attributes
+    ----------
+    train_mse, generalisation_mse : ndarray of shape (runs,)
+        Collective means: the error of the best network after each iteration, averaged over all.
+    train_profile, generalisation_profile : ndarray of shape (iterations,)
+        The error after each iteration, averaged over the runs.
+    window_mse, final_mse : ndarray of shape (runs, windows)
+        The generalisation error in each window: its mean there, and its last value.
+    cpu_seconds : float
+        The time that all the runs took.
+    """
+
+    train_mse: NDArray[np.float64]
+    generalisation_mse: NDArray[np.float64]
+    train_profile: NDArray[np.float32]
+    generalisation_profile: NDArray[np.float32]
+    window_mse: NDArray[np.float32]
+    final_mse: NDArray[np.float32]
+    cpu_seconds: float
+
+    def __repr__(self) -> str:
+        error = self.generalisation_mse
+        return f"<{len(error)} runs with a mean generalisation_mse of {error.mean():.4g}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """The outcome of `run`.
+
+    Attributes
+    ----------
+    problem : str
+        The problem's name, or "data" for your own.
+    runs : dict
+        ``runs[scenario][trainer]`` is a `Runs`, by the names of both.
+    """
+
+    problem: str
+    runs: dict[str, dict[str, Runs]]
+
+    def __repr__(self) -> str:
+        return f"<results on {self.problem} in the scenarios {', '.join(self.runs)}>"
+
+    def table(self) -> list[dict[str, Any]]:
+        """Return one record for each run, as in ``results.csv``. A data frame can take the list."""
+        return [
+            {"problem": self.problem, "scenario": scenario, "trainer": trainer, "run": run}
+            | {error: float(getattr(runs, error)[run]) for error in ERRORS}
+            for scenario, trainers in self.runs.items()
+            for trainer, runs in trainers.items()
+            for run in range(len(runs.train_mse))
+        ]
+
+    def ranks(self, error: str = "generalisation_mse") -> dict[str, dict[str, float]]:
+        """Rank the trainers in each scenario, by `pydynnn.stats.mann_whitney_ranks`.
+
+        `error` is "generalisation_mse" or "train_mse".
+        """
+        ranking = self._rankings[_checks.choice("error", error, ERRORS)]
+        return {scenario: dict(ranks) for scenario, ranks in ranking.items()}
+
+    @cached_property
+    def _rankings(self) -> dict[str, dict[str, dict[str, float]]]:
+        from pydynnn.papers.stats import mann_whitney_ranks  # SciPy is slow to load in every worker
+
+        return {
+            error: {
+                scenario: mann_whitney_ranks({name: getattr(r, error) for name, r in runs.items()})
+                for scenario, runs in self.runs.items()
+            }
+            for error in ERRORS
+        }
+
+
+def join_runs(parts: Sequence[Outcome]) -> Runs:
+    """Join the outcomes of the tasks that shared one trainer's runs."""
+    counts = [len(part["train_mse"]) for part in parts]
+    per_run = {
+        name: np.concatenate([part[name] for part in parts])
+        for name in (*ERRORS, "window_mse", "final_mse")
+    }
+    profiles: dict[str, Any] = {
+        name: np.average([part[name] for part in parts], 0, counts).astype(np.float32)
+        for name in ("train_profile", "generalisation_profile")
+    }
+    return Runs(**per_run, **profiles, cpu_seconds=sum(float(p["cpu_seconds"]) for p in parts))
+
+
+def write_tables(folder: Path, studied: Sequence[Results]) -> None:
+    """Write ``results.csv`` and ``ranks.csv``."""
+    records = [record for results in studied for record in results.table()]
+    write_csv(folder / "results.csv", records[0], (record.values() for record in records))
+    header: tuple[str, ...] = (
+        "problem",
+        "scenario",
+        "trainer",
+        "train_rank",
+        "generalisation_rank",
+        *ERRORS,
+    )
+    header += tuple(f"{error}_std" for error in ERRORS)
+    write_csv(folder / "ranks.csv", header, (row for r in studied for row in _rank_rows(r)))
+
+
+def _rank_rows(results: Results) -> Iterator[tuple[object, ...]]:
+    rankings = [results.ranks(error) for error in ERRORS]
+    for scenario, trainers in results.runs.items():
+        for trainer, runs in trainers.items():
+            ranks = (ranking[scenario][trainer] for ranking in rankings)
+            means = (float(getattr(runs, error).mean()) for error in ERRORS)
+            deviations = (_deviation(getattr(runs, error)) for error in ERRORS)
+            yield results.problem, scenario, trainer, *ranks, *means, *deviations
+
+
+def _deviation(errors: NDArray[np.float64]) -> float:
+    """Give the sample standard deviation, which one run does not have."""
+    return float(errors.std(ddof=1)) if len(errors) > 1 else float("nan")
