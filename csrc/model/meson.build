@@ -9,4 +9,5 @@ sources += files(
   'row.c',
   'saving.c',
   'scores.c',
+  'served.c',
 )

@@ -35,8 +35,8 @@ import numpy as np
 
 cdef extern from "model/model.h" nogil:
     ctypedef struct dn_score_sums:
-        double labels, first, second, squared_deviations
-    dn_score_sums dn_scores_total(const dn_scores *)
+        double labels, weight, hits, log_loss, probability, absolute, squared, squared_deviations
+    void dn_scores_total(const dn_scores *, dn_score_sums *)
     double dn_column_drift_score(const dn_feature_drift *, size_t column, cbool values)
     double dn_field_drift_score(const dn_feature_drift *, size_t field)
     cbool dn_model_knows_category(const dn_model *, uint64_t name, uint64_t text)
@@ -73,17 +73,18 @@ def drift_count(Model model not None):
 
 
 def live_scores(Model model not None):
+    cdef dn_score_sums sums
     model.enter()
-    cdef dn_score_sums sums = dn_scores_total(&model.core.scores)
+    dn_scores_total(&model.core.scores, &sums)
     model.leave()
-    cdef double labels = sums.labels or NAN
+    cdef double weight = sums.weight or NAN
     if not model.regresses:
-        scores = {"accuracy": sums.first / labels, "log_loss": sums.second / labels}
+        scores = {"accuracy": sums.hits / weight, "log_loss": sums.log_loss / weight}
     else:
         scores = {
-            "rmse": sqrt(sums.second / labels),
-            "mae": sums.first / labels,
-            "r2": 1 - sums.second / (sums.squared_deviations or NAN),
+            "rmse": sqrt(sums.squared / weight),
+            "mae": sums.absolute / weight,
+            "r2": 1 - sums.squared / (sums.squared_deviations or NAN),
         }
     return scores | {"labels": round(sums.labels)}
 

@@ -9,8 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from pydynnn._format import Arrays
+from pydynnn._migrations import monitoring
 
-STEPS: list[Callable[[dict[str, Any], Arrays], None]] = []
+STEPS: list[Callable[[dict[str, Any], Arrays], None]] = [
+    monitoring.step,
+]
 
 
 def migrate(saved: dict[str, Any]) -> dict[str, Any]:
