@@ -137,8 +137,13 @@ class BatchRun:
 
 # _binding/baselines.pyx
 def running_majority(
-    labels: NDArray[np.uint32], counts: NDArray[np.int64], leader: int
-) -> NDArray[np.int32]: ...
+    truth: NDArray[np.uint32],
+    known: NDArray[np.int64],
+    labels: NDArray[np.uint32],
+    weights: NDArray[np.float64],
+    counts: NDArray[np.float64],
+    leader: int,
+) -> tuple[NDArray[np.int32], NDArray[np.float64], int]: ...
 
 # _binding/tree.pyx
 class TreeFitter:

@@ -2,13 +2,18 @@
 
 import csv
 import errno
+import io
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from typing import TextIO
 
-__all__ = ["check_writable", "plot_label", "spreadsheet_safe", "write_csv"]
+from pydynnn.models._file import replacing
+
+__all__ = ["check_writable", "plot_label", "replacing_text", "spreadsheet_safe", "write_csv"]
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
@@ -21,11 +26,21 @@ def spreadsheet_safe(cell: object) -> object:
     return cell
 
 
+@contextmanager
+def replacing_text(path: str | PathLike[str]) -> Iterator[TextIO]:
+    """Write UTF-8 text, and leave an earlier file whole if that fails."""
+    is_device = os.path.exists(path) and not os.path.isfile(path)  # such as /dev/stdout
+    with open(path, "wb") if is_device else replacing(path) as file:
+        text = io.TextIOWrapper(file, "utf-8", newline="")
+        yield text
+        text.detach()
+
+
 def write_csv(
     path: str | PathLike[str], header: Iterable[object], rows: Iterable[Iterable[object]]
 ) -> None:
     """Write a UTF-8 table in which no cell is a formula. None becomes an empty cell."""
-    with open(path, "w", newline="", encoding="utf-8") as file:
+    with replacing_text(path) as file:
         writer = csv.writer(file)
         writer.writerow(map(spreadsheet_safe, header))
         writer.writerows(map(spreadsheet_safe, row) for row in rows)

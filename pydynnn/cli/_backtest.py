@@ -38,7 +38,7 @@ DefaultLabel = Annotated[str | None, _option("LABEL", "What a row that times out
 Warmup = Annotated[str, _option("ROWS|DURATION", "Leave the first rows out of the scores.")]
 Positive = Annotated[
     str | None,
-    typer.Option(metavar="LABEL", help="Of two classes, the one sought. Default: the last sorted."),
+    typer.Option(metavar="LABEL", help="Of two classes, the one sought. Default: a rare one."),
 ]
 
 

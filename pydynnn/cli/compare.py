@@ -9,7 +9,7 @@ from pydynnn.cli import _backtest as flags
 from pydynnn.cli._output import print_table
 from pydynnn.cli._running import Jobs, Out, Scheduler, workers
 from pydynnn.cli._source import Description, SourceOptions, with_source_options
-from pydynnn.evaluation.result import SCORES
+from pydynnn.report.findings import SCORES
 from pydynnn.streams._named import BUILT_IN
 
 _SOURCES = f"Files, or any of {', '.join(BUILT_IN)}."

@@ -16,8 +16,9 @@ from pydynnn._text import check_writable
 from pydynnn.cli import _backtest as flags
 from pydynnn.cli._output import print_json, print_table, progress_bar
 from pydynnn.cli._source import Description, SourceOptions, Sources, with_source_options
-from pydynnn.evaluation.models import task_of
-from pydynnn.evaluation.result import SCORES, Result, score_table
+from pydynnn.evaluation.drivers import task_of
+from pydynnn.evaluation.result import Result
+from pydynnn.report.findings import SCORES, rare_class_summary, score_table, seeks_rare_class
 from pydynnn.streams._options import Expected
 
 _MODEL = f"One of {', '.join(models.BY_NAME)}. Default: stream."
@@ -137,7 +138,8 @@ def _new_model(
     make = models.maker(name, task or "classification")
     known = inspect.signature(make).parameters
     parameters: dict[str, Any] = {"seed": seed}
-    if isinstance(backtest.delay, int) and backtest.delay >= known["max_waiting"].default:
+    most_waiting = known["max_waiting"].default
+    if most_waiting and isinstance(backtest.delay, int) and backtest.delay >= most_waiting:
         parameters["max_waiting"] = backtest.delay + 1
     for option, text in texts.items():
         if option not in known:
@@ -195,3 +197,7 @@ def _print_scores(result: Result, name: str) -> None:
     late = "" if result.timing == "labels at once" else f", {result.timing}"
     speed = f", {result.rows_per_second:,.0f} a second" if result.rows_per_second else ""
     print(f"\n{result.rows:,} rows{warmup}{late}{speed}")
+    if result.out_of_order:
+        print(f"Sorted by time: {result.out_of_order:,} rows were out of order.")
+    if seeks_rare_class(result) and result.precision_recall:
+        print(rare_class_summary(result))

@@ -3,14 +3,18 @@
 import os
 import pickle
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import IO, Any
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pydynnn._text import write_csv
+from pydynnn._text import check_writable, write_csv
 from pydynnn.evaluation.columns import cells, is_missing
-from pydynnn.evaluation.sources import Chunk
-from pydynnn.evaluation.tasks import Answers
+from pydynnn.evaluation.drivers.base import Answers
+from pydynnn.evaluation.outcomes import Classes, Outcomes
+from pydynnn.evaluation.source import Chunk
 
 
 def header(kept: Iterable[Hashable], own: Iterable[str]) -> list[str]:
@@ -24,27 +28,42 @@ def header(kept: Iterable[Hashable], own: Iterable[str]) -> list[str]:
 
 
 class Predictions:
-    """The header has a column for each class, and the last class may come in the last row. So
-    chunks wait in `spool`, a temporary file of our own, and the CSV is written at the end."""
+    """A context that writes the file when it ends without an error.
 
-    def __init__(self, spool: IO[bytes], keep: Sequence[Hashable], has_classes: bool) -> None:
-        self._spool, self._keep, self._has_classes = spool, keep, has_classes
+    The header has a column for each class, and the last class may come in the last row. So chunks
+    wait in a temporary file until then.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], keep: Sequence[Hashable], outcomes: Outcomes
+    ) -> None:
+        check_writable(Path(path))
+        self._path, self._keep, self._outcomes = Path(path), keep, outcomes
+        self._has_classes, self._has_scores = isinstance(outcomes, Classes), True
         self._chunks = 0
         self._classes: set[Any] = set()
-        self._has_scores = True
 
-    def add(self, chunk: Chunk, labels: list[Any], answers: Answers) -> None:
+    def __enter__(self) -> Self:
+        self._spool = TemporaryFile(dir=self._path.parent)
+        return self
+
+    def __exit__(self, failure: type | None, *details: object) -> None:
+        with self._spool:
+            if failure is None:
+                self._write()
+
+    def add(self, chunk: Chunk, truth: NDArray[Any], answers: Answers) -> None:
         kept = [["" if is_missing(v) else v for v in cells(it)] for it in chunk.kept.values()]
-        pickle.dump((kept, labels, answers), self._spool)
+        pickle.dump((kept, self._outcomes.decode(truth).tolist(), answers), self._spool)
         self._chunks += 1
         self._classes.update(answers.labels)
         self._has_scores &= answers.scores is not None
 
-    def write(self, path: str | os.PathLike[str]) -> None:
+    def _write(self) -> None:
         classes = sorted(self._classes)
         scores = [f"p({label})" for label in classes] if self._has_classes else ["low", "high"]
         own = ["label" if self._has_classes else "target", "prediction", *scores * self._has_scores]
-        write_csv(path, header(self._keep, own), self._rows(classes))
+        write_csv(self._path, header(self._keep, own), self._rows(classes))
 
     def _rows(self, classes: list[Any]) -> Iterator[tuple[Any, ...]]:
         place = {label: number for number, label in enumerate(classes)}

@@ -1,12 +1,13 @@
-"""When each label becomes known. The model and the baselines learn of labels only from here."""
+"""When each label becomes known. The model and the baselines get labels only from here."""
 
-from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn.evaluation.sources import Chunk
+from pydynnn.evaluation.outcomes import Outcomes
+from pydynnn.evaluation.source import Chunk
+from pydynnn.evaluation.times import as_duration, as_span, spelled_duration
 
 
 class Reveals(NamedTuple):
@@ -16,138 +17,184 @@ class Reveals(NamedTuple):
     before: NDArray[np.int64]
     keys: NDArray[np.int64]
     y: NDArray[Any]
+    weights: NDArray[np.float64]
     times: NDArray[np.float64] | None
+
+    def take(self, which: Any) -> "Reveals":
+        before, keys, y, weights = (array[which] for array in self[:4])
+        return Reveals(before, keys, y, weights, None if self.times is None else self.times[which])
 
     def between(self, start: int, stop: int) -> "Reveals":
         """Give those of a part of the chunk. One at a cut belongs to the earlier part."""
-        low, high = np.searchsorted(self.before, [start if start else -1, stop], "right")
-        times = None if self.times is None else self.times[low:high]
-        return Reveals(self.before[low:high] - start, self.keys[low:high], self.y[low:high], times)
+        part = self.take(slice(*self.before.searchsorted([start if start else -1, stop], "right")))
+        return part._replace(before=part.before - start)
 
     def known(self, rows: int) -> NDArray[np.int64]:
         """Count, for each row of the chunk, the labels that came before it."""
         return np.cumsum(np.bincount(self.before, minlength=rows + 1)[:rows])
 
 
-class Schedule(ABC):
-    """Holds back outcomes, which are class numbers or targets, until they are due."""
+class Plan(NamedTuple):
+    """The labels that come during one chunk."""
 
-    @abstractmethod
-    def add(self, chunk: Chunk, outcomes: NDArray[Any]) -> Reveals:
-        """Take the next chunk's outcomes, and give all that come during it."""
-
-    @abstractmethod
-    def finish(self) -> Reveals:
-        """Give the outcomes that are still to come after the last row."""
-
-    def reported(self, chunk: Chunk) -> NDArray[np.bool_]:
-        """Say which rows will ever get a label."""
-        return np.ones(len(chunk.y), bool)
+    of_model: Reveals  # with the labels as the stream gives them
+    of_baselines: Reveals  # with class numbers or targets
+    labelled: NDArray[np.bool_]  # the chunk's rows whose label the model will ever get
 
 
-class ByRows(Schedule):
-    """A label comes once `delay` more rows have been predicted."""
+class Schedule:
+    """Follows the arguments of `evaluate` that say when labels come.
 
-    def __init__(self, delay: int) -> None:
-        self._delay, self._next_key = delay, 0
-        self._held: NDArray[Any] = np.zeros(0, np.uint32)
-        self._now: float | None = None
-
-    def add(self, chunk: Chunk, outcomes: NDArray[Any]) -> Reveals:
-        held = np.concatenate([self._held, outcomes])
-        due, self._held = np.split(held, [max(len(held) - self._delay, 0)])
-        keys = self._next_key + np.arange(len(due))
-        self._next_key += len(due)
-        before = keys + (self._delay + 1 - chunk.first)
-        if chunk.times is None:
-            return Reveals(before, keys, due, None)
-        self._now = chunk.times.values[-1]
-        return Reveals(before, keys, due, chunk.times.values[before - 1])
-
-    def finish(self) -> Reveals:
-        count = len(self._held)
-        times = None if self._now is None else np.full(count, self._now)
-        return Reveals(
-            np.zeros(count, np.int64), self._next_key + np.arange(count), self._held, times
-        )
-
-
-class ByClock(Schedule):
-    """A label comes just before the first later row whose time has reached the label's.
-
-    With a `timeout`, a label that takes longer is never heard. With a `default` too, every row is
-    held for the whole time-out and then gets its label or the default: passing on early reports
-    at once would show a learner only one class in recent rows.
+    A model with its own time-out is fed as in a service: it gets each report as it comes, and
+    times the silent rows out itself. For other models and the baselines, the schedule holds every
+    row until its time-out, since early reports alone would show them only one class.
 
     Attributes
     ----------
-    unreported : int
-        Rows whose label has no time.
-    out_of_order : int
-        Rows that were predicted after a label from later than their own time.
+    rows : int or None
+        The delay in rows, or None where labels come by the clock.
+    default_label
+        What a silent row is taken for, or None.
     """
 
-    def __init__(self, delay: float | None, timeout: float | None = None) -> None:
-        self._delay, self._timeout = delay, timeout
-        self.default: Any = None
-        self.unreported = self.out_of_order = 0
-        self._latest = -np.inf  # the time of the latest label given
-        self._keys = np.zeros(0, np.int64)
-        self._outcomes: NDArray[Any] = np.zeros(0, np.uint32)
-        self._times = np.zeros(0)
+    def __init__(
+        self,
+        outcomes: Outcomes,
+        parameters: dict[str, Any],
+        delay: Any,
+        timeout: Any,
+        default_label: Any,
+        *,
+        has_times: bool,
+        has_label_times: bool,
+    ) -> None:
+        span = as_span("delay", delay)
+        if has_label_times and (span.rows or span.seconds is not None):
+            raise ValueError("give either a delay or the labels' times, not both")
+        if has_label_times and not has_times:
+            raise ValueError("the labels' times need each row's time too")
+        if span.seconds is not None and not has_times:
+            raise TypeError(
+                "a delay is a whole number of rows; one that is a duration needs each row's time"
+            )
+        self.rows = None if has_label_times or span.seconds is not None else span.rows
+        if default_label is not None and timeout is None:
+            raise ValueError("a default label needs a timeout")
+        if timeout is not None and self.rows is not None:
+            raise ValueError("a timeout needs the labels' times, or a delay that is a duration")
+        has_own = parameters.get("timeout") is not None
+        if has_own and span.rows and not has_times:
+            raise ValueError("a model with a timeout needs each row's time")
+        has_own &= self.rows is None
+        if has_own and timeout is None:
+            timeout, default_label = parameters["timeout"], parameters["default_label"]
 
-    def reported(self, chunk: Chunk) -> NDArray[np.bool_]:
-        return self._heard(chunk)[1] | (self.default is not None)
+        self._outcomes, self._seconds = outcomes, span.seconds
+        self._timeout = None if timeout is None else as_duration("timeout", timeout)
+        self.default_label = default_label
+        # With one delay for all rows, nothing says which are silent but the default label itself.
+        self._silent_label = (
+            parameters["default_label"] if has_own and not has_label_times else None
+        )
+        self._common = _Pending()
+        self._own = _Pending() if has_own else None
+        self._unreported = 0
 
-    def _heard(self, chunk: Chunk) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    def add(self, chunk: Chunk, truth: NDArray[Any]) -> Plan:
+        """Take a chunk with its labels as numbers, and give all labels that come during it."""
+        keys, heard = chunk.first + np.arange(len(truth)), np.ones(len(truth), bool)
+        weights = np.ones(len(truth)) if chunk.weights is None else chunk.weights
+        labels = Reveals(keys + 1 + (self.rows or 0), keys, truth, weights, None)
+        if self.rows is not None:
+            common = self._common.by_rows(chunk, labels)
+            return Plan(self._decoded(common), common, heard)
+
         assert chunk.times is not None
         now = chunk.times.values
-        times = chunk.label_times.values if chunk.label_times else now + (self._delay or 0)
-        return times, np.isfinite(times) if self._timeout is None else times <= now + self._timeout
-
-    def add(self, chunk: Chunk, outcomes: NDArray[Any]) -> Reveals:
-        assert chunk.times is not None
-        now, keys = chunk.times.values, chunk.first + np.arange(len(outcomes))
-        times, heard = self._heard(chunk)
-        self.unreported += int(np.sum(~np.isfinite(times)))
-        if self.default is not None and self._timeout is not None:
-            times, outcomes = now + self._timeout, np.where(heard, outcomes, self.default)
+        times = chunk.label_times.values if chunk.label_times else now + (self._seconds or 0)
+        reports, reported = labels._replace(times=times), np.isfinite(times)
+        self._unreported += len(truth) - int(reported.sum())
+        in_time = reported if self._timeout is None else times <= now + self._timeout
+        if self.default_label is None or self._timeout is None:
+            labels, heard = reports.take(in_time), in_time
         else:
-            keys, times, outcomes = keys[heard], times[heard], outcomes[heard]
-        self._keys = np.concatenate([self._keys, keys])
-        self._outcomes = np.concatenate([self._outcomes, outcomes])
-        self._times = np.concatenate([self._times, times])
-
-        near = np.flatnonzero(self._times <= now.max())
-        before = _first_reaching(now, self._times[near], self._keys[near] + 1 - chunk.first)
-        reveals = self._release(near[before < len(now)], before[before < len(now)])
-        assert reveals.times is not None
-        latest = np.maximum.accumulate(np.append(self._latest, reveals.times))
-        self.out_of_order += int(np.sum(latest[reveals.known(len(now))] > now))
-        self._latest = latest[-1]
-        return reveals
+            outcomes = np.where(in_time, truth, self._encoded(self.default_label))
+            labels = labels._replace(y=outcomes, times=now + self._timeout)
+        own = common = self._common.by_clock(chunk, labels)
+        if self._own is not None:
+            if self._silent_label is not None:
+                reported = reported & (truth != self._encoded(self._silent_label))
+            own, heard = self._own.by_clock(chunk, reports.take(reported)), reported
+        return Plan(self._decoded(own), common, heard)
 
     def finish(self) -> Reveals:
-        return self._release(np.arange(len(self._keys)), np.zeros(len(self._keys), np.int64))
+        """Give the model's labels that come after the last row."""
+        return self._decoded((self._own or self._common).rest())
 
-    def _release(self, due: NDArray[np.int64], before: NDArray[np.int64]) -> Reveals:
-        order = np.lexsort((self._times[due], before))  # stable, so equal times go by row
-        held: list[NDArray[Any]] = [self._keys, self._outcomes, self._times]
-        stays = np.ones(len(self._keys), bool)
-        stays[due] = False
-        self._keys, self._outcomes, self._times = (array[stays] for array in held)
-        keys, outcomes, times = (array[due[order]] for array in held)
-        return Reveals(before[order], keys, outcomes, times)
+    def _encoded(self, label: Any) -> Any:
+        try:
+            return self._outcomes.encode(np.array([label], dtype=object))[0]
+        except TypeError as error:
+            raise TypeError(f"the default label does not fit the stream: {error}") from None
+
+    def _decoded(self, reveals: Reveals) -> Reveals:
+        return reveals._replace(y=self._outcomes.decode(reveals.y))
+
+    def describe(self) -> str:
+        if self.rows is not None:
+            unit = "row" if self.rows == 1 else "rows"
+            return f"labels {self.rows:,} {unit} late" if self.rows else "labels at once"
+        text = "labels at their own times"
+        if self._seconds is not None:
+            text = f"labels {spelled_duration(self._seconds)} late"
+        if self._unreported:
+            text += f", {self._unreported:,} never reported"
+        if self._timeout is not None:
+            fate = "dropped" if self.default_label is None else f"taken as {self.default_label!r}"
+            text += f", silent rows {fate} after {spelled_duration(self._timeout)}"
+        return text
 
 
-def _first_reaching(
-    now: NDArray[np.float64], times: NDArray[np.float64], earliest: NDArray[np.int64]
-) -> NDArray[np.int64]:
-    """For each time, find the first row from `earliest` on that is no earlier, or `len(now)`."""
-    rows = np.maximum(np.searchsorted(np.maximum.accumulate(now), times), earliest)
-    now = np.append(now, np.inf)
-    early = np.flatnonzero(now[rows] < times)  # only where rows are out of order
-    while len(early):
-        rows[early] += 1
-        early = early[now[rows[early]] < times[early]]
-    return rows
+class _Pending:
+    """Labels that are not yet due. Here `before` counts from the stream's first row, and is the
+    earliest row that the label may come before."""
+
+    def __init__(self) -> None:
+        none = np.zeros(0, np.int64)
+        self._held = Reveals(none, none, np.zeros(0, np.uint32), np.zeros(0), None)
+        self._now: float | None = None
+
+    def by_rows(self, chunk: Chunk, labels: Reveals) -> Reveals:
+        """Add labels that come after a count of rows, and give those due during the chunk."""
+        held = self._with(labels)
+        count = held.before.searchsorted(chunk.first + len(chunk.y), "right")
+        due, self._held = held.take(slice(count)), held.take(slice(count, None))
+        before, times = due.before - chunk.first, None
+        if chunk.times is not None:
+            times, self._now = chunk.times.values[before - 1], chunk.times.values[-1]
+        return due._replace(before=before, times=times)
+
+    def by_clock(self, chunk: Chunk, labels: Reveals) -> Reveals:
+        """Add labels that each come before the first later row whose time has reached theirs."""
+        held = self._with(labels)
+        assert chunk.times is not None
+        assert held.times is not None
+        now = chunk.times.values
+        is_due = (held.times <= now[-1]) & (held.before < chunk.first + len(now))
+        due, self._held = held.take(is_due), held.take(~is_due)
+        before = np.maximum(now.searchsorted(held.times[is_due]), due.before - chunk.first)
+        # The sort is stable, so equal times go by row.
+        return due._replace(before=before).take(np.lexsort((held.times[is_due], before)))
+
+    def rest(self) -> Reveals:
+        held = self._held._replace(before=np.zeros_like(self._held.before))
+        if held.times is not None:
+            return held.take(held.times.argsort(kind="stable"))
+        return held if self._now is None else held._replace(times=np.full(len(held.y), self._now))
+
+    def _with(self, labels: Reveals) -> Reveals:
+        if not len(self._held.y):
+            return labels
+        pairs: Any = zip(self._held, labels, strict=True)
+        arrays: list[Any] = [None if new is None else np.append(old, new) for old, new in pairs]
+        return Reveals(*arrays)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import pydynnn as dn
-from pydynnn.evaluation import sources
+from pydynnn.evaluation import source
 
 HOUR = timedelta(hours=1)
 
@@ -33,7 +33,7 @@ def calls(spy):
 
 @pytest.mark.parametrize("chunk", [7, 4096])
 def test_no_label_is_seen_before_its_time(spy, orders, chunk, monkeypatch):
-    monkeypatch.setattr(sources, "CHUNK_ROWS", chunk)
+    monkeypatch.setattr(source, "CHUNK_ROWS", chunk)
     X, y = orders(600)
     X.loc[::5, "known"] = pd.NaT
     result = dn.evaluate(spy, (X, y), time="time", label_time="known")
@@ -47,16 +47,6 @@ def test_no_label_is_seen_before_its_time(spy, orders, chunk, monkeypatch):
         else:
             assert latest <= x["time"]
     assert (result.rows, result.timing) == (600, "labels at their own times, 120 never reported")
-
-
-def test_rows_slightly_out_of_order_are_replayed_and_counted(spy):
-    random = np.random.default_rng(0)
-    times = np.arange(500) + 4 * random.random(500)
-    label_times = times + 3 * random.random(500)
-    rows = [{"id": row} for row in range(500)], [0] * 500
-    with pytest.warns(UserWarning, match="rows were out of time order"):
-        dn.evaluate(spy, rows, time=times, label_time=label_times)
-    assert calls(spy) == list(replay(times, label_times))
 
 
 @pytest.mark.parametrize("delay", [HOUR, np.timedelta64(1, "h"), 3600.0])

@@ -11,7 +11,8 @@ from river import naive_bayes
 from sklearn import linear_model, metrics
 
 import pydynnn as dn
-from pydynnn.evaluation import curves, scores
+from pydynnn.evaluation.scores import classes as scores
+from pydynnn.evaluation.scores import curves
 from tests.contract.rows import numeric
 
 

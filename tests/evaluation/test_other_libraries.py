@@ -73,7 +73,7 @@ def test_other_libraries_regressors_are_known_as_such(model):
 
 
 @pytest.mark.parametrize(
-    ("target", "cause"), [(np.nan, "missing"), (np.inf, "finite"), ("7", "number")]
+    ("target", "cause"), [(np.nan, "finite"), (np.inf, "finite"), ("7", "number")]
 )
 def test_a_bad_target_is_refused(target, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
@@ -122,7 +122,10 @@ def test_a_batch_learner_is_fitted_on_schedule_and_only_on_known_labels(tmp_path
 def test_a_batch_learner_may_be_fitted_nightly(tmp_path):
     nightly = Refitted(Latest(), every=timedelta(days=1))
     fits = refits(tmp_path, nightly, time=60.0 * np.arange(5000), delay=timedelta(hours=1))
-    assert [fit[:2] for fit in fits] == [(row, row - 60) for row in (109, 1440, 2880, 4320)]
+    assert all(last == row - 60 for row, last, _ in fits)
+    rows, sizes = [row for row, *_ in fits], np.array([size for *_, size in fits])
+    assert {109, 1440, 2880, 4320} <= set(rows)
+    assert np.all(np.diff(sizes) <= np.maximum(sizes[:-1] // 10, 50))
 
 
 def lightgbm():

@@ -1,6 +1,6 @@
 """Experiments: trainers on a sliding window, their tuning, and comparisons of learners."""
 
-from pydynnn.evaluation.refit import Refitted
+from pydynnn.evaluation.drivers.refitted import Refitted
 from pydynnn.papers.study._compare.experiment import compare
 from pydynnn.papers.study._compare.results import Comparison
 from pydynnn.papers.study._swarm.experiment import run

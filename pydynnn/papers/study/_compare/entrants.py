@@ -14,12 +14,12 @@ import numpy as np
 
 from pydynnn import _checks, models
 from pydynnn.evaluation import evaluate
-from pydynnn.evaluation.models import TASKS, own_task
-from pydynnn.evaluation.refit import Refitted, is_batch_learner
-from pydynnn.evaluation.result import SCORES
-from pydynnn.evaluation.sources import Source
+from pydynnn.evaluation.drivers import TASKS, own_task
+from pydynnn.evaluation.drivers.refitted import Refitted, is_batch_learner
+from pydynnn.evaluation.source import Source
 from pydynnn.models.base import Model
 from pydynnn.papers.study._identity import describe, digest, name_of
+from pydynnn.report.findings import SCORES
 from pydynnn.streams import read
 from pydynnn.streams._file import FileStream
 from pydynnn.streams._named import BUILT_IN
@@ -141,7 +141,7 @@ def describe_stream(stream: Any, terms: Terms) -> str:
     """Read the first seed's stream, and return its length and a hash of its rows and times."""
     hashed, rows = hashlib.sha256(), 0
     clocks = terms.options.get("time"), terms.options.get("label_time")
-    for chunk in Source(make_stream(stream, 0, terms.task), *clocks):
+    for chunk in Source(make_stream(stream, 0, terms.task), *clocks).chunks():
         times = [each.values for each in (chunk.times, chunk.label_times) if each is not None]
         hashed.update(digest(*_arrays(chunk.batch.rows), chunk.y, *times).encode())
         rows += len(chunk.y)

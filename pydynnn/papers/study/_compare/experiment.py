@@ -12,12 +12,12 @@ from typing import Any
 
 from pydynnn import _checks
 from pydynnn.evaluation import Result, evaluate
-from pydynnn.evaluation.result import SCORES
 from pydynnn.evaluation.times import as_span
 from pydynnn.papers.study._compare import entrants
 from pydynnn.papers.study._compare.results import Comparison
 from pydynnn.papers.study._identity import by_name, name_of
 from pydynnn.papers.study._runner import Outcome, Runner, Task
+from pydynnn.report.findings import SCORES
 
 __all__ = ["compare"]
 

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from pydynnn import plot
 from pydynnn._text import plot_label, write_csv
 from pydynnn.evaluation import Result
-from pydynnn.evaluation.result import SCORES, Score, merged_curve
 from pydynnn.papers import stats
 from pydynnn.papers.study._compare.results import Comparison
 from pydynnn.papers.study._report import Report
+from pydynnn.report.findings import SCORES, Score, merged_curve
 
 __all__ = ["write_comparison"]
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pydynnn import _checks
 from pydynnn.evaluation import Result
-from pydynnn.evaluation.result import SCORES
+from pydynnn.report.findings import SCORES
 
 __all__ = ["Comparison"]
 

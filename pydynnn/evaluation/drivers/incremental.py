@@ -1,7 +1,8 @@
 """Drivers for other libraries' incremental models, which run in a Python loop."""
 
+import inspect
 from abc import abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from time import perf_counter
 from typing import Any
 
@@ -11,10 +12,10 @@ from numpy.typing import NDArray
 from pydynnn import _core
 from pydynnn._inputs import as_number
 from pydynnn.evaluation.columns import is_missing
-from pydynnn.evaluation.drivers import Driver
-from pydynnn.evaluation.schedule import Reveals
-from pydynnn.evaluation.sources import Chunk, Source
-from pydynnn.evaluation.tasks import Answers, Classification, Task
+from pydynnn.evaluation.drivers.base import Answers, Driver
+from pydynnn.evaluation.outcomes import Classes
+from pydynnn.evaluation.schedule import Plan, Reveals
+from pydynnn.evaluation.source import Chunk, Source
 
 _NUMBERS: tuple[type, ...] = (bool, int, float, np.bool_, np.number)
 
@@ -22,9 +23,11 @@ _NUMBERS: tuple[type, ...] = (bool, int, float, np.bool_, np.number)
 class _RowByRow(Driver):
     """A classifier's answer is a dict of probabilities, and a regressor's a number or None."""
 
-    def __init__(self, model: Any, task: Task) -> None:
-        self._model = model
-        self._classes = task if isinstance(task, Classification) else None
+    _LEARN: str  # the name of the model's method
+
+    def __init__(self, model: Any, classes: Classes | None, source: Source) -> None:
+        self._model, self._classes = model, classes
+        self._weight = weight_keyword(getattr(model, self._LEARN)) if source.has_weights else None
         self._waiting: dict[int, Any] = {}
         self._has_probabilities = True
 
@@ -37,22 +40,19 @@ class _RowByRow(Driver):
         """A classifier without probabilities gives its label 1, and clears the flag."""
 
     @abstractmethod
-    def _learn(self, x: Any, y: Any) -> None: ...
+    def _learn(self, x: Any, y: Any, weight: float) -> None: ...
 
-    def run(self, chunk: Chunk, reveals: Reveals, reported: NDArray[np.bool_]) -> Answers:
+    def run(self, chunk: Chunk, plan: Plan) -> Answers:
         began = perf_counter()
-        due = list(zip(reveals.keys.tolist(), reveals.y.tolist(), strict=True))
-        known = reveals.known(len(chunk.y)).tolist()
+        due, known = _listed(plan.of_model), plan.of_model.known(len(chunk.y)).tolist()
         answers, learned = [], 0
         for row, x in enumerate(self._rows(chunk)):
-            for key, y in due[learned : known[row]]:
-                self._learn(self._waiting.pop(key), y)
+            self._reveal(due[learned : known[row]])
             learned = known[row]
             answers.append(self._predict(x))
-            if reported[row]:
+            if plan.labelled[row]:
                 self._waiting[chunk.first + row] = x
-        for key, y in due[learned:]:
-            self._learn(self._waiting.pop(key), y)
+        self._reveal(due[learned:])
         self.seconds += perf_counter() - began
         if self._classes is None:
             return Answers(np.array([answer or 0.0 for answer in answers], np.float64), None, [])
@@ -71,8 +71,25 @@ class _RowByRow(Driver):
         return Answers(predictions, scores if usable else None, like(labels, classes))
 
     def finish(self, reveals: Reveals) -> None:
-        for key, y in zip(reveals.keys.tolist(), reveals.y.tolist(), strict=True):
-            self._learn(self._waiting.pop(key), y)
+        self._reveal(_listed(reveals))
+
+    def _reveal(self, due: list[tuple[int, Any, float]]) -> None:
+        for key, y, weight in due:
+            self._learn(self._waiting.pop(key), y, weight)
+
+
+def _listed(reveals: Reveals) -> list[tuple[int, Any, float]]:
+    columns = reveals.keys.tolist(), reveals.y.tolist(), reveals.weights.tolist()
+    return list(zip(*columns, strict=True))
+
+
+def weight_keyword(method: Callable[..., object]) -> str:
+    """Give the name under which a model's learning method takes weights, or refuse the model."""
+    parameters = inspect.signature(method).parameters
+    for name in ("sample_weight", "w", "weight"):
+        if name in parameters:
+            return name
+    raise TypeError(f"{method.__qualname__} takes no weights, so leave out the weight")
 
 
 def like(labels: list[Any], classes: list[Any]) -> list[Any]:
@@ -95,6 +112,7 @@ class RiverStyle(_RowByRow):
     """River's binary classifiers know only False and True. Once a model answers so, the stream's
     two classes are translated both ways: the one that sorts last is True."""
 
+    _LEARN = "learn_one"
     _sides: dict[Any, bool] | None = None
 
     def _rows(self, chunk: Chunk) -> list[Any]:
@@ -138,8 +156,9 @@ class RiverStyle(_RowByRow):
                 self._sides[label] = not side if side in self._sides.values() else side
         self._sides = dict(sorted(self._sides.items(), key=lambda item: item[1]))
 
-    def _learn(self, x: Any, y: Any) -> None:
-        self._model.learn_one(x, y if self._sides is None else self._sides[y])
+    def _learn(self, x: Any, y: Any, weight: float) -> None:
+        options = {self._weight: weight} if self._weight else {}
+        self._model.learn_one(x, y if self._sides is None else self._sides[y], **options)
 
 
 def as_dict(x: Any) -> dict[Hashable, Any]:
@@ -157,8 +176,10 @@ def as_dict(x: Any) -> dict[Hashable, Any]:
 class SklearnStyle(_RowByRow):
     """scikit-learn cannot take a new class, so it alone is told the set of classes beforehand."""
 
-    def __init__(self, model: Any, task: Task, source: Source) -> None:
-        super().__init__(model, task)
+    _LEARN = "partial_fit"
+
+    def __init__(self, model: Any, classes: Classes | None, source: Source) -> None:
+        super().__init__(model, classes, source)
         self._names: dict[Hashable, None] = {}
         self._has_probabilities = hasattr(model, "predict_proba")
         self._is_fitted = hasattr(model, "classes_") or hasattr(model, "n_features_in_")
@@ -167,7 +188,7 @@ class SklearnStyle(_RowByRow):
         if not source.replayable:
             raise ValueError("a scikit-learn classifier needs a stream that can be read twice")
         labels = _core.Labels()
-        for chunk in source:
+        for chunk in source.chunks():
             labels = labels.extended(chunk.y.tolist())
         self._all_classes = sorted(labels.values)
 
@@ -196,12 +217,13 @@ class SklearnStyle(_RowByRow):
             return dict(zip(self._model.classes_, self._model.predict_proba(x)[0], strict=True))
         return {self._model.predict(x)[0]: 1.0}
 
-    def _learn(self, x: Any, y: Any) -> None:
-        if self._classes is None:
-            self._model.partial_fit(x, [y])
-        else:
-            classes = getattr(self._model, "classes_", self._all_classes)
-            self._model.partial_fit(x, [y], classes=classes)
+    def _learn(self, x: Any, y: Any, weight: float) -> None:
+        if not weight:  # scikit-learn refuses a batch whose weights are all 0
+            return
+        options: dict[str, Any] = {self._weight: [weight]} if self._weight else {}
+        if self._classes is not None:
+            options["classes"] = getattr(self._model, "classes_", self._all_classes)
+        self._model.partial_fit(x, [y], **options)
         self._is_fitted = True
 
 

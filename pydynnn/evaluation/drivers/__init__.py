@@ -5,10 +5,27 @@ from typing import Any
 
 from pydynnn import _checks, _core
 from pydynnn._rows import Stream
-from pydynnn.evaluation.refit import Refitted, is_batch_learner
+from pydynnn.evaluation.drivers.base import Driver
+from pydynnn.evaluation.drivers.incremental import RiverStyle, SklearnStyle
+from pydynnn.evaluation.drivers.native import Native
+from pydynnn.evaluation.drivers.refitted import Refitted, Refitting, is_batch_learner
+from pydynnn.evaluation.outcomes import Classes, Outcomes
+from pydynnn.evaluation.source import Source
 from pydynnn.models import Classifier
 
 TASKS = ("classification", "regression")
+
+
+def driver_for(
+    model: Any, source: Source, outcomes: Outcomes, delay: int | None, coverage: float
+) -> Driver:
+    """`delay` is in rows, or None where labels come by the clock."""
+    classes = outcomes if isinstance(outcomes, Classes) else None
+    if (style := style_of(model)) == "native":
+        return Native(model, source, delay, None if classes else coverage)
+    if style == "refitted":
+        return Refitting(model, classes, source)
+    return (RiverStyle if style == "river" else SklearnStyle)(model, classes, source)
 
 
 def style_of(model: Any) -> str:

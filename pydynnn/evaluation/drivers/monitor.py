@@ -11,7 +11,7 @@ _MOST_PERIODS = 120
 
 
 class Monitor:
-    """Looks at rows that depend on the stream alone, and not on how it is cut into chunks.
+    """Polls the model at fixed row counts, so that the result does not depend on the chunks.
 
     Attributes
     ----------

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn import _checks
-from pydynnn.evaluation.drivers import Driver
-from pydynnn.evaluation.foreign import like
-from pydynnn.evaluation.matrices import Design, packed_rows
-from pydynnn.evaluation.schedule import Reveals
-from pydynnn.evaluation.sources import Chunk
-from pydynnn.evaluation.tasks import Answers, Classification, Task
+from pydynnn.evaluation.drivers.base import Answers, Driver
+from pydynnn.evaluation.drivers.incremental import like, weight_keyword
+from pydynnn.evaluation.drivers.matrices import Design, packed_rows
+from pydynnn.evaluation.outcomes import Classes
+from pydynnn.evaluation.schedule import Plan, Reveals
+from pydynnn.evaluation.source import Chunk, Source
 from pydynnn.evaluation.times import as_span
 
 __all__ = ["Refitted"]
@@ -36,8 +36,8 @@ class Refitted:
     estimator
         A scikit-learn estimator, such as ``lightgbm.LGBMClassifier()``. Each fit uses a clone.
     every : int or timedelta
-        Fit again after this many new labels, or after this long. Under a count, it is also fitted
-        whenever the labels have grown by a tenth, so that it does not start with a handicap.
+        Fit again after this many new labels, or after this long. It is also fitted whenever the
+        labels have grown by a tenth, so that it does not start with a handicap.
     window : int
         Fit on at most this many of the latest labelled rows.
 
@@ -72,24 +72,27 @@ def is_batch_learner(model: Any) -> bool:
 class Refitting(Driver):
     """Between two fits the model is constant, so those rows are predicted in one call."""
 
-    def __init__(self, refitted: Refitted, task: Task, has_times: bool) -> None:
+    def __init__(self, refitted: Refitted, classes: Classes | None, source: Source) -> None:
         self._refitted, self._every = refitted, as_span("every", refitted.every)
-        if self._every.seconds is not None and not has_times:
+        if self._every.seconds is not None and not source.has_times:
             raise ValueError("refitting after a duration needs each row's time")
-        self._classes = task if isinstance(task, Classification) else None
+        self._classes = classes
+        self._weight = weight_keyword(refitted.estimator.fit) if source.has_weights else None
         self._waiting: dict[int, Any] = {}
-        self._rows: list[Any] = []  # with `_y`, the labelled rows in the order of their labels
+        # The latest labelled rows, in the order in which their labels came.
+        self._rows: list[Any] = []
         self._y: list[Any] = []
+        self._weights: list[float] = []
         self._labels = self._labels_at_fit = 0
         self._next_time: float | None = None
         self._model: Any = None
         self._design: Any = None
         self._fitted_classes: list[Any] = []
 
-    def run(self, chunk: Chunk, reveals: Reveals, reported: NDArray[np.bool_]) -> Answers:
+    def run(self, chunk: Chunk, plan: Plan) -> Answers:
         began = perf_counter()
-        rows = packed_rows(chunk)
-        for row in np.flatnonzero(reported).tolist():
+        rows, reveals = packed_rows(chunk), plan.of_model
+        for row in np.flatnonzero(plan.labelled).tolist():
             self._waiting[chunk.first + row] = rows[row]
         known, before = reveals.known(len(rows)), self._labels
         classes = [] if self._classes is None else list(self._classes.table.values)
@@ -119,22 +122,21 @@ class Refitting(Driver):
 
     def _next_fit(self, chunk: Chunk, labels: NDArray[np.int64], start: int) -> int:
         """Give the first row from `start` before which a fit is due, or the chunk's length."""
-        if not self._labels_at_fit:
-            due = labels[start:] >= _FEWEST_LABELS
-        elif chunk.times is not None and self._next_time is not None:
-            due = (chunk.times.values[start:] >= self._next_time) & (
-                labels[start:] > self._labels_at_fit
-            )
-        else:
-            step = min(self._every.rows, max(self._labels_at_fit // 10, _FEWEST_LABELS))
-            due = labels[start:] >= self._labels_at_fit + step
+        new = labels[start:] - self._labels_at_fit
+        due = new >= max(self._labels_at_fit // 10, _FEWEST_LABELS)
+        if chunk.times is not None and self._next_time is not None:
+            due |= (chunk.times.values[start:] >= self._next_time) & (new > 0)
+        elif self._labels_at_fit:
+            due |= new >= self._every.rows
         return start + int(due.argmax()) if due.any() else len(labels)
 
     def _learn(self, reveals: Reveals, start: int, stop: int) -> None:
         self._rows += map(self._waiting.pop, reveals.keys[start:stop].tolist())
         self._y += reveals.y[start:stop].tolist()
+        self._weights += reveals.weights[start:stop].tolist()
         self._labels += stop - start
-        del self._rows[: -self._refitted.window], self._y[: -self._refitted.window]
+        for kept in (self._rows, self._y, self._weights):
+            del kept[: -self._refitted.window]
 
     def _fit(self, now: float | None) -> None:
         from sklearn.base import clone
@@ -152,7 +154,9 @@ class Refitting(Driver):
             self._fitted_classes = classes.tolist()
             if len(classes) == 1:  # which most learners refuse
                 return
-        options = {"categorical_feature": self._design.categorical} if takes_categories else {}
+        options: dict[str, Any] = {self._weight: np.array(self._weights)} if self._weight else {}
+        if takes_categories:
+            options["categorical_feature"] = self._design.categorical
         self._model.fit(self._design.matrix(self._rows), y, **options)
 
     def _predict(self, rows: list[Any], answers: Answers, where: slice) -> None:

@@ -1,4 +1,4 @@
-"""What the report says, from top to bottom."""
+"""What a backtest's page says, from top to bottom."""
 
 import os
 from collections.abc import Iterator
@@ -8,10 +8,16 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from pydynnn import _core, plot
-from pydynnn.evaluation.report import figures
-from pydynnn.evaluation.report.page import section, short, table, tag, write_page
-from pydynnn.evaluation.result import SCORES, Result, score_table
+from pydynnn import _core
+from pydynnn.report import figures, plots
+from pydynnn.report.findings import (
+    SCORES,
+    Findings,
+    rare_class_summary,
+    score_table,
+    seeks_rare_class,
+)
+from pydynnn.report.page import section, short, table, tag, write_page
 
 _MOST_CLASSES = 30
 _MOST_IN_MATRIX = 12
@@ -29,15 +35,17 @@ _BASELINES = {
 }
 
 
-def write_report(result: Result, path: str | os.PathLike[str], title: str) -> None:
+def write_report(result: Findings, path: str | os.PathLike[str], title: str) -> None:
     body = _sections(result) if result.rows else [tag("p", "No row was scored.", kind="caution")]
     speed = f", at {result.rows_per_second:,.0f} rows a second" if result.rows_per_second else ""
     origin = f"{short(result.model, 400)}, evaluated by pydynnn {_core.VERSION}{speed}."
     write_page(path, title, tag("p", _protocol(result)), *body, tag("footer", tag("p", origin)))
 
 
-def _sections(result: Result) -> Iterator[Element | None]:
+def _sections(result: Findings) -> Iterator[Element | None]:
     yield tag("p", _verdict(result), kind="lead")
+    if is_rare := seeks_rare_class(result):
+        yield tag("p", short(rare_class_summary(result), 400), kind="lead")
     if result.log_loss is not None and not result.warmup:
         yield tag(
             "p",
@@ -46,8 +54,10 @@ def _sections(result: Result) -> Iterator[Element | None]:
             kind="caution",
         )
     scores = score_table(result)
-    shown = [name for name in _CARDS if name in scores][:4]
+    shown = list(scores)[:3] if is_rare else [name for name in _CARDS if name in scores][:4]
     yield tag("div", *(_card(result, name) for name in shown), kind="cards")
+    if is_rare:
+        yield _precision_recall(result)
     yield _over_time(result)
     if result.sample is None:
         yield _scores(result)
@@ -55,30 +65,32 @@ def _sections(result: Result) -> Iterator[Element | None]:
         yield tag("div", _scores(result), _targets(result), kind="pair halves")
     if result.calibration:
         yield _calibration(result)
-    if result.precision_recall:
+    if result.precision_recall and not is_rare:
         yield _precision_recall(result)
     if result.classes:
         yield _classes(result)
     yield _drift(result)
 
 
-def _protocol(result: Result) -> str:
+def _protocol(result: Findings) -> str:
     text = f"{result.rows:,} rows scored"
     if result.warmup:
         text += f" after a warm-up of {result.warmup:,}"
     if result.rows and (end := figures.when(result, result.warmup + result.rows)):
         text += f", up to {end}"
+    if result.out_of_order:
+        text += f"; sorted by time, since {result.out_of_order:,} rows were out of order"
     return f"{text}; {short(result.timing, 200)}. Each row was predicted before its label was seen."
 
 
-def _best_baseline(result: Result, name: str) -> tuple[str, float] | None:
+def _best_baseline(result: Findings, name: str) -> tuple[str, float] | None:
     values = {key.replace("_", " "): getattr(it, name) for key, it in result.baselines.items()}
     known = [(key, value) for key, value in values.items() if value is not None]
     choose = min if SCORES[name].lower_is_better else max
     return choose(known, key=lambda item: item[1], default=None)
 
 
-def _verdict(result: Result) -> str:
+def _verdict(result: Findings) -> str:
     name = next((it for it in ("rmse", "log_loss") if getattr(result, it) is not None), "accuracy")
     value, best = getattr(result, name), _best_baseline(result, name)
     if value is None or best is None:
@@ -93,7 +105,7 @@ def _verdict(result: Result) -> str:
     return f"{text} the {score.text(other)} of the best simple rule, \u201c{baseline}\u201d."
 
 
-def _card(result: Result, name: str) -> Element:
+def _card(result: Findings, name: str) -> Element:
     score, value = SCORES[name], getattr(result, name)
     remark, kind = "", ""
     if (best := _best_baseline(result, name)) and value is not None:
@@ -104,15 +116,17 @@ def _card(result: Result, name: str) -> Element:
     elif name == "interval_coverage":
         remark = f"aim: {score.text(result.nominal_coverage)}"
     elif name in ("auc", "average_precision"):
-        chance = 0.5 if name == "auc" else result.support[result.positive] / result.rows
+        chance = 0.5 if name == "auc" else result.positive_rate
         remark = f"chance: {score.text(chance)}"
     parts = tag("span", score.heading), tag("b", score.text(value)), tag("small", remark, kind=kind)
     return tag("div", *parts, kind="card")
 
 
-def _over_time(result: Result) -> Element:
+def _over_time(result: Findings) -> Element:
     wanted = ("log_loss", "accuracy", "rmse", "observed", "interval_coverage", "interval_width")
     panels = [name for name in wanted if name in result.curves]
+    if seeks_rare_class(result):
+        panels.remove("accuracy")
     return section(
         "Scores over time",
         "Each point covers the rows since the one before. A period in which the model falls behind "
@@ -121,7 +135,7 @@ def _over_time(result: Result) -> Element:
     )
 
 
-def _scores(result: Result) -> Element:
+def _scores(result: Findings) -> Element:
     rows: list[list[Element | str]] = []
     for name, values in score_table(result).items():
         score, known = SCORES[name], [value for value in values if value is not None]
@@ -136,20 +150,20 @@ def _scores(result: Result) -> Element:
     )
 
 
-def _targets(result: Result) -> Element:
+def _targets(result: Findings) -> Element:
     return section(
         "Targets against predictions",
         "These rows are from all over the stream. A perfect model would put them on the diagonal.",
-        figures.square(plot.calibration, result, "Targets against predictions"),
+        figures.square(plots.calibration, result, "Targets against predictions"),
     )
 
 
-def _calibration(result: Result) -> Element:
+def _calibration(result: Findings) -> Element:
     subject = "the predicted class" if result.positive is None else _quoted(result.positive)
     rows = (
         [
             f"{group['low']:.3f} to {group['high']:.3f}",
-            f"{group['rows']:,}",
+            f"{group['rows']:,.0f}",
             f"{group['predicted']:.3f}",
             f"{group['observed']:.3f}",
         ]
@@ -161,14 +175,14 @@ def _calibration(result: Result) -> Element:
         "diagonal, that probability can be taken at its word. The bars are 95 % intervals.",
         tag(
             "div",
-            figures.square(plot.calibration, result, "Observed against predicted rates"),
+            figures.square(plots.calibration, result, "Observed against predicted rates"),
             table(["Probability", "Rows", "Predicted", "Observed"], rows),
             kind="pair",
         ),
     )
 
 
-def _precision_recall(result: Result) -> Element:
+def _precision_recall(result: Findings) -> Element:
     points = result.precision_recall
     places = np.unique(np.searchsorted([point["recall"] for point in points], _RECALLS))
     rows = (
@@ -185,21 +199,21 @@ def _precision_recall(result: Result) -> Element:
         "the class that is flagged. The dotted line is chance.",
         tag(
             "div",
-            figures.square(plot.precision_recall, result, "Precision against recall"),
+            figures.square(plots.precision_recall, result, "Precision against recall"),
             table(["Threshold", "Share flagged", "Precision", "Recall"], rows),
             kind="pair",
         ),
     )
 
 
-def _classes(result: Result) -> Element:
+def _classes(result: Findings) -> Element:
     def commonest(most: int) -> list[Any]:
         return sorted(nlargest(most, result.classes, key=result.support.__getitem__))
 
     text = SCORES["accuracy"].text
     scores = result.precision, result.recall, result.f1
     rows = (
-        [short(label), f"{result.support[label]:,}", *(text(score[label]) for score in scores)]
+        [short(label), f"{result.support[label]:,.0f}", *(text(score[label]) for score in scores)]
         for label in commonest(_MOST_CLASSES)
     )
     shown = commonest(_MOST_IN_MATRIX)
@@ -219,13 +233,13 @@ def _classes(result: Result) -> Element:
     return section("Classes", purpose, tag("div", by_class, matrix, kind=layout))
 
 
-def _confusion(result: Result, true: Any, predicted: Any) -> Element:
+def _confusion(result: Findings, true: Any, predicted: Any) -> Element:
     count = result.confusion[true].get(predicted, 0)
     shade = _shade(0.6 * count / max(result.support[true], 1), warm=true != predicted)
-    return tag("td", f"{count:,}", style=shade)
+    return tag("td", f"{count:,.0f}", style=shade)
 
 
-def _drift(result: Result) -> Element:
+def _drift(result: Findings) -> Element:
     def listed(rows: tuple[int, ...]) -> str:
         dates = (figures.when(result, row) for row in rows[:_MOST_DRIFTS])
         texts = [f"{r:,} ({d})" if d else f"{r:,}" for r, d in zip(rows, dates, strict=False)]

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from pydynnn._inputs import as_number
 from pydynnn._rows import Timestamp
-from pydynnn.evaluation.foreign import as_dict
-from pydynnn.evaluation.sources import Chunk
+from pydynnn.evaluation.drivers.incremental import as_dict
+from pydynnn.evaluation.source import Chunk
 
 _WORD = re.compile(r"\w+")
 _EPOCH = datetime.datetime(1970, 1, 1)

@@ -1,6 +1,6 @@
 """Anything that `evaluate` takes as a stream, cut into chunks with their times."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from itertools import islice
 from numbers import Integral
@@ -27,6 +27,7 @@ class Chunk(NamedTuple):
     y: NDArray[Any]
     times: Seconds | None
     label_times: Seconds | None
+    weights: NDArray[np.float64] | None
     kept: dict[Hashable, Any]
     container: Any
     offset: int = 0
@@ -38,6 +39,7 @@ class Chunk(NamedTuple):
             self.y[start:stop],
             self.times and self.times.part(start, stop),
             self.label_times and self.label_times.part(start, stop),
+            None if self.weights is None else self.weights[start:stop],
             {name: column_part(kept, slice(start, stop)) for name, kept in self.kept.items()},
             self.container,
             self.offset + start,
@@ -71,8 +73,14 @@ class Source:
     """
 
     def __init__(
-        self, stream: Any, time: Any = None, label_time: Any = None, keep: Sequence[Hashable] = ()
+        self,
+        stream: Any,
+        time: Any = None,
+        label_time: Any = None,
+        weight: Any = None,
+        keep: Sequence[Hashable] = (),
     ) -> None:
+        self.has_times, self.has_weights, self.out_of_order = time is not None, False, 0
         self._stream, self._keep = stream, keep
         self._time, self._label_time = _Clock("time", time), _Clock("label_time", label_time)
         self._unseen: set[Hashable] = {*keep, self._label_time.column} - {None}
@@ -97,7 +105,7 @@ class Source:
     def drifts(self) -> tuple[int, ...]:
         return tuple(map(int, self._stream.drifts)) if isinstance(self._stream, Stream) else ()
 
-    def __iter__(self) -> Iterator[Chunk]:
+    def chunks(self) -> Generator[Chunk]:
         if self.whole is not None:
             yield from self.whole.parts(CHUNK_ROWS)
             return
@@ -135,7 +143,7 @@ class Source:
                     X = columns.without(X, name)
                     batch = as_batch(X)
             _check_label_times(first, times, label_times)
-        return Chunk(first, batch, y, times, label_times, kept, X)
+        return Chunk(first, batch, y, times, label_times, None, kept, X)
 
     def _check_end(self, rows: int) -> None:
         for name in self._unseen if rows else ():

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from pydynnn import plot
-from pydynnn.evaluation.report.page import image
-from pydynnn.evaluation.result import SCORES, Result, merged_curve
+from pydynnn.report import plots
+from pydynnn.report.findings import SCORES, Findings, merged_curve
+from pydynnn.report.page import image
 
 _POINTS = 100
 _STYLE: dict[Any, Any] = {
@@ -32,14 +32,14 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def square(draw: Callable[[Result, Axes], Axes], result: Result, description: str) -> Element:
+def square(draw: Callable[[Findings, Axes], Axes], result: Findings, description: str) -> Element:
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(4.8, 3.7), layout="constrained")
         draw(result, figure.subplots())
         return image(figure, description)
 
 
-def over_time(result: Result, scores: list[str]) -> Element:
+def over_time(result: Findings, scores: list[str]) -> Element:
     """Draw each score in a panel of its own. "observed" stands for both of the means."""
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(10, 0.5 + 1.9 * len(scores)), layout="constrained")
@@ -48,7 +48,7 @@ def over_time(result: Result, scores: list[str]) -> Element:
             if score == "observed":
                 _means(result, ax)
             else:
-                plot.curve(result, ax, score=score, points=_POINTS)
+                plots.curve(result, ax, score=score, points=_POINTS)
             if score == "interval_coverage" and result.nominal_coverage:
                 ax.axhline(result.nominal_coverage, linestyle=":", color="0.4", linewidth=1)
             if ax is not panels[-1]:
@@ -61,7 +61,7 @@ def over_time(result: Result, scores: list[str]) -> Element:
         return image(figure, f"Over time: {', '.join(titles)}")
 
 
-def when(result: Result, row: float) -> str:
+def when(result: Findings, row: float) -> str:
     """Give a row's date, with the time of day in a short stream, or "" if there are no dates."""
     times = result.curve_times
     if times is None or times.dtype.kind != "M":
@@ -71,8 +71,8 @@ def when(result: Result, row: float) -> str:
     return str(np.datetime64(int(second), "s").astype(f"datetime64[{unit}]")).replace("T", " ")
 
 
-def _means(result: Result, ax: Axes) -> None:
+def _means(result: Findings, ax: Axes) -> None:
     rows, predicted = merged_curve(result, "predicted", _POINTS)
     means = {"predicted": predicted, "observed": merged_curve(result, "observed", _POINTS)[1]}
     title = "positive rate" if result.task == "classification" else "mean target"
-    plot.curves(rows, means, ax, drifts=result.drifts, score=title)
+    plots.curves(rows, means, ax, drifts=result.drifts, score=title)

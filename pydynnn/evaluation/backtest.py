@@ -1,0 +1,165 @@
+"""Test-then-train: every row is predicted before its label is learned."""
+
+import os
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import ExitStack, closing
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+
+from pydynnn import _checks
+from pydynnn.evaluation.drivers import driver_for, style_of, task_of
+from pydynnn.evaluation.outcomes import Classes, Outcomes, Targets
+from pydynnn.evaluation.predictions import Predictions
+from pydynnn.evaluation.result import Result
+from pydynnn.evaluation.schedule import Schedule
+from pydynnn.evaluation.scores.base import Fields, Scores
+from pydynnn.evaluation.scores.classification import Classification
+from pydynnn.evaluation.scores.regression import Regression
+from pydynnn.evaluation.source import Source
+from pydynnn.evaluation.times import as_span
+
+_MOST_PROBABILITIES = 1 << 19  # held at once, so that many classes make shorter chunks
+
+
+def evaluate(
+    model: Any,
+    stream: Any,
+    *,
+    delay: int | float | timedelta | np.timedelta64 = 0,
+    time: Any = None,
+    label_time: Any = None,
+    warmup: int | float | timedelta | np.timedelta64 = 0,
+    timeout: float | timedelta | np.timedelta64 | None = None,
+    default_label: Any = None,
+    task: str | None = None,
+    positive: Any = None,
+    coverage: float = 0.9,
+    window: int | None = None,
+    predictions: str | os.PathLike[str] | None = None,
+    keep: str | Iterable[Hashable] = (),
+    progress: Callable[[int], object] | None = None,
+) -> Result:
+    """Predict each row of a stream, and learn it when its label comes. This trains `model`.
+
+    Parameters
+    ----------
+    model
+        A pydynnn model, one with River's `predict_one` and `learn_one` or scikit-learn's `predict`
+        and `partial_fit`, or a batch learner in `pydynnn.study.Refitted`.
+    stream
+        A pair ``(X, y)``, a stream from `pydynnn.streams`, or an iterable of ``(x, y)`` pairs.
+    delay : int or timedelta
+        How late each label comes. An int counts rows. A timedelta, or a float of seconds, needs
+        `time`. Labels that are still outstanding at the end are learned then.
+    time : str or array_like, optional
+        Each row's time, or the name of the column that holds it, which stays a feature. Rows that
+        are out of time order are sorted.
+    label_time : str or array_like, optional
+        When each label is reported, or the name of that column, which is never a feature. A label
+        comes just before the first later row whose time has reached it. One with a missing time
+        is never reported, but its row is still scored.
+    warmup : int or timedelta
+        Leave the first rows out of the scores. They are predicted and learned like any others.
+    timeout, default_label : optional
+        For the baselines, and a model without a time-out of its own: each row is held this long,
+        and then gets its label if that was reported, or else the default. They are the model's own
+        unless given.
+    task : {"classification", "regression"}, optional
+        Needed only for a regressor that is not of pydynnn, River or scikit-learn.
+    positive : optional
+        Of two classes, the one that is sought. By default one with under a tenth of the rows, or
+        else the one that sorts last.
+    coverage : float
+        The share of targets that a pydynnn regressor's intervals should hold.
+    window : int, optional
+        Rows per point of the curves. By default 100, doubled until at most 500 points remain.
+    predictions : path, optional
+        Write every row's label, prediction, and probabilities or interval to this CSV file.
+    keep : str or sequence of str
+        Columns to copy into that file, such as ids.
+    progress : callable, optional
+        Called with the number of rows done, every few thousand rows.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import pydynnn as dn
+    >>> result = evaluate(dn.StreamClassifier(), dn.streams.SEA(rows=3000), delay=100, warmup=500)
+    >>> result.rows, result.accuracy > result.baselines["majority"].accuracy
+    (2500, True)
+    """
+    style = style_of(model)
+    if window is not None:
+        window = _checks.whole("window", window, 1)
+    if not 0 < _checks.real("coverage", coverage) < 1:
+        raise ValueError(f"coverage must be between 0 and 1, not {coverage}")
+    keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(keep))
+    if keep and predictions is None:
+        raise ValueError("keep copies columns into the file of predictions, so it needs that file")
+    if (warmup_span := as_span("warmup", warmup)).seconds is not None and time is None:
+        raise TypeError("warmup is a whole number of rows; a duration needs each row's time")
+    outcomes: Outcomes = Classes() if task_of(model, task, stream) == Classes.task else Targets()
+
+    source = Source(stream, time, label_time, None, keep)
+    schedule = Schedule(
+        outcomes,
+        model.parameters if style == "native" else {},
+        delay,
+        timeout,
+        default_label,
+        has_times=time is not None,
+        has_label_times=label_time is not None,
+    )
+    driver = driver_for(model, source, outcomes, schedule.rows, coverage)
+    scores: Scores = (
+        Classification(window, warmup_span, outcomes, positive, schedule.default_label)
+        if isinstance(outcomes, Classes)
+        else Regression(window, warmup_span, coverage)
+    )
+
+    rows = 0
+    with ExitStack() as stack:
+        table = predictions and stack.enter_context(Predictions(predictions, keep, outcomes))
+        for whole in stack.enter_context(closing(source.chunks())):
+            encoded, most = outcomes.encode(whole.y), len(whole.y)
+            if isinstance(scores, Classification) and isinstance(outcomes, Classes):
+                scores.check_positive()
+                most = _MOST_PROBABILITIES // len(outcomes.table.values)
+            for chunk in whole.parts(most):
+                truth = encoded[chunk.first - whole.first :][: len(chunk.y)]
+                plan = schedule.add(chunk, truth)
+                answers = driver.run(chunk, plan)
+                scores.add(chunk, truth, answers, plan.of_baselines)
+                if table:
+                    table.add(chunk, truth, answers)
+            rows += len(whole.y)
+            if progress is not None:
+                progress(rows)
+        driver.finish(schedule.finish())
+
+    shared: Fields = {
+        "task": outcomes.task,
+        "warmup": scores.skipped,
+        "delay": schedule.rows or 0,
+        "timing": schedule.describe(),
+        "drifts": source.drifts,
+    }
+
+    def result(fields: Fields, **more: Any) -> Result:
+        fields["curve_rows"] += scores.skipped
+        return Result(**shared | fields | more, curve=next(iter(fields["curves"].values())))
+
+    of_model, of_baselines = scores.summary()
+    return result(
+        of_model | driver.summary(scores.skipped),
+        model=" ".join(repr(model).split()),
+        rows_per_second=rows / driver.seconds if driver.seconds else None,
+        out_of_order=source.out_of_order,
+        curve_times=scores.curve_times(),
+        baselines={name: result(fields) for name, fields in of_baselines.items()},
+    )
