@@ -1,2 +1,2 @@
-sources += files('calendar.c', 'scaler.c')
+sources += files('calendar.c', 'entity_table.c', 'scaler.c')
 kernels += files('scaler_kernels.c')
