@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn._inputs import Batch
 from pydynnn._rows import Label
+from pydynnn._table import Table
 
 # _binding/base.pyx
 VERSION: str
@@ -35,17 +35,19 @@ class Encoder:
     takes_tokens: bool
     layout: str | None
     names: list[Hashable]
-    columns: list[tuple[Hashable, str | int | None]]
+    columns: list[tuple[Hashable, Any]]
     fields: list[tuple[Hashable, str]]
     def __init__(
         self,
         takes_tokens: bool,
         categorical: Iterable[Hashable] = (),
-        layout: str | None = None,
-        columns: Iterable[Any] = (),
-        names: Iterable[Any] = (),
-        fields: Iterable[Any] = (),
+        ids: Iterable[Hashable] = (),
+        **saved: Any,
     ) -> None: ...
+    def saved(self) -> dict[str, Any]: ...
+    def kinds(self) -> dict[Hashable, str]: ...
+    def field_of(self, name: Hashable) -> int: ...
+    def token_of(self, name: Hashable, value: Any) -> int | None: ...
 
 # _binding/records.pyx
 def plain_names(names: Iterable[Hashable]) -> tuple[Hashable, ...]: ...
@@ -108,9 +110,9 @@ def feature_drift(model: Model) -> dict[Hashable, float]: ...
 def explain(model: Model, x: Any) -> dict[Hashable, float]: ...
 
 # _binding/batch.pyx
-def plan_batch(model: Model, batch: Batch, y: NDArray[Any] | None) -> tuple[Encoder, Labels]: ...
+def plan_batch(model: Model, table: Table, y: NDArray[Any] | None) -> tuple[Encoder, Labels]: ...
 def encode_for_fit(
-    model: Model, batch: Batch, y: NDArray[Any]
+    model: Model, table: Table, y: NDArray[Any]
 ) -> tuple[NDArray[np.float64], NDArray[Any]]: ...
 
 class BatchRun:
@@ -123,7 +125,7 @@ class BatchRun:
     def __init__(
         self,
         model: Model,
-        batch: Batch,
+        table: Table,
         y: NDArray[Any] | None = None,
         weights: NDArray[np.float32] | None = None,
         *,

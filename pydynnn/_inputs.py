@@ -1,25 +1,36 @@
-"""Bringing the many containers that users hold down to the few that the binding encodes."""
+"""Bringing the many kinds of single rows, labels and weights down to the few that we read."""
 
+import dataclasses
 import datetime
-import math
 import sys
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from numbers import Complex, Number, Real
-from typing import Any, NamedTuple
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from numbers import Number
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn._frames import fits_float, frame_columns, numpy_column, seconds
-from pydynnn._rows import Column, Sparse, Table, TableRow, Texts, Times, Timestamp, column_part
+from pydynnn._binding.values import as_number, numpy_seconds, typed
 
 MAX_WEIGHT = 1e6
 MAX_TARGET = 1e37
 
-NUMERIC_KINDS = "biuf"
-_EPOCH = datetime.datetime(1970, 1, 1)
+_EXACT_IN_FLOAT = 2**53
+_UNNAMED_INDEX = "time"
+
+
+class TableRow(dict[Hashable, Any]):
+    """One row of a table. Unlike a plain dict's, its order counts, so that a model fed row by row
+    lays out its columns as one fed the whole table does."""
+
+    __slots__ = ()
+
+
+class TimedRow(TableRow):
+    """A row whose last value is from a frame's time index."""
+
+    __slots__ = ()
 
 
 class SparseRow(dict[int, float]):
@@ -28,195 +39,80 @@ class SparseRow(dict[int, float]):
     __slots__ = ()
 
 
-@dataclass(frozen=True)
-class Columns:
-    """Rows that are held by column."""
-
-    columns: tuple[Column, ...]
-    count: int
-
-    def __len__(self) -> int:
-        return self.count
-
-    def __getitem__(self, rows: slice) -> "Columns":
-        parts = [column_part(column, rows) for column in self.columns]
-        return Columns(tuple(parts), len(range(self.count)[rows]))
-
-    def row(self, index: int) -> list[Any]:
-        return [_cell(column, index) for column in self.columns]
+def fits_float(values: Any) -> bool:
+    """Whether this is an array of numbers that can go through float64. Two long ids must not
+    become one."""
+    if not isinstance(values, np.ndarray):
+        return False
+    if values.dtype.kind not in "iu" or values.dtype.itemsize < 8 or not values.size:
+        return values.dtype.kind in "biuf"
+    return bool(values.min() > -_EXACT_IN_FLOAT and values.max() < _EXACT_IN_FLOAT)
 
 
-@dataclass(frozen=True)
-class SparseRows:
-    """As `Sparse`, but slices share the cells, so `starts` need not begin at 0."""
-
-    starts: NDArray[np.int64]
-    indices: NDArray[np.int64]
-    values: NDArray[np.float64]
-
-    def __len__(self) -> int:
-        return len(self.starts) - 1
-
-    def __getitem__(self, rows: slice) -> "SparseRows":
-        start, stop, _ = rows.indices(len(self))
-        return SparseRows(self.starts[start : max(start, stop) + 1], self.indices, self.values)
-
-    def row(self, index: int) -> SparseRow:
-        cells = slice(self.starts[index], self.starts[index + 1])
-        return SparseRow(
-            zip(self.indices[cells].tolist(), self.values[cells].tolist(), strict=True)
-        )
-
-
-class Batch(NamedTuple):
-    """`rows` is a list of single rows, or else holds them together. `names` may name the columns
-    of a 2-D array or of `Columns`."""
-
-    names: tuple[Hashable, ...] | None
-    rows: NDArray[Any] | Columns | SparseRows | list[Any]
-
-    def part(self, start: int, stop: int) -> "Batch":
-        return Batch(self.names, self.rows[start:stop])
-
-    def row(self, index: int) -> Any:
-        """Give one row in the form that `as_row` gives."""
-        rows = self.rows
-        x: Any = rows.row(index) if isinstance(rows, Columns | SparseRows) else rows[index]
-        if self.names is None:
-            return as_row(x)
-        return TableRow(zip(self.names, x if isinstance(x, list) else x.tolist(), strict=True))
+def named_values(x: Any) -> Mapping[Any, Any] | None:
+    """Give the fields of a mapping, a named tuple, a dataclass or a database's row, or None."""
+    if isinstance(x, Mapping):
+        return x
+    if dataclasses.is_dataclass(x) and not isinstance(x, type):
+        return {field.name: getattr(x, field.name) for field in dataclasses.fields(x)}
+    if isinstance(x, np.void):
+        names = x.dtype.names
+    elif hasattr(x, "cursor_description"):  # ODBC
+        names = tuple(column[0] for column in x.cursor_description)
+    elif hasattr(x, "__array__"):
+        return None
+    else:  # named tuples and SQLAlchemy; Spark; sqlite3 and asyncpg
+        names = getattr(x, "_fields", None) or getattr(x, "__fields__", None)
+        names = tuple(x.keys()) if names is None and hasattr(x, "keys") else names
+    if not isinstance(names, tuple | list):
+        return None
+    checked_names(names)
+    return dict(zip(names, x, strict=True))
 
 
-def _cell(column: Column, row: int) -> Any:
-    if isinstance(column, Texts):
-        return None if column.codes[row] < 0 else column.values[column.codes[row]]
-    if not isinstance(column, Times):
-        return column.item(row)
-    stamp = Timestamp(column.seconds[row])
-    if column.offsets is not None:
-        stamp.offset = float(column.offsets[row])
-    return stamp
+def time_index_name(index: Any, columns: Collection[Hashable]) -> Hashable | None:
+    """Give the name under which a pandas index is a feature, or None if it is not one."""
+    if index.dtype.kind != "M" and not hasattr(index, "to_timestamp"):
+        return None
+    name = _UNNAMED_INDEX if index.name is None else index.name
+    return None if name in columns else name
 
 
-def as_number(value: Any, name: Hashable) -> float:
-    """Convert a value that is not text. Times become seconds; a time without a zone is UTC."""
-    # By name, so that pandas need not be imported. Its NaT would pass for a datetime.
-    if value is None or type(value).__name__ in ("MaskedConstant", "NAType", "NaTType"):
-        return math.nan
-    if isinstance(value, np.datetime64 | np.timedelta64):
-        return float(seconds(np.asarray(value)))
-    is_decimal = isinstance(value, Number) and not isinstance(value, Complex)
-    if is_decimal or isinstance(value, Real | np.bool_):
-        try:
-            return float(value)
-        except OverflowError:
-            return math.nan
-    if isinstance(value, datetime.datetime):
-        return value.timestamp() if value.tzinfo else (value - _EPOCH).total_seconds()
-    if isinstance(value, datetime.date):
-        return (value - _EPOCH.date()).total_seconds()
-    if isinstance(value, datetime.time):
-        return as_number(datetime.datetime.combine(_EPOCH, value), name)
-    if isinstance(value, datetime.timedelta):
-        return value.total_seconds()
-    raise TypeError(
-        f"feature {name!r} must be a number, a str, a time, None or, in a row with names, a list "
-        f"or a dict; not {type(value).__name__}"
-    )
+def _with_index(row: Mapping[Hashable, Any], index: Any) -> TableRow:
+    """Add a pandas row's index if that is a time, as it is added to a whole frame."""
+    index = index.to_timestamp() if hasattr(index, "to_timestamp") else index
+    if isinstance(index, datetime.datetime) and _UNNAMED_INDEX not in row:
+        return TimedRow({**row, _UNNAMED_INDEX: index})
+    return TableRow(row)
 
 
 def as_row(x: Any) -> Any:
     """Give a dict, a TableRow, a SparseRow, a list or a 1-D float64 array."""
-    if hasattr(x, "tocsr"):
-        if x.ndim == 2 and x.shape[0] != 1:
-            raise ValueError(f"a row must be 1-D, not a sparse matrix of shape {x.shape}")
-        return _sparse_rows(x.reshape(1, -1)).row(0)
     if isinstance(x, Mapping):
-        return x if type(x) in (dict, TableRow, SparseRow) else dict(x)
-    if isinstance(x, np.void) and x.dtype.names:
-        return TableRow((name, x[name]) for name in x.dtype.names)
+        return x if type(x) in (dict, TableRow, TimedRow, SparseRow) else dict(x)
+    if type(x) in (list, tuple):
+        return list(x)
+    if type(x) is not np.ndarray and (named := named_values(x)) is not None:
+        row = dict(named)
+        index = row.pop("Index", None) if type(x).__name__ == "Pandas" else None  # of itertuples
+        return _with_index(row, index)
+    if hasattr(x, "tocsr"):
+        if (x.ndim == 2 and x.shape[0] != 1) or x.dtype.kind not in "biuf":
+            raise ValueError(f"a row must be 1-D and real, not a sparse matrix of shape {x.shape}")
+        cells = x.reshape(1, -1).tocsr(copy=True)
+        cells.sum_duplicates()
+        return SparseRow(zip(cells.indices.tolist(), cells.data.tolist(), strict=True))
     if isinstance(x, Sequence) and not isinstance(x, str | bytes):
         return list(x)
     if not hasattr(x, "__array__"):
         raise TypeError(f"a row must be an array, a sequence or a dict, not {type(x).__name__}")
-    values = _plain_array(x)
+    values = plain_array(x)
     if values.ndim != 1:
         raise ValueError(f"a row must be 1-D, not of shape {values.shape}")
     cells = list(values) if values.dtype.kind == "M" else None
-    if hasattr(x, "index") and (names := _names(x.index)):  # a pandas Series
-        return TableRow(zip(names, cells or values.tolist(), strict=True))
+    if hasattr(x, "index") and (names := checked_names(x.index)):  # a pandas Series
+        return _with_index(dict(zip(names, cells or values.tolist(), strict=True)), x.name)
     return values.astype(np.float64) if fits_float(values) else cells or values.tolist()
-
-
-def as_batch(X: Any) -> Batch:
-    """Accept a 2-D array, a sparse matrix, a Table, a frame, or an iterable of rows."""
-    if isinstance(X, Batch):
-        return X
-    if isinstance(X, Sparse):
-        return Batch(None, SparseRows(*X))
-    if hasattr(X, "tocsr") and not hasattr(X, "columns"):
-        return Batch(None, _sparse_rows(X))
-    names = None
-    if isinstance(X, Table):
-        if X.columns:
-            return _by_column(X.names, X.columns)
-        names, X = _names(X.names), X.values
-    elif hasattr(X, "columns"):
-        names = _names(X.column_names if hasattr(X, "column_names") else X.columns)
-        is_known_frame = any(hasattr(X, name) for name in ("iter_rows", "column_names", "iloc"))
-        if is_known_frame and len(X.columns) and not _is_one_block(X):
-            return _by_column(names, frame_columns(X))
-    elif not hasattr(X, "__array__"):
-        if not isinstance(X, Iterable) or isinstance(X, str | bytes | Mapping):
-            raise TypeError(
-                f"X must be a 2-D array, a frame or a sequence of rows, not {type(X).__name__}"
-            )
-        return Batch(None, list(X))
-
-    values = _plain_array(X)
-    if values.ndim == 1 and values.dtype.kind in "OV":  # of dicts, or of records
-        return Batch(None, list(values))
-    if values.ndim != 2:
-        raise ValueError(f"X must be 2-D, one row per sample, not of shape {values.shape}")
-    if names is not None and len(names) != values.shape[1]:
-        raise ValueError(f"X has {values.shape[1]:,} columns, but {len(names):,} names")
-    if fits_float(values) or not values.shape[1]:
-        return Batch(names, values)
-    return _by_column(names, [numpy_column(column) for column in values.T])
-
-
-def _is_one_block(frame: Any) -> bool:
-    """A pandas frame of floats becomes an array at once, however many columns it has."""
-    return hasattr(frame, "iloc") and set(frame.dtypes) <= {np.dtype("f8"), np.dtype("f4")}
-
-
-def _by_column(names: Iterable[Hashable] | None, columns: Sequence[Column]) -> Batch:
-    names = None if names is None else _names(names)
-    if names is not None and len(names) != len(columns):
-        raise ValueError(f"X has {len(columns):,} columns, but {len(names):,} names")
-    arrays = [column for column in columns if isinstance(column, np.ndarray)]
-    if len(arrays) == len(columns) and all(map(fits_float, arrays)):
-        return Batch(names, np.array(arrays, np.float64).T)
-    first = columns[0]
-    return Batch(
-        names, Columns(tuple(columns), len(first[0] if isinstance(first, tuple) else first))
-    )
-
-
-def _sparse_rows(matrix: Any) -> SparseRows:
-    if matrix.ndim != 2 or matrix.dtype.kind not in NUMERIC_KINDS:
-        raise ValueError(
-            f"a sparse X must be 2-D and real, not {matrix.dtype} of shape {matrix.shape}"
-        )
-    rows = matrix.tocsr()
-    if not rows.has_canonical_format:
-        rows = rows.copy()
-        rows.sum_duplicates()
-    return SparseRows(
-        np.asarray(rows.indptr, np.int64),
-        np.asarray(rows.indices, np.int64),
-        np.asarray(rows.data, np.float64),
-    )
 
 
 def as_labels(y: Any, rows: int) -> NDArray[Any]:
@@ -243,13 +139,14 @@ def as_labels(y: Any, rows: int) -> NDArray[Any]:
 
 def as_targets(y: NDArray[Any]) -> NDArray[np.float64]:
     """Check a regressor's targets."""
-    if y.dtype.kind not in NUMERIC_KINDS:
-        for target in y.tolist():
+    if y.dtype.kind not in "biuf":
+        given = list(map(typed, y.tolist()))
+        for target in given:
             if target is None:
                 raise ValueError("a target is missing (None)")
             if not isinstance(target, Number | np.bool_) or isinstance(target, complex):
                 raise TypeError(f"a target must be a number, not {type(target).__name__}")
-        y = np.array([as_number(target, "target") for target in y.tolist()])
+        y = np.array([as_number(target, "target") for target in given])
     targets = np.ascontiguousarray(y, np.float64)
     wild = targets[~(np.abs(targets) <= MAX_TARGET)]
     if len(wild):
@@ -268,7 +165,7 @@ def as_weights(sample_weight: Any, rows: int) -> NDArray[np.float32]:
     return weights.astype(np.float32)
 
 
-def _names(columns: Iterable[Hashable]) -> tuple[Hashable, ...] | None:
+def checked_names(columns: Iterable[Hashable]) -> tuple[Hashable, ...] | None:
     """Give None for columns that are merely numbered in order."""
     names = tuple(columns)
     if len(set(names)) != len(names):
@@ -282,9 +179,9 @@ def _is_masked(source: Any) -> bool:
     return "numpy.ma" in sys.modules and np.ma.is_masked(source)
 
 
-def _plain_array(source: Any) -> NDArray[Any]:
+def plain_array(source: Any) -> NDArray[Any]:
     values = np.asarray(source)
     masked = _is_masked(source)
     if values.dtype.kind == "m" or (masked and values.dtype.kind == "M"):
-        values = seconds(values)
+        values = numpy_seconds(values)
     return np.where(source.mask, np.nan, values.astype(object)) if masked else values

@@ -199,7 +199,7 @@ void dn_model_bounds(const dn_model *model, const dn_context *context, double co
 static void pass_row(dn_model *model, dn_context *context) {
     const dn_encoded *row = &context->presented;
     dn_scaler_update(&model->scaler, dn_screen_update(&model->screen, &model->scaler, row->raw));
-    dn_admission_update(&model->admission, model->schema, row->keys);
+    dn_admission_update(&model->admission, model->schema, row->keys, row->raw);
     dn_feature_drift_update(&model->feature_drift, model->seen, context->row.raw, row->tokens,
                             row->token_count);
     model->seen++;

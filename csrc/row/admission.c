@@ -5,6 +5,7 @@
 enum {
     FEW_KEYS = 64,
     MANY_KEYS = 1500,
+    MOST_REPEATED_KEYS = 10000,
     REPEATS = 8,      /* a crowd of new keys that comes this often running is no accident */
     HORIZON = 32,     /* rows */
     LEAST_SPARSE = 8, /* features */
@@ -13,7 +14,10 @@ enum {
 bool dn_admits(const dn_admission *admission, const dn_schema *schema, dn_record_kind kind,
                dn_key_count keys) {
     if (kind == DN_RECORD_ARRAY || kind == DN_RECORD_TABLE) return true;
-    if (admission->repeats >= REPEATS && admission->unknown_sum == keys.unknown_sum) return true;
+    /* Capped far below the limit on columns, so that a row is never refused for coming again. */
+    if (admission->repeats >= REPEATS && admission->unknown_sum == keys.unknown_sum &&
+        schema->features + keys.unknown <= MOST_REPEATED_KEYS)
+        return true;
     if (!schema->takes_tokens) return !schema->features || keys.unknown <= MANY_KEYS;
     if (!schema->started && kind == DN_RECORD_DICT) return keys.unknown <= MANY_KEYS;
     /* The second test stops growth at about twice the width of a usual row. */
@@ -21,7 +25,12 @@ bool dn_admits(const dn_admission *admission, const dn_schema *schema, dn_record
            (schema->features < FEW_KEYS || 2 * keys.known >= schema->features);
 }
 
-void dn_admission_update(dn_admission *admission, const dn_schema *schema, dn_key_count keys) {
+void dn_admission_update(dn_admission *admission, const dn_schema *schema, dn_key_count keys,
+                         const double *raw) {
+    if (admission->is_sparse || schema->layout == DN_RECORD_SPARSE)
+        admission->ids.found = 0; /* the whole numbers of sparse rows are counts */
+    else
+        dn_id_search_update(&admission->ids, schema, raw);
     admission->repeats = keys.unknown && keys.unknown_sum == admission->unknown_sum
                              ? admission->repeats + 1
                              : keys.unknown > 0;
@@ -44,4 +53,7 @@ void dn_admission_serialise(dn_admission *admission, dn_state *state) {
     dn_state_u64(state, "repeats", &admission->repeats);
     dn_state_require(state, admission->rows <= HORIZON && admission->absent >= -1.0 &&
                                 admission->absent <= 2.0);
+    dn_state_enter(state, "ids");
+    dn_id_search_serialise(&admission->ids, state);
+    dn_state_leave(state);
 }

@@ -5,8 +5,7 @@
 #ifndef DN_ADMISSION_H
 #define DN_ADMISSION_H
 
-#include "base/state.h"
-#include "row/schema.h"
+#include "row/ids.h"
 
 /* A row's keys, set against a schema. */
 typedef struct dn_key_count {
@@ -22,12 +21,14 @@ typedef struct dn_admission {
      * says something, so it gives a token even if it has a column. */
     bool is_sparse;
     uint64_t unknown_sum, repeats; /* of the latest set of unknown keys */
+    dn_id_search ids;
 } dn_admission;
 
 bool dn_admits(const dn_admission *admission, const dn_schema *schema, dn_record_kind kind,
                dn_key_count keys);
 /* Moves past a row that was learned or observed. */
-void dn_admission_update(dn_admission *admission, const dn_schema *schema, dn_key_count keys);
+void dn_admission_update(dn_admission *admission, const dn_schema *schema, dn_key_count keys,
+                         const double *raw);
 void dn_admission_serialise(dn_admission *admission, dn_state *state);
 
 #endif

@@ -11,11 +11,11 @@ struct dn_token_source {
     uint64_t name;
     uint32_t cell;
     uint16_t field;
-    bool categorical;
+    bool categorical; /* as the feature is declared */
+    uint8_t gives;
 };
 
-/* About 60 distinct whole numbers set this many of 64 bits. */
-enum { MANY_DIGIT_BITS = 40 };
+enum { GIVES_CATEGORY, GIVES_TEXT, GIVES_TAGS, GIVES_CALENDAR, GIVES_NUMBER };
 
 /* One row on its way. */
 typedef struct encoding {
@@ -52,21 +52,62 @@ static inline dn_cell cell_at(const dn_record *record, size_t i) {
 }
 
 static inline uint64_t name_of(const dn_schema *schema, const dn_cell *cell) {
+    if (cell->flags & DN_CELL_TIME_INDEX && schema->time_index) return schema->time_index;
     if (!(cell->flags & DN_CELL_INDEXED)) return cell->name;
     return dn_hash_index(dn_folded_index(schema, cell->name));
 }
 
+/* What a value means. */
+
+static inline bool is_whole(double number) {
+    return fabs(number) < 0x1p63 && number == (double)(int64_t)number;
+}
+
+static inline bool has_lost_digits(const dn_cell *cell) {
+    return cell->kind == DN_CELL_NUMBER && !(cell->flags & DN_CELL_SPELLED) &&
+           fabs(cell->number) >= DN_EXACT_IN_FLOAT && fabs(cell->number) < 0x1p64;
+}
+
 uint64_t dn_category_of(const dn_cell *cell) {
-    if (cell->kind == DN_CELL_TEXT || cell->flags & DN_CELL_HASHED) return cell->value;
-    if (cell->flags & DN_CELL_WHOLE) return dn_hash_decimal((int64_t)cell->value);
-    if (fabs(cell->number) < 0x1p63 && cell->number == (double)(int64_t)cell->number)
-        return dn_hash_decimal((int64_t)cell->number);
+    if (cell->kind == DN_CELL_TEXT || cell->flags & DN_CELL_SPELLED) return cell->value;
+    if (is_whole(cell->number)) return dn_hash_decimal((int64_t)cell->number);
     return dn_hash_text(&cell->number, 1, sizeof cell->number);
 }
 
-static bool has_spelling(const dn_cell *cell) {
-    return cell->kind == DN_CELL_TEXT || cell->flags & (DN_CELL_WHOLE | DN_CELL_HASHED) ||
-           (fabs(cell->number) < 0x1p63 && cell->number == (double)(int64_t)cell->number);
+/* A list of numbers is read as the earlier ones in its column were. */
+static bool is_vector(const dn_schema *schema, const dn_cell *tags) {
+    if (dn_schema_find(schema, tags->value)->listed) return true;
+    return tags->flags & DN_CELL_LIKELY_VECTOR &&
+           !dn_schema_find(schema, name_of(schema, tags))->holds_text;
+}
+
+static inline bool is_other_reading(const dn_schema *schema, const dn_cell *cell) {
+    return cell->flags & DN_CELL_TAGS_OR_VECTOR &&
+           is_vector(schema, cell - cell->item) != (cell->item > 0);
+}
+
+static inline dn_cell as_read(const dn_schema *schema, const dn_entry *feature,
+                              const dn_cell *cell) {
+    dn_cell read = *cell;
+    if (cell->kind == DN_CELL_MISSING || is_other_reading(schema, cell)) {
+        read.kind = DN_CELL_MISSING;
+    } else if (feature->as_written && cell->flags & DN_CELL_FROM_STR &&
+               (cell->kind != DN_CELL_TIME || feature->indicators)) {
+        read.kind = DN_CELL_TEXT;
+    } else if (cell->kind == DN_CELL_TEXT) {
+        bool takes_words = feature->holds_text || feature->categorical;
+        if (cell->flags & (takes_words ? DN_CELL_GAP : DN_CELL_GAP | DN_CELL_MAYBE_GAP))
+            read.kind = DN_CELL_MISSING;
+    } else if (cell->kind == DN_CELL_NUMBER && feature->is_id) {
+        if (is_whole(cell->number) || has_lost_digits(cell) ||
+            (cell->flags & DN_CELL_SPELLED && cell->number == floor(cell->number)))
+            read.flags |= DN_CELL_ID;
+    }
+    return read;
+}
+
+dn_cell dn_cell_as_read(const dn_schema *schema, const dn_entry *feature, const dn_cell *cell) {
+    return as_read(schema, feature, cell);
 }
 
 /* Warnings. */
@@ -84,35 +125,18 @@ void dn_silence(dn_schema *schema, uint64_t name, dn_problem warning) {
     __atomic_fetch_or(warned, (uint8_t)(1 << warning), __ATOMIC_RELAXED);
 }
 
-static bool has_held_text(const dn_entry *feature) {
-    return feature->indicators || (feature->has_tokens && feature->calendar == DN_NO_COLUMN);
-}
-
-/* A few numbers may be codes, or titles. Many of them are more likely unparsed, as is a feature's
- * first text if it is a fraction or follows numbers. */
-static void check_spelling(encoding *row, dn_entry *feature, const dn_cell *cell, size_t i) {
-    bool suspect = !has_held_text(feature) &&
-                   (cell->flags & DN_CELL_FRACTION || feature->column != DN_NO_COLUMN);
-    if (feature->used && !suspect) {
-        uint64_t bit = (uint64_t)1 << (cell->value & 63);
-        uint64_t digits = __atomic_load_n(&feature->digits, __ATOMIC_RELAXED);
-        if (!(digits & bit)) __atomic_fetch_or(&feature->digits, bit, __ATOMIC_RELAXED);
-        suspect = __builtin_popcountll(digits) >= MANY_DIGIT_BITS;
-    }
-    if (suspect)
-        warn(row->out, feature->used ? &feature->warned : &row->schema->warned, DN_NUMBER_AS_TEXT,
-             i);
-}
-
 /* Indicator columns. */
 
 uint64_t dn_indicator_of(const dn_schema *schema, const dn_entry *feature, uint64_t name,
                          const dn_cell *cell) {
     uint64_t value = dn_category_of(cell);
-    bool may_own = has_spelling(cell) && !(cell->flags & DN_CELL_LONG) &&
-                   feature->indicators < DN_OWN_INDICATORS;
+    bool has_spelling =
+        cell->kind == DN_CELL_TEXT || cell->flags & DN_CELL_SPELLED || is_whole(cell->number);
+    bool may_own =
+        has_spelling && !(cell->flags & DN_CELL_LONG) && feature->indicators < DN_OWN_INDICATORS;
     if (may_own || dn_schema_find(schema, dn_indicator_key(name, value))->used) return value;
-    return feature->categorical ? value % DN_SHARED_INDICATORS : cell->shared;
+    return feature->categorical || cell->kind != DN_CELL_TEXT ? value % DN_SHARED_INDICATORS
+                                                              : cell->shared;
 }
 
 static bool set_indicator(encoding *row, uint64_t name, uint64_t value) {
@@ -138,9 +162,10 @@ static bool put_indicators(encoding *row, const dn_entry *feature, uint64_t name
 
 /* Tokens. */
 
-static inline void add_source(encoding *row, const dn_entry *feature, uint64_t name, size_t i) {
+static inline void add_source(encoding *row, const dn_entry *feature, uint64_t name, size_t i,
+                              uint8_t gives) {
     row->out->sources[row->source_count++] =
-        (dn_token_source){name, (uint32_t)i, feature->field, feature->categorical};
+        (dn_token_source){name, (uint32_t)i, feature->field, feature->categorical, gives};
 }
 
 static int by_name(const void *left, const void *right) {
@@ -168,15 +193,15 @@ static inline dn_token token_of(const dn_token_source *source, uint64_t value, d
 
 static dn_token *write_tokens(encoding *row, const dn_token_source *source, dn_token *next) {
     dn_cell cell = cell_at(row->record, source->cell);
-    if (cell.kind == DN_CELL_TEXT || cell.kind == DN_CELL_TAGS) {
-        bool is_text = cell.kind == DN_CELL_TEXT;
+    if (source->gives == GIVES_TEXT || source->gives == GIVES_TAGS) {
+        bool is_text = source->gives == GIVES_TEXT;
         if (is_text) *next++ = token_of(source, cell.value, DN_TOKEN_CATEGORY);
         for (size_t i = 0; i < cell.parts && !(is_text && source->categorical); i++)
             *next++ = token_of(source, row->record->parts[cell.first_part + i],
                                is_text ? DN_TOKEN_WORD : DN_TOKEN_TAG);
-    } else if (source->categorical) {
+    } else if (source->gives == GIVES_CATEGORY) {
         *next++ = token_of(source, dn_category_of(&cell), DN_TOKEN_CATEGORY);
-    } else if (cell.kind == DN_CELL_TIME) {
+    } else if (source->gives == GIVES_CALENDAR) {
         dn_calendar calendar = dn_calendar_of(cell.number + cell.offset);
         for (size_t i = 0; i < DN_CALENDAR_PARTS; i++)
             *next++ = token_of(source, calendar.parts[i], DN_TOKEN_CALENDAR);
@@ -202,39 +227,48 @@ static inline bool put_number(encoding *row, const dn_entry *feature, uint64_t n
     bool lacks = column == DN_NO_COLUMN;
     if (!lacks)
         row->out->raw[column] = cell->number + (row->absent_is_zero ? row->out->raw[column] : 0.0);
-    else if (has_held_text(feature))
-        warn(row->out, &feature->warned, DN_NUMBER_AMONG_TEXT, i);
-    if (!row->schema->takes_tokens) return lacks;
+    if (!row->schema->takes_tokens || cell->flags & DN_CELL_ID) return lacks;
 
     if (cell->kind == DN_CELL_TIME) {
         if (!lacks && column < row->time_column) {
             row->time_column = column;
             row->out->time = cell->number;
         }
-        add_source(row, feature, name, i);
+        add_source(row, feature, name, i, GIVES_CALENDAR);
         return lacks || feature->calendar == DN_NO_COLUMN;
     }
     if ((lacks || row->numbers_give_tokens) && cell->number != 0.0 && fabs(cell->number) <= 1e37)
-        add_source(row, feature, name, i);
+        add_source(row, feature, name, i, GIVES_NUMBER);
     return lacks;
+}
+
+static inline bool put_category(encoding *row, dn_entry *feature, uint64_t name,
+                                const dn_cell *cell, size_t i) {
+    const bool is_number = cell->kind <= DN_CELL_TIME, takes_tokens = row->schema->takes_tokens;
+    if (has_lost_digits(cell))
+        warn(row->out, feature->used ? &feature->warned : &row->schema->warned, DN_LOST_DIGITS, i);
+    /* With tokens, a feature keeps any indicator columns that it has, and gets no more. */
+    bool lacks = (feature->indicators || !takes_tokens) && put_indicators(row, feature, name, cell);
+    if (!takes_tokens) return lacks || (!is_number && !feature->holds_text);
+    add_source(row, feature, name, i,
+               is_number                    ? GIVES_CATEGORY
+               : cell->kind == DN_CELL_TEXT ? GIVES_TEXT
+                                            : GIVES_TAGS);
+    return !feature->has_tokens || (!is_number && !feature->holds_text);
 }
 
 static inline bool put_cell(encoding *row, dn_entry *feature, uint64_t name, const dn_cell *cell,
                             size_t i) {
     if (cell->kind == DN_CELL_MISSING) return false;
-    if (cell->kind <= DN_CELL_TIME && !feature->categorical)
-        return put_number(row, feature, name, cell, i);
-    if (cell->flags & (DN_CELL_DIGITS | DN_CELL_FRACTION) && !feature->categorical)
-        check_spelling(row, feature, cell, i);
-    if (!row->schema->takes_tokens) return put_indicators(row, feature, name, cell);
-    add_source(row, feature, name, i);
-    return !feature->has_tokens;
+    if (!dn_is_amount(feature, cell)) return put_category(row, feature, name, cell, i);
+    bool lacks = put_number(row, feature, name, cell, i);
+    return (cell->flags & DN_CELL_ID && put_category(row, feature, name, cell, i)) || lacks;
 }
 
 /* Rows. */
 
-static bool knows_every_name(const dn_schema *schema, const dn_record *record) {
-    for (size_t i = 0; i < record->count; i++) {
+static bool knows_every_name(const dn_schema *schema, const dn_record *record, size_t cells) {
+    for (size_t i = 0; i < cells; i++) {
         dn_cell cell = cell_at(record, i);
         if (!dn_schema_find(schema, name_of(schema, &cell))->listed) return false;
     }
@@ -242,15 +276,21 @@ static bool knows_every_name(const dn_schema *schema, const dn_record *record) {
 }
 
 /* Decides how the row's values find their features. */
-static dn_problem match(const dn_schema *schema, const dn_record *record, bool *by_position) {
+static dn_problem match(const dn_schema *schema, const dn_record *record, dn_encoded *out) {
     bool unnamed = record->kind == DN_RECORD_ARRAY;
     if (!schema->started) return unnamed && !record->count ? DN_WRONG_WIDTH : DN_NO_PROBLEM;
     if (schema->layout == DN_RECORD_SPARSE) return DN_NO_PROBLEM;
     if (unnamed && schema->layout == DN_RECORD_DICT) return DN_NEEDS_NAMES;
-    *by_position =
-        unnamed || (record->kind == DN_RECORD_TABLE && schema->layout == DN_RECORD_ARRAY &&
-                    !knows_every_name(schema, record));
-    return *by_position && record->count != schema->features ? DN_WRONG_WIDTH : DN_NO_PROBLEM;
+    if (!unnamed && (record->kind != DN_RECORD_TABLE || schema->layout != DN_RECORD_ARRAY))
+        return DN_NO_PROBLEM;
+    /* A time index is no column of a frame's array, on either side. */
+    if (record->count && cell_at(record, record->count - 1).flags & DN_CELL_TIME_INDEX)
+        out->cells--;
+    out->by_position = unnamed || !knows_every_name(schema, record, out->cells);
+    if (!out->by_position || out->cells == schema->features) return DN_NO_PROBLEM;
+    bool lacks_index = out->cells + 1 == schema->features && schema->time_index &&
+                       schema->names[out->cells] == schema->time_index;
+    return lacks_index ? DN_NO_PROBLEM : DN_WRONG_WIDTH;
 }
 
 static void put_cells(encoding *row) {
@@ -258,13 +298,19 @@ static void put_cells(encoding *row) {
     const dn_record *record = row->record;
     dn_encoded *out = row->out;
     bool ordered = record->kind <= DN_RECORD_TABLE && !row->absent_is_zero;
-    for (size_t i = 0; i < record->count; i++) {
+    for (size_t i = 0; i < out->cells; i++) {
         dn_cell plain;
         const dn_cell *cell =
             record->numbers ? (plain = cell_at(record, i), &plain) : &record->cells[i];
         if (row->absent_is_zero && cell->kind == DN_CELL_NUMBER && cell->number == 0.0) continue;
         uint64_t name = out->by_position ? schema->names[i] : name_of(schema, cell);
         dn_entry *feature = dn_schema_find(schema, name);
+        if (cell->flags & (DN_CELL_FROM_STR | DN_CELL_TAGS_OR_VECTOR) || feature->is_id) {
+            if (is_other_reading(schema, cell)) continue;
+            plain = as_read(schema, feature, cell);
+            cell = &plain;
+            if (cell->kind == DN_CELL_MISSING && !ordered) continue;
+        }
         bool lacks = put_cell(row, feature, name, cell, i);
         if (feature->listed) {
             out->keys.known++;
@@ -314,12 +360,16 @@ dn_status dn_encode(const dn_schema *schema, const dn_admission *admission, cons
     out->time = NAN;
     out->problem = DN_NO_PROBLEM;
     out->keys = (dn_key_count){0};
-    out->by_position = out->admits = out->wants_field = out->novel = false;
+    out->cells = record->count;
+    out->by_position = out->admits = out->wants_field = false;
+    const dn_id_search *ids = &admission->ids;
+    out->found_ids = ids->enabled && ids->found != schema->last_found ? ids->found : 0;
+    out->novel = out->found_ids;
     if (is_plain(schema, record)) {
         memcpy(out->raw, record->numbers, record->count * sizeof *out->raw);
         return DN_OK;
     }
-    if ((out->problem = match(schema, record, &out->by_position))) return DN_OK;
+    if ((out->problem = match(schema, record, out))) return DN_OK;
 
     out->sources = resized(out->sources, &out->source_capacity,
                            schema->takes_tokens ? record->count : 0, sizeof *out->sources);

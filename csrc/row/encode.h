@@ -1,4 +1,5 @@
-/* From a record to a row: dense numbers, tokens and a time. */
+/* From a record to a row: dense numbers, tokens and a time. This is the one place where a value's
+ * column decides what it means; docs/rows.md states the rule. */
 #ifndef DN_ENCODE_H
 #define DN_ENCODE_H
 
@@ -8,8 +9,7 @@
 typedef enum dn_problem {
     DN_NO_PROBLEM,
     /* Warnings, each reported until dn_silence is called. */
-    DN_NUMBER_AS_TEXT,
-    DN_NUMBER_AMONG_TEXT,
+    DN_LOST_DIGITS,
     DN_NO_KNOWN_KEY,
     /* Refusals. */
     DN_WRONG_WIDTH,
@@ -29,10 +29,12 @@ typedef struct dn_encoded {
 
     dn_problem problem; /* with one, the rest is not to be used */
     size_t culprit;     /* the cell that has the problem */
+    size_t cells;       /* how many of the record's cells count */
     bool by_position;
     dn_key_count keys;
     bool admits;      /* its unknown keys should become features */
     bool wants_field; /* it has tokens, and the schema no field at all */
+    size_t found_ids; /* 1 + a dense column that should count as ids from now on, or 0 */
     bool novel;       /* the schema should grow before the row is learned */
 
     dn_token_source *sources;
@@ -50,6 +52,16 @@ void dn_silence(dn_schema *schema, uint64_t name, dn_problem warning);
 
 /* The rest serves the binding, which grows schemas since it has the names and texts. */
 
+/* Gives a cell as its feature reads it. The kind may change to missing or to text, and a number
+ * has DN_CELL_ID if it is also a category. */
+dn_cell dn_cell_as_read(const dn_schema *schema, const dn_entry *feature, const dn_cell *cell);
+
+/* Whether a cell, as its feature reads it, fills a dense column. */
+static inline bool dn_is_amount(const dn_entry *feature, const dn_cell *cell) {
+    if (cell->kind != DN_CELL_NUMBER && cell->kind != DN_CELL_TIME) return false;
+    return !feature->categorical && !(feature->as_written && cell->flags & DN_CELL_ID);
+}
+
 /* The value by which a cell counts as a category. */
 uint64_t dn_category_of(const dn_cell *cell);
 
@@ -61,9 +73,8 @@ static inline uint64_t dn_indicator_key(uint64_t name, uint64_t value) {
 uint64_t dn_indicator_of(const dn_schema *schema, const dn_entry *feature, uint64_t name,
                          const dn_cell *cell);
 
-/* A sparse model without tokens folds its indices. */
 static inline uint64_t dn_folded_index(const dn_schema *schema, uint64_t index) {
-    bool folds = schema->layout == DN_RECORD_SPARSE && !schema->takes_tokens;
+    bool folds = schema->layout == DN_RECORD_SPARSE && schema->folds;
     return folds ? index % DN_FOLDED_COLUMNS : index;
 }
 

@@ -1,6 +1,7 @@
 sources += files(
   'admission.c',
   'encode.c',
+  'ids.c',
   'record.c',
   'schema.c',
   'screen.c',

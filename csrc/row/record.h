@@ -18,13 +18,23 @@ typedef enum dn_cell_kind {
     DN_CELL_TAGS,
 } dn_cell_kind;
 
+/* From here on, a double cannot tell neighbouring whole numbers apart. */
+#define DN_EXACT_IN_FLOAT 0x1p53
+
+/* A cell's flags. Where a value has two readings, the encoder chooses by its column. */
 enum {
-    DN_CELL_INDEXED = 1,   /* `name` is a whole number, not a hash */
-    DN_CELL_WHOLE = 2,     /* a number that `value` holds exactly, as an int64_t */
-    DN_CELL_HASHED = 4,    /* a number too large for that, whose digits `value` hashes */
-    DN_CELL_DIGITS = 8,    /* a text that spells a whole number */
-    DN_CELL_FRACTION = 16, /* a text that spells a number with a point */
-    DN_CELL_LONG = 32,     /* a text too long for an indicator column of its own */
+    DN_CELL_INDEXED = 1,    /* `name` is a whole number, not a hash */
+    DN_CELL_FROM_STR = 2,   /* it was given as a str, whose hash is in `value` */
+    DN_CELL_SPELLED = 4,    /* a number that as a category is its spelling, hashed in `value` */
+    DN_CELL_ID = 8,         /* a number that is surely also an id, such as "007" */
+    DN_CELL_GAP = 16,       /* a text that means a gap, such as "null" */
+    DN_CELL_MAYBE_GAP = 32, /* a text that means a gap unless its column holds text, such as "NA" */
+    DN_CELL_LONG = 64,      /* a text too long for an indicator column of its own */
+    DN_CELL_TIME_INDEX = 128, /* a frame's time index, which is its row's last cell */
+    /* A list of numbers may be tags or a vector, so it gives a cell of tags and then a cell for
+     * each item. The first one's `value` is the hash of the name of item 0. */
+    DN_CELL_TAGS_OR_VECTOR = 256,
+    DN_CELL_LIKELY_VECTOR = 512,
 };
 
 /* One feature of one row. */
@@ -34,7 +44,9 @@ typedef struct dn_cell {
     double number;              /* never NaN; for a time, seconds since 1970 */
     uint32_t first_part, parts; /* a text's words, or the tags */
     int32_t offset;             /* how many seconds a time's own clock is ahead of UTC */
-    uint8_t kind, flags;
+    uint32_t item;              /* with DN_CELL_TAGS_OR_VECTOR, the distance back to the tags */
+    uint16_t flags;
+    uint8_t kind;
     uint8_t shared; /* which shared indicator column a text falls in */
 } dn_cell;
 

@@ -31,7 +31,7 @@ static dn_status rebuild(const dn_schema *from, size_t capacity, dn_schema *to) 
 }
 
 dn_status dn_schema_create(dn_schema *schema, bool takes_tokens) {
-    return rebuild(&(dn_schema){.takes_tokens = takes_tokens}, 4, schema);
+    return rebuild(&(dn_schema){.takes_tokens = takes_tokens, .folds = !takes_tokens}, 4, schema);
 }
 
 dn_status dn_schema_copy(const dn_schema *from, dn_schema *to) {
@@ -74,13 +74,16 @@ void dn_schema_add_calendar(dn_schema *schema, dn_entry *feature) {
     feature->calendar = (int32_t)schema->columns;
     schema->columns += 2;
     if (feature->column >= 0 && feature->column < 64)
-        schema->time_columns |= (uint64_t)1 << feature->column;
+        schema->stamp_columns |= (uint64_t)1 << feature->column;
+    schema->time_columns |= schema->stamp_columns;
     if (feature->calendar < 64) schema->time_columns |= (uint64_t)3 << feature->calendar;
 }
 
 void dn_schema_add_field(dn_schema *schema, dn_entry *feature) {
     feature->has_tokens = true;
-    if (schema->fields < DN_MAX_FIELDS) feature->field = (uint16_t)schema->fields++;
+    if (schema->fields == DN_MAX_FIELDS) return;
+    schema->field_names[schema->fields] = feature->key;
+    feature->field = (uint16_t)schema->fields++;
 }
 
 void dn_schema_add_indicator(dn_schema *schema, dn_entry *feature, uint64_t key) {
@@ -91,7 +94,10 @@ void dn_schema_add_indicator(dn_schema *schema, dn_entry *feature, uint64_t key)
 
 void dn_schema_finish(dn_schema *schema) {
     bool ordered = schema->layout == DN_RECORD_ARRAY || schema->layout == DN_RECORD_TABLE;
-    schema->is_plain = schema->started && ordered && schema->columns == schema->features;
-    for (size_t i = 0; schema->is_plain && i < schema->features; i++)
-        schema->is_plain = dn_schema_find(schema, schema->names[i])->column == (int32_t)i;
+    schema->is_plain =
+        schema->started && ordered && !schema->fields && schema->columns == schema->features;
+    for (size_t i = 0; schema->is_plain && i < schema->features; i++) {
+        const dn_entry *feature = dn_schema_find(schema, schema->names[i]);
+        schema->is_plain = feature->column == (int32_t)i && !feature->is_id;
+    }
 }

@@ -22,12 +22,12 @@ typedef struct dn_entry {
     uint16_t indicators, field;
     bool used;
     bool listed;      /* a row has had it; a declared feature may not have come yet */
-    bool categorical; /* declared: its numbers are ids */
+    bool categorical; /* declared: its numbers are categories, and not amounts */
+    bool is_id;       /* its whole numbers are categories as well as amounts */
+    bool holds_text;  /* it has held a text or tags, which implies `is_id` */
+    bool as_written;  /* its strs are categories, whatever they spell */
     bool has_tokens;  /* it was given a field, if one was left */
-
-    /* For warnings. These alone change in place, atomically, and are not saved. */
-    uint8_t warned;  /* a bit for each dn_problem */
-    uint64_t digits; /* a bit for the hash of each text that spelled a whole number */
+    uint8_t warned;   /* a bit for each dn_problem; it alone changes in place, and is not saved */
 } dn_entry;
 
 typedef struct dn_schema {
@@ -35,9 +35,14 @@ typedef struct dn_schema {
     bool started;          /* a row has set the layout */
     dn_record_kind layout; /* that of the first row */
     bool is_plain;         /* feature i is the number in column i, and there is nothing else */
+    bool folds;            /* a sparse matrix is folded to DN_FOLDED_COLUMNS */
     uint8_t warned;        /* as in dn_entry, for problems of a whole row */
     size_t features, columns, fields;
-    uint64_t time_columns; /* as in dn_learner */
+    uint64_t time_columns;  /* as in dn_learner */
+    uint64_t stamp_columns; /* those of them that hold a time's seconds */
+    uint64_t field_names[DN_MAX_FIELDS];
+    uint64_t time_index; /* the name under which a frame's time index counts, or 0 */
+    size_t last_found;   /* the latest `found` of the search for ids that was acted on */
 
     dn_entry *entries; /* open addressing; at most half full */
     size_t entry_count, capacity;

@@ -338,7 +338,7 @@ static void review(dn_screen *screen, const dn_scaler *scaler) {
 
 const double *dn_screen_update(dn_screen *screen, dn_scaler *scaler, const double *given) {
     scaler->restarted = false;
-    if (!screen->off && !screen->until_review--) {
+    if (!screen->until_review--) {
         screen->until_review = REVIEW_ROWS - 1;
         review(screen, scaler);
     }

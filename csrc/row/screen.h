@@ -49,7 +49,6 @@ typedef struct dn_screen_column {
 } dn_screen_column;
 
 typedef struct dn_screen {
-    bool off; /* in a model from a file that had no screen */
     size_t features, capacity;
     dn_screen_column *columns;
 

@@ -24,7 +24,7 @@ DN_INLINE unsigned unquiet_lanes(const dn_screen *screen, size_t at, dvec value)
     dvec low = dvec_load(screen->quiet_low + at), high = dvec_load(screen->quiet_high + at);
     ivec quiet = (dvec_less(low, value) & dvec_less(value, high)) | (ivec)(value == low) |
                  (ivec)(value == high);
-    return screen->off ? 0 : lanes_of(dvec_not_nan(value) & ~quiet);
+    return lanes_of(dvec_not_nan(value) & ~quiet);
 }
 
 static void apply(const dn_screen *screen, size_t features, const double *given, double *raw) {
@@ -52,7 +52,6 @@ static void update(dn_screen *screen, dn_scaler *scaler, const double *given) {
     for (size_t at = 0; at < screen->features; at += DN_DOUBLE_LANES) {
         dvec value = usable(given + at, screen->features - at);
         dvec_store(screen->measured + at, value);
-        if (screen->off) continue;
         for (unsigned lanes = unquiet_lanes(screen, at, value); lanes; lanes &= lanes - 1) {
             size_t feature = at + (size_t)__builtin_ctz(lanes);
             screen->measured[feature] = dn_screen_note(screen, scaler, feature, given[feature]);

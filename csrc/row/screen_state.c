@@ -79,8 +79,6 @@ static void serialise_column(dn_screen_column *column, dn_state *state) {
 }
 
 void dn_screen_serialise(dn_screen *screen, dn_scaler *scaler, dn_state *state) {
-    if (state->loading) screen->off = !dn_state_has(state, "screen");
-    if (screen->off) return;
     dn_state_enter(state, "screen");
     dn_state_bool(state, "restarted", &scaler->restarted);
     dn_state_count(state, "until_review", &screen->until_review, UINT32_MAX);

@@ -15,18 +15,17 @@ static const struct {
     uint32_t first, last;
     character_class class;
 } RANGES[] = {
-    {0x80, 0xA0, SPACE},         {0xA1, 0xA1, SEPARATOR},      {0xA2, 0xA5, SYMBOL},
-    {0xA6, 0xBF, SEPARATOR},     {0xD7, 0xD7, SEPARATOR},      {0xF7, 0xF7, SEPARATOR},
-    {0x55A, 0x55F, SEPARATOR},   {0x589, 0x58A, SEPARATOR},    {0x5BE, 0x5BE, SEPARATOR},
-    {0x60C, 0x60D, SEPARATOR},   {0x61B, 0x61F, SEPARATOR},    {0x6D4, 0x6D4, SEPARATOR},
-    {0x964, 0x965, SEPARATOR},   {0xE00, 0xEFF, UNSPACED},     {0xF04, 0xF14, SEPARATOR},
-    {0x1000, 0x109F, UNSPACED},  {0x1360, 0x1368, SEPARATOR},  {0x1780, 0x17FF, UNSPACED},
-    {0x2000, 0x200B, SPACE},     {0x200E, 0x206F, SEPARATOR},  {0x20A0, 0x20CF, SYMBOL},
-    {0x2190, 0x2BFF, SYMBOL},    {0x3000, 0x3000, SPACE},      {0x3001, 0x3004, SEPARATOR},
-    {0x3005, 0x3007, UNSPACED},  {0x3008, 0x303F, SEPARATOR},  {0x3040, 0x30FF, UNSPACED},
-    {0x3400, 0x9FFF, UNSPACED},  {0xF900, 0xFAFF, UNSPACED},   {0xFE00, 0xFE6F, SEPARATOR},
-    {0xFEFF, 0xFEFF, SEPARATOR}, {0xFF5F, 0xFF65, SEPARATOR},  {0xFF66, 0xFF9F, UNSPACED},
-    {0x1F000, 0x1FAFF, SYMBOL},  {0x20000, 0x3FFFF, UNSPACED},
+    {0x80, 0xA0, SPACE},         {0xA1, 0xA1, SEPARATOR},     {0xA2, 0xA5, SYMBOL},
+    {0xA6, 0xBF, SEPARATOR},     {0xD7, 0xD7, SEPARATOR},     {0xF7, 0xF7, SEPARATOR},
+    {0x55A, 0x55F, SEPARATOR},   {0x589, 0x58A, SEPARATOR},   {0x5BE, 0x5BE, SEPARATOR},
+    {0x60C, 0x60D, SEPARATOR},   {0x61B, 0x61F, SEPARATOR},   {0x6D4, 0x6D4, SEPARATOR},
+    {0x964, 0x965, SEPARATOR},   {0xE00, 0xEFF, UNSPACED},    {0xF04, 0xF14, SEPARATOR},
+    {0x1000, 0x109F, UNSPACED},  {0x1360, 0x1368, SEPARATOR}, {0x1780, 0x17FF, UNSPACED},
+    {0x2000, 0x200B, SPACE},     {0x200E, 0x206F, SEPARATOR}, {0x20A0, 0x20CF, SYMBOL},
+    {0x2190, 0x2BFF, SYMBOL},    {0x3000, 0x3000, SPACE},     {0x3001, 0x3004, SEPARATOR},
+    {0x3005, 0x3007, UNSPACED},  {0x3008, 0x303F, SEPARATOR}, {0x3040, 0x30FF, UNSPACED},
+    {0x3400, 0x9FFF, UNSPACED},  {0xF900, 0xFAFF, UNSPACED},  {0xFE00, 0xFE6F, SEPARATOR},
+    {0xFEFF, 0xFEFF, SEPARATOR}, {0x1F000, 0x1FAFF, SYMBOL},  {0x20000, 0x3FFFF, UNSPACED},
 };
 
 static inline character_class class_of(uint32_t c) {
@@ -36,21 +35,6 @@ static inline character_class class_of(uint32_t c) {
     for (size_t i = 0; i < sizeof RANGES / sizeof *RANGES && c >= RANGES[i].first; i++)
         if (c <= RANGES[i].last) return RANGES[i].class;
     return LETTER;
-}
-
-/* Lower case for Latin, Greek, Cyrillic and Armenian, and ASCII for its full-width forms. */
-static inline uint32_t folded(uint32_t c) {
-    if (c < 0xC0) return c - 'A' < 26 ? c + 32 : c;
-    if (c >= 0xFF01 && c <= 0xFF5E) return c - 0xFEE0 + (c - 0xFF21 < 26 ? 32 : 0);
-    if ((c <= 0xDE && c != 0xD7) || (c >= 0x391 && c <= 0x3AB) || (c >= 0x410 && c <= 0x42F))
-        return c + 32;
-    if (c >= 0x400 && c <= 0x40F) return c + 80;
-    if (c >= 0x531 && c <= 0x556) return c + 48;
-    if (c == 0x3C2) return 0x3C3; /* the final sigma */
-    if ((c >= 0x139 && c <= 0x148) || (c >= 0x179 && c <= 0x17E)) return c + (c & 1);
-    if ((c >= 0x100 && c <= 0x177) || (c >= 0x490 && c <= 0x4BF) || (c >= 0x1E00 && c <= 0x1EFF))
-        return c | 1;
-    return c;
 }
 
 static inline uint64_t extended(uint64_t word, uint32_t c) {
@@ -84,7 +68,7 @@ static inline __attribute__((always_inline)) size_t split(const void *text, size
                      : width == 1 ? ((const uint8_t *)text)[i]
                      : width == 2 ? ((const uint16_t *)text)[i]
                                   : ((const uint32_t *)text)[i];
-        c = folded(c);
+        c += c - 'A' < 26 ? 32 : 0;
         character_class class = class_of(c);
         if (class == LETTER || class == DIGIT) {
             word = extended(word, c);
@@ -122,20 +106,27 @@ size_t dn_text_words(const void *text, size_t length, int width, uint64_t *words
     return width == 2 ? split(text, length, 2, words) : split(text, length, 4, words);
 }
 
-unsigned dn_text_spelling(const char *text, size_t length) {
-    while (length && text[length - 1] == ' ')
-        length--;
-    size_t i = 0, digits = 0, points = 0;
-    while (i < length && (text[i] == ' ' || text[i] == '+' || text[i] == '-'))
-        i++;
-    for (; i < length; i++) {
-        if (text[i] == '.')
-            points++;
-        else if (text[i] >= '0' && text[i] <= '9')
-            digits++;
-        else if (!digits || (text[i] != ',' && (text[i] | 32) != 'e' && text[i - 1] != 'e'))
-            return 0;
+static inline const char *past_digits(const char *at) {
+    while (*at >= '0' && *at <= '9')
+        at++;
+    return at;
+}
+
+dn_spelling dn_text_spelling(const char *text, size_t length) {
+    const char *first = text + (*text == '-' || *text == '+'), *end = text + length;
+    const char *point = past_digits(first);
+    if (point == end && point > first)
+        return *first == '0' && end - first > 1 ? DN_ZERO_PADDED : DN_DIGITS;
+    const char *last = *point == '.' ? past_digits(point + 1) : point;
+    if (last - first == (*point == '.')) return DN_NO_NUMBER; /* it has no digit */
+    if (last == end) {
+        while (*--last == '0') {
+        }
+        return last == point || last == end - 1 ? DN_DECIMAL : DN_LIKE_CODE;
     }
-    if (!digits || points > 1 || (text[length - 1] | 32) == 'e') return 0;
-    return points ? DN_CELL_FRACTION : DN_CELL_DIGITS;
+    if ((*last | 32) != 'e') return DN_NO_NUMBER;
+    const bool has_sign = last[1] == '-' || last[1] == '+';
+    const char *exponent = last + 1 + has_sign;
+    if (exponent == end || past_digits(exponent) != end) return DN_NO_NUMBER;
+    return has_sign || *point == '.' ? DN_DECIMAL : DN_LIKE_CODE;
 }

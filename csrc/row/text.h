@@ -1,7 +1,7 @@
-/* From a text to its words.
+/* From a text to its words, or to the number that it spells.
  *
- * The rules are fixed here rather than taken from Unicode's tables, which differ between Python
- * versions: a saved model must find the same words everywhere. */
+ * The binding normalises and case-folds all but ASCII, by Python's tables. Where words end is fixed
+ * here, so that a saved model finds the same ones under every version of Python. */
 #ifndef DN_TEXT_H
 #define DN_TEXT_H
 
@@ -20,7 +20,15 @@ static inline size_t dn_text_room(size_t length) {
 /* Writes the hashes of the distinct words and gives their count, or 0 if there is only one. */
 size_t dn_text_words(const void *text, size_t length, int width, uint64_t *words);
 
-/* DN_CELL_DIGITS or DN_CELL_FRACTION if an ASCII text spells a number, and else 0. */
-unsigned dn_text_spelling(const char *text, size_t length);
+typedef enum dn_spelling {
+    DN_NO_NUMBER,
+    DN_DIGITS,      /* "17", "-17" */
+    DN_ZERO_PADDED, /* "007" */
+    DN_DECIMAL,     /* "17.0", "3.5", "1e-05" */
+    DN_LIKE_CODE,   /* "3.10", "12e3": a float would be written otherwise, and a code might not */
+} dn_spelling;
+
+/* How a text of one byte a character, which ends with a 0 byte, spells a number. */
+dn_spelling dn_text_spelling(const char *text, size_t length);
 
 #endif

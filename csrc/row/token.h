@@ -9,7 +9,7 @@
 enum { DN_MAX_FIELDS = 64, DN_NO_FIELD = UINT16_MAX };
 
 typedef enum dn_token_kind {
-    DN_TOKEN_CATEGORY, /* a whole str, or a number declared categorical; one per feature */
+    DN_TOKEN_CATEGORY, /* a whole str, or a number that is an id; one per feature */
     DN_TOKEN_WORD,     /* a part of a str that has several */
     DN_TOKEN_TAG,      /* a member of a list or set */
     DN_TOKEN_CALENDAR, /* a part of a time stamp, such as its hour */

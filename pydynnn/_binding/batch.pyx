@@ -48,13 +48,13 @@ cdef Py_ssize_t MOST_CHUNK_REVEALS = 1024
 
 
 cdef Encoder plan_row(
-    Encoder encoder, bint is_copy, dn_admission *admission, x, dn_encoded *encoded
+    Encoder encoder, bint is_copy, dn_admission *admission, x, int text_parts, dn_encoded *encoded
 ):
     """Do for a row what `Model.run` would, to the encoder alone."""
     cdef Reader reader
     cdef dn_record record
     cdef list notes = []
-    open_reader(&reader, encoder.schema.takes_tokens)
+    open_reader(&reader, text_parts)
     try:
         read_row(&reader, x, &record, notes)
         check(dn_encode(&encoder.schema, admission, &record, encoded))
@@ -70,10 +70,10 @@ cdef Encoder plan_row(
         dn_record_buffer_release(&reader.buffer)
 
 
-def plan_batch(Model model not None, batch, y):
+def plan_batch(Model model not None, table, y):
     """Check every row and label, and give the encoder and labels that the model would grow to."""
-    cdef Chunk chunk = Chunk(batch, model.takes_tokens)
-    cdef Py_ssize_t row, start = 0, rows = len(batch.rows)
+    cdef Chunk chunk = Chunk(table, model.text_parts)
+    cdef Py_ssize_t row, start = 0, rows = table.rows
     cdef dn_encoded encoded
     model.enter()
     cdef Encoder own = model.encoder, encoder = own
@@ -81,6 +81,7 @@ def plan_batch(Model model not None, batch, y):
     cdef dn_admission admission = model.core.admission
     model.leave()
 
+    admission.ids.enabled = False  # new ids are no cause to refuse a row
     memset(&encoded, 0, sizeof(encoded))
     try:
         while start < rows:
@@ -88,13 +89,16 @@ def plan_batch(Model model not None, batch, y):
             for row in range(chunk.rows):
                 check(dn_encode(&encoder.schema, &admission, &chunk.records[row], &encoded))
                 if encoded.problem or encoded.novel:
-                    x = batch.row(start + row)
-                    encoder = plan_row(encoder, encoder is not own, &admission, x, &encoded)
-                dn_admission_update(&admission, &encoder.schema, encoded.keys)
+                    x = table.row(start + row)
+                    encoder = plan_row(
+                        encoder, encoder is not own, &admission, x, model.text_parts, &encoded
+                    )
+                dn_admission_update(&admission, &encoder.schema, encoded.keys, encoded.raw)
             start += chunk.rows
-            if encoder.schema.is_plain and isinstance(batch.rows, np.ndarray):
-                if batch.rows.dtype.kind in "biuf":
-                    break  # the other rows are like these
+            if isinstance(chunk.data, np.ndarray) and (
+                encoder.schema.is_plain or encoder.schema.takes_tokens
+            ):
+                break  # the other rows are like these
             PyErr_CheckSignals()
     finally:
         dn_encoded_release(&encoded)
@@ -113,16 +117,16 @@ def plan_batch(Model model not None, batch, y):
     return encoder, labels
 
 
-def encode_for_fit(Model model not None, batch, cnp.ndarray y not None):
+def encode_for_fit(Model model not None, table, cnp.ndarray y not None):
     """Grow a new model, which no other thread can see, to a whole data set and scale it to that.
 
     Gives the raw rows (float64, NaN for missing), and the class numbers (uint32) or the targets.
     """
     cdef Encoder encoder
     cdef Labels labels
-    encoder, labels = plan_batch(model, batch, y)
-    cdef Chunk chunk = Chunk(batch, model.takes_tokens)
-    cdef size_t row, start = 0, rows = len(batch.rows), width = encoder.schema.columns
+    encoder, labels = plan_batch(model, table, y)
+    cdef Chunk chunk = Chunk(table, model.text_parts)
+    cdef size_t row, start = 0, rows = table.rows, width = encoder.schema.columns
     cdef cnp.ndarray raw = np.empty((rows, width))
     cdef double *first = doubles(raw)
     cdef int slot
@@ -161,7 +165,7 @@ cdef inline const double *doubles_from(cnp.ndarray values, Py_ssize_t start) noe
 
 @cython.final
 cdef class BatchRun:
-    """One pass of a Batch through a model.
+    """One pass of a Table through a model.
 
     With `y`, each row is learned. With `reveals`, which is (before, keys, y, times), it is observed
     under the key `first_key + row`, and reveal i is made just before row `before[i]`. `times` are
@@ -184,12 +188,12 @@ cdef class BatchRun:
     cdef readonly bint delays_differ
 
     def __init__(
-        self, Model model not None, batch, y=None, weights=None, *, bint predict=False,
+        self, Model model not None, table, y=None, weights=None, *, bint predict=False,
         bint probabilities=False, uint64_t first_key=0, coverage=None, times=None, reveals=None,
     ):
-        cdef Py_ssize_t rows = len(batch.rows), labelled = rows
+        cdef Py_ssize_t rows = table.rows, labelled = rows
         self.model, self.first_key = model, first_key
-        self.chunk = Chunk(batch, model.takes_tokens)
+        self.chunk = Chunk(table, model.text_parts)
         self.action = DN_PREDICT if y is None else DN_LEARN
         if reveals is not None:
             before, keys, y, reveal_times = reveals
@@ -313,7 +317,7 @@ cdef class BatchRun:
         call.key = dn_key(DN_BATCH_KEYS, self.first_key + row)
         call.time = dn_time(NAN if self.times is None else self.times[row], DN_PLAIN_SECONDS)
         label = self.label_at(row, &call.target) if self.action == DN_LEARN else None
-        self.model.run(self.chunk.batch.row(row), label, &call)
+        self.model.run(self.chunk.table.row(row), label, &call)
         if self.predictions is not None:
             self.predictions[row] = call.label
         if self.scores is not None:

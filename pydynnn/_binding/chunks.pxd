@@ -1,20 +1,42 @@
 cimport cython
-from libc.stdint cimport uint64_t
+from cpython.ref cimport PyObject
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from pydynnn._binding.records cimport Reader, dn_cell, dn_record, dn_record_kind
 
 cdef enum:
     MOST_CHUNK_ROWS = 512
 
+cdef enum ColumnKind:
+    FLOATS, INTEGERS, TIMES, CODES, OBJECTS
+
+# A column of the table, as pointers into its arrays.
+cdef struct Column:
+    ColumnKind kind
+    dn_cell named  # a cell with only the name
+    const void *cells
+    const double *offsets
+    PyObject *objects  # a list
+
+# The cell in the reader's buffer that already holds a value of a dictionary-coded column.
+cdef struct KnownCell:
+    uint32_t read, column, cell
+    int32_t code
+
 
 @cython.final
 cdef class Chunk:
-    cdef object batch
+    cdef object table, data
+    cdef tuple column_names
     cdef Reader reader
     cdef dn_record_kind kind
-    cdef dn_cell *named_cells
+    cdef Py_ssize_t width, count
+    cdef bint has_time_index
+    cdef Column *columns
     cdef uint64_t *names
-    cdef list borrowed
+    cdef KnownCell *known
+    cdef uint32_t reads, known_mask
+    cdef list arrays, borrowed
 
     cdef Py_ssize_t start, rows
     cdef dn_record records[MOST_CHUNK_ROWS]
@@ -23,5 +45,6 @@ cdef class Chunk:
     cdef bint keep_row(self) except -1
     cdef read_numbers(self, rows)
     cdef read_rows(self, list rows)
-    cdef read_sparse(self, rows)
-    cdef read_columns(self, rows)
+    cdef read_sparse(self, rows, Py_ssize_t stop)
+    cdef int add_coded(self, Py_ssize_t index, int32_t code) except -1
+    cdef read_columns(self, Py_ssize_t stop)

@@ -1,50 +1,34 @@
-# Some rows of a Batch as records, which the core then takes without the GIL.
+# Some rows of a Table as records, which the core then takes without the GIL.
 
 cimport cython
 cimport numpy as cnp
-from cpython.ref cimport PyObject
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int64_t
 from libc.string cimport memset
 
+from pydynnn._binding cimport values as v
 from pydynnn._binding.base cimport check, dn_alloc, dn_free, doubles, initialise
 from pydynnn._binding.records cimport (
-    DN_CELL_DIGITS,
-    DN_CELL_FRACTION,
-    DN_CELL_INDEXED,
     DN_RECORD_ARRAY,
     DN_RECORD_SPARSE,
     DN_RECORD_TABLE,
     add_value,
     begin_row,
     dn_record_buffer_release,
-    dn_record_buffer_reserve,
     end_row,
     hash_name,
     named_cell,
     open_reader,
     read_row,
-    set_number,
-    set_time,
-    set_whole,
 )
 
 import numpy as np
 
-from pydynnn._inputs import Columns, SparseRows
-from pydynnn._rows import Texts, Times
+from pydynnn._columns import Texts, Times
+from pydynnn._table import Sparse
 
 initialise()
 
-cdef size_t MOST_CHUNK_VALUES = 1 << 16
-
-cdef enum ColumnKind:
-    FLOATS, INTEGERS, TIMES, TEXTS, OBJECTS
-
-cdef struct Column:
-    ColumnKind kind
-    const void *cells
-    const double *offsets
-    PyObject *objects  # a list
+cdef Py_ssize_t MOST_CHUNK_VALUES = 1 << 16, MOST_KNOWN_CELLS = 1 << 12
 
 
 cdef inline void *allocate(size_t count, size_t size) except NULL:
@@ -61,14 +45,13 @@ cdef const void *pinned(array, dtype, Py_ssize_t length, list arrays) except NUL
     return cnp.PyArray_DATA(arrays[len(arrays) - 1])
 
 
-cdef Column describe(column, Py_ssize_t rows, list arrays) except *:
-    cdef Column view = Column(OBJECTS, NULL, NULL, NULL)
+cdef int describe(Column *view, column, Py_ssize_t rows, list arrays) except -1:
     if isinstance(column, Times):
         view.kind, view.cells = TIMES, pinned(column.seconds, np.float64, rows, arrays)
         if column.offsets is not None:
             view.offsets = <const double *>pinned(column.offsets, np.float64, rows, arrays)
     elif isinstance(column, Texts):
-        view.kind, view.cells = TEXTS, pinned(column.codes, np.int32, rows, arrays)
+        view.kind, view.cells = CODES, pinned(column.codes, np.int32, rows, arrays)
         values = column.values if type(column.values) is list else list(column.values)
         arrays.append(values)
         view.objects = <PyObject *>values
@@ -79,31 +62,52 @@ cdef Column describe(column, Py_ssize_t rows, list arrays) except *:
     else:
         values = column.tolist()
         arrays.append(values)
-        view.objects = <PyObject *>values
-    return view
+        view.kind, view.objects = OBJECTS, <PyObject *>values
+    return 0
+
+
+cdef inline dn_cell *new_cell(Reader *reader) except NULL:
+    if reader.buffer.cell_count == reader.buffer.cell_capacity:
+        check(v.dn_record_buffer_reserve(&reader.buffer, 1, 0))
+    reader.buffer.cell_count += 1
+    return &reader.buffer.cells[reader.buffer.cell_count - 1]
 
 
 @cython.final
 cdef class Chunk:
-    """`records` holds the rows of the batch from `start`, `rows` of them."""
+    """`records` holds the rows of the table from `start`, `rows` of them."""
 
-    def __cinit__(self, batch, bint takes_tokens):
-        open_reader(&self.reader, takes_tokens)
-        self.batch = batch
-        self.kind = DN_RECORD_ARRAY if batch.names is None else DN_RECORD_TABLE
-        names = batch.names
-        if names is None:
-            names = range(len(batch.rows.columns)) if type(batch.rows) is Columns else ()
-        self.named_cells = <dn_cell *>allocate(len(names), sizeof(dn_cell))
-        self.names = <uint64_t *>allocate(len(names), sizeof(uint64_t))
-        for index, name in enumerate(names):
-            self.named_cells[<size_t>index] = named_cell(name)
-            self.names[<size_t>index] = hash_name(name)
+    def __cinit__(self, table, int text_parts):
+        cdef Py_ssize_t i
+        open_reader(&self.reader, text_parts)
+        self.table, self.count, self.arrays = table, table.rows, []
+        self.data, self.has_time_index = table.readable(), table.time_index is not None
+        self.kind = DN_RECORD_TABLE if table.names else DN_RECORD_ARRAY
+        if type(self.data) is tuple:
+            self.width = len(self.data)
+        elif isinstance(self.data, np.ndarray):
+            self.width = self.data.shape[1]
+        self.column_names = tuple(table.names or range(self.width))
+        if len(self.column_names) != self.width:
+            raise ValueError(f"X has {self.width:,} columns, but {len(table.names):,} names")
+        self.names = <uint64_t *>allocate(self.width, sizeof(uint64_t))
+        for i in range(self.width if table.names else 0):
+            self.names[i] = hash_name(self.column_names[i])
+        if type(self.data) is not tuple:
+            return
+        self.columns = <Column *>allocate(self.width, sizeof(Column))
+        for i in range(self.width):
+            self.columns[i].named = named_cell(self.column_names[i])
+            describe(&self.columns[i], self.data[i], self.count, self.arrays)
+        while self.known_mask + 1 < min(MOST_KNOWN_CELLS, self.count * self.width):
+            self.known_mask = 2 * self.known_mask + 1
+        self.known = <KnownCell *>allocate(self.known_mask + 1, sizeof(KnownCell))
 
     def __dealloc__(self):
         dn_record_buffer_release(&self.reader.buffer)
-        dn_free(self.named_cells)
+        dn_free(self.columns)
         dn_free(self.names)
+        dn_free(self.known)
 
     cdef read(self, Py_ssize_t start, Py_ssize_t most):
         """Read at least one row, if there is one, and at most `most`."""
@@ -111,22 +115,16 @@ cdef class Chunk:
         cdef const dn_cell *cells
         self.start, self.rows, self.borrowed = start, 0, []
         self.reader.buffer.cell_count = self.reader.buffer.part_count = 0
-        rows = self.batch.rows
-        width = rows.shape[1] if isinstance(rows, np.ndarray) else 1
-        if type(rows) is Columns:
-            width = len(rows.columns)
-        most = min(most, MOST_CHUNK_ROWS, MOST_CHUNK_VALUES // (width + 1) + 1)
-        rows = rows[start:start + most]
-        if type(rows) is list:
-            self.read_rows(rows)
-        elif type(rows) is SparseRows:
-            self.read_sparse(rows)
-        elif type(rows) is Columns:
-            self.read_columns(rows)
-        elif rows.dtype.kind in "biuf":
-            self.read_numbers(rows)
+        most = min(most, MOST_CHUNK_ROWS, MOST_CHUNK_VALUES // (self.width + 1) + 1)
+        cdef Py_ssize_t stop = min(start + most, self.count)
+        if type(self.data) is list:
+            self.read_rows(self.data[start:stop])
+        elif type(self.data) is Sparse:
+            self.read_sparse(self.data, stop)
+        elif type(self.data) is tuple:
+            self.read_columns(stop)
         else:
-            self.read_rows([self.batch.row(start + row) for row in range(len(rows))])
+            self.read_numbers(self.data[start:stop])
         # The buffer may have moved since the earlier rows were read.
         cells = self.reader.buffer.cells
         for row in range(self.rows):
@@ -137,7 +135,8 @@ cdef class Chunk:
     cdef bint keep_row(self) except -1:
         """Count the row just read, and say whether there is room for more."""
         self.rows += 1
-        return self.reader.buffer.cell_count + self.reader.buffer.part_count < MOST_CHUNK_VALUES
+        cdef Py_ssize_t held = self.reader.buffer.cell_count + self.reader.buffer.part_count
+        return held < MOST_CHUNK_VALUES
 
     cdef read_numbers(self, rows):
         cdef cnp.ndarray numbers = np.require(rows, np.float64, "CA")
@@ -156,17 +155,17 @@ cdef class Chunk:
             if not self.keep_row():
                 break
 
-    cdef read_sparse(self, rows):
-        cdef Py_ssize_t i, row, count = len(rows), cells = len(rows.indices)
+    cdef read_sparse(self, rows, Py_ssize_t stop):
+        cdef Py_ssize_t i, row, count = stop - self.start, cells = len(rows.indices)
         cdef list arrays = []
         cdef const int64_t *starts = <const int64_t *>pinned(
-            rows.starts, np.int64, count + 1, arrays
+            rows.starts[self.start:stop + 1], np.int64, count + 1, arrays
         )
         cdef const int64_t *indices = <const int64_t *>pinned(rows.indices, np.int64, cells, arrays)
         cdef const double *values = <const double *>pinned(rows.values, np.float64, cells, arrays)
         cdef dn_cell cell
         memset(&cell, 0, sizeof(cell))
-        cell.flags = DN_CELL_INDEXED
+        cell.flags = v.DN_CELL_INDEXED
         for row in range(count):
             if not 0 <= starts[row] <= starts[row + 1] <= cells:
                 raise ValueError("the sparse matrix is malformed")
@@ -178,47 +177,56 @@ cdef class Chunk:
             if not self.keep_row():
                 break
 
-    cdef read_columns(self, rows):
-        cdef Py_ssize_t row, i, count = len(rows), width = len(rows.columns)
-        cdef Column *columns = <Column *>allocate(width, sizeof(Column))
+    cdef int add_coded(self, Py_ssize_t index, int32_t code) except -1:
+        """Add a value of a dictionary-coded column. Only its first use in a chunk is read."""
+        cdef Column *column = &self.columns[index]
+        cdef Reader *reader = &self.reader
+        cdef KnownCell *known = &self.known[(<uint32_t>code + 613 * index) & self.known_mask]
+        cdef size_t place = reader.buffer.cell_count
+        cdef dn_cell *cell
+        if known.read == self.reads and known.column == index and known.code == code:
+            cell = new_cell(reader)
+            cell[0] = reader.buffer.cells[known.cell]
+            return 0
+        with cython.boundscheck(True):
+            value = None if code < 0 else (<list>column.objects)[code]
+        add_value(reader, column.named, self.column_names[index], value, None)
+        # A long text is read again, so that it counts towards each row's limits.
+        if reader.buffer.cell_count == place + 1 and (type(value) is not str or len(value) <= 100):
+            known[0] = KnownCell(self.reads, <uint32_t>index, <uint32_t>place, code)
+        return 0
+
+    cdef read_columns(self, Py_ssize_t stop):
+        cdef Py_ssize_t row, i
         cdef Column *column
         cdef Reader *reader = &self.reader
         cdef dn_cell *cell
-        cdef int32_t code
-        cdef list arrays = []
-        cdef tuple names = tuple(self.batch.names or range(width))
-        try:
-            for i in range(width):
-                columns[i] = describe(rows.columns[i], count, arrays)
-            for row in range(count):
-                begin_row(reader, self.kind)
-                for i in range(width):
-                    column = &columns[i]
-                    if column.kind >= TEXTS:
-                        code = (<const int32_t *>column.cells)[row] if column.cells else row
-                        with cython.boundscheck(True):
-                            value = None if code < 0 else (<list>column.objects)[code]
-                        add_value(reader, self.named_cells[i], names[i], value, None)
-                        if column.kind == TEXTS:  # whoever made the column knew it for text
-                            cell = &reader.buffer.cells[reader.buffer.cell_count - 1]
-                            cell.flags &= ~(DN_CELL_DIGITS | DN_CELL_FRACTION)
-                        continue
-                    if reader.buffer.cell_count == reader.buffer.cell_capacity:
-                        check(dn_record_buffer_reserve(&reader.buffer, 1, 0))
-                    cell = &reader.buffer.cells[reader.buffer.cell_count]
-                    cell[0] = self.named_cells[i]
-                    reader.buffer.cell_count += 1
-                    if column.kind == FLOATS:
-                        set_number(cell, (<const double *>column.cells)[row])
-                    elif column.kind == INTEGERS:
-                        set_whole(cell, (<const int64_t *>column.cells)[row])
-                    else:
-                        set_time(
-                            cell, (<const double *>column.cells)[row],
-                            column.offsets[row] if column.offsets else 0.0,
-                        )
-                end_row(reader, &self.records[row])
-                if not self.keep_row():
-                    break
-        finally:
-            dn_free(columns)
+        self.reads += 1
+        for row in range(self.start, stop):
+            begin_row(reader, self.kind)
+            for i in range(self.width):
+                column = &self.columns[i]
+                if column.kind == CODES:
+                    self.add_coded(i, (<const int32_t *>column.cells)[row])
+                    continue
+                if column.kind == OBJECTS:
+                    with cython.boundscheck(True):
+                        value = (<list>column.objects)[row]
+                    add_value(reader, column.named, self.column_names[i], value, None)
+                    continue
+                cell = new_cell(reader)
+                cell[0] = column.named
+                if column.kind == FLOATS:
+                    v.set_number(cell, (<const double *>column.cells)[row])
+                elif column.kind == INTEGERS:
+                    v.set_whole(cell, (<const int64_t *>column.cells)[row])
+                else:
+                    v.set_time(
+                        cell, (<const double *>column.cells)[row],
+                        column.offsets[row] if column.offsets else 0.0,
+                    )
+            if self.has_time_index:
+                reader.buffer.cells[reader.buffer.cell_count - 1].flags |= v.DN_CELL_TIME_INDEX
+            end_row(reader, &self.records[self.rows])
+            if not self.keep_row():
+                break

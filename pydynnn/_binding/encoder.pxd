@@ -2,18 +2,22 @@ cimport cython
 from libc.stdint cimport int32_t, uint16_t, uint64_t
 
 from pydynnn._binding.base cimport cbool, dn_status
-from pydynnn._binding.records cimport dn_cell, dn_record, dn_record_kind
+from pydynnn._binding.records cimport dn_record, dn_record_kind
+from pydynnn._binding.values cimport dn_cell
 
 cdef extern from "row/encode.h" nogil:
-    enum: DN_NO_COLUMN, DN_OWN_INDICATORS, DN_SHARED_INDICATORS
+    enum: DN_NO_COLUMN, DN_OWN_INDICATORS, DN_SHARED_INDICATORS, DN_NO_FIELD, DN_MAX_FIELDS
+    enum: DN_TOKEN_CATEGORY
+    uint64_t dn_token_hash(uint64_t name, int kind, uint64_t value)
     ctypedef struct dn_entry:
         int32_t column, calendar
-        uint16_t indicators
-        cbool used, listed, categorical, has_tokens
+        uint16_t indicators, field
+        cbool used, listed, categorical, is_id, holds_text, as_written, has_tokens
     ctypedef struct dn_schema:
-        cbool takes_tokens, started, is_plain
+        cbool takes_tokens, started, is_plain, folds
         dn_record_kind layout
-        size_t features, columns, fields
+        size_t features, columns, fields, last_found
+        uint64_t time_index
     dn_status dn_schema_create(dn_schema *, cbool takes_tokens)
     dn_status dn_schema_copy(const dn_schema *, dn_schema *)
     void dn_schema_release(dn_schema *)
@@ -28,22 +32,26 @@ cdef extern from "row/encode.h" nogil:
 
     ctypedef struct dn_key_count:
         pass
+    ctypedef struct dn_id_search:
+        cbool enabled
     ctypedef struct dn_admission:
-        pass
-    void dn_admission_update(dn_admission *, const dn_schema *, dn_key_count)
+        dn_id_search ids
+    void dn_admission_update(dn_admission *, const dn_schema *, dn_key_count, const double *)
 
     ctypedef enum dn_problem:
-        DN_NO_PROBLEM, DN_NUMBER_AS_TEXT, DN_NUMBER_AMONG_TEXT, DN_NO_KNOWN_KEY
+        DN_NO_PROBLEM, DN_LOST_DIGITS, DN_NO_KNOWN_KEY
         DN_WRONG_WIDTH, DN_NEEDS_NAMES, DN_UNKNOWN_NAME, DN_NO_KNOWN_COLUMN
     ctypedef struct dn_encoded:
         double *raw
         dn_problem problem
-        size_t culprit
+        size_t culprit, cells, found_ids
         dn_key_count keys
         cbool by_position, admits, wants_field, novel
     void dn_encoded_release(dn_encoded *)
     dn_status dn_encode(const dn_schema *, const dn_admission *, const dn_record *, dn_encoded *)
     void dn_silence(dn_schema *, uint64_t name, dn_problem warning)
+    dn_cell dn_cell_as_read(const dn_schema *, const dn_entry *, const dn_cell *)
+    cbool dn_is_amount(const dn_entry *, const dn_cell *)
     uint64_t dn_indicator_key(uint64_t name, uint64_t value)
     uint64_t dn_indicator_of(const dn_schema *, const dn_entry *, uint64_t name, const dn_cell *)
     uint64_t dn_folded_index(const dn_schema *, uint64_t index)
@@ -53,14 +61,17 @@ cdef extern from "row/encode.h" nogil:
 cdef class Encoder:
     cdef dn_schema schema
     cdef readonly list names, columns, fields
+    cdef readonly object time_index
     cdef set warned
 
     cdef Encoder copy(self)
+    cdef int text_parts(self) noexcept
     cdef dn_entry *entry(self, name, bint listed=*) except NULL
     cdef add_column(self, name, part)
     cdef add_field(self, name, kind)
     cdef add_indicator(self, name, uint64_t value, text)
-    cdef add_cell(self, name, const dn_record *record, size_t index, text, bint holds_place)
+    cdef add_cell(self, name, const dn_cell *cell, const uint64_t *parts, text)
+    cdef add_ids(self, size_t column)
     cdef object name_of(self, const dn_record *record, list notes, size_t index, bint by_position)
     cdef extend(self, const dn_record *record, list notes, const dn_encoded *encoded)
     cdef complain(self, const dn_record *record, list notes, const dn_encoded *encoded)

@@ -9,7 +9,7 @@ from numbers import Number
 
 import numpy as np
 
-from pydynnn._inputs import as_number
+from pydynnn._binding.values import as_number, typed
 
 cdef extern from "model/row.h":
     const double DN_RAW_LIMIT
@@ -44,6 +44,7 @@ cdef object plain_label(y):
 cdef double as_target(y) except? -1:
     """Check a regressor's target."""
     if type(y) is not float:
+        y = typed(y)
         if y is None:
             raise ValueError("a target is missing (None)")
         if not isinstance(y, (Number, np.bool_)) or isinstance(y, (complex, np.timedelta64)):

@@ -143,7 +143,8 @@ cdef inline Call new_call(dn_action action) noexcept nogil:
 cdef class Model:
     cdef dn_lock *lock
     # Fixed before any other thread sees the model.
-    cdef bint regresses, takes_tokens, shares_reads
+    cdef bint regresses, shares_reads
+    cdef int text_parts  # what a reader must give of each text
     cdef Labels first_labels  # the default label alone, or None
     cdef LastRow last_row
     # Under the lock.

@@ -7,6 +7,7 @@ from libc.math cimport ceil
 from libc.string cimport memcpy
 
 from pydynnn._binding.base cimport DN_REGRESS, Learner, check, initialise
+from pydynnn._binding.encoder cimport DN_MAX_FIELDS
 from pydynnn._binding.labels cimport as_key, as_target, plain_label
 from pydynnn._binding.last_row cimport DN_HAS_GIL, LastRow, forget, is_kept
 from pydynnn._binding.lock cimport (
@@ -35,6 +36,7 @@ initialise()
 dn_locks_initialise()
 
 cdef double MOST_WEIGHT = MAX_WEIGHT
+cdef size_t SPARE_FIELDS = 8
 cdef list watching_forks = []
 
 
@@ -101,9 +103,9 @@ cdef class Model:
         )
         cdef dn_target target
         self.regresses = owner.learner.task == DN_REGRESS
-        self.takes_tokens = owner.learner.takes_tokens
         self.shares_reads = owner.learner.methods.create_workspace != NULL
-        self.encoder, self.labels = Encoder(self.takes_tokens, categorical), Labels()
+        self.encoder, self.labels = Encoder(owner.learner.takes_tokens, categorical), Labels()
+        self.text_parts = self.encoder.text_parts()
         if default_label is not None:
             self.first_labels = Labels([self.checked_label(default_label, 1.0, &target)])
             settings.default_value = target.value
@@ -240,7 +242,7 @@ cdef class Model:
         cdef list notes = None
         cdef int slot
         cdef LastRow *last = NULL
-        open_reader(&reader, self.takes_tokens)
+        open_reader(&reader, self.text_parts)
         if self.last_row.wanted and not self.last_row.in_use and type(x) is dict:
             if call.action == DN_PREDICT:
                 last = reader.last_row = &self.last_row
@@ -397,6 +399,13 @@ cdef class Model:
             self.core, context, &encoder.schema, len(labels.values), labels.sorted_numbers()
         ))
         self.encoder, self.labels = encoder, labels
+        # Ids are sought only while there is room for their fields, so that they refuse no row.
+        cdef dn_schema wider = encoder.schema
+        wider.fields = min(wider.fields + SPARE_FIELDS, DN_MAX_FIELDS)
+        cdef double needed = dn_model_bytes_at(self.core, &wider, len(labels.values))
+        self.core.admission.ids.enabled = (
+            wider.takes_tokens and needed <= dn_model_most_bytes(self.core)
+        )
 
     # The state as a whole.
 
@@ -436,9 +445,7 @@ cdef class Model:
         first = [0] if self.regresses else self.first_labels and self.first_labels.values
         if labels.values and first and labels.values[:None if self.regresses else 1] != first:
             raise ValueError("its labels do not fit its parameters")
-        if encoder.schema.takes_tokens and not self.takes_tokens:
-            raise ValueError("its encoding does not fit its kind of model")
-        self.takes_tokens = encoder.schema.takes_tokens
+        self.text_parts = encoder.text_parts()
         cdef dn_context *context = self.begin(True, &slot)
         try:
             self.grow(context, encoder, labels)

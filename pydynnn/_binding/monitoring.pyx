@@ -30,6 +30,7 @@ from pydynnn._binding.records cimport (
     open_reader,
     read_row,
 )
+from pydynnn._binding.values cimport DN_CELL_TAGS_OR_VECTOR
 
 import numpy as np
 
@@ -180,7 +181,7 @@ def explain(Model model not None, x):
     cdef list notes = []
     cdef size_t start
     model.run(x, None, &call)
-    open_reader(&reader, model.takes_tokens)
+    open_reader(&reader, model.text_parts)
     try:
         read_row(&reader, x, &record, notes)
         if record.count > MOST_EXPLAINED:
@@ -193,6 +194,11 @@ def explain(Model model not None, x):
         names = [name for name, _ in notes]
         if record.kind == DN_RECORD_ARRAY and encoder.layout == "table":
             names = encoder.names
-        return dict(zip(names, contributions.tolist()))
+        # A list of numbers has a cell for each of its two readings, and the model uses only one.
+        return {
+            name: contributions.item(i)
+            for i, name in enumerate(names[:record.count])
+            if not record.cells[<size_t>i].flags & DN_CELL_TAGS_OR_VECTOR or name in encoder.names
+        }
     finally:
         dn_record_buffer_release(&reader.buffer)

@@ -9,9 +9,10 @@ from collections.abc import Callable
 from typing import Any
 
 from pydynnn._format import Arrays
-from pydynnn._migrations import monitoring
+from pydynnn._migrations import encoder, monitoring
 
 STEPS: list[Callable[[dict[str, Any], Arrays], None]] = [
+    encoder.step,
     monitoring.step,
 ]
 
@@ -19,7 +20,9 @@ STEPS: list[Callable[[dict[str, Any], Arrays], None]] = [
 def migrate(saved: dict[str, Any]) -> dict[str, Any]:
     if "model" not in saved:  # a drift detector, whose layout is the same
         return saved
-    header = {key: value for key, value in saved.items() if key != "arrays"} | {"untrained": []}
+    header: dict[str, Any] = {key: value for key, value in saved.items() if key != "arrays"} | {
+        "untrained": []
+    }
     arrays = dict(saved["arrays"])
     for step in STEPS:
         step(header, arrays)

@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import typer
 
 import pydynnn
-from pydynnn._rows import CHUNK_ROWS, cells_of
+from pydynnn._columns import cells_of
+from pydynnn._rows import CHUNK_ROWS
 from pydynnn._text import spreadsheet_safe
 from pydynnn.cli._source import Description, SourceOptions, Sources, with_source_options
 from pydynnn.evaluation.predictions import header
@@ -75,7 +76,7 @@ def predict(
         writer.writerow(map(spreadsheet_safe, names))
     chunks: Any = stream.chunks(max(1, _CHUNK_SCORES // len(classes)) if classes else CHUNK_ROWS)
     for X, _ in chunks:
-        columns = [cells_of(X.kept[name]).tolist() for name in keep]
+        columns = [cells_of(X.aside["kept", name]).tolist() for name in keep]
         if not detailed:
             columns.append(model.predict(X).tolist())
         elif classes:

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from pydynnn._columns import Texts, Times, cells_of
 from pydynnn._inputs import as_row
-from pydynnn._rows import ColumnTable, Table, Texts, Times, cells_of
+from pydynnn._table import Table
 
 
 def names_of(X: Any) -> list[Hashable] | None:
     """Give the names of a table's columns. A list of rows has none: each row has its own."""
     if isinstance(X, Table):
-        return list(X.names)
+        return list(X.names or ())
     if hasattr(X, "column_names"):  # Arrow
         return list(X.column_names)
     if hasattr(X, "columns"):
@@ -33,7 +34,7 @@ def column_of(X: Any, name: Hashable, purpose: str) -> Any:
         shown = ", ".join(map(repr, names[:30]))
         raise ValueError(f"there is no column {name!r} for {purpose}; there are {shown}")
     if isinstance(X, Table):
-        return X.columns[names.index(name)] if X.columns else X.values[:, names.index(name)]
+        return X.column(name)
     return X[:, names.index(name)] if isinstance(X, np.ndarray) and X.ndim == 2 else X[name]
 
 
@@ -47,11 +48,8 @@ def without(X: Any, name: Hashable) -> Any:
         return X
     places = [place for place, other in enumerate(names) if other != name]
     others = [names[place] for place in places]
-    if isinstance(X, ColumnTable):
-        columns = tuple(X.columns[place] for place in places)
-        return ColumnTable(tuple(others), columns, X.rows, X.times, X.kept)
     if isinstance(X, Table):
-        return Table(tuple(others), X.values[:, places])
+        return X.without(name)
     if isinstance(X, np.ndarray):
         return X[:, places] if X.ndim == 2 else X[list(map(str, others))]
     return X.drop(columns=[name]) if hasattr(X, "iloc") else X.select(others)

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn._inputs import Batch, as_batch, as_labels
-from pydynnn._rows import CHUNK_ROWS, Sparse, Stream, column_part
+from pydynnn._columns import column_part
+from pydynnn._inputs import as_labels
+from pydynnn._rows import CHUNK_ROWS, Stream
+from pydynnn._table import Sparse, Table, as_table
 from pydynnn.evaluation import columns
 from pydynnn.evaluation.times import Seconds, as_seconds
 
@@ -23,7 +25,7 @@ class Chunk(NamedTuple):
     `container`, which is the user's own and holds only features."""
 
     first: int
-    batch: Batch
+    batch: Table
     y: NDArray[Any]
     times: Seconds | None
     label_times: Seconds | None
@@ -35,7 +37,7 @@ class Chunk(NamedTuple):
     def part(self, start: int, stop: int) -> "Chunk":
         return Chunk(
             self.first + start,
-            self.batch.part(start, stop),
+            self.batch.part(slice(start, stop)),
             self.y[start:stop],
             self.times and self.times.part(start, stop),
             self.label_times and self.label_times.part(start, stop),
@@ -130,8 +132,8 @@ class Source:
             self._unseen = {n for n in self._unseen if loose and all(n not in x for x in X)}
         if self._label_time.column is not None:
             X = columns.without(X, self._label_time.column)
-        batch = as_batch(X)
-        y = as_labels(y, len(batch.rows))
+        batch = as_table(X)
+        y = as_labels(y, batch.rows)
         times = times or self._time.between(first, first + len(y))
         if times is not None:
             _check_times(first, times)
@@ -141,7 +143,7 @@ class Source:
                 assert label_times is not None
                 for name in _copies(X, label_times, times):
                     X = columns.without(X, name)
-                    batch = as_batch(X)
+                    batch = as_table(X)
             _check_label_times(first, times, label_times)
         return Chunk(first, batch, y, times, label_times, None, kept, X)
 
@@ -165,10 +167,12 @@ class _Clock:
         if self.column is None:
             return None
         is_feature = self.column in (columns.names_of(X) or ())
-        read = getattr(X, "times", None) if isinstance(X, tuple) else None
-        if read and self.column in read:
+        read = getattr(X, "aside", {})
+        if ("time", self.column) in read:
             column = columns.column_of(X, self.column, self._name) if is_feature else None
-            return as_seconds(column if hasattr(column, "offsets") else read[self.column], "")
+            return as_seconds(
+                column if hasattr(column, "offsets") else read["time", self.column], ""
+            )
         return as_seconds(columns.column_of(X, self.column, self._name), self._name)
 
     def between(self, start: int, stop: int) -> Seconds | None:
@@ -185,8 +189,8 @@ class _Clock:
 
 
 def _kept_column(X: Any, name: Hashable) -> Any:
-    if isinstance(X, tuple) and name in getattr(X, "kept", ()):
-        return X.kept[name]  # type: ignore[attr-defined]
+    if isinstance(X, Table) and ("kept", name) in X.aside:
+        return X.aside["kept", name]
     return np.fromiter(columns.cells(columns.column_of(X, name, "keep")), dtype=object)
 
 

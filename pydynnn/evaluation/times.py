@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn import _checks
+from pydynnn._binding.values import Timestamp
+from pydynnn._columns import Texts, Times
 from pydynnn._inputs import as_number
-from pydynnn._rows import Texts, Times, Timestamp
 from pydynnn.evaluation.columns import is_missing, iso_times
 
 Kind = Literal["number", "naive", "zoned"]

@@ -28,12 +28,7 @@ def snapshot(
     header = {
         "model": model._saved_as,
         "parameters": model._parameters_to_json(model.parameters),
-        "first_format": model._first_format,
-        "tokens": encoder.takes_tokens,
-        "layout": encoder.layout,
-        "names": encoder.names,
-        "columns": encoder.columns,
-        "fields": encoder.fields,
+        "encoder": encoder.saved(),
         "labels": labels.values,
         "metadata": metadata,
     }
@@ -72,15 +67,9 @@ def restore(header: Any, state: Arrays | None, subclass: type["Model"] | None = 
         raise ValueError(f"it holds an unknown model, {header['model']!r}: upgrade pydynnn")
     model = kind.__new__(subclass or kind)
     kind.__init__(model, **header["parameters"])
-    model._first_format = int(header.get("first_format", 1))
     model._metadata = _metadata_text(header.get("metadata", {}))
     encoder = _core.Encoder(
-        header.get("tokens", False),  # a model from version 1 keeps its indicator columns
-        model.parameters["categorical"] or (),
-        header["layout"],
-        header["columns"],
-        header.get("names", ()),
-        header.get("fields", ()),
+        model._tables()[0].takes_tokens, model.parameters["categorical"] or (), **header["encoder"]
     )
     labels = _core.Labels().extended(header["labels"])
     if state is not None:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn import _checks, _core
-from pydynnn._format import VERSION
-from pydynnn._inputs import MAX_TARGET, as_batch, as_labels, as_number, as_weights
+from pydynnn._inputs import MAX_TARGET, as_labels, as_number, as_weights
+from pydynnn._table import as_table
 from pydynnn.models import _saving
 from pydynnn.models._saving import load
 
@@ -36,7 +36,8 @@ class Model(_core.Model):
     Parameters
     ----------
     categorical : list of feature names, optional
-        Features whose numbers are ids, such as a user's. In rows without names, give positions.
+        Features whose numbers are only ids, and never amounts. Ids are also found without it.
+        In rows without names, give positions.
     timeout : timedelta or seconds, optional
         How long an observed row waits for its label, by the `time=` of the calls.
     default_label : label, optional
@@ -53,7 +54,6 @@ class Model(_core.Model):
     _saved_as: ClassVar[str]
     _parameters: dict[str, Any]
     _metadata: str = "{}"  # as JSON, so that no caller can change it
-    _first_format = VERSION  # of the release that began the model
 
     def __init_subclass__(cls, saved_as: str | None = None, **options: Any) -> None:
         """`saved_as` names the kind of model in files, and so can never change."""
@@ -102,11 +102,11 @@ class Model(_core.Model):
         -------
         The model itself.
         """
-        batch = as_batch(X)
-        labels = as_labels(y, len(batch.rows))
+        table = as_table(X)
+        labels = as_labels(y, table.rows)
         weights = None if sample_weight is None else as_weights(sample_weight, len(labels))
-        _core.plan_batch(self, batch, labels)
-        _core.BatchRun(self, batch, labels, weights)
+        _core.plan_batch(self, table, labels)
+        _core.BatchRun(self, table, labels, weights)
         return self
 
     @property
@@ -114,6 +114,12 @@ class Model(_core.Model):
         """The names of the features that have columns or fields, or None for rows without names."""
         encoder = self._tables()[0]
         return tuple(encoder.names) if encoder.layout in ("table", "dict") else None
+
+    @property
+    def feature_kinds_(self) -> dict[Hashable, str]:
+        """How each feature is read: as a "number", "id", "category", "time" or "tags", or as two of
+        those, such as "number and id". Features without names go by position."""
+        return self._tables()[0].kinds()
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -222,7 +228,7 @@ class Model(_core.Model):
         return _saving.to_bytes(*_saving.snapshot(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        own = ("_parameters", "_metadata", "_first_format")
+        own = ("_parameters", "_metadata")
         attributes = {name: value for name, value in vars(self).items() if name not in own}
         return _from_bytes, (self._to_bytes(), type(self)), attributes or None
 
@@ -249,7 +255,7 @@ class Classifier(_core.ClassifierCalls, Model):
         Nothing advances between the rows: each is judged as if it were the next in the stream, so
         inputs such as the distance from the recent mean all refer to the last row seen.
         """
-        run = _core.BatchRun(self, as_batch(X), predict=True)
+        run = _core.BatchRun(self, as_table(X), predict=True)
         labels = run.labels.values
         # The number of "no class" is -1, which picks the None at the end.
         return _label_array([*labels, None] if np.any(run.predictions < 0) else labels)[
@@ -258,7 +264,7 @@ class Classifier(_core.ClassifierCalls, Model):
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Give one row of probabilities per row of `X`, in the order of `classes_`."""
-        run = _core.BatchRun(self, as_batch(X), predict=True, probabilities=True)
+        run = _core.BatchRun(self, as_table(X), predict=True, probabilities=True)
         return run.scores.take(run.labels.order, axis=1)
 
     @property
@@ -279,11 +285,11 @@ class Regressor(_core.RegressorCalls, Model):
 
         Nothing advances between the rows: each is judged as if it were the next in the stream.
         """
-        return _core.BatchRun(self, as_batch(X), predict=True).values
+        return _core.BatchRun(self, as_table(X), predict=True).values
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> NDArray[np.float64]:
         """Give `predict_interval_one` of every row, as an array of (low, high)."""
-        return _core.BatchRun(self, as_batch(X), coverage=float(coverage)).bounds
+        return _core.BatchRun(self, as_table(X), coverage=float(coverage)).bounds
 
 
 def _checked_shared(parameters: dict[str, Any]) -> dict[str, Any]:

@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from pydynnn import _checks, _core
-from pydynnn._inputs import as_batch, as_labels, as_weights
+from pydynnn._inputs import as_labels, as_weights
 from pydynnn._rows import Label
+from pydynnn._table import as_table
 from pydynnn.models.base import Classifier, Duration, Model, Names, Regressor
 from pydynnn.papers.trainers import Trainer
 
@@ -85,8 +86,8 @@ class _Network(Model):
         The model itself.
         """
         iterations = _checks.whole("iterations", iterations, 1)
-        batch = as_batch(X)
-        labels = as_labels(y, len(batch.rows))
+        batch = as_table(X)
+        labels = as_labels(y, batch.rows)
         weights = np.ones(len(labels)) if sample_weight is None else sample_weight
         weights = as_weights(weights, len(labels))
         if not weights.any():

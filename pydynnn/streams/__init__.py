@@ -1,6 +1,7 @@
 """Streams of labelled rows: generators with known drifts, and files."""
 
-from pydynnn._rows import Stream, Table
+from pydynnn._rows import Stream
+from pydynnn._table import Table
 from pydynnn.streams._file import read
 from pydynnn.streams._synthetic import SEA, Friedman, Hyperplane, Sphere, Thresholds
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn._rows import Texts, Times, cells_of
+from pydynnn._columns import Categories, Texts, Times, cells_of
 from pydynnn.streams import _cells
 from pydynnn.streams._cells import MEASURES, Cell, Kind, looks_like, text_of
 from pydynnn.streams._options import Fix, Options, ReadError, shown
@@ -102,7 +102,7 @@ class Column:
         if self.kind is Kind.CATEGORY:
             seen: dict[Any, int] = {None: -1}
             codes = [seen.setdefault(self._category(text), len(seen) - 1) for text in texts]
-            return Texts(np.array(codes, np.int32)[self._codes], list(seen)[1:])
+            return Categories(np.array(codes, np.int32)[self._codes], list(seen)[1:])
         parsed = list(map(self._measurement, values, texts))
         if self.kind is Kind.DATE and datetime in map(type, parsed):
             return self._times(parsed)

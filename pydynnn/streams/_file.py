@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from pydynnn import _checks
-from pydynnn._rows import CHUNK_ROWS, Chunk, Stream, part_of
+from pydynnn._rows import CHUNK_ROWS, Chunk, Stream
 from pydynnn.streams._input import Input
 from pydynnn.streams._labels import label_of
 from pydynnn.streams._options import TASKS, Options, ReadError
@@ -82,7 +82,7 @@ class FileStream(Stream):
             for X, y in reading:
                 for start in range(0, len(y), rows):
                     part = slice(start, start + rows)
-                    yield (X, y) if len(y) <= rows else (part_of(X, part), y[part])
+                    yield (X, y) if len(y) <= rows else (X.part(part), y[part])
             self._facts = reading.describe()
 
     @contextmanager

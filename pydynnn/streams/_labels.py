@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn._rows import Texts, cells_of
+from pydynnn._columns import Texts, cells_of
 from pydynnn.streams import _cells
 from pydynnn.streams._cells import Kind, looks_like, text_of
 from pydynnn.streams._columns import Cells, Column

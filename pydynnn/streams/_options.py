@@ -52,7 +52,7 @@ class Expected(NamedTuple):
             name: HashedCategories(model, name) for name, kind in encoder.fields if kind == "text"
         }
         for name, category in () if encoder.takes_tokens else encoder.columns:
-            if category is not None:
+            if isinstance(category, str):
                 categories.setdefault(name, []).append(category)
         regresses = isinstance(model, _core.RegressorCalls)
         return cls(
@@ -63,7 +63,7 @@ class Expected(NamedTuple):
             ordered=encoder.layout != "dict",
             task=TASKS[regresses],
             tags={name for name, kind in encoder.fields if kind == "tags"},
-            version_1=model._first_format == 1,
+            version_1=False,
         )
 
 

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from pydynnn._rows import Texts
+from pydynnn._columns import Texts
 from pydynnn.streams._cells import BLANKS, Kind, looks_like
 from pydynnn.streams._columns import Declared
 from pydynnn.streams._options import ReadError, listed

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn._rows import Chunk, ColumnTable, Texts, Times, cells_of, part_of
+from pydynnn._columns import Texts, Times, cells_of
+from pydynnn._rows import Chunk
+from pydynnn._table import Table
 from pydynnn.streams._cells import BLANKS, GAP_WORDS, Kind, text_of
 from pydynnn.streams._columns import Cells, Column, Declared, distinct
 from pydynnn.streams._labels import LabelColumn
@@ -40,7 +42,7 @@ class Reading:
             else:
                 break
             if limit is not None and len(y) > limit - self._rows:
-                X, y = part_of(X, slice(limit - self._rows)), y[: limit - self._rows]
+                X, y = X.part(slice(limit - self._rows)), y[: limit - self._rows]
             self._rows += len(y)
             yield X, y
         if not self._rows:
@@ -116,14 +118,17 @@ class Reading:
         spelled = block.spelled or block.columns.get
         kept = {key: _as_texts(spelled(name) or absent) for key, name in self._roles.kept.items()}
         columns = {} if block.sparse else self._convert_features(block)
-        X = block.sparse or ColumnTable(tuple(columns), (*columns.values(),), count, times, kept)
+        aside = {("time", key): seconds for key, seconds in times.items()} | {
+            ("kept", key): texts for key, texts in kept.items()
+        }
+        X = block.sparse or Table.of_columns(columns, columns.values(), count, aside)
         users = [*self._times.values(), self._label, *(c for _, c in self._features.values())]
         format.plain = {
             c.name: c.plain for c in users if c and c.name not in self._roles.kept.values()
         }
         if format is not self._format:
             self._empty, self._format = self._empty + self._format.empty_rows, format
-        return X if len(y) == count else part_of(X, present), y
+        return X if len(y) == count else X.part(present), y
 
     def _convert_features(self, block: Block) -> dict[Hashable, Any]:
         columns: dict[Hashable, Any] = {}

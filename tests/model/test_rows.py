@@ -11,8 +11,7 @@ import polars as pl
 import pytest
 
 import pydynnn as dn
-from pydynnn._inputs import as_number
-from pydynnn._rows import TableRow
+from pydynnn._inputs import TableRow, as_number
 from tests.contract.rows import messy, numeric, state
 
 X = np.random.default_rng(0).integers(0, 100, (200, 3)).astype(float)
@@ -76,13 +75,14 @@ def test_a_masked_value_is_missing():
 
 @pytest.mark.parametrize("library", [pd, pl])
 def test_frames_equal_arrays_and_are_matched_by_name(library):
-    frame = library.DataFrame(dict(zip(NAMES, X.T, strict=True)))
-    model, expected = learned(frame), learned(X).predict_proba(X)
+    values = X + 0.5  # an id's token depends on its column's name
+    frame = library.DataFrame(dict(zip(NAMES, values.T, strict=True)))
+    model, expected = learned(frame), learned(values).predict_proba(values)
     assert model.feature_names_ == tuple(NAMES)
-    dicts = [dict(zip(NAMES, x, strict=True)) for x in X]
-    for rows in (frame, frame[sorted(NAMES)], X, dicts):
+    dicts = [dict(zip(NAMES, x, strict=True)) for x in values]
+    for rows in (frame, frame[sorted(NAMES)], values, dicts):
         np.testing.assert_array_equal(model.predict_proba(rows), expected)
-    np.testing.assert_array_equal(learned(X).predict_proba(frame), expected)
+    np.testing.assert_array_equal(learned(values).predict_proba(frame), expected)
 
 
 def test_frames_with_text_times_and_gaps_equal_their_rows():
@@ -120,13 +120,6 @@ def test_any_number_of_distinct_texts_takes_bounded_indicator_columns():
     columns = model._tables()[0].columns
     assert len(columns) <= 128
     assert max(len(str(category)) for _, category in columns) < 20
-
-
-def test_a_number_given_as_text_draws_a_warning():
-    with pytest.warns(UserWarning, match="'price' has a number given as a str"):
-        learned([{"price": "3.50", "postcode": "10001"}], [0])
-    with pytest.warns(UserWarning, match="has a number given as a str"):
-        learned(X).predict(X.astype(str))
 
 
 def test_numbers_and_tuples_can_name_features(tmp_path):
@@ -199,14 +192,6 @@ def test_an_empty_batch_is_no_change():
     before = state(model)
     assert model.partial_fit([], []).predict_proba(np.zeros((0, 4))).shape == (0, 2)
     assert state(model) == before
-
-
-def test_a_feature_that_switches_between_numbers_and_text_draws_a_warning():
-    model = dn.StreamClassifier().partial_fit([{"code": "7", "age": 30}], [0])
-    with pytest.warns(UserWarning, match="'code' has held text"):
-        model.predict_one({"code": 7})
-    with pytest.warns(UserWarning, match="'age' has a number given as a str"):
-        model.predict_one({"age": "30"})
 
 
 def test_a_time_of_day_counts_as_seconds_since_midnight():

@@ -152,7 +152,7 @@ def circular():
         (lambda: {"tags": list(range(200_001))}, "200,000 keys, tags"),
         (lambda: dict.fromkeys(range(200_001), 1.0), "200,000 keys, tags"),
         (lambda: {"a": {"b": 1}, "a.b": 2}, "one feature twice"),
-        (lambda: {"tags": ["a", object()]}, "must be strs or ints"),
+        (lambda: {"tags": ["a", object()]}, "'tags.1' must be a number"),
     ],
 )
 def test_a_row_past_a_limit_is_refused_and_changes_nothing(kind, row, cause):

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from pydynnn._rows import Texts, Times, Timestamp, cells_of
+from pydynnn._binding.values import Timestamp
+from pydynnn._columns import Texts, Times, cells_of
 from pydynnn.cli._source import SourceOptions
 from pydynnn.streams import Table, read
 from pydynnn.streams._options import Expected
@@ -209,10 +210,10 @@ def test_columns_are_copied_as_times_and_as_they_are_spelled(tmp_path, count):
     copies = {"times": ["at", "known"], "keep": ["id", "size"], "aside": ["known", "id"]}
     *_, (X, y) = SourceOptions().open(str(tmp_path / "f"), **copies).chunks(10**6)
     assert (X.names, y[-2:].tolist()) == (("at", "size"), ["up", "down"])
-    assert cells_of(X.kept["id"])[-2:].tolist() == ["007", " NA "]
-    assert cells_of(X.kept["size"])[-2:].tolist() == ["1.50", "n/a"]
-    np.testing.assert_equal(X.times["at"][-2:], [86_400, np.nan])
-    np.testing.assert_equal(X.times["known"][-2:], [90_000, np.nan])
+    assert cells_of(X.aside["kept", "id"])[-2:].tolist() == ["007", " NA "]
+    assert cells_of(X.aside["kept", "size"])[-2:].tolist() == ["1.50", "n/a"]
+    np.testing.assert_equal(X.aside["time", "at"][-2:], [86_400, np.nan])
+    np.testing.assert_equal(X.aside["time", "known"][-2:], [90_000, np.nan])
 
 
 def test_times_with_and_without_a_zone_are_not_compared(tmp_path):

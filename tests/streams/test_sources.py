@@ -17,7 +17,7 @@ import pytest
 from pyarrow import feather
 from sklearn.datasets import dump_svmlight_file
 
-from pydynnn._rows import Sparse
+from pydynnn._table import Sparse
 from pydynnn.streams import read
 
 CSV = b"a,y\n1.5,0\n2.5,1\n"

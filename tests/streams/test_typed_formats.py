@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pydynnn._rows import cells_of
+from pydynnn._columns import cells_of
 from pydynnn.cli._source import SourceOptions
 from pydynnn.streams import read
 from pydynnn.streams._options import Expected
@@ -106,7 +106,7 @@ def test_kept_json_and_parquet_cells_are_spelled_as_in_the_file(tmp_path):
         "p": [str(2**62 + 1), "1.0"],
     }.items():
         [(X, _)] = SourceOptions().open(str(tmp_path / name), keep=["id", "a"]).chunks()
-        assert [cells_of(column)[0] for column in X.kept.values()] == texts
+        assert [cells_of(column)[0] for column in X.aside.values()] == texts
 
 
 def test_a_parquet_page_with_a_wrong_checksum_is_refused(rows_in, tmp_path):

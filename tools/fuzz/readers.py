@@ -18,7 +18,7 @@ import numpy as np  # noqa: F401  (imported first, so that it is not instrumente
 import pyarrow.csv  # noqa: F401
 
 with atheris.instrument_imports(include=["pydynnn.streams"]):
-    from pydynnn._rows import rows_of
+    from pydynnn._table import as_table
     from pydynnn.streams._file import FileStream
     from pydynnn.streams._options import Expected, Options, ReadError
     from pydynnn.streams.formats import base
@@ -74,7 +74,11 @@ def outcome(choice, content, few_lines):
     ):
         try:
             stream = FileStream(["-"], OPTIONS[choice // 2 % len(OPTIONS)])
-            rows = [row for X, y in stream.chunks() for row in zip(rows_of(X), y, strict=True)]
+            rows = [
+                row
+                for X, y in stream.chunks()
+                for row in zip(as_table(X).typed_rows(), y, strict=True)
+            ]
         except ReadError as error:
             if "\n" in str(error):
                 raise

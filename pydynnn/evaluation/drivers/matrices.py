@@ -11,8 +11,8 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from pydynnn._binding.values import Timestamp
 from pydynnn._inputs import as_number
-from pydynnn._rows import Timestamp
 from pydynnn.evaluation.drivers.incremental import as_dict
 from pydynnn.evaluation.source import Chunk
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pydynnn import _core
-from pydynnn._inputs import Batch
+from pydynnn._table import Table
 from pydynnn.evaluation.drivers.base import Answers, Driver
 from pydynnn.evaluation.drivers.monitor import Monitor
 from pydynnn.evaluation.schedule import Plan, Reveals
@@ -40,7 +40,7 @@ class Native(Driver):
         while start < len(chunk.y):
             stop = min(len(chunk.y), self._monitor.next_row - chunk.first)
             times = None if chunk.times is None else chunk.times.values[start:stop]
-            part, due = chunk.batch.part(start, stop), plan.of_model.between(start, stop)
+            part, due = chunk.batch.part(slice(start, stop)), plan.of_model.between(start, stop)
             began = perf_counter()
             runs.append(self._run(part, chunk.first + start, times, due))
             self.seconds += perf_counter() - began
@@ -59,7 +59,7 @@ class Native(Driver):
             start += rows
         return Answers(np.concatenate([run.predictions for run in runs]), scores, labels)
 
-    def _run(self, batch: Batch, first: int, times: Any, due: Reveals) -> _core.BatchRun:
+    def _run(self, batch: Table, first: int, times: Any, due: Reveals) -> _core.BatchRun:
         key = self._before["seen"]  # so that keys differ from those of an earlier backtest
         labels: dict[str, Any] = {"y": due.y}
         if self._delay != 0:
@@ -83,7 +83,7 @@ class Native(Driver):
             end = self._latest + self._timeout
             reveals = reveals.take(reveals.times <= end)
         if len(reveals.y):
-            self._run(Batch(None, []), 0, None, reveals)
+            self._run(Table(None, []), 0, None, reveals)
         while end is not None and self._delay != 0 and self._model.advance(end):
             pass
 

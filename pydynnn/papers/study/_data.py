@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn._rows import Stream, Table
+from pydynnn._rows import Stream
+from pydynnn._table import Table
 
 __all__ = ["whole_stream"]
 

@@ -6,7 +6,7 @@ No library reads it as a stream and also takes dates, sparse rows and trailing c
 import re
 from collections.abc import Iterator, Sequence
 
-from pydynnn._rows import Texts
+from pydynnn._columns import Texts
 from pydynnn.streams._cells import BLANKS, Kind
 from pydynnn.streams._columns import Cells, Declared, distinct, listed_cells
 from pydynnn.streams._input import Input

@@ -9,7 +9,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn._rows import Sparse, Texts, Times
+from pydynnn._columns import Texts, Times
+from pydynnn._table import Sparse
 from pydynnn.streams._columns import Cells, Declared
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import MAX_COLUMNS, Options, ReadError, shown

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pydynnn._rows import Texts, cells_of
+from pydynnn._columns import Texts, cells_of
 from pydynnn.streams._cells import Kind, looks_like
 from pydynnn.streams._columns import Cells
 from pydynnn.streams._input import Input

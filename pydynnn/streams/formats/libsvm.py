@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pydynnn._rows import Sparse
+from pydynnn._table import Sparse
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Fix, Options, ReadError, shown
 from pydynnn.streams.formats.base import BLOCK_BYTES, Block, Format

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from pydynnn._rows import Times
+from pydynnn._columns import Times
 from pydynnn.streams._cells import BLANKS, MEASURES, Kind
 from pydynnn.streams._columns import Cells, Declared
 from pydynnn.streams._input import Input

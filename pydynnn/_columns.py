@@ -1,0 +1,156 @@
+"""The columns of a table, and how any library's series becomes one."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pydynnn._binding.values import Id, Timestamp, numpy_seconds, typed
+from pydynnn._inputs import fits_float, plain_array
+
+# In a shorter series, finding the distinct strs costs more than reading each.
+_FEWEST_CODED_ROWS = 2000
+
+
+class Texts(NamedTuple):
+    """A dictionary-coded column, as a rule of strs. Row i holds ``values[codes[i]]``, or nothing
+    where its code is -1."""
+
+    codes: NDArray[np.int32]
+    values: Sequence[Any]
+
+
+class Categories(Texts):
+    """A column that its frame or file declares to hold categories, so its whole numbers are ids."""
+
+    __slots__ = ()
+
+
+class Times(NamedTuple):
+    """A column of time stamps, as seconds since 1970 in UTC; NaN is missing. `offsets` says how
+    many seconds each one's local clock is ahead of UTC, and is None for times without a zone."""
+
+    seconds: NDArray[np.float64]
+    offsets: NDArray[np.float64] | None = None
+
+
+# A plain array is of numbers, with NaN for missing, or of any objects that a row may hold.
+Column = NDArray[Any] | Texts | Times
+Selection = slice | NDArray[Any]  # an array is a mask, or else row numbers
+
+
+def as_column(series: Any) -> Column:
+    """Accept a pandas or Polars series, an Arrow or NumPy array, or any iterable of values."""
+    if isinstance(series, Texts | Times):
+        return series
+    if hasattr(series, "to_numpy"):
+        import narwhals as nw
+
+        if hasattr(series, "buffers"):  # Narwhals takes only Arrow's chunked arrays
+            series = sys.modules["pyarrow"].chunked_array([series])
+        series = series.to_series() if hasattr(series, "to_series") else series  # a pandas Index
+        return from_narwhals(nw.from_native(series, series_only=True))
+    if not hasattr(series, "__array__"):
+        return np.fromiter(series, object)
+    values = plain_array(series)
+    return Times(numpy_seconds(values)) if values.dtype.kind == "M" else values
+
+
+def from_narwhals(series: Any) -> Column:
+    import narwhals as nw
+
+    dtype = series.dtype
+    if dtype == nw.Datetime and dtype.time_zone:
+        in_utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+        on_own_clock = series.dt.replace_time_zone(None).to_numpy()
+        return Times(numpy_seconds(in_utc), numpy_seconds(on_own_clock - in_utc))
+    if dtype.is_float() or dtype in (nw.Datetime, nw.Date, nw.Duration):
+        return as_column(series.to_numpy())
+    if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128):
+        if not series.null_count():
+            return series.to_numpy()
+        whole, gaps = series.fill_null(0).to_numpy(), series.is_null().to_numpy()
+        return np.where(gaps, np.nan, whole if fits_float(whole) else whole.astype(object))
+    if dtype == nw.Boolean:
+        return series.cast(nw.Float64).to_numpy() if series.null_count() else series.to_numpy()
+    is_declared = dtype in (nw.Categorical, nw.Enum)
+    if not is_declared and (dtype != nw.String or len(series) < _FEWEST_CODED_ROWS):
+        return np.fromiter(series.to_list(), object, len(series))
+    return (Categories if is_declared else Texts)(*_coded(series))
+
+
+def _coded(series: Any) -> tuple[NDArray[np.int32], list[Any]]:
+    """Give each row's code, and the distinct values."""
+    import narwhals as nw
+
+    values = series.drop_nulls().unique().to_list()
+    if not values:
+        return np.full(len(series), -1, np.int32), values
+    codes = series.replace_strict(values, range(len(values)), default=-1, return_dtype=nw.Int32)
+    return codes.to_numpy(), values
+
+
+def column_part(column: Any, rows: Selection) -> Any:
+    """Give some rows of a `Column`, in the same type."""
+    if isinstance(column, Times):
+        return Times(column.seconds[rows], None if column.offsets is None else column.offsets[rows])
+    return column._replace(codes=column.codes[rows]) if isinstance(column, Texts) else column[rows]
+
+
+def cells_of(column: Column) -> NDArray[Any]:
+    """Give a column as one array: its values and None for `Texts`, and seconds for `Times`."""
+    if isinstance(column, Texts):
+        return np.fromiter([*column.values, None], object)[column.codes]
+    return column.seconds if isinstance(column, Times) else column
+
+
+def with_ids_marked(column: Column) -> Column:
+    """Let each whole number of `Categories` say by itself that it is an id."""
+    if not isinstance(column, Categories):
+        return column
+    numbers = map(typed, column.values)
+    pairs = zip(numbers, column.values, strict=True)
+    return Texts(column.codes, [Id(n) if type(n) is int else value for n, value in pairs])
+
+
+def cell_of(column: Column, row: int) -> Any:
+    if isinstance(column, Texts):
+        return None if column.codes[row] < 0 else column.values[column.codes[row]]
+    if isinstance(column, Times):
+        return typed_values(column_part(column, slice(row, row + 1)))[0]
+    return column.item(row)
+
+
+def typed_values(column: Column) -> list[Any]:
+    """Give a column's values, with each str replaced by what a model takes it for."""
+    if isinstance(column, Times):
+        stamps = list(map(Timestamp, column.seconds.tolist()))
+        if column.offsets is not None:
+            for stamp, offset in zip(stamps, column.offsets.tolist(), strict=True):
+                stamp.offset = offset
+        return stamps
+    if not isinstance(column, Texts) and column.dtype.kind not in "OUT":
+        return column.tolist()
+    given = column.values if isinstance(column, Texts) else column.tolist()
+    values = list(map(typed, given))
+    if isinstance(column, Categories) or str in map(type, values):
+        values = [typed(value, among_text=True) for value in given]
+    return cells_of(Texts(column.codes, values)).tolist() if isinstance(column, Texts) else values
+
+
+def column_kind(column: Column) -> str:
+    """Say in a word what a column holds, for a description of its file."""
+    if isinstance(column, Times):
+        return "dates"
+    if isinstance(column, Texts):
+        column = column._replace(codes=np.unique(column.codes))
+    elif column.dtype.kind in "biuf":
+        column = column[column == column][:1]
+    types = {type(value) for value in typed_values(column) if value is not None}
+    if not types:
+        return "empty"
+    if types & {list, dict, str}:
+        return "categories" if types.isdisjoint({list, dict}) else "tags"
+    return "dates" if types == {Timestamp} else "booleans" if types == {bool} else "numbers"
