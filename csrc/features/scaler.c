@@ -47,11 +47,6 @@ void dn_scaler_restart(dn_scaler *scaler, size_t feature) {
     scaler->restarted = true;
 }
 
-void dn_scaler_follow(dn_scaler *scaler, const dn_scaler *leader) {
-    for (size_t i = 0; leader->restarted && i < scaler->features; i++)
-        if (leader->count[i] <= 1.0) dn_scaler_restart(scaler, i);
-}
-
 void dn_scaler_serialise(dn_scaler *scaler, dn_state *state) {
     static const char *const names[STATISTICS] = {
         "centre", "factor", "variance", "count", "latest", "usual_step", "steps", "strangeness"};

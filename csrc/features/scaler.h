@@ -39,8 +39,6 @@ void dn_scaler_serialise(dn_scaler *scaler, dn_state *state);
 
 /* Forgets a column's statistics. */
 void dn_scaler_restart(dn_scaler *scaler, size_t feature);
-/* Restarts the columns that were just restarted in `leader`, which scales the same features. */
-void dn_scaler_follow(dn_scaler *scaler, const dn_scaler *leader);
 
 typedef struct dn_scaler_kernels {
     void (*update)(dn_scaler *scaler, const double *raw);

@@ -48,6 +48,8 @@ typedef struct dn_learner_methods {
     /* Optional: the floats of a row's `row_cache` at a shape, in place of `cache_per_row`. It never
      * falls as the shape grows. */
     size_t (*row_cache_size)(const dn_learner *learner, dn_shape shape);
+    /* Optional: likewise for its `feature_cache`, in place of `cache_per_feature`. */
+    size_t (*feature_cache_size)(const dn_learner *learner, dn_shape shape);
 
     /* Optional: scratch space for one thread, for the learner once it has this shape. A learner
      * that has it writes nothing of its own in `predict`, so threads can predict at once. */

@@ -209,6 +209,7 @@ static void pass_row(dn_model *model, dn_context *context) {
 static bool advance_past_row(dn_model *model, dn_context *context) {
     dn_learner *learner = model->learner;
     bool fresh = context->predicted_at == model->changes;
+    context->row.delay = 0;
     if (learner->methods->advance) learner->methods->advance(learner, &context->row, fresh);
     pass_row(model, context);
     return fresh;

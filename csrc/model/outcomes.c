@@ -8,6 +8,7 @@
 static void restore(dn_model *model, dn_context *context, const dn_kept *kept) {
     dn_row packed = dn_kept_row(kept);
     dn_row_copy(&packed, kept->shape, context->shape, &context->row);
+    context->row.delay = model->seen - kept->put_at;
     context->row.tokens = packed.tokens;
     context->row.token_count = packed.token_count;
     memcpy(context->prediction, kept->memory, kept->outputs * sizeof(double));

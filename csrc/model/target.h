@@ -54,15 +54,6 @@ static inline float dn_loss_likelihood(dn_task task, dn_outcome outcome, const f
     return 1.0f / (1.0f + error * error);
 }
 
-/* Adds a share of an outcome to outputs. Shares that sum to 1 give the outcomes' weighted mean. */
-static inline void dn_loss_add_share(dn_task task, dn_outcome outcome, float share, float *outputs,
-                                     size_t stride) {
-    if (task == DN_CLASSIFY)
-        outputs[outcome.label * stride] += share;
-    else
-        outputs[0] += share * outcome.value;
-}
-
 static inline bool dn_outcomes_serialise(dn_task task, dn_outcome *outcomes, size_t count,
                                          size_t classes, dn_state *state) {
     if (task == DN_CLASSIFY)

@@ -1,4 +1,5 @@
-/* The three views of each dense input that the members see.
+/* The inputs of the dense members: the row's own numbers and those that earlier stages added, in
+ * the order in which they first appeared. Trees read them unscaled. Other members read three views:
  *
  *   value      standardised, as the scaler gives it
  *   level      the standardised square root, if the input is never negative, with compressed tails.
@@ -11,7 +12,7 @@
 #define DN_POOL_INPUTS_H
 
 #include "features/scaler.h"
-#include "pool/storage.h"
+#include "pool/stages.h"
 
 /* The order of an input's views. The networks read the first two. */
 enum { DN_VIEW_VALUE, DN_VIEW_DEVIATION, DN_VIEW_LEVEL, DN_VIEWS };
@@ -19,28 +20,50 @@ enum { DN_VIEW_VALUE, DN_VIEW_DEVIATION, DN_VIEW_LEVEL, DN_VIEWS };
 /* No view is of greater magnitude. */
 #define DN_VIEW_LIMIT 32.0f
 
+enum { DN_INPUTS_SHARE_ROWS = 1000 };
+
 typedef struct dn_inputs {
-    bool use_roots, use_deviations;
-    size_t rows; /* seen so far; it stops counting when no rate depends on it any more */
+    dn_part part;
+    uint32_t *sources;      /* per input: its column in the row, or its place in the row's cache */
+    dn_scaler added_scaler; /* for the added inputs that have views */
+
+    /* The rest are per input with views. */
+    size_t rows; /* seen so far, up to DN_INPUTS_SHARE_ROWS */
     dn_scaler root_scaler;
-    float *negative_share, *missing_share; /* per feature, as are the rest */
+    float *negative_share, *missing_share;
     float *recent_mean, *recent_deviation;
 } dn_inputs;
 
-/* What `view` leaves for `advance`, per input. */
 typedef struct dn_inputs_workspace {
+    /* Used only if inputs were added. */
+    double *values;      /* per input */
+    double *raw, *added; /* per input with views, and per added one among those */
+    float *scaled, *added_scaled;
+
+    /* What the `view` kernel leaves for `advance`. */
     double *roots;
     float *signs;    /* 1 or -1, or 0 for missing */
     float *standard; /* the level before its tails are compressed */
 } dn_inputs_workspace;
 
-enum { DN_INPUTS_SHARE_ROWS = 1000 };
+extern const dn_part_kind dn_inputs_kind;
 
-void dn_inputs_move(dn_inputs *inputs, size_t room, dn_storage *storage);
-void dn_inputs_make_workspace(dn_inputs_workspace *workspace, size_t room, dn_storage *storage);
-/* The root scaler must have been reserved. */
-void dn_inputs_grow(dn_inputs *inputs, size_t features);
-void dn_inputs_serialise(dn_inputs *inputs, dn_state *state);
+/* The scalers' memory is not in the part's storage. Reserving changes no behaviour. */
+dn_status dn_inputs_reserve(dn_inputs *self, size_t room);
+void dn_inputs_release(dn_inputs *self);
+/* Finds each input's source from the `positions` of the parts, a list that ends in NULL. Returns
+ * false if two claim one position. */
+bool dn_inputs_arrange(dn_inputs *self, dn_part *const *parts);
+
+/* The values of all inputs, unscaled. */
+const double *dn_inputs_gather(const dn_inputs *self, const dn_row *row,
+                               dn_inputs_workspace *workspace);
+/* Each of these sets `pass->views`, which lie in the row's feature cache. `view` makes them from
+ * `pass->values`, `advance` moves the statistics past that row, and `restore` finds them again when
+ * its target has come. */
+void dn_inputs_view(const dn_inputs *self, dn_pass *pass, dn_inputs_workspace *workspace);
+void dn_inputs_advance(dn_inputs *self, dn_pass *pass, dn_inputs_workspace *workspace);
+void dn_inputs_restore(const dn_inputs *self, dn_pass *pass, dn_inputs_workspace *workspace);
 
 typedef struct dn_inputs_kernels {
     /* Writes views[input][DN_VIEWS], unless `views` is NULL. `scaled` is padded. */

@@ -6,8 +6,7 @@
 #define DEVIATION_ROWS 100
 #define LEAST_DEVIATION 0.02f /* or a constant feature's rounding would pass for a signal */
 #define SIGNED_SHARE 0.02f    /* of negative values, at which no root is used at all */
-#define PRESENCE_SHIFT                                                                             \
-    2.0f /* in standard deviations, for a feature that is nearly always missing */
+#define PRESENCE_SHIFT 2.0f   /* in standard deviations, for an input that is seldom there */
 
 /* Like x near 0, and like its square root far from it. */
 DN_INLINE vec compress_tails(vec x) {
@@ -45,15 +44,14 @@ static void view(const dn_inputs *inputs, const double *raw, const float *all_sc
         vec shift = PRESENCE_SHIFT * vec_load(inputs->missing_share + at);
         vec scaled = vec_load(all_scaled + at), root = vec_load(workspace->standard + at);
         vec linear = vec_min(vec_load(inputs->negative_share + at) * (1.0f / SIGNED_SHARE), one);
-        vec standard = inputs->use_roots ? root + linear * (scaled - root) : scaled;
-        standard = vec_select(present, standard, zero);
+        vec standard = vec_select(present, root + linear * (scaled - root), zero);
         vec_store(workspace->standard + at, standard);
         if (!views) continue;
 
         vec offset = standard - vec_load(inputs->recent_mean + at);
         vec usual =
             1.25f * vec_load(inputs->recent_deviation + at) + deviation_rate * vec_abs(offset);
-        vec deviation = inputs->use_deviations ? offset / (usual + LEAST_DEVIATION) : zero;
+        vec deviation = offset / (usual + LEAST_DEVIATION);
 
         vec value = vec_select(present, scaled + shift, zero);
         vec level = vec_select(present, compress_tails(standard + shift), zero);

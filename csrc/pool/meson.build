@@ -1,24 +1,17 @@
 sources += files(
-  'archive.c',
-  'balance.c',
-  'budget.c',
-  'derived.c',
   'inputs.c',
-  'latest_label.c',
-  'members.c',
-  'neighbours.c',
-  'nets.c',
-  'networks.c',
+  'kalman.c',
+  'parts.c',
   'pass.c',
   'pool.c',
-  'replay.c',
   'saving.c',
   'storage.c',
-  'vote.c',
+  'targets.c',
 )
-kernels += files('inputs_kernels.c', 'neighbours_kernels.c', 'nets_kernels.c', 'vote_kernels.c')
+kernels += files('inputs_kernels.c', 'kalman_kernels.c')
 
+subdir('features')
 subdir('sparse')
-subdir('regression')
+subdir('dense')
 subdir('trees')
-subdir('late')
+subdir('combine')

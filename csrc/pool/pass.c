@@ -1,115 +1,148 @@
-/* A row's way through the members. */
+/* A row's way through the stages. */
 #include <math.h>
 #include <string.h>
 
-#include "pool/frame.h"
-
-enum { UPDATES_BETWEEN_DRIFTS = 400 };
+#include "base/random.h"
+#include "pool/assembly.h"
 
 #define MEAN_WEIGHT_ROWS 1000.0f
-#define MOST_COUNTED_WEIGHT 100.0f /* times that mean */
-#define SHARE_LABELS 1000.0f
-#define LEAST_SHARE 1e-4f
+#define MOST_COUNTED_WEIGHT 100.0f /* times that mean, so that one heavy row hardly moves it */
+#define SURE_DOUBT 0.035f
 #define DELAY_LABELS 64.0f /* over which the mean delay is taken */
 /* In rows. The two differ so that a delay near them does not switch members on and off. */
 #define LATE_FROM 12.0f
 #define LATE_UNTIL 8.0f
 
-#define EACH_CALL(call, self, step)                                                                \
-    for (const dn_pool_call *call = (self)->calls[step]; call->member; call++)
+enum { UPDATES_BETWEEN_DRIFTS = 400, UPDATES_BEFORE_EASY_ROWS = 500 };
 
-static bool runs_dense(const dn_pool *self, const dn_row *row) {
-    EACH_CALL(call, self, DN_SKIPS_DENSE) {
-        if (call->member->kind->skips_dense(call->member, row)) return false;
+/* Loops over the indices of the active parts in the stages from `first` to `last`. */
+#define EACH_ACTIVE(i, self, first, last)                                                          \
+    for (size_t at_ = (self)->starts[first], i;                                                    \
+         at_ < (self)->starts[(last) + 1] && (i = (self)->active[at_], true); at_++)
+
+#define FEATURE_MAKER(part) ((const dn_feature_kind *)(part)->kind)
+#define MEMBER(part) ((const dn_member_kind *)(part)->kind)
+#define OUTPUT(part) ((const dn_output_kind *)(part)->kind)
+
+static void *workspace_of(const dn_row *row, size_t index) {
+    return ((dn_pool_workspace *)row->workspace)->own[index];
+}
+
+static void *inputs_workspace(const dn_pool *self, const dn_row *row) {
+    return workspace_of(row, self->active[self->starts[DN_INPUTS]]);
+}
+
+static bool runs_dense(const dn_row *row) {
+    return row->row_cache[DN_CACHED_ROUTE] != DN_DENSE_SKIPPED;
+}
+
+static inline dn_pass begin_pass(const dn_pool *self, const dn_row *row, bool fresh) {
+    dn_pass pass = {.row = row, .fresh = fresh};
+    pass.compacted = row->compacted || row->row_cache[DN_CACHED_ROUTE] == DN_NOT_CACHED;
+    if (self->sparse) pass.sparse = dn_columns(self->sparse, row);
+    if (self->targets) {
+        pass.scaling = dn_targets_scaling(self->targets, row);
+        pass.combined = dn_clipped(row->row_cache[DN_CACHED_ANSWER], DN_STANDARD_LIMIT);
     }
-    return true;
+    return pass;
 }
 
-static bool takes_part(const dn_pool_call *call, const dn_pass *pass) {
-    return pass->views || !call->member->kind->dense;
+/* Hands on what a part that has just had its turn gives to the later ones. */
+static void pass_baseline(const dn_part *part, dn_pass *pass) {
+    if (part->is_baseline) pass->baseline = dn_columns(part, pass->row);
 }
 
-static void *workspace_of(const dn_pool_call *call, const dn_row *row) {
-    return ((dn_pool_workspace *)row->workspace)->members[call->line].own;
+static void pass_tokens(const dn_part *part, dn_pass *pass) {
+    if (!FEATURE_MAKER(part)->add_tokens) return;
+    dn_token *tokens = ((dn_pool_workspace *)pass->row->workspace)->tokens;
+    pass->tokens = tokens;
+    pass->token_count += FEATURE_MAKER(part)->add_tokens(
+        part, pass->row, tokens + pass->token_count, DN_MOST_ADDED_TOKENS - pass->token_count);
 }
 
-static float *derived_cache(const dn_pool *self, const dn_row *row) {
-    return row->row_cache + self->base.learner.cache_per_row;
+static void predict_members(const dn_pool *self, dn_stage stage, dn_pass *pass) {
+    EACH_ACTIVE(i, self, stage, stage) {
+        const dn_part *part = self->parts[i];
+        MEMBER(part)->predict(part, pass, workspace_of(pass->row, i));
+        pass_baseline(part, pass);
+    }
 }
 
-static const float *cached_views(const dn_pool *self, const dn_row *row, bool merged) {
-    dn_derived_workspace *workspace = &((dn_pool_workspace *)row->workspace)->derived;
-    if (!self->derived.count) return row->feature_cache;
-    if (merged) return workspace->merged;
-    return dn_derived_merge(&self->derived, derived_cache(self, row), self->model_shape.features,
-                            row->feature_cache, workspace);
-}
-
-void dn_pool_values(const dn_pool_base *pool, const dn_row *row, size_t count, double *values) {
-    const dn_pool *self = (const dn_pool *)pool;
-    dn_derived_values(&self->derived, derived_cache(self, row), row->raw, count, values);
+/* Keeps what `learn` needs to know of the prediction, and puts a number into the user's units. */
+static void finish(const dn_pool *self, const dn_pass *pass, double *prediction) {
+    float *answer = &pass->row->row_cache[DN_CACHED_ANSWER];
+    if (self->targets) {
+        *answer = pass->combined;
+        prediction[DN_PREDICTED_VALUE] = dn_targets_decode(self->targets, pass);
+        return;
+    }
+    for (size_t c = 0; c < dn_min(self->base.shape.classes, 2048); c++)
+        if (prediction[c] > 1.0f - SURE_DOUBT * self->base.doubt_unit) *answer = (float)(c + 1);
 }
 
 void dn_pool_predict(dn_learner *learner, dn_row *row, double *prediction) {
     const dn_pool *self = (const dn_pool *)learner;
-    dn_pool_workspace *workspace = row->workspace;
-    dn_pass pass = {.row = row,
-                    .prediction = prediction,
-                    .derived_places = self->derived.places,
-                    .derived = workspace->derived.values};
-    memset(row->class_cache, 0, learner->classes * learner->cache_per_class * sizeof(float));
-    memset(row->row_cache, 0, self->row_cache_size * sizeof(float));
-    if (self->times_labels) row->row_cache[0] = (float)self->next_stamp;
-    if (self->derived.count) dn_derived_clear(&self->derived, &workspace->derived);
-    EACH_CALL(call, self, DN_PREPARE) {
-        call->member->kind->prepare(call->member, &pass, workspace_of(call, row));
-    }
+    const size_t classes = self->base.shape.classes;
+    memset(row->class_cache, 0, classes * learner->cache_per_class * sizeof(float));
+    memset(row->row_cache, 0, self->row_floats * sizeof(float));
+    if (learner->fields)
+        memset(row->field_cache, 0, learner->fields * learner->cache_per_field * sizeof(float));
+    row->row_cache[DN_CACHED_ROUTE] =
+        self->combiner->skips_dense ? DN_DENSE_SKIPPED : DN_ALL_STAGES;
+    dn_pass pass = {.row = row, .sparse = self->sparse ? dn_columns(self->sparse, row) : NULL};
+    if (self->targets) pass.scaling = dn_targets_capture(self->targets, row);
 
-    if (runs_dense(self, row)) {
-        dn_inputs_kernels_active()->view(&self->inputs, row->raw, row->scaled, &workspace->inputs,
-                                         row->feature_cache);
-        if (self->derived.count)
-            dn_derived_view(&self->derived, &workspace->derived, derived_cache(self, row));
-        pass.views = cached_views(self, row, false);
-    } else { /* or a row that waits would be saved with another row's views */
-        memset(row->feature_cache, 0, learner->features * sizeof(float[DN_VIEWS]));
+    EACH_ACTIVE(i, self, DN_FEATURES, DN_FEATURES) {
+        const dn_part *part = self->parts[i];
+        FEATURE_MAKER(part)->extract(part, &pass, workspace_of(row, i));
+        pass_tokens(part, &pass);
+        pass_baseline(part, &pass);
     }
-    if (!learner->classes) return;
+    if (classes) predict_members(self, DN_SPARSE, &pass);
+    pass.values = dn_inputs_gather(self->inputs, row, inputs_workspace(self, row));
+    if (runs_dense(row))
+        dn_inputs_view(self->inputs, &pass, inputs_workspace(self, row));
+    else /* or a row that waits would be saved with another row's views */
+        memset(row->feature_cache, 0, self->base.shape.features * sizeof(float[DN_VIEWS]));
+    if (!classes) return;
+    if (pass.views) predict_members(self, DN_DENSE, &pass);
 
-    EACH_CALL(call, self, DN_PREDICT) {
-        if (takes_part(call, &pass))
-            call->member->kind->predict(call->member, &pass, workspace_of(call, row));
-    }
-    EACH_CALL(call, self, DN_COMBINE) {
-        if (takes_part(call, &pass))
-            call->member->kind->combine(call->member, &pass, workspace_of(call, row));
+    EACH_ACTIVE(i, self, DN_COMBINER, DN_CALIBRATION) {
+        OUTPUT(self->parts[i])->predict(self->parts[i], &pass, prediction, workspace_of(row, i));
+        if (self->stages[i] == DN_COMBINER) finish(self, &pass, prediction);
     }
 }
 
 void dn_pool_advance(dn_learner *learner, const dn_row *row, bool fresh) {
     dn_pool *self = (dn_pool *)learner;
-    dn_pool_workspace *workspace = row->workspace;
-    dn_pass pass = {.row = row, .fresh = fresh};
-    if (runs_dense(self, row)) {
-        const dn_inputs_kernels *kernels = dn_inputs_kernels_active();
-        if (!fresh) kernels->view(&self->inputs, row->raw, row->scaled, &workspace->inputs, NULL);
-        dn_scaler_follow(&self->inputs.root_scaler, learner->scaler);
-        kernels->advance(&self->inputs, &workspace->inputs);
-        if (self->derived.count)
-            dn_derived_advance(&self->derived, derived_cache(self, row), fresh,
-                               &workspace->derived);
-        pass.views = cached_views(self, row, fresh);
+    dn_pass pass = begin_pass(self, row, fresh);
+    EACH_ACTIVE(i, self, DN_FEATURES, DN_FEATURES) {
+        dn_part *part = self->parts[i];
+        if (FEATURE_MAKER(part)->advance)
+            FEATURE_MAKER(part)->advance(part, &pass, workspace_of(row, i));
     }
-    self->next_stamp = (self->next_stamp + self->times_labels) % DN_STAMPS;
-    EACH_CALL(call, self, DN_ADVANCE) {
-        if (takes_part(call, &pass))
-            call->member->kind->advance(call->member, &pass, workspace_of(call, row));
+    if (!runs_dense(row)) return;
+    dn_inputs_advance(self->inputs, &pass, inputs_workspace(self, row));
+    EACH_ACTIVE(i, self, DN_DENSE, DN_DENSE) {
+        dn_part *part = self->parts[i];
+        if (MEMBER(part)->advance) MEMBER(part)->advance(part, &pass, workspace_of(row, i));
     }
 }
 
+static dn_update begin_update(const dn_pool *self, const dn_pass *pass, dn_target target) {
+    dn_update update = {.target = target, .outcome.label = target.label, .weight = 1.0f};
+    if (self->targets) dn_targets_encode(self->targets, pass, &update);
+    return update;
+}
+
 void dn_pool_report(dn_learner *learner, const dn_row *row, dn_target target) {
-    EACH_CALL(call, (dn_pool *)learner, DN_REPORT) {
-        call->member->kind->report(call->member, row, target);
+    dn_pool *self = (dn_pool *)learner;
+    if (self->starts[DN_FEATURES] == self->starts[DN_FEATURES + 1]) return;
+    const dn_pass pass = begin_pass(self, row, false);
+    const dn_update update = begin_update(self, &pass, target);
+    EACH_ACTIVE(i, self, DN_FEATURES, DN_FEATURES) {
+        dn_part *part = self->parts[i];
+        if (FEATURE_MAKER(part)->report) FEATURE_MAKER(part)->report(part, &pass, &update);
     }
 }
 
@@ -120,62 +153,77 @@ static float at_most(float value, float limit) {
 /* Only the ratios of weights matter, so that their unit does not set the size of the steps. */
 static float relative_weight(dn_pool *self, float weight) {
     weight = weight > 1e-20f ? weight : 1e-20f;
-    float rows = at_most((float)self->base.updates + 1.0f, MEAN_WEIGHT_ROWS);
-    const bool steady = self->base.updates && dn_pool_uses(&self->base, DN_POOL_STEADY_WEIGHTS);
+    const float rows = at_most((float)self->base.updates + 1.0f, MEAN_WEIGHT_ROWS);
     const float counted =
-        steady ? at_most(weight, MOST_COUNTED_WEIGHT * self->mean_weight) : weight;
+        self->base.updates ? at_most(weight, MOST_COUNTED_WEIGHT * self->mean_weight) : weight;
     self->mean_weight += (counted - self->mean_weight) / rows;
-    float relative = at_most(weight / self->mean_weight, DN_RELATIVE_WEIGHT_LIMIT);
+    const float relative = at_most(weight / self->mean_weight, DN_RELATIVE_WEIGHT_LIMIT);
     return relative > 1.0f / DN_RELATIVE_WEIGHT_LIMIT ? relative : 1.0f / DN_RELATIVE_WEIGHT_LIMIT;
 }
 
 /* Returns whether labels have just become late, or prompt. */
-static bool time_label(dn_pool *self, float stamp) {
-    float delay = (float)self->next_stamp - 1.0f - stamp;
-    if (delay < 0.0f) delay += DN_STAMPS;
-    delay = at_most(fabsf(delay), DN_MOST_DELAY); /* the stamp may come from a file */
-    self->delay += (delay - self->delay) / at_most((float)self->base.updates + 1.0f, DELAY_LABELS);
-    self->delay = self->delay > 1e-3f ? at_most(self->delay, DN_MOST_DELAY) : 0.0f;
+static bool follow_delay(dn_pool *self, uint64_t delay) {
+    const float rows = at_most((float)self->base.updates + 1.0f, DELAY_LABELS);
+    dn_follow(&self->delay, delay < DN_MOST_DELAY ? (float)delay : DN_MOST_DELAY, 1.0f / rows);
+    self->delay = at_most(self->delay, DN_MOST_DELAY);
     const bool was_late = self->base.late;
     self->base.late = self->delay >= (was_late ? LATE_UNTIL : LATE_FROM);
     return self->base.late != was_late;
 }
 
-static void follow_classes(dn_pool *self, uint32_t label) {
-    const float rows = at_most((float)self->base.updates + 2.0f, SHARE_LABELS);
-    const float other = label != self->commonest ? 1.0f : LEAST_SHARE;
-    self->minority_share += (other - self->minority_share) / rows;
-    if (self->minority_share > 0.5f) self->commonest = label;
-    self->base.doubt_unit = dn_pool_doubt_unit(self);
+static void mark_easy(const dn_pool_base *pool, const dn_row *row, dn_update *update) {
+    if (pool->updates < UPDATES_BEFORE_EASY_ROWS || !dn_pool_uses(pool, DN_POOL_EASY_ROWS)) return;
+    if (row->row_cache[DN_CACHED_ANSWER] != (float)(update->outcome.label + 1)) return;
+    update->sampled = dn_scramble(pool->updates) % DN_EASY_EVERY == 0;
+    update->easy = !update->sampled;
 }
 
-/* Alarms that follow each other closely are one drift, and the first rows' are none. */
-static void count_alarm(dn_pool *self, dn_member *member) {
-    self->base.learner.drifts += self->base.updates - self->alarmed_at >= UPDATES_BETWEEN_DRIFTS;
-    self->alarmed_at = self->base.updates;
-    member->alarmed = false;
+/* Returns whether one of them has detected a drift. */
+static bool teach_members(dn_pool *self, dn_stage stage, dn_pass *pass, const dn_update *update) {
+    bool drifted = false;
+    EACH_ACTIVE(i, self, stage, stage) {
+        dn_part *part = self->parts[i];
+        drifted |= MEMBER(part)->learn(part, pass, update, workspace_of(pass->row, i));
+        pass_baseline(part, pass);
+    }
+    return drifted;
 }
 
 void dn_pool_learn(dn_learner *learner, const dn_row *row, dn_target target, bool fresh) {
     dn_pool *self = (dn_pool *)learner;
-    if (self->times_labels && time_label(self, row->row_cache[0])) {
-        dn_pool_list_calls(self);
+    dn_pool_base *base = &self->base;
+    if (!self->targets && follow_delay(self, row->delay)) {
+        dn_pool_list_active(self);
         fresh = false;
     }
-    const dn_pass pass = {.row = row,
-                          .views = runs_dense(self, row) ? cached_views(self, row, fresh) : NULL,
-                          .fresh = fresh};
-    dn_update update = {.target = target,
-                        .outcome.label = target.label,
-                        .weight = relative_weight(self, target.weight)};
-    EACH_CALL(call, self, DN_ENCODE) {
-        call->member->kind->encode(call->member, row, &update);
+    dn_pass pass = begin_pass(self, row, fresh);
+    dn_update update = begin_update(self, &pass, target);
+    update.weight = relative_weight(self, target.weight);
+    if (self->targets)
+        dn_targets_learn(self->targets, &pass, &update);
+    else
+        mark_easy(base, row, &update);
+
+    EACH_ACTIVE(i, self, DN_FEATURES, DN_FEATURES) {
+        dn_part *part = self->parts[i];
+        FEATURE_MAKER(part)->learn(part, &pass, &update, workspace_of(row, i));
+        pass_tokens(part, &pass);
+        pass_baseline(part, &pass);
     }
-    EACH_CALL(call, self, DN_LEARN) {
-        if (takes_part(call, &pass))
-            call->member->kind->learn(call->member, &pass, &update, workspace_of(call, row));
-        if (call->member->alarmed) count_alarm(self, call->member);
+    bool drifted = update.sparse_drifted = teach_members(self, DN_SPARSE, &pass, &update);
+    pass.values = dn_inputs_gather(self->inputs, row, inputs_workspace(self, row));
+    if (runs_dense(row)) {
+        dn_inputs_restore(self->inputs, &pass, inputs_workspace(self, row));
+        drifted |= teach_members(self, DN_DENSE, &pass, &update);
     }
-    if (dn_pool_uses(&self->base, DN_POOL_SHORTCUTS)) follow_classes(self, target.label);
-    self->base.updates++;
+    EACH_ACTIVE(i, self, DN_COMBINER, DN_CALIBRATION) {
+        OUTPUT(self->parts[i])->learn(self->parts[i], &pass, &update, workspace_of(row, i));
+    }
+
+    if (drifted) { /* alarms that follow each other closely are one drift */
+        learner->drifts += base->updates - self->alarmed_at >= UPDATES_BETWEEN_DRIFTS;
+        self->alarmed_at = base->updates;
+    }
+    base->doubt_unit = self->combiner->doubt_unit;
+    base->updates++;
 }

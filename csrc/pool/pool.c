@@ -1,341 +1,307 @@
-/* Making and growing a pool. */
-#include "pool/pool.h"
-
+/* Making and growing a pool, and sharing out its budget of bytes. */
 #include <string.h>
 
-#include "pool/frame.h"
+#include "pool/assembly.h"
+#include "row/screen.h"
 
-const dn_member *dn_pool_member(const dn_pool_base *pool, const dn_member_kind *kind) {
-    EACH_MEMBER(member, line, (const dn_pool *)pool) {
-        if (member->kind == kind) return member;
+/* Under a budget, buffers of rows are halved until all but the tables fits in this share of it. */
+#define SHARE_BESIDE_TABLES 0.6
+
+/* What the model keeps beside its learner: the scaler, live scores, names and working rows. */
+#define MODEL_BYTES 16000.0
+#define MODEL_BYTES_PER_INPUT 400.0
+
+#define EACH_PART(part, self) for (dn_part *const *at_ = (self)->parts, *part; (part = *at_); at_++)
+
+static bool is_needed(const dn_part *part, dn_shape shape) {
+    return part->present || !part->kind->is_needed || part->kind->is_needed(part, shape);
+}
+
+static size_t inputs_of(const dn_part *part, dn_shape shape) {
+    return part->most_inputs && is_needed(part, shape) ? part->kind->count_inputs(part, shape) : 0;
+}
+
+/* The inputs at a model's shape: all of them, or only those with views. */
+static size_t count_inputs(const dn_pool *self, dn_shape shape, bool all) {
+    size_t count = shape.features;
+    EACH_PART(part, self) {
+        count += dn_min(inputs_of(part, shape), all ? SIZE_MAX : part->viewed_inputs);
     }
-    return NULL;
+    return count;
 }
 
-size_t dn_pool_features(const dn_pool_base *pool) {
-    return ((const dn_pool *)pool)->model_shape.features;
+static dn_storage empty_storage(const dn_pool *self, dn_shape shape, unsigned halvings) {
+    const dn_shape viewed = {count_inputs(self, shape, false), shape.classes, shape.fields};
+    return dn_storage_for(viewed, count_inputs(self, shape, true), halvings);
 }
 
-void dn_pool_voters(const dn_pool_base *pool, float *voting) {
-    memset(voting, 0, pool->columns * sizeof *voting);
-    EACH_MEMBER(member, line, (const dn_pool *)pool) {
-        for (size_t i = 0; i < member->columns; i++)
-            voting[member->first_column + i] =
-                member->awake && !member->idle && !(member->silent >> i & 1);
-    }
+static bool is_present_shape(const dn_pool *self, dn_shape shape) {
+    return self->row_floats && !memcmp(&shape, &self->model_shape, sizeof shape);
 }
 
-static bool same_shape(dn_shape a, dn_shape b) {
-    return a.features == b.features && a.classes == b.classes && a.fields == b.fields;
-}
-
-static bool is_needed(const dn_member *member, dn_shape shape) {
-    return member->awake || !member->kind->needed || member->kind->needed(member, shape);
-}
-
-static size_t ids_to_ask(const dn_member *member, dn_shape shape) {
-    return is_needed(member, shape) ? member->derived_ids : 0;
-}
-
-/* The model's shape as the members would see it. */
-static dn_shape with_derived(const dn_pool *self, dn_shape shape) {
-    dn_shape seen = shape;
-    EACH_MEMBER(member, line, self) {
-        for (size_t id = 0, ids = ids_to_ask(member, shape); id < ids; id++)
-            seen.features += member->kind->derives(member, shape, id);
-    }
-    return seen;
-}
-
-/* A row's cache ends with the last thing in use, so that a sleeping member costs it nothing. */
-static size_t measure_row_cache(const dn_pool *self, dn_shape shape) {
-    size_t derived = with_derived(self, shape).features - shape.features, size = self->times_labels;
-    if (derived) return self->base.learner.cache_per_row + derived * DN_DERIVED_CACHE;
-    EACH_MEMBER(member, line, self) {
-        if (member->cache.per_row && is_needed(member, shape))
-            size = member->cache_offset.per_row + member->cache.per_row;
+/* A row's cache ends with the last input in use. */
+static size_t row_cache_size(const dn_learner *learner, dn_shape shape) {
+    const dn_pool *self = (const dn_pool *)learner;
+    if (is_present_shape(self, shape)) return self->row_floats;
+    size_t size = learner->cache_per_row;
+    EACH_PART(part, self) {
+        if (inputs_of(part, shape)) size = part->input_offset + inputs_of(part, shape);
     }
     return size;
 }
 
-static size_t row_cache_size(const dn_learner *learner, dn_shape shape) {
+static size_t feature_cache_size(const dn_learner *learner, dn_shape shape) {
     const dn_pool *self = (const dn_pool *)learner;
-    return same_shape(shape, self->model_shape) ? self->row_cache_size
-                                                : measure_row_cache(self, shape);
+    return DN_VIEWS * (is_present_shape(self, shape) ? self->base.shape.features
+                                                     : count_inputs(self, shape, false));
 }
 
-static void move_inputs(dn_pool *self, dn_storage *storage) {
-    dn_inputs_move(&self->inputs, storage->room.features, storage);
-    dn_derived_move(&self->derived, storage);
+static void move_copy(const dn_part *part, void *copy, dn_storage *storage) {
+    memcpy(copy, part, part->kind->size);
+    if (part->kind->move)
+        part->kind->move(copy, part->present ? part->pool->shape : (dn_shape){0}, storage);
 }
 
-static void move_member(const dn_member *member, void *copy, dn_storage *storage) {
-    memcpy(copy, member, member->kind->size);
-    if (member->kind->move)
-        member->kind->move(copy, member->awake ? member->pool->shape : (dn_shape){0}, storage);
-}
-
-double dn_pool_fixed_bytes(const dn_pool *self, dn_shape shape, unsigned halvings) {
-    dn_pool copy = *self;
-    dn_storage counter = {
-        .room = dn_storage_room(with_derived(&copy, shape)), .halvings = halvings, .failed = true};
-    move_inputs(&copy, &counter);
-    const size_t scaled =
-        counter.room.features + 2 * dn_min(copy.derived.id_count, counter.room.features);
-    counter.bytes += sizeof copy + (double)scaled * 8 * sizeof(double);
-    counter.bytes += (double)((2 * dn_member_kind_count + 1) * sizeof(dn_pool_entry));
-    EACH_MEMBER(member, line, &copy) {
-        _Alignas(64) unsigned char scratch[DN_MEMBER_MOST_BYTES];
-        counter.bytes += (double)member->kind->size;
-        if (!is_needed(member, shape)) continue;
-        move_member(member, scratch, &counter);
-        counter.bytes += (double)member->kind->workspace_size;
-        if (member->kind->make_workspace && member->kind->workspace_size <= sizeof scratch)
-            member->kind->make_workspace(member, scratch, &counter);
+/* All that a pool and one workspace take, but for the tables. */
+static double fixed_bytes(const dn_pool *self, dn_shape shape, unsigned halvings) {
+    dn_storage counter = empty_storage(self, shape, halvings);
+    counter.failed = true;
+    counter.bytes = sizeof *self + sizeof(dn_pool_workspace);
+    EACH_PART(part, self) {
+        _Alignas(64) unsigned char scratch[DN_MOST_PART_BYTES];
+        counter.bytes += (double)(part->kind->size + 2 * sizeof counter);
+        if (!is_needed(part, shape)) continue;
+        move_copy(part, scratch, &counter);
+        counter.bytes += (double)part->kind->workspace_size;
+        if (part->kind->make_workspace) part->kind->make_workspace(part, scratch, &counter);
     }
     return counter.bytes;
 }
 
-const dn_member *dn_pool_table_owner(const dn_pool *self, dn_shape shape) {
-    EACH_MEMBER(member, line, self) {
-        if (member->kind->table_bytes && is_needed(member, shape)) return member;
+/* How a pool spends its budget. It follows from the shape alone. */
+typedef struct plan {
+    unsigned halvings;
+    double bytes_per_share; /* for the tables */
+    double bytes;           /* the most that it then takes; above the budget if nothing fits */
+} plan;
+
+static plan plan_for(const dn_pool *self, dn_shape shape) {
+    const double budget = self->base.settings.max_bytes;
+    const dn_shape room = dn_storage_for(shape, 0, 0).room;
+    const double beside =
+        MODEL_BYTES + MODEL_BYTES_PER_INPUT * (double)(room.features + room.fields) +
+        (double)(room.features * DN_SCREEN_FEATURE_BYTES) +
+        (double)(room.classes * self->base.learner.cache_per_class * sizeof(float));
+    double shares = 0.0;
+    EACH_PART(part, self) {
+        if (part->kind->table && is_needed(part, shape)) shares += part->kind->table->share;
     }
-    return NULL;
+    for (unsigned halvings = 0;; halvings++) {
+        const double fixed = (budget ? beside : 0.0) + fixed_bytes(self, shape, halvings);
+        const double left =
+            (budget && budget < DN_MAX_MODEL_BYTES ? budget : DN_MAX_MODEL_BYTES) - fixed;
+        plan found = {halvings, shares ? left / shares : 0.0, fixed};
+        EACH_PART(part, self) {
+            const dn_table_calls *table = part->kind->table;
+            if (table && is_needed(part, shape))
+                found.bytes += table->most_bytes(part, shape, table->share * found.bytes_per_share);
+        }
+        const bool fits =
+            found.bytes <= budget && (!shares || fixed <= SHARE_BESIDE_TABLES * budget);
+        if (!budget || fits || halvings == DN_MOST_HALVINGS) return found;
+    }
 }
 
 static double bytes(const dn_learner *learner, dn_shape shape) {
-    return dn_pool_plan_for((const dn_pool *)learner, shape).bytes;
+    return plan_for((const dn_pool *)learner, shape).bytes;
 }
 
 static double held_bytes(const dn_learner *learner) {
     const dn_pool *self = (const dn_pool *)learner;
-    const dn_member *owner = dn_pool_table_owner(self, self->model_shape);
-    return dn_pool_fixed_bytes(self, self->model_shape, self->storage.halvings) +
-           (owner && owner->awake ? owner->kind->held_bytes(owner) : 0.0);
+    double held = fixed_bytes(self, self->model_shape, plan_for(self, self->model_shape).halvings);
+    EACH_PART(part, self) {
+        if (part->kind->table && part->present) held += part->kind->table->held_bytes(part);
+    }
+    return held;
 }
 
 static bool knows_token(const dn_learner *learner, uint64_t hash) {
-    const dn_pool *self = (const dn_pool *)learner;
-    const dn_member *owner = dn_pool_table_owner(self, self->model_shape);
-    return owner && owner->kind->holds(owner, hash);
+    EACH_PART(part, (const dn_pool *)learner) {
+        if (part->kind->table && part->present && part->kind->table->holds(part, hash)) return true;
+    }
+    return false;
 }
 
-static bool same_size(const dn_storage *a, const dn_storage *b) {
-    return same_shape(a->room, b->room) && a->halvings == b->halvings;
-}
-
-static bool must_move(const dn_pool_entry *entry, dn_shape shape, const dn_storage *wanted) {
-    return entry->member && is_needed(entry->member, shape) && !same_size(&entry->storage, wanted);
-}
-
-/* Keeps the new storage or the old one, and frees what only the other holds. */
-static void settle(dn_storage *own, dn_storage *moved, bool failed) {
-    if (failed) {
-        dn_storage_release(moved, own);
-    } else {
-        dn_storage_release(own, moved);
-        *own = *moved;
+static void forget(dn_learner *learner, uint64_t hash) {
+    EACH_PART(part, (dn_pool *)learner) {
+        const dn_table_calls *table = part->kind->table;
+        if (table && table->forget && part->present) table->forget(part, hash);
     }
 }
 
-dn_status dn_pool_make_room(dn_pool *self, dn_shape shape, dn_shape room, unsigned halvings) {
-    const dn_storage wanted = {.room = room, .halvings = halvings};
-    bool moves = !same_size(&self->storage, &wanted);
-    for (size_t line = 0; line < dn_member_kind_count; line++)
-        moves |= must_move(&self->entries[line], shape, &wanted);
-    if (!moves) return DN_OK;
-    if (dn_scaler_reserve(&self->inputs.root_scaler, room.features) ||
-        dn_derived_reserve(&self->derived, room))
-        return DN_NO_MEMORY;
-    dn_pool_entry *copies = DN_ALLOC(dn_pool_entry, dn_member_kind_count);
-    if (!copies) return DN_NO_MEMORY;
-
-    dn_pool moved = *self;
-    moved.storage = wanted;
-    move_inputs(&moved, &moved.storage);
-    bool failed = moved.storage.failed;
-    for (size_t line = 0; line < dn_member_kind_count && !failed; line++) {
-        if (!must_move(&self->entries[line], shape, &wanted)) continue;
-        const dn_member *member = self->entries[line].member;
-        dn_pool_entry *copy = &copies[line];
-        copy->storage = wanted;
-        copy->member = dn_alloc(1, member->kind->size);
-        if (copy->member) move_member(member, copy->member, &copy->storage);
-        failed = !copy->member || copy->storage.failed;
+dn_status dn_pool_move(dn_pool *self, size_t first, size_t end, dn_shape shape, unsigned halvings) {
+    const dn_storage wanted = empty_storage(self, shape, halvings);
+    dn_part *copies[DN_MOST_PARTS] = {0};
+    dn_storage moved[DN_MOST_PARTS];
+    bool failed = dn_inputs_reserve(self->inputs, wanted.room.features) != DN_OK;
+    for (size_t i = first; i < end && !failed; i++) {
+        const dn_part *part = self->parts[i];
+        if (!is_needed(part, shape) || dn_storage_same_size(&self->storages[i], &wanted)) continue;
+        moved[i] = wanted;
+        if ((copies[i] = dn_alloc(1, part->kind->size))) move_copy(part, copies[i], &moved[i]);
+        failed = !copies[i] || moved[i].failed;
     }
-
-    settle(&self->storage, &moved.storage, failed);
-    if (!failed) *self = moved;
-    EACH_MEMBER(member, line, self) {
-        if (!copies[line].member) continue;
-        settle(&self->entries[line].storage, &copies[line].storage, failed);
-        if (!failed) memcpy(member, copies[line].member, member->kind->size);
-        dn_free(copies[line].member);
+    for (size_t i = first; i < end; i++) {
+        if (!copies[i]) continue;
+        if (failed) {
+            dn_storage_release(&moved[i], &self->storages[i]);
+        } else {
+            dn_storage_release(&self->storages[i], &moved[i]);
+            self->storages[i] = moved[i];
+            memcpy(self->parts[i], copies[i], copies[i]->kind->size);
+        }
+        dn_free(copies[i]);
     }
-    dn_free(copies);
     return failed ? DN_NO_MEMORY : DN_OK;
 }
 
-void dn_pool_list_calls(dn_pool *self) {
-    size_t counts[DN_STEPS] = {0};
-    float *voting = self->base.voting;
-    dn_pool_voters(&self->base, voting);
-    EACH_MEMBER(member, line, self) {
-        const dn_member_kind *kind = member->kind;
-        member->resting = member->awake && kind->rests && kind->rests(member);
-        if (member->resting)
-            memset(voting + member->first_column, 0, member->columns * sizeof *voting);
-        const bool has[DN_STEPS] = {
-            [DN_PREPARE] = kind->prepare, [DN_SKIPS_DENSE] = kind->skips_dense,
-            [DN_PREDICT] = kind->predict, [DN_COMBINE] = kind->combine,
-            [DN_ADVANCE] = kind->advance, [DN_REPORT] = kind->report,
-            [DN_ENCODE] = kind->encode,   [DN_LEARN] = kind->learn,
-        };
-        for (size_t step = 0; step < DN_STEPS; step++)
-            if (has[step] && member->awake && !member->idle && !member->resting)
-                self->calls[step][counts[step]++] = (dn_pool_call){member, line};
+void dn_pool_list_active(dn_pool *self) {
+    uint8_t count = 0;
+    for (dn_stage stage = 0; stage < DN_STAGES; stage++) {
+        for (uint8_t i = 0; i < self->count; i++) {
+            const dn_part *part = self->parts[i];
+            const bool waits = part->for_late_labels && !self->base.late;
+            if (self->stages[i] == stage && part->present && !waits) self->active[count++] = i;
+        }
+        self->starts[stage + 1] = count;
     }
-    for (size_t step = 0; step < DN_STEPS; step++)
-        self->calls[step][counts[step]].member = NULL;
-    self->base.live_columns = 4;
-    for (size_t i = 0; i < self->base.columns; i++)
-        if (voting[i]) self->base.live_columns = i / 4 * 4 + 4;
 }
 
 static dn_status grow(dn_learner *learner, dn_shape shape) {
     dn_pool *self = (dn_pool *)learner;
-    const dn_shape before = self->base.shape, after = with_derived(self, shape);
-    const dn_pool_plan plan = dn_pool_plan_for(self, shape);
-    dn_status status = dn_pool_make_room(self, shape, dn_storage_room(after), plan.halvings);
+    dn_pool_base *base = &self->base;
+    const plan planned = plan_for(self, shape);
+    const dn_status status = dn_pool_move(self, 0, self->count, shape, planned.halvings);
     if (status != DN_OK) return status;
-    self->base.table_budget = plan.table_budget;
 
-    dn_inputs_grow(&self->inputs, shape.features);
-    bool was_awake[DN_MOST_MEMBERS];
-    EACH_MEMBER(member, line, self) {
-        was_awake[line] = member->awake;
-        member->awake = is_needed(member, shape);
-        for (size_t id = 0, ids = ids_to_ask(member, shape); id < ids; id++)
-            if (!self->derived.places[member->first_derived_id + id] &&
-                member->kind->derives(member, shape, id))
-                dn_derived_add(&self->derived, member->first_derived_id + id, shape.features);
+    /* New inputs go after all earlier ones, so that members' arrays only grow at their end. */
+    base->inputs += shape.features - base->row_columns;
+    base->row_columns = shape.features;
+    EACH_PART(part, self) {
+        while (part->inputs < inputs_of(part, shape))
+            part->positions[part->inputs++] = (uint32_t)base->inputs++;
     }
-    self->base.shape = after;
+    dn_inputs_arrange(self->inputs, self->parts);
+    const dn_shape before = base->shape;
+    base->shape = (dn_shape){count_inputs(self, shape, false), shape.classes, shape.fields};
+    self->row_floats = row_cache_size(learner, shape);
     self->model_shape = shape;
-    self->row_cache_size = measure_row_cache(self, shape);
-    dn_pool_list_calls(self);
-    EACH_MEMBER(member, line, self) {
-        if (member->awake && member->kind->grow)
-            member->kind->grow(member, was_awake[line] ? before : (dn_shape){0}, after);
+    EACH_PART(part, self) {
+        const dn_shape from = part->present ? before : (dn_shape){0};
+        if (!(part->present = is_needed(part, shape))) continue;
+        if (part->kind->table)
+            part->table_budget = part->kind->table->share * planned.bytes_per_share;
+        if (part->kind->grow) part->kind->grow(part, from, base->shape);
     }
+    dn_pool_list_active(self);
     return DN_OK;
 }
 
 static void destroy_workspace(void *pointer) {
     dn_pool_workspace *workspace = pointer;
-    for (size_t line = 0; line < dn_member_kind_count; line++)
-        dn_storage_release(&workspace->members[line].storage, NULL);
-    dn_storage_release(&workspace->storage, NULL);
+    for (size_t i = 0; i < workspace->count; i++)
+        dn_storage_release(&workspace->storages[i], NULL);
     dn_free(workspace);
 }
 
 static dn_status create_workspace(const dn_learner *learner, dn_shape shape, void **made) {
     const dn_pool *self = (const dn_pool *)learner;
-    dn_pool_workspace *workspace =
-        dn_alloc(1, sizeof *workspace + dn_member_kind_count * sizeof *workspace->members);
+    const dn_storage empty = empty_storage(self, shape, 0);
+    dn_pool_workspace *workspace = dn_alloc(1, sizeof *workspace + self->count * sizeof empty);
     if (!workspace) return DN_NO_MEMORY;
-    const dn_shape room = workspace->storage.room = dn_storage_room(with_derived(self, shape));
-    dn_inputs_make_workspace(&workspace->inputs, room.features, &workspace->storage);
-    dn_derived_make_workspace(&self->derived, &workspace->derived, &workspace->storage);
-    bool failed = workspace->storage.failed;
-    EACH_MEMBER(member, line, self) {
-        if (!member->kind->workspace_size || !is_needed(member, shape)) continue;
-        dn_storage *storage = &workspace->members[line].storage;
-        storage->room = room;
-        void *own = workspace->members[line].own =
-            dn_storage_keep(storage, 1, member->kind->workspace_size, NULL);
-        if (own && member->kind->make_workspace) member->kind->make_workspace(member, own, storage);
-        failed |= storage->failed;
-    }
-    if (failed)
-        destroy_workspace(workspace);
-    else
-        *made = workspace;
-    return failed ? DN_NO_MEMORY : DN_OK;
-}
-
-/* Gives each member its columns, its part of the caches and its ids. */
-static void lay_out(dn_pool *self) {
-    size_t columns = 0;
-    EACH_MEMBER(member, line, self) {
-        member->first_column = columns;
-        columns += member->columns;
-    }
-    self->base.columns = (columns + 3) / 4 * 4;
-    dn_cache_sizes used = {.per_class = self->base.columns, .per_row = self->times_labels};
-    EACH_MEMBER(member, line, self) {
-        member->cache_offset = used;
-        used.per_class += member->cache.per_class;
-        used.per_field += member->cache.per_field;
-        used.per_row += member->cache.per_row;
-        member->first_derived_id = self->derived.id_count;
-        self->derived.id_count += member->derived_ids;
-    }
-    dn_learner *learner = &self->base.learner;
-    learner->takes_tokens = dn_pool_table_owner(self, (dn_shape){.fields = 1});
-    learner->cache_per_class = used.per_class;
-    learner->cache_per_field = used.per_field;
-    learner->cache_per_row = used.per_row;
-}
-
-dn_status dn_pool_assemble(dn_pool *self, uint64_t left_out, dn_shape shape) {
-    self->inputs.use_roots = dn_pool_uses(&self->base, DN_POOL_ROOTS);
-    self->inputs.use_deviations = dn_pool_uses(&self->base, DN_POOL_DEVIATIONS);
-    self->derived.inputs = self->inputs;
-    self->minority_share = 0.5f;
-    self->base.doubt_unit = 1.0f;
-    self->times_labels = dn_pool_uses(&self->base, DN_POOL_LATE_LABELS);
-    if (!(self->entries = DN_ALLOC(dn_pool_entry, dn_member_kind_count))) return DN_NO_MEMORY;
-    for (size_t step = 0; step < DN_STEPS; step++)
-        if (!(self->calls[step] = DN_ALLOC(dn_pool_call, dn_member_kind_count + 1)))
+    workspace->count = self->count;
+    for (size_t i = 0; i < self->count; i++) {
+        const dn_part *part = self->parts[i];
+        dn_storage *storage = &workspace->storages[i];
+        if (!part->kind->workspace_size || !is_needed(part, shape)) continue;
+        *storage = empty;
+        void *own = workspace->own[i] =
+            dn_storage_keep(storage, 1, part->kind->workspace_size, NULL);
+        if (own && part->kind->make_workspace) part->kind->make_workspace(part, own, storage);
+        if (storage->failed) {
+            destroy_workspace(workspace);
             return DN_NO_MEMORY;
-    for (size_t line = 0; line < dn_member_kind_count; line++) {
-        const dn_member_kind *kind = dn_member_kinds[line];
-        if (left_out >> line & 1 || !(kind->tasks >> self->base.settings.task & 1)) continue;
-        if (kind->size > DN_MEMBER_MOST_BYTES) return DN_TOO_LARGE;
-        dn_member *member = dn_alloc(1, kind->size);
-        if (!member) return DN_NO_MEMORY;
-        *member = (dn_member){.kind = kind, .pool = &self->base};
-        if (!kind->init || kind->init(member))
-            self->entries[line].member = member;
-        else
-            dn_free(member);
+        }
     }
-    lay_out(self);
-    if (!(self->base.voting = DN_ALLOC(float, self->base.columns))) return DN_NO_MEMORY;
-    return grow(&self->base.learner, shape);
+    *made = workspace;
+    return DN_OK;
 }
 
-void dn_pool_empty(dn_pool *self) {
-    for (size_t line = 0; self->entries && line < dn_member_kind_count; line++) {
-        dn_storage_release(&self->entries[line].storage, NULL);
-        dn_member *member = self->entries[line].member;
-        if (member && member->kind->release) member->kind->release(member);
-        dn_free(member);
+/* Appends a part, and gives it its columns and its floats in a row's caches. */
+static dn_status add_part(dn_pool *self, const dn_listed_part *listed) {
+    dn_pool_base *base = &self->base;
+    const dn_part_kind *kind = listed->kind;
+    dn_part *part = dn_alloc(1, kind->size);
+    if (!part) return DN_NO_MEMORY;
+    *part = (dn_part){.kind = kind, .pool = base};
+    if (!kind->init(part)) {
+        dn_free(part);
+        return DN_OK;
     }
-    dn_free(self->entries);
-    dn_free(self->base.voting);
-    for (size_t step = 0; step < DN_STEPS; step++)
-        dn_free(self->calls[step]);
-    dn_storage_release(&self->storage, NULL);
-    dn_scaler_release(&self->inputs.root_scaler);
-    dn_derived_release(&self->derived);
-    *self = (dn_pool){.base = {.learner = self->base.learner, .settings = self->base.settings}};
+    self->stages[self->count] = listed->stage;
+    self->parts[self->count++] = part;
+    if (dn_max(kind->size, kind->workspace_size) > DN_MOST_PART_BYTES ||
+        base->column_count + part->columns > DN_MOST_COLUMNS ||
+        part->most_inputs > DN_MOST_PART_INPUTS)
+        return DN_TOO_LARGE;
+
+    part->first_column = base->column_count;
+    for (size_t left = part->columns; left; left--)
+        base->columns[base->column_count++] =
+            (dn_column){part, left > part->corrections ? part->output : DN_CORRECTION};
+    part->row_offset = base->learner.cache_per_row;
+    part->field_offset = base->learner.cache_per_field;
+    base->learner.cache_per_row += part->row_floats;
+    base->learner.cache_per_field += part->field_floats;
+    if (listed->stage < DN_DENSE) base->first_dense_column = base->column_count;
+    if (listed->stage == DN_SPARSE) self->sparse = part;
+    if (listed->stage == DN_COMBINER) self->combiner = (dn_combiner *)part;
+    if (listed->stage == DN_INPUTS) self->inputs = (dn_inputs *)part;
+    if (listed->stage == DN_TARGETS) self->targets = part;
+    return DN_OK;
+}
+
+static dn_status assemble(dn_pool *self) {
+    dn_pool_base *base = &self->base;
+    for (size_t i = 0; dn_listed_parts[i].kind; i++) {
+        const bool ablated = base->settings.without >> (DN_POOL_SWITCHES + i) & 1;
+        if (ablated || !(dn_listed_parts[i].kind->tasks >> base->settings.task & 1)) continue;
+        const dn_status status = add_part(self, &dn_listed_parts[i]);
+        if (status != DN_OK) return status;
+    }
+    base->columns[0] = (dn_column){&self->combiner->part, DN_CORRECTION};
+    size_t offset = base->learner.cache_per_row, per_class = base->column_count;
+    EACH_PART(part, self) {
+        part->input_offset = offset;
+        offset += part->most_inputs;
+        part->class_offset = per_class;
+        per_class += part->class_floats;
+    }
+    base->learner.cache_per_class = dn_padded(per_class);
+    if (!(self->storages = DN_ALLOC(dn_storage, self->count))) return DN_NO_MEMORY;
+    return grow(&base->learner, (dn_shape){0});
 }
 
 static void destroy(dn_learner *learner) {
-    dn_pool_empty((dn_pool *)learner);
-    dn_free(learner);
+    dn_pool *self = (dn_pool *)learner;
+    if (self->inputs) dn_inputs_release(self->inputs);
+    for (size_t i = 0; i < self->count; i++) {
+        if (self->parts[i]->kind->table) self->parts[i]->kind->table->release(self->parts[i]);
+        if (self->storages) dn_storage_release(&self->storages[i], NULL);
+        dn_free(self->parts[i]);
+    }
+    dn_free(self->storages);
+    dn_free(self);
 }
 
 double dn_pool_least_bytes(const dn_learner *learner) {
@@ -346,8 +312,10 @@ dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner)
     static const dn_learner_methods methods = {.bytes = bytes,
                                                .held_bytes = held_bytes,
                                                .knows_token = knows_token,
+                                               .forget = forget,
                                                .grow = grow,
                                                .row_cache_size = row_cache_size,
+                                               .feature_cache_size = feature_cache_size,
                                                .create_workspace = create_workspace,
                                                .destroy_workspace = destroy_workspace,
                                                .predict = dn_pool_predict,
@@ -358,13 +326,16 @@ dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner)
                                                .destroy = destroy};
     dn_pool *self = DN_ALLOC(dn_pool, 1);
     if (!self) return DN_NO_MEMORY;
-    self->base.learner =
-        (dn_learner){.methods = &methods, .task = settings->task, .cache_per_feature = DN_VIEWS};
-    self->base.learner.most_bytes = settings->max_bytes;
-    self->base.settings = *settings;
-    if (settings->task != DN_CLASSIFY)
-        self->base.settings.without |= DN_POOL_SHORTCUTS | DN_POOL_LATE_LABELS;
-    dn_status status = dn_pool_assemble(self, 0, (dn_shape){0});
+    self->base = (dn_pool_base){.learner = {.methods = &methods,
+                                            .task = settings->task,
+                                            .cache_per_row = DN_POOL_ROW_FLOATS,
+                                            .takes_tokens = true,
+                                            .most_bytes = settings->max_bytes},
+                                .settings = *settings,
+                                .doubt_unit = 1.0f,
+                                .column_count = 1,
+                                .first_dense_column = 1};
+    const dn_status status = assemble(self);
     if (status == DN_OK)
         *learner = &self->base.learner;
     else

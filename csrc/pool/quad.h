@@ -1,7 +1,7 @@
 /* Four floats, one for each member of a group, for kernel files only.
  *
  * Most streams have few classes, so a softmax runs across members, a class at a time. The
- * exponential is good to 4e-6 of its value, and the logarithm to 2e-6. */
+ * exponential is good to 4e-6 of its value. */
 #ifndef DN_POOL_QUAD_H
 #define DN_POOL_QUAD_H
 
@@ -66,16 +66,6 @@ DN_INLINE quad quad_exp(quad x) {
         (1.0f + 0.69312420f * f) + f2 * (0.24022349f + 0.05590643f * f + 0.00967101f * f2);
     iquad exponent = (iquad)rounded - (iquad)quad_splat(rounder) + 127;
     return fraction * (quad)(exponent << 23);
-}
-
-/* For x >= 1. */
-DN_INLINE quad quad_log(quad x) {
-    /* Split off the power of two that leaves a factor between the roots of 1/2 and of 2. */
-    iquad exponent = ((iquad)x - (iquad)quad_splat(0.70710678f)) >> 23;
-    quad factor = (quad)((iquad)x - (exponent << 23));
-    quad s = (factor - 1.0f) / (factor + 1.0f), s2 = s * s;
-    return __builtin_convertvector(exponent, quad) * 0.69314718f +
-           s * (2.0f + s2 * (2.0f / 3 + s2 * 0.4086f));
 }
 
 #endif

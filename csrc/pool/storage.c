@@ -12,9 +12,15 @@ static size_t next_step(size_t count) {
     return dn_max(step, (count + step - 1) / step * step);
 }
 
-dn_shape dn_storage_room(dn_shape shape) {
-    return (dn_shape){next_step(shape.features), next_step(shape.classes),
-                      shape.fields ? next_step(shape.fields) : 0};
+dn_storage dn_storage_for(dn_shape shape, size_t inputs, unsigned halvings) {
+    const dn_shape room = {next_step(shape.features), next_step(shape.classes),
+                           shape.fields ? next_step(shape.fields) : 0};
+    return (dn_storage){.room = room, .inputs = next_step(inputs), .halvings = halvings};
+}
+
+bool dn_storage_same_size(const dn_storage *a, const dn_storage *b) {
+    return !memcmp(&a->room, &b->room, sizeof a->room) && a->inputs == b->inputs &&
+           a->halvings == b->halvings;
 }
 
 void *dn_storage_keep(dn_storage *storage, size_t count, size_t size, void *old) {

@@ -1,10 +1,9 @@
-/* The arrays of one member, or of one workspace, taken and released together.
+/* The arrays of one part, or of one workspace, taken and released together.
  *
- * To grow, the pool copies each member's struct, has the copy move into a new storage, and keeps
- * the copies only if all of them could. So a `move` function never changes or frees an old array,
- * and touches no new one once `failed` is set. The pool counts bytes with a storage that starts
- * failed.
- */
+ * To grow, the pool copies each part's struct, has the copy move into a new storage, and keeps the
+ * copies only if all of them could. So a `move` function never changes or frees an old array, and
+ * touches no new one once `failed` is set. To count bytes without allocating, the pool passes a
+ * storage that starts out failed. */
 #ifndef DN_POOL_STORAGE_H
 #define DN_POOL_STORAGE_H
 
@@ -16,6 +15,7 @@ enum { DN_STORAGE_ARRAYS = 64 };
 
 typedef struct dn_storage {
     dn_shape room;     /* what the arrays are sized for */
+    size_t inputs;     /* room for all inputs, those for trees only included */
     unsigned halvings; /* of the buffers of rows, so that they fit a budget */
     void *arrays[DN_STORAGE_ARRAYS];
     size_t count;
@@ -23,9 +23,10 @@ typedef struct dn_storage {
     bool failed;
 } dn_storage;
 
-/* Room comes in steps, so that growth is amortised. It follows from the shape alone, because the
- * number of rows that a member keeps follows from it. */
-dn_shape dn_storage_room(dn_shape shape);
+/* An empty storage with room for a shape. Room comes in steps, so that growth is amortised. It
+ * follows from the shape alone, because the number of rows that a member keeps follows from it. */
+dn_storage dn_storage_for(dn_shape shape, size_t inputs, unsigned halvings);
+bool dn_storage_same_size(const dn_storage *a, const dn_storage *b);
 
 /* A zeroed array of `count` values that starts with the first `kept` of `old`. On failure it is
  * NULL, and `failed` is set. */

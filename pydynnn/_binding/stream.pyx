@@ -1,4 +1,4 @@
-# The learner behind StreamClassifier.
+# The learner behind StreamClassifier and StreamRegressor.
 
 from libc.math cimport ceil
 from libc.stdint cimport uint64_t
@@ -22,49 +22,16 @@ cdef extern from "pool/pool.h" nogil:
         dn_task task
         uint64_t seed
         cbool balanced, latest_labels
-        unsigned without
+        uint64_t without
         double max_bytes
     dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner)
     double dn_pool_least_bytes(const dn_learner *learner)
+    const char *dn_pool_ablation(size_t index)
 
-# In the order of their bits in dn_pool_part.
-POOL_PARTS = (
-    "deviations",
-    "roots",
-    "replay",
-    "averaging",
-    "short_neighbours",
-    "long_neighbours",
-    "relevance",
-    "rare_rows",
-    "learned_vote",
-    "forgetting",
-    "recall",
-    "networks",
-)
-# The bits after those, which only a regressor has.
-REGRESSION_PARTS = ("history", "linear", "trees")
-# Those of the members for events.
-EVENT_PARTS = (
-    "tokens",
-    "number_terms",
-    "row_term",
-    "learned_priors",
-    "embeddings",
-    "statistics",
-    "rates",
-    "dense_members",
-    "resting",
-)
-# And the others that a model from a version-1 file lacks.
-LATER_PARTS = (
-    "shortcuts",
-    "late_neighbours",
-    "propagation",
-    "discriminant",
-    "late_labels",
-    "steady_weights",
-)
+# What an ablation can leave out, in the order of the bits of `without`.
+POOL_PARTS = ()
+while dn_pool_ablation(len(POOL_PARTS)):
+    POOL_PARTS += (dn_pool_ablation(len(POOL_PARTS)).decode(),)
 
 
 def pool_learner(
@@ -76,14 +43,13 @@ def pool_learner(
     bint regress=False,
     max_bytes=None,
 ):
-    parts = POOL_PARTS + REGRESSION_PARTS + EVENT_PARTS + LATER_PARTS
     cdef dn_learner *learner = NULL
     cdef dn_pool_settings settings = dn_pool_settings(
         task=DN_REGRESS if regress else DN_CLASSIFY,
         seed=seed,
         balanced=balanced,
         latest_labels=latest_labels,
-        without=sum([1 << parts.index(part) for part in set(without)]),
+        without=sum([1 << POOL_PARTS.index(part) for part in set(without)]),
         max_bytes=max_bytes or 0,
     )
     check(dn_pool_create(&settings, &learner))

@@ -9,9 +9,10 @@ from collections.abc import Callable
 from typing import Any
 
 from pydynnn._format import Arrays
-from pydynnn._migrations import encoder, monitoring
+from pydynnn._migrations import encoder, monitoring, stages
 
 STEPS: list[Callable[[dict[str, Any], Arrays], None]] = [
+    stages.step,
     encoder.step,
     monitoring.step,
 ]

@@ -60,19 +60,25 @@ def long_slots(features):
     return 1024 if features <= 8 else 2048
 
 
-def log_probabilities(state, x):
-    """Give an array of (member, class)."""
+def combiner_inputs(state, probabilities):
+    """Give an array of (column, class), with the base rates first."""
+    rates = state.base_rates
+    return np.vstack([np.log(rates), np.log1p(np.array(probabilities) / (0.006 * rates))])
+
+
+def columns(state, x):
     _, deviation, level = views(state, x)
     said = [net_probabilities(net, net_inputs(state, x), state.latest) for net in state.nets]
+    if state.latest:
+        said.append(np.arange(state.classes) == state.latest[0])
     for ring, *search in (
         (state.short, np.column_stack([deviation, level]).ravel(), 128, 0.2, 8),
         (state.long, level, long_slots(state.features), 0.03, 4),
     ):
         chosen, votes = voters(ring, *search)
         said.append(np.bincount(ring.labels[chosen], votes, state.classes))
-    said += [np.isin(np.arange(state.classes), state.latest[:1]), np.zeros(state.classes)]
-    return np.log1p(np.array(said) * state.classes / 0.006)
+    return combiner_inputs(state, said)
 
 
 def probabilities(state, x):
-    return softmax(state.vote @ log_probabilities(state, x))
+    return softmax(state.weights @ columns(state, x))

@@ -65,11 +65,15 @@ def read(model):
     features, classes = len(encoder.columns), len(labels.values)
     lags = 2 * model.parameters["latest_labels"]
     state, learner = SimpleNamespace(features=features, classes=classes), Reader(arrays) / "learner"
-    inputs, vote, archive = learner / "inputs", learner / "vote", learner / "networks/archive"
+    inputs, combiner, archive = (
+        learner / "inputs",
+        learner / "combiner",
+        learner / "networks/archive",
+    )
     state.scaler = (Reader(arrays) / "scaler").scaler()
     state.updates, state.mean_weight = learner.one("updates"), learner.one("mean_weight")
-    state.latest = [int(label) - 1 for label in learner["latest_labels"] if label]
-    state.class_mass, state.rows = learner["class_mass"], inputs.one("rows")
+    state.latest = [int(label) - 1 for label in learner["networks/latest_labels"] if label]
+    state.class_mass, state.rows = learner["balance/class_mass"], inputs.one("rows")
     state.root_scaler = (inputs / "root_scaler").scaler()
     state.negative, state.missing = inputs["negative_share"], inputs["missing_share"]
     state.mean, state.spread = inputs["recent_mean"], inputs["recent_deviation"]
@@ -77,9 +81,15 @@ def read(model):
         (learner / "networks" / name).net(classes, lags)
         for name in ("quick", "nimble", "steady", "averaged")
     ]
-    state.short = (learner / "short_neighbours").ring(2 * features)
-    state.long = (learner / "long_neighbours").ring(features)
-    state.vote, state.gradient_energy = vote["weights"], vote.one("gradient_energy")
+    if "learner/short_neighbours/next" in arrays:
+        state.short = (learner / "short_neighbours").ring(2 * features)
+        state.long = (learner / "long_neighbours").ring(features)
+    # The combiner's weights: of the base rates, the networks, then each ring.
+    parts = "combiner", "networks", "short_neighbours", "long_neighbours"
+    state.weights = np.concatenate([combiner[f"first/{part}"] for part in parts])
+    covariance = combiner["first/covariance"]
+    state.covariance = covariance.reshape(round(len(covariance) ** 0.5), -1)
+    state.base_rates = combiner["base_rates"]
     state.evidence, state.concept_rows = archive.one("evidence"), archive.one("concept_rows")
     state.archived = archive.one("count")
     return state

@@ -13,7 +13,7 @@ SHAPES = [(1, 2), (3, 3), (7, 5), (8, 2), (9, 9), (15, 4), (16, 17), (17, 2), (3
 
 def plain(*parts, **parameters):
     """The members that every row reaches, each doing all its work."""
-    return without("shortcuts", "late_labels", *parts, **parameters)
+    return without("easy_rows", "sparse", "late_neighbours", "discriminant", *parts, **parameters)
 
 
 def stream(rows, features, classes):
@@ -70,7 +70,7 @@ def test_the_networks_alone_match_closely(isa, shape):
     for x, actual in zip(X[300:], model.predict_proba(X[300:]), strict=True):
         inputs = reference.net_inputs(state, x)
         said = np.array([reference.net_probabilities(net, inputs, []) for net in state.nets])
-        expected = softmax(state.vote[:4] @ np.log1p(said * state.classes / 0.006))
+        expected = softmax(state.weights @ reference.combiner_inputs(state, said))
         assert_allclose(actual, expected, atol=2e-5)
 
 
@@ -104,22 +104,24 @@ def test_a_network_steps_down_its_gradient(isa, shape, member, step):
 
 
 def test_the_averaged_network_follows_the_steady_one(isa):
-    before, after, _, _ = around_one_update(plain("recall"), 399, (5, 3))
+    before, after, _, _ = around_one_update(plain("archive"), 399, (5, 3))
     take = 8 / (8 + 0.15 * after.concept_rows)
     for name, old in before.nets[3].items():
         assert_allclose(after.nets[3][name], old + take * (after.nets[2][name] - old), atol=1e-6)
 
 
-def test_the_weights_step_down_the_gradient_of_the_vote(isa):
-    before, after, x, label = around_one_update(plain(), 300, (5, 3))
-    log_probabilities = reference.log_probabilities(before, x)
-    slope = gradient(lambda: np.log(softmax(before.vote @ log_probabilities)[label]), before.vote)[
-        :6
-    ]
-    step = 0.003 * (1 + 1000 / 400) / np.sqrt(after.gradient_energy)
-    expected = np.maximum(before.vote[:6] + step * (slope - slope.mean() / 2), 0)
-    assert_allclose(after.vote, [*expected, 0, 0], atol=2e-4)
-    assert abs(after.vote - before.vote).max() > 2e-3
+def test_the_combiner_takes_a_step_of_an_extended_kalman_filter(isa):
+    before, after, x, label = around_one_update(plain(), 300, (5, 2))
+    columns = reference.columns(before, x)
+    slope = gradient(lambda: np.log(softmax(before.weights @ columns)[label]), before.weights)
+    p = softmax(before.weights @ columns)[label]
+    curvature, gain = (1 + p / (1 - p)) / 2, before.covariance @ slope
+    damping = 1 / (1 + curvature * slope @ gain)
+    change = before.covariance - curvature * damping * np.outer(gain, gain) - after.covariance
+    assert_allclose(change, -np.diag(np.diag(abs(change))), atol=2e-6)
+    assert after.weights[1:].min() > 0  # or the step would have been cut short
+    assert_allclose(after.weights, before.weights + damping * gain, atol=2e-4)
+    assert abs(after.weights - before.weights).max() > 2e-3
 
 
 @pytest.mark.parametrize("features", [3, 17])
@@ -134,7 +136,7 @@ def test_relevance_steps_down_the_ratio_of_distances(isa, features):
         lambda: np.diff(np.log(gaps @ np.exp(logarithms) + 1e-3 * features))[0], logarithms
     )
     closeness = 4 * votes[hit] * votes[miss] / (votes[hit] + votes[miss]) ** 2
-    expected = ring.relevance * (1 + 0.03 * closeness * features * slope)
+    expected = ring.relevance * (1 + 0.05 * closeness * features * slope)
     expected += 2e-4 * (1 - expected)
     assert_allclose(after.long.relevance, expected / expected.mean(), rtol=3e-4)
     assert abs(after.long.relevance / ring.relevance - 1).max() > 1e-3
@@ -159,7 +161,7 @@ def test_weights_decay_by_a_share_of_their_rate_every_64_updates(isa):
     """A feature that is missing from the row gets no step, so decay alone moves its weights."""
     X, y = stream(130, 3, 2)
     X[128:, 0] = np.nan
-    model = plain("replay", "recall").partial_fit(X[:128], y[:128])
+    model = plain("replay", "archive").partial_fit(X[:128], y[:128])
     before, after = read(model), read(model.partial_fit(X[128:], y[128:]))
     for net, keep in enumerate([1 - 3e-4 * 64 * 0.4, 1 - 3e-4 * 64 * 0.15, 1]):
         old, new = (state.nets[net]["from_features"][:2] for state in (before, after))
@@ -170,4 +172,4 @@ def test_weights_decay_by_a_share_of_their_rate_every_64_updates(isa):
 def test_on_a_doubtful_row_the_shortcuts_change_no_prediction(isa, classes):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(150, 5)), np.r_[:classes, rng.integers(classes, size=150 - classes)]
-    assert_predictions_match(without("late_labels").partial_fit(X[:120], y[:120]), X[120:] / 4)
+    assert_predictions_match(without().partial_fit(X[:120], y[:120]), X[120:] / 4)

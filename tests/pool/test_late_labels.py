@@ -12,7 +12,7 @@ from tests.contract.rows import numeric
 from tests.pool.state import read, without
 from tools.benchmarks.common import real_stream
 
-OTHERS = ("networks", "long_neighbours", "late_neighbours")
+OTHERS = ("networks", "short_neighbours", "long_neighbours")
 
 
 def is_late(model):
@@ -37,7 +37,7 @@ def test_the_model_notices_when_labels_turn_late_and_prompt_again():
 def test_propagation_follows_classes_through_the_rows_that_wait(isa):
     whole, ablated = (
         dn.evaluate(model, circling(), delay=200, warmup=1000).accuracy
-        for model in (without(*OTHERS, "discriminant"), without("late_labels"))
+        for model in (without(*OTHERS, "discriminant"), without("late_neighbours"))
     )
     assert whole > 0.95
     assert whole > ablated + 0.1
@@ -47,7 +47,7 @@ def test_the_discriminant_agrees_with_scikit_learn(isa):
     rng = np.random.default_rng(0)
     y = rng.integers(3, size=2500)
     X = (rng.normal(size=(2500, 6)) + rng.normal(size=(3, 6))[y]) @ rng.normal(size=(6, 6))
-    model = without(*OTHERS, "short_neighbours", "propagation")
+    model = without(*OTHERS, "late_neighbours")
     dn.evaluate(model, (X[:2000], y[:2000]), delay=50)
     expected = LinearDiscriminantAnalysis().fit(X[:2000], y[:2000]).predict(X[2000:])
     assert np.mean(model.predict(X[2000:]) == expected) > 0.9
@@ -68,7 +68,7 @@ def test_a_model_with_late_labels_resumes_exactly(isa):
 def test_easy_rows_stay_out_of_the_long_ring():
     X, y = numeric(1000)
     X[:, 0] += 20 * y
-    with_shortcuts, plain = (read(m.partial_fit(X, y)) for m in (without(), without("shortcuts")))
+    with_shortcuts, plain = (read(m.partial_fit(X, y)) for m in (without(), without("easy_rows")))
     assert len(plain.long.labels) == 1000
     assert 520 < len(with_shortcuts.long.labels) < 620
 
@@ -78,7 +78,7 @@ def test_shortcuts_cost_a_rare_class_nothing():
     X = rng.normal(size=(40_000, 3))
     truth = 1 / (1 + np.exp(5 - X[:, 0]))
     data = X, rng.random(len(X)) < truth
-    quick, plain = (dn.evaluate(m, data, warmup=5000) for m in (without(), without("shortcuts")))
+    quick, plain = (dn.evaluate(m, data, warmup=5000) for m in (without(), without("easy_rows")))
     assert quick.log_loss < 1.01 * plain.log_loss
 
 

@@ -30,7 +30,7 @@ def test_the_latest_targets_are_inputs_only_in_a_series(is_series):
     rng = np.random.default_rng(0)
     X, steps = rng.normal(size=(5000, 2)), rng.normal(size=5000)
     _, arrays = _saving.snapshot(without().partial_fit(X, steps.cumsum() if is_series else steps))
-    assert arrays["learner/history/in_use"].item() == is_series
+    assert arrays["learner/latest_targets/in_use"].item() == is_series
 
 
 def test_a_trend_is_followed():
@@ -47,7 +47,7 @@ def test_the_trees_find_steps_that_the_other_members_miss(isa):
     batch = HistGradientBoostingRegressor(random_state=0).fit(X[:8000], y[:8000])
     expected = np.sqrt(np.mean((batch.predict(X[8000:]) - y[8000:]) ** 2))
     assert rmse(without(), X, y) < 1.8 * expected
-    assert rmse(without(), X, y) < 0.8 * rmse(without("trees"), X, y)
+    assert rmse(without(), X, y) < 0.8 * rmse(without("boosting"), X, y)
 
 
 def test_counts_with_many_zeros_get_their_mean():

@@ -95,7 +95,7 @@ def vector_instructions(isa: str, features: int = 8, classes: int = 2) -> float:
 def limit_line(isa: str, X: NDArray[np.float64], y: NDArray[np.int64]) -> list[str]:
     """The count is of a row's whole work, so it is set against a model that skips none of it."""
     jobs = {
-        "whole": lambda: ablated(dn.StreamClassifier, "shortcuts")().partial_fit(X, y),
+        "whole": lambda: ablated(dn.StreamClassifier, "easy_rows")().partial_fit(X, y),
         "default": lambda: dn.StreamClassifier().partial_fit(X, y),
     }
     whole, default = (1e6 * seconds / len(y) for seconds in best_seconds(jobs).values())

@@ -22,8 +22,7 @@ ABLATIONS = {
     "Learned priors": "learned_priors",
     "Embeddings": "embeddings",
     "Statistics per category": "statistics",
-    "The dense members": "dense_members",
-    "Resting the dense members": "resting",
+    "Skipping the dense members": "skipping_dense",
 }
 
 

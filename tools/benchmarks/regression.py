@@ -13,9 +13,9 @@ from tools.benchmarks.common import ablated, print_table, steady_micros
 
 COVERAGES = (0.5, 0.9, 0.99)
 ABLATIONS = {
-    "The latest targets": "history",
+    "The latest targets": "latest_targets",
     "The linear member": "linear",
-    "Boosted trees": "trees",
+    "Boosted trees": "boosting",
     "Networks": "networks",
 }
 

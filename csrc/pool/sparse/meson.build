@@ -1,2 +1,2 @@
-sources += files('rates.c', 'sparse.c', 'stack.c', 'table.c', 'terms.c')
-kernels += files('sparse_kernels.c', 'stack_kernels.c')
+sources += files('sparse.c', 'table.c', 'terms.c')
+kernels += files('sparse_kernels.c')

@@ -7,38 +7,49 @@
 /* Classes past this many would need a third digit. */
 enum { MOST_CLASSES = DN_OWN_OUTPUTS * (DN_MOST_OUTPUTS - DN_OWN_OUTPUTS - 4) };
 
-static size_t first_output(const dn_member *member, size_t classes) {
+/* A regressor's dense members get the mean target of the row's category in this many fields. */
+enum { MOST_CATEGORY_MEANS = 16 };
+
+static size_t first_output(const dn_part *member, size_t classes) {
     return member->pool->settings.task == DN_CLASSIFY && classes <= 2;
 }
 
-static size_t outputs_end(const dn_member *member, size_t classes) {
+static size_t outputs_end(const dn_part *member, size_t classes) {
     if (classes <= 2) return first_output(member, classes) + 1;
     return classes <= DN_OWN_OUTPUTS ? classes : DN_OWN_OUTPUTS + (classes - 1) / DN_OWN_OUTPUTS;
 }
 
 /* More outputs mean copying the table, so its room comes in steps. */
-static size_t outputs_room(const dn_member *member, size_t classes) {
+static size_t outputs_room(const dn_part *member, size_t classes) {
     const size_t end = outputs_end(member, classes), step = end <= 16 ? 4 : 16;
     return classes <= 2 ? end : (end + step - 1) / step * step;
 }
 
-static bool init(dn_member *member) {
+static bool init(dn_part *member) {
     dn_sparse *self = (dn_sparse *)member;
-    member->cache = (dn_cache_sizes){
-        .per_class = DN_SPARSE_CACHE, .per_field = DN_STATISTICS, .per_row = DN_STATISTICS};
-    member->columns = member->pool->settings.task == DN_REGRESS ? 2 : 0;
+    const bool has_classes = member->pool->settings.task == DN_CLASSIFY;
+    member->row_floats = member->field_floats = DN_STATISTICS;
+    member->corrections = has_classes ? DN_TIME_SCALES - 1 : 0;
+    member->columns = DN_SPARSE_FASTER_SCALES + member->corrections;
+    member->output = DN_LOGIT;
+    member->is_baseline = has_classes;
+    member->viewed_inputs = member->most_inputs = has_classes ? 0 : MOST_CATEGORY_MEANS;
     self->readout_energy = self->noise = self->repeats = 1.0f;
     for (size_t i = 0; i < DN_MOST_MEANS; i++)
         self->shares[i] = 0.5f;
-    return dn_pool_uses(member->pool, DN_POOL_TOKENS);
+    return true;
 }
 
-static bool needed(const dn_member *member, dn_shape shape) {
+static bool is_needed(const dn_part *member, dn_shape shape) {
     (void)member;
     return shape.fields;
 }
 
-static void move(dn_member *member, dn_shape shape, dn_storage *storage) {
+static size_t count_inputs(const dn_part *member, dn_shape shape) {
+    return dn_min(shape.fields, member->most_inputs);
+}
+
+static void move(dn_part *member, dn_shape shape, dn_storage *storage) {
     (void)shape;
     dn_sparse *self = (dn_sparse *)member;
     const dn_shape room = storage->room;
@@ -47,7 +58,7 @@ static void move(dn_member *member, dn_shape shape, dn_storage *storage) {
     DN_MOVE(storage, self->readouts, outputs_room(member, room.classes), self->end);
 }
 
-static void make_workspace(const dn_member *member, void *pointer, dn_storage *storage) {
+static void make_workspace(const dn_part *member, void *pointer, dn_storage *storage) {
     dn_sparse_workspace *workspace = pointer;
     DN_TAKE(storage, workspace->terms.block, dn_terms_room(storage->room.features));
     DN_TAKE(storage, workspace->outputs, outputs_room(member, storage->room.classes));
@@ -68,13 +79,13 @@ static void start(dn_sparse *self, dn_group *groups, size_t group_count, dn_inpu
     }
 }
 
-static double table_bytes(const dn_member *member, dn_shape shape, double budget) {
+static double table_bytes(const dn_part *member, dn_shape shape, double budget) {
     if (shape.classes > MOST_CLASSES) return 2 * DN_MAX_MODEL_BYTES;
     return dn_table_budgeted(first_output(member, shape.classes),
                              outputs_room(member, shape.classes), budget);
 }
 
-static void grow(dn_member *member, dn_shape before, dn_shape after) {
+static void grow(dn_part *member, dn_shape before, dn_shape after) {
     (void)before;
     dn_sparse *self = (dn_sparse *)member;
     if (!self->end) { /* only now, since a sleeping member saves nothing and the seed may be loaded
@@ -87,7 +98,7 @@ static void grow(dn_member *member, dn_shape before, dn_shape after) {
         dn_sparse_field *field = &self->fields[self->field_count];
         start(self, field->groups, DN_FIELD_GROUPS, field->inputs, DN_STATISTICS);
     }
-    const size_t columns = dn_min(dn_pool_features(member->pool), DN_SPARSE_COLUMNS);
+    const size_t columns = dn_min(member->pool->row_columns, DN_SPARSE_COLUMNS);
     for (; self->column_count < columns; self->column_count++) {
         dn_sparse_column *column = &self->columns[self->column_count];
         start(self, column->groups, DN_COLUMN_GROUPS, &column->input, 1);
@@ -98,28 +109,31 @@ static void grow(dn_member *member, dn_shape before, dn_shape after) {
     }
     self->first = first_output(member, after.classes);
     dn_table_reshape(&self->table, self->first, outputs_room(member, after.classes),
-                     member->pool->table_budget);
+                     member->table_budget);
 }
 
-static double held_bytes(const dn_member *member) {
+static double held_bytes(const dn_part *member) {
     return dn_table_bytes(&((const dn_sparse *)member)->table);
 }
 
-static bool holds(const dn_member *member, uint64_t hash) {
+static bool holds(const dn_part *member, uint64_t hash) {
     return dn_table_find(&((const dn_sparse *)member)->table, hash);
 }
 
-static void release(dn_member *member) {
+static void release(dn_part *member) {
     dn_table_release(&((dn_sparse *)member)->table);
 }
 
-static void prepare(const dn_member *member, const dn_pass *pass, void *workspace) {
+static void predict(const dn_part *member, const dn_pass *pass, void *workspace) {
     dn_sparse_kernels_active()->prepare(member, pass, workspace);
+    for (size_t field = 0; field < member->inputs; field++)
+        dn_set_input(member, pass->row, field,
+                     dn_sparse_statistics(member, pass->row, field)[DN_STATISTIC_MEANS]);
 }
 
-static void learn(dn_member *member, const dn_pass *pass, const dn_update *update,
-                  void *workspace) {
+static bool learn(dn_part *member, const dn_pass *pass, const dn_update *update, void *workspace) {
     dn_sparse_kernels_active()->learn(member, pass, update, workspace);
+    return ((const dn_sparse *)member)->drifted_at == member->pool->updates + 1;
 }
 
 static void serialise_weights(const char *name, float *weights, dn_state *state) {
@@ -140,7 +154,7 @@ static void serialise_part(dn_group *groups, size_t group_count, dn_input *input
     }
 }
 
-static void serialise(dn_member *member, dn_state *state) {
+static void serialise(dn_part *member, dn_state *state) {
     dn_sparse *self = (dn_sparse *)member;
     dn_state_capacity(state, "embedding", DN_EMBEDDING);
     dn_state_capacity(state, "time_scales", DN_TIME_SCALES);
@@ -168,21 +182,27 @@ static void serialise(dn_member *member, dn_state *state) {
     dn_state_leave(state);
 }
 
-const dn_member_kind dn_sparse_member = {
-    .name = "sparse",
-    .tasks = DN_ALL_TASKS,
-    .size = sizeof(dn_sparse),
-    .workspace_size = sizeof(dn_sparse_workspace),
-    .init = init,
-    .needed = needed,
-    .move = move,
-    .grow = grow,
-    .make_workspace = make_workspace,
-    .table_bytes = table_bytes,
+static const dn_table_calls table_calls = {
+    .share = 1.0,
+    .most_bytes = table_bytes,
     .held_bytes = held_bytes,
     .holds = holds,
     .release = release,
-    .prepare = prepare,
+};
+
+const dn_member_kind dn_sparse_model = {
+    .part = {.name = "sparse",
+             .tasks = DN_ALL_TASKS,
+             .size = sizeof(dn_sparse),
+             .workspace_size = sizeof(dn_sparse_workspace),
+             .init = init,
+             .is_needed = is_needed,
+             .count_inputs = count_inputs,
+             .move = move,
+             .grow = grow,
+             .make_workspace = make_workspace,
+             .serialise = serialise,
+             .table = &table_calls},
+    .predict = predict,
     .learn = learn,
-    .serialise = serialise,
 };

@@ -6,14 +6,14 @@
  *                the numbers and each category's running statistics
  *
  * Both have an output per class, or one for two classes or a number. Past DN_OWN_OUTPUTS classes, a
- * class's number is learned as two digits, and its score is the sum of theirs. A regressor's vote
- * has a column for each model; a classifier weighs them in stack.h. */
+ * class's number is learned as two digits, and its score is the sum of theirs. The combiner has a
+ * column for each model. */
 #ifndef DN_EVENTS_SPARSE_H
 #define DN_EVENTS_SPARSE_H
 
 #include "base/random.h"
-#include "pool/member.h"
 #include "pool/sparse/table.h"
+#include "pool/stages.h"
 #include "simd/isa.h"
 
 enum {
@@ -24,10 +24,9 @@ enum {
     DN_COLUMN_GROUPS = 3,
 };
 
-/* What it writes for each class: log-odds but for a constant, or a scaled number. The linear
- * model's is the sum of its parts, one for each time scale from the slowest. */
-enum { DN_SPARSE_LINEAR, DN_SPARSE_NETWORK = DN_TIME_SCALES, DN_SPARSE_OUTPUTS };
-enum { DN_SPARSE_CACHE = 8 }; /* per class; stack.h says what follows those */
+/* Its columns: each model's logit, or scaled number. The linear model's is a sum over time scales,
+ * and a classifier also gets each term of that sum but the slowest, as a correction. */
+enum { DN_SPARSE_LINEAR, DN_SPARSE_NETWORK, DN_SPARSE_FASTER_SCALES };
 #define DN_SCORE_LIMIT 30.0f
 
 /* What it writes for each field: 0 for a new category, else the scaled logarithm of its count and
@@ -67,7 +66,7 @@ typedef struct dn_readout {
 } dn_readout;
 
 typedef struct dn_sparse {
-    dn_member member;
+    dn_part member;
     size_t first, end; /* the outputs in use; with two classes, class 0 has none */
     size_t field_count, column_count;
     dn_random random;
@@ -86,23 +85,15 @@ typedef struct dn_sparse {
     float noise;                 /* a regressor's recent squared error */
 } dn_sparse;
 
-extern const dn_member_kind dn_sparse_member;
-
-/* The DN_SPARSE_OUTPUTS that `prepare` wrote for class 0, or for a regressor's number. */
-static inline const float *dn_sparse_outputs(const dn_member *sparse, const dn_row *row) {
-    return dn_class_cache(sparse, row);
-}
-
 /* The DN_STATISTICS that `prepare` wrote for a field, or for the whole row at DN_NO_FIELD. */
-static inline float *dn_sparse_statistics(const dn_member *sparse, const dn_row *row,
-                                          size_t field) {
+static inline float *dn_sparse_statistics(const dn_part *sparse, const dn_row *row, size_t field) {
     return field == DN_NO_FIELD ? dn_row_cache(sparse, row) : dn_field_cache(sparse, row, field);
 }
 
-/* `prepare` and `learn`, as in dn_member_kind. */
+/* `prepare` and `learn`, as in dn_part_kind. */
 typedef struct dn_sparse_kernels {
-    void (*prepare)(const dn_member *member, const dn_pass *pass, void *workspace);
-    void (*learn)(dn_member *member, const dn_pass *pass, const dn_update *update, void *workspace);
+    void (*prepare)(const dn_part *member, const dn_pass *pass, void *workspace);
+    void (*learn)(dn_part *member, const dn_pass *pass, const dn_update *update, void *workspace);
 } dn_sparse_kernels;
 DN_DECLARE_KERNELS(dn_sparse_kernels)
 

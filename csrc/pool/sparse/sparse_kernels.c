@@ -32,11 +32,8 @@ DN_INLINE size_t high_output(size_t class) {
 
 DN_INLINE void prepare_for(const dn_sparse *self, const dn_row *row, size_t count,
                            dn_sparse_workspace *work) {
-    const dn_member *member = &self->member;
+    const dn_part *member = &self->member;
     const dn_pool_base *pool = member->pool;
-    memset(dn_sparse_statistics(member, row, DN_NO_FIELD), 0, sizeof(float[DN_STATISTICS]));
-    for (size_t f = 0; f < self->field_count; f++)
-        memset(dn_sparse_statistics(member, row, f), 0, sizeof(float[DN_STATISTICS]));
     go_forward(self, row, count, true, work);
 
     const float heard = dn_pool_uses(pool, DN_POOL_EMBEDDINGS);
@@ -48,17 +45,17 @@ DN_INLINE void prepare_for(const dn_sparse *self, const dn_row *row, size_t coun
             parts += linear_parts(&work->outputs[high_output(c)], DN_CLASSIFY);
             network += work->outputs[high_output(c)].network;
         }
-        float *cache = dn_class_cache(member, row) + c * dn_class_stride(member);
-        quad_store(cache + DN_SPARSE_LINEAR, parts);
-        cache[DN_SPARSE_NETWORK] = heard * network;
-        if (!member->columns) continue;
-        dn_columns(member, row)[0] = quad_sum(parts);
-        dn_columns(member, row)[1] = heard * network;
+        float *columns = dn_columns(member, row) + c * dn_class_stride(member);
+        columns[DN_SPARSE_LINEAR] = quad_sum(parts);
+        columns[DN_SPARSE_NETWORK] = heard * network;
+        for (size_t i = 0; i < member->corrections; i++)
+            columns[DN_SPARSE_FASTER_SCALES + i] = parts[i + 1];
     }
 }
 
-static void prepare(const dn_member *member, const dn_pass *pass, void *workspace) {
+static void prepare(const dn_part *member, const dn_pass *pass, void *workspace) {
     const dn_sparse *self = (const dn_sparse *)member;
+    ((dn_sparse_workspace *)workspace)->terms.pass = pass;
     if (self->end - self->first == 1)
         prepare_for(self, pass->row, 1, workspace);
     else
@@ -129,13 +126,9 @@ DN_INLINE float plan_for_number(dn_sparse *self, const dn_update *update, dn_spa
  * it knows that it is unsure of them. */
 DN_INLINE void watch_for_drift(dn_sparse *self, float excess) {
     self->evidence = at_least(self->evidence + excess - ALLOWANCE, 0.0f);
-    if (self->evidence <= ALARM || !dn_pool_uses(self->member.pool, DN_POOL_FORGETTING)) {
-        self->evidence = at_most(self->evidence, ALARM);
-        return;
-    }
+    if (self->evidence <= ALARM) return;
     self->evidence = 0.0f;
     self->drifted_at = self->member.pool->updates + 1;
-    self->member.alarmed = true;
 }
 
 /* What is the same for every term of one update. */
@@ -185,7 +178,7 @@ DN_INLINE void learn_block(dn_sparse *self, dn_terms *terms, size_t count, const
 
 DN_INLINE void learn_for(dn_sparse *self, const dn_pass *pass, const dn_update *update,
                          size_t count, dn_sparse_workspace *work) {
-    if (!pass->fresh) go_forward(self, pass->row, count, false, work);
+    if (!pass->fresh) go_forward(self, pass->row, count, pass->compacted, work);
     step step = {.outputs = work->outputs, .now = (uint32_t)self->member.pool->updates};
     const float excess = self->member.pool->settings.task == DN_CLASSIFY
                              ? plan_for_class(self, update, count, work->outputs, step.surprises)
@@ -202,9 +195,9 @@ DN_INLINE void learn_for(dn_sparse *self, const dn_pass *pass, const dn_update *
     watch_for_drift(self, excess);
 }
 
-static void learn(dn_member *member, const dn_pass *pass, const dn_update *update,
-                  void *workspace) {
+static void learn(dn_part *member, const dn_pass *pass, const dn_update *update, void *workspace) {
     dn_sparse *self = (dn_sparse *)member;
+    ((dn_sparse_workspace *)workspace)->terms.pass = pass;
     if (self->end - self->first == 1)
         learn_for(self, pass, update, 1, workspace);
     else

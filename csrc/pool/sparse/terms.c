@@ -18,7 +18,8 @@ enum { CATEGORIES, WORDS, TAGS, LENGTHS, NUMBERS }; /* a field's groups, if not 
 enum { COARSE, FINE, SLOPES };                      /* a column's */
 
 size_t dn_terms_room(size_t features) {
-    return DN_COLUMN_GROUPS * dn_min(features, DN_SPARSE_COLUMNS) + TOKENS_PER_BLOCK;
+    return DN_COLUMN_GROUPS * dn_min(features, DN_SPARSE_COLUMNS) + DN_MOST_ADDED_TOKENS +
+           TOKENS_PER_BLOCK;
 }
 
 static uint64_t hash_of(size_t column, size_t group, uint32_t bin) {
@@ -141,6 +142,11 @@ void dn_terms_list(dn_terms *terms, const dn_sparse *sparse, const dn_row *row, 
         terms->row_hash = 0;
         term = add(term, hash_of(DN_SPARSE_COLUMNS, 0, 0), constant + DN_GROUP_BIAS, BIAS, 0.0f);
         if (dn_pool_uses(pool, DN_POOL_NUMBER_TERMS)) term = add_numbers(terms, sparse, row, term);
+        for (size_t i = 0; i < terms->pass->token_count; i++) {
+            const dn_token token = terms->pass->tokens[i];
+            term = add(term, token.hash, (dn_group *)sparse->rest.groups + CATEGORIES, token.value,
+                       token.value);
+        }
     }
     /* Blocks end where they would at any capacity. A token gives up to two terms. */
     const dn_term *const last = term + TOKENS_PER_BLOCK - 4;

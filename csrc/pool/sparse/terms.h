@@ -16,6 +16,7 @@ typedef struct dn_term {
 } dn_term;
 
 typedef struct dn_terms {
+    const dn_pass *pass; /* for the tokens that feature makers added */
     dn_term *block;
     size_t count;
     bool is_first, is_last; /* this block */

@@ -1,0 +1,279 @@
+/* A classifier's combiner: a multinomial logistic regression with one weight per column.
+ *
+ * Column 0 is each class's base rate, and every other is measured against it. So with no useful
+ * part the prediction is the base rate, and with one far better than the rest it is that part's.
+ *
+ * The second filter sees only the stages before the dense members. While it does as well as the
+ * first, new rows skip those members; now and then they get another trial. */
+#include <math.h>
+
+#include "pool/combine/combiner.h"
+
+#define PRIOR 0.02           /* a weight's variance at the start */
+#define DRIFT 3e-6           /* the variance that it gains with each label */
+#define LATE_DRIFT 3e-7      /* less, since what late labels favour is already out of date */
+#define SPARSE_DRIFT 1.25e-7 /* with a sparse model, which follows drift by itself */
+#define DENSE_SHARE 0.3      /* of the weight at the start, if there is a sparse model */
+#define MOST_ROW_WEIGHT 20.0f
+
+/* A base rate is a mean over this many rows, or over more if they hold fewer labels than this. */
+#define BASE_RATE_ROWS 1000.0f
+#define BASE_RATE_LABELS 50.0f
+#define LEAST_BASE_RATE 1e-5f
+
+/* The dense members are skipped if, in a trial, they take less than this share off the log loss
+ * and end with less than this weight. */
+#define LEAST_GAIN 0.005f
+#define LEAST_WEIGHT 0.35f
+#define LEAST_PROBABILITY 1e-6f
+#define TRIAL_MINORITY_LABELS 100.0f /* a trial is long enough to hold this many */
+
+/* In labels. The pause doubles after each trial that the dense members fail. */
+enum { TRIAL = 1024, LONGEST_TRIAL = 1 << 20, SHORTEST_PAUSE = 16384, LONGEST_PAUSE = 65536 };
+enum { WITH_DENSE, WITHOUT_DENSE };
+
+typedef struct class_combiner {
+    dn_combiner combiner;
+    dn_column_transform transform;
+    float weights[DN_COMBINER_FILTERS][DN_MOST_COLUMNS]; /* the filters', as floats */
+    float *base_rates;                                   /* per class */
+    float minority;                                      /* 1 - the largest of them */
+
+    size_t elapsed;                    /* labels in the present trial or pause */
+    size_t pause;                      /* the length of the last pause, or 0 after a passed trial */
+    float losses[DN_COMBINER_FILTERS]; /* sums over the trial */
+} class_combiner;
+
+typedef struct class_workspace {
+    dn_class_inputs inputs;
+    float *probabilities[DN_COMBINER_FILTERS];
+} class_workspace;
+
+static bool init(dn_part *part) {
+    ((dn_combiner *)part)->doubt_unit = 1.0f;
+    return true;
+}
+
+static void move(dn_part *part, dn_shape shape, dn_storage *storage) {
+    class_combiner *self = (class_combiner *)part;
+    const dn_pool_base *pool = part->pool;
+    dn_combiner_move(&self->combiner, pool->column_count, pool->first_dense_column, storage);
+    DN_MOVE(storage, self->base_rates, storage->room.classes, shape.classes);
+}
+
+static void grow(dn_part *part, dn_shape before, dn_shape after) {
+    class_combiner *self = (class_combiner *)part;
+    const dn_pool_base *pool = part->pool;
+    dn_kalman_grow(&self->combiner.filters[WITH_DENSE], pool->column_count, PRIOR);
+    dn_kalman_grow(&self->combiner.filters[WITHOUT_DENSE], pool->first_dense_column, PRIOR);
+    for (size_t c = before.classes; c < after.classes; c++)
+        self->base_rates[c] =
+            fmaxf(1.0f / ((float)pool->updates + (float)after.classes), LEAST_BASE_RATE);
+    for (size_t i = 1; i < pool->column_count; i++) {
+        const dn_column column = pool->columns[i];
+        self->transform.is_probability[i] = -(column.output == DN_PROBABILITY);
+        self->transform.base_rate_power[i] = column.output == DN_LOGIT && column.part->present;
+    }
+    self->transform.base_rate_power[0] = -1.0f;
+}
+
+static void make_workspace(const dn_part *part, void *pointer, dn_storage *storage) {
+    class_workspace *workspace = pointer;
+    DN_TAKE(storage, workspace->inputs.inputs, storage->room.classes * dn_class_stride(part));
+    for (size_t f = 0; f < DN_COMBINER_FILTERS; f++)
+        DN_TAKE(storage, workspace->probabilities[f], storage->room.classes);
+}
+
+/* Runs the filter that answers for this row, over the first `classes`, and returns its index. */
+static size_t answer(const class_combiner *self, const dn_pass *pass, size_t classes,
+                     class_workspace *workspace) {
+    const dn_combiner_kernels *kernels = dn_combiner_kernels_active();
+    const size_t f = pass->views ? WITH_DENSE : WITHOUT_DENSE;
+    dn_class_inputs *inputs = &workspace->inputs;
+    inputs->classes = classes;
+    inputs->stride = dn_class_stride(&self->combiner.part);
+    inputs->width = self->combiner.filters[f].inputs;
+    kernels->transform(&self->transform, pass->row->class_cache, inputs);
+    kernels->mix(self->weights[f], inputs, workspace->probabilities[f]);
+    return f;
+}
+
+static void predict(const dn_part *part, dn_pass *pass, double *prediction, void *pointer) {
+    const class_combiner *self = (const class_combiner *)part;
+    class_workspace *workspace = pointer;
+    const size_t classes = part->pool->shape.classes;
+    for (size_t c = 0; c < classes; c++)
+        pass->row->class_cache[c * dn_class_stride(part)] = self->base_rates[c];
+    const float *probabilities = workspace->probabilities[answer(self, pass, classes, workspace)];
+    for (size_t c = 0; c < classes; c++)
+        prediction[c] = probabilities[c];
+}
+
+static void copy_weights(class_combiner *self, size_t f) {
+    const dn_kalman *filter = &self->combiner.filters[f];
+    for (size_t i = 0; i < filter->inputs; i++)
+        self->weights[f][i] = (float)filter->weights[i];
+}
+
+static bool has_sparse_model(const dn_pool_base *pool) {
+    return pool->first_dense_column > 1 &&
+           pool->columns[pool->first_dense_column - 1].part->present;
+}
+
+static void start_weights(class_combiner *self, size_t f) {
+    const dn_pool_base *pool = self->combiner.part.pool;
+    dn_kalman *filter = &self->combiner.filters[f];
+    const double dense = f == WITHOUT_DENSE ? 0.0 : has_sparse_model(pool) ? DENSE_SHARE : 1.0;
+    filter->weights[0] = 1.0;
+    dn_combiner_share_out(pool, 1, pool->first_dense_column, 1.0 - dense, filter->weights);
+    dn_combiner_share_out(pool, pool->first_dense_column, filter->inputs, dense, filter->weights);
+    copy_weights(self, f);
+}
+
+/* One step of an extended Kalman filter. The loss's curvature is taken to lie along its gradient,
+ * as it does with two classes. Its size is the mean of the expected and the actual squared
+ * residual, so that a surprise takes no wild step. */
+static void teach(class_combiner *self, size_t f, const dn_update *update,
+                  const class_workspace *workspace) {
+    const dn_pool_base *pool = self->combiner.part.pool;
+    const float *probabilities = workspace->probabilities[f];
+    dn_kalman *filter = &self->combiner.filters[f];
+    float actual = 1e-24f, expected = 1e-12f;
+    for (size_t c = 0; c < workspace->inputs.classes; c++) {
+        const float p = probabilities[c], residual = (float)(c == update->outcome.label) - p;
+        actual += residual * residual;
+        expected += p * (1.0f - p);
+    }
+    const float rows = update->sampled ? DN_EASY_EVERY : 1.0f;
+    const float weight =
+        rows * (update->weight < MOST_ROW_WEIGHT ? update->weight : MOST_ROW_WEIGHT);
+    const float error = 2.0f * actual / (actual + expected);
+    _Alignas(64) double gradient[DN_MOST_COLUMNS];
+    dn_combiner_kernels_active()->gradient(&workspace->inputs, probabilities, update->outcome.label,
+                                           gradient);
+    const double drift = has_sparse_model(pool) ? SPARSE_DRIFT : pool->late ? LATE_DRIFT : DRIFT;
+    dn_kalman_kernels_active()->learn(filter, gradient, error, error / weight, rows * drift);
+    /* A member that is reliably wrong, as the neighbours are when labels take turns, must not be
+     * read backwards. */
+    for (size_t i = pool->first_dense_column; i < filter->inputs; i++)
+        if (filter->weights[i] < 0.0) dn_kalman_kernels_active()->zero(filter, i);
+    copy_weights(self, f);
+}
+
+static void measure_minority(class_combiner *self) {
+    float total = 0.0f, largest = 0.0f;
+    for (size_t c = 0; c < self->combiner.part.pool->shape.classes; c++) {
+        total += self->base_rates[c];
+        largest = self->base_rates[c] > largest ? self->base_rates[c] : largest;
+    }
+    self->minority = total ? (total - largest) / total : 0.5f;
+    const float unit = self->minority < 0.5f ? 2.0f * self->minority : 1.0f;
+    self->combiner.doubt_unit = unit < DN_RARE_UNIT ? unit * unit / DN_RARE_UNIT : unit;
+}
+
+static void follow_base_rates(class_combiner *self, const dn_update *update) {
+    const dn_pool_base *pool = self->combiner.part.pool;
+    const float early = 1.0f / ((float)pool->updates + 2.0f);
+    const float weight = update->weight < MOST_ROW_WEIGHT ? update->weight : MOST_ROW_WEIGHT;
+    for (size_t c = 0; c < pool->shape.classes; c++) {
+        float share = self->base_rates[c], rate = share * (1.0f / BASE_RATE_LABELS);
+        rate = rate < 1.0f / BASE_RATE_ROWS ? rate : 1.0f / BASE_RATE_ROWS;
+        rate = weight * (rate > early ? rate : early);
+        share += (rate < 0.5f ? rate : 0.5f) * ((float)(c == update->outcome.label) - share);
+        self->base_rates[c] = share > LEAST_BASE_RATE ? share : LEAST_BASE_RATE;
+    }
+    measure_minority(self);
+}
+
+/* The dense members come back with no weight, so a trial disturbs nothing. */
+static void start_trial(class_combiner *self) {
+    dn_kalman *filters = self->combiner.filters;
+    dn_kalman_extend(&filters[WITH_DENSE], &filters[WITHOUT_DENSE]);
+    copy_weights(self, WITH_DENSE);
+    self->combiner.skips_dense = false;
+    self->elapsed = 0;
+}
+
+static void judge_trial(class_combiner *self, size_t label, const class_workspace *workspace) {
+    const dn_pool_base *pool = self->combiner.part.pool;
+    for (size_t f = 0; f < DN_COMBINER_FILTERS; f++)
+        self->losses[f] -=
+            logf(fminf(fmaxf(workspace->probabilities[f][label], LEAST_PROBABILITY), 1.0f));
+    if (++self->elapsed < LONGEST_TRIAL &&
+        (self->elapsed < TRIAL || (float)self->elapsed * self->minority < TRIAL_MINORITY_LABELS))
+        return;
+    float weight = 0.0f;
+    for (size_t i = pool->first_dense_column; i < pool->column_count; i++)
+        weight += self->weights[WITH_DENSE][i];
+    const bool failed =
+        self->losses[WITH_DENSE] > (1.0f - LEAST_GAIN) * self->losses[WITHOUT_DENSE] &&
+        weight < LEAST_WEIGHT && dn_pool_uses(pool, DN_POOL_SKIPPING_DENSE);
+    self->combiner.skips_dense = failed;
+    self->pause = failed ? dn_min(dn_max(2 * self->pause, SHORTEST_PAUSE), LONGEST_PAUSE) : 0;
+    self->losses[WITH_DENSE] = self->losses[WITHOUT_DENSE] = 0.0f;
+    self->elapsed = 0;
+}
+
+/* The classes that there were when the row came: later ones have no base rate in its cache. */
+static size_t classes_known(const dn_part *part, const dn_row *row) {
+    size_t classes = part->pool->shape.classes;
+    while (classes && !row->class_cache[(classes - 1) * dn_class_stride(part)])
+        classes--;
+    return classes;
+}
+
+static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, void *pointer) {
+    class_combiner *self = (class_combiner *)part;
+    dn_combiner *combiner = &self->combiner;
+    class_workspace *workspace = pointer;
+    const size_t classes = classes_known(part, pass->row), label = update->outcome.label;
+    const bool has_sparse = has_sparse_model(part->pool);
+    follow_base_rates(self, update);
+    if (!part->pool->updates) start_weights(self, WITH_DENSE);
+    if (has_sparse && !combiner->filters[WITHOUT_DENSE].weights[0])
+        start_weights(self, WITHOUT_DENSE);
+    if (classes < 2 || label >= classes || (update->easy && !has_sparse)) return;
+
+    const size_t f = pass->views ? WITH_DENSE : WITHOUT_DENSE;
+    if (!pass->fresh) answer(self, pass, classes, workspace);
+    if (!update->easy) teach(self, f, update, workspace);
+    if (has_sparse && f == WITH_DENSE) {
+        dn_combiner_kernels_active()->mix(self->weights[WITHOUT_DENSE], &workspace->inputs,
+                                          workspace->probabilities[WITHOUT_DENSE]);
+        if (!update->easy) teach(self, WITHOUT_DENSE, update, workspace);
+        if (!combiner->skips_dense) judge_trial(self, label, workspace);
+    }
+    if (combiner->skips_dense && (++self->elapsed >= self->pause || update->sparse_drifted))
+        start_trial(self);
+    for (size_t i = 0; update->sparse_drifted && i < DN_COMBINER_FILTERS; i++)
+        dn_kalman_loosen(&combiner->filters[i]);
+}
+
+static void serialise(dn_part *part, dn_state *state) {
+    class_combiner *self = (class_combiner *)part;
+    dn_combiner_serialise(&self->combiner, state);
+    dn_state_within(state, "base_rates", self->base_rates, part->pool->shape.classes,
+                    LEAST_BASE_RATE, 1.0f);
+    dn_state_bool(state, "skips_dense", &self->combiner.skips_dense);
+    dn_state_count(state, "elapsed", &self->elapsed, LONGEST_TRIAL);
+    dn_state_count(state, "pause", &self->pause, LONGEST_PAUSE);
+    dn_state_within(state, "losses", self->losses, DN_COMBINER_FILTERS, 0.0f, 1e9f);
+    if (!state->loading || state->status != DN_OK) return;
+    copy_weights(self, WITH_DENSE);
+    copy_weights(self, WITHOUT_DENSE);
+    if (part->pool->updates) measure_minority(self);
+}
+
+const dn_output_kind dn_class_combiner = {
+    .part = {.name = "combiner",
+             .tasks = 1 << DN_CLASSIFY,
+             .size = sizeof(class_combiner),
+             .workspace_size = sizeof(class_workspace),
+             .init = init,
+             .move = move,
+             .grow = grow,
+             .make_workspace = make_workspace,
+             .serialise = serialise},
+    .predict = predict,
+    .learn = learn,
+};

@@ -1,2 +1,0 @@
-sources += files('discriminant.c', 'neighbours.c', 'propagation.c')
-kernels += files('discriminant_kernels.c')

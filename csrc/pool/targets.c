@@ -1,0 +1,294 @@
+/* The centre, spread and bend are moments that forget slowly. Two guards stand before them.
+ *
+ * A target far from the centre counts as no further from its prediction than twice the worst recent
+ * miss. One wild value does nothing, while a heavy tail widens that reach each time it shows.
+ *
+ * Forgetting would take tens of thousands of rows to follow a change of level or unit. So a run of
+ * targets that jumped far out, or that move far less than usual, starts the moments afresh. */
+#include "pool/targets.h"
+
+#include <string.h>
+
+#define MEMORY_ROWS 2000
+#define BEND_PER_SKEW 0.15
+#define MOST_BEND 0.4f
+#define LEAST_SPREAD 1e-35 /* a float must hold it */
+
+#define YOUNG_ROWS 16
+#define YOUNG_SPREADS 2.0f
+#define FIRST_MISS 4.0f
+#define LEAST_MISS 1e-5f
+#define MISS_MEMORY_ROWS 1500.0f
+
+/* Targets this far out widen the reach only if more than about 1 in 150 is. */
+#define ABSURD_SPREADS 100.0f
+#define ABSURD_GROWTH 1.1f
+
+#define FAR_SPREADS 4.0f
+#define QUIET_RATIO 4.0   /* each step of a quiet run is this many times shorter than usual */
+#define SHRUNK_RATIO 12.0 /* and their mean this many, if the unit has changed */
+#define STEP_ROWS 256
+/* A run must be twice as long as those that came to nothing, such as a solar panel's nights. */
+#define LEAST_PATIENCE 16.0f
+#define MOST_PATIENCE 1024.0f
+#define PATIENCE_LOST_PER_ROW 0.002f
+
+/* A row's cache must survive half precision. So it keeps the leading bits of the centre and the
+ * spread as whole numbers of 11 bits each, and the count of restarts modulo 2,048. */
+enum { PIECE_BITS = 11, PIECE_VALUES = 1 << PIECE_BITS, CENTRE_PIECES = 5, SPREAD_PIECES = 3 };
+enum { CENTRE, SPREAD = CENTRE + CENTRE_PIECES, BEND = SPREAD + SPREAD_PIECES, RESTARTS, CACHED };
+enum { MOST_RESTARTS = 1 << 20 };
+
+typedef struct moments {
+    size_t count; /* it stops at MEMORY_ROWS */
+    double mean, variance;
+} moments;
+
+typedef enum run_kind { ORDINARY, FAR, QUIET } run_kind;
+
+typedef struct targets {
+    dn_part part;
+    moments all;
+    double skew;
+    float worst_miss;  /* in spreads, slowly fading */
+    double first_miss; /* in the user's units, while there is no spread */
+    bool seen_negative;
+
+    double latest, usual_step;
+    size_t run_kind;
+    moments run;
+    float patience;
+    size_t restarts;
+} targets;
+
+static bool init(dn_part *part) {
+    targets *self = (targets *)part;
+    part->row_floats = CACHED;
+    self->worst_miss = FIRST_MISS;
+    self->patience = LEAST_PATIENCE;
+    return true;
+}
+
+static bool is_young(const targets *self) {
+    return self->all.count < YOUNG_ROWS;
+}
+
+static dn_scaling present_scaling(const targets *self) {
+    const double spread = sqrt(self->all.variance), count = (double)self->all.count;
+    return (dn_scaling){
+        .centre = self->all.mean,
+        .spread = spread > LEAST_SPREAD ? spread : 0.0,
+        .bend = dn_clipped((float)(BEND_PER_SKEW * self->skew * count / (count + 50.0)), MOST_BEND),
+    };
+}
+
+static void split(double value, float *pieces, int count) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    for (int i = 0; i < count; i++, bits <<= PIECE_BITS)
+        pieces[i] = (float)(int32_t)(bits >> (64 - PIECE_BITS));
+}
+
+static double joined(const float *pieces, int count) {
+    uint64_t bits = 0;
+    for (int i = 0; i < count; i++)
+        bits |= (uint64_t)(int32_t)dn_clipped(pieces[i], PIECE_VALUES)
+                << (64 - PIECE_BITS * (i + 1));
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return fabs(value) <= 8.0 * DN_RAW_LIMIT ? value : 0.0;
+}
+
+dn_scaling dn_targets_capture(const dn_part *part, const dn_row *row) {
+    const targets *self = (const targets *)part;
+    const dn_scaling scaling = present_scaling(self);
+    float *cache = dn_row_cache(part, row);
+    split(scaling.centre, cache + CENTRE, CENTRE_PIECES);
+    split(scaling.spread, cache + SPREAD, SPREAD_PIECES);
+    cache[BEND] = fabsf(scaling.bend) > 1e-6f ? scaling.bend : 0.0f;
+    cache[RESTARTS] = (float)(self->restarts % PIECE_VALUES);
+    return dn_targets_scaling(part, row);
+}
+
+dn_scaling dn_targets_scaling(const dn_part *part, const dn_row *row) {
+    const float *cache = dn_row_cache(part, row);
+    return (dn_scaling){joined(cache + CENTRE, CENTRE_PIECES),
+                        joined(cache + SPREAD, SPREAD_PIECES), dn_clipped(cache[BEND], MOST_BEND)};
+}
+
+static double within(double value, double low, double high) {
+    return value > high ? high : value > low ? value : low;
+}
+
+/* Counts, prices and durations are never predicted below 0. */
+double dn_targets_decode(const dn_part *part, const dn_pass *pass) {
+    const targets *self = (const targets *)part;
+    const dn_scaling scaling = pass->scaling;
+    const double value =
+        scaling.spread > 0.0 ? scaling.centre + scaling.spread * pass->combined : self->all.mean;
+    return within(value, self->seen_negative ? -DN_RAW_LIMIT : 0.0, DN_RAW_LIMIT);
+}
+
+/* A target as the guards see it. */
+typedef struct verdict {
+    double tamed;
+    float z;    /* of the tamed target */
+    float miss; /* its distance from the prediction, in spreads */
+    bool clipped, far;
+} verdict;
+
+static verdict judge(const targets *self, const dn_pass *pass, double target) {
+    const float predicted = pass->combined;
+    const float restarts = dn_row_cache(&self->part, pass->row)[RESTARTS];
+    dn_scaling scaling = pass->scaling;
+    if (!(scaling.spread > 0.0) || restarts != (float)(self->restarts % PIECE_VALUES)) {
+        /* The row has waited through a restart, and its target may be of either era. */
+        const dn_scaling present = present_scaling(self);
+        if (!(scaling.spread > 0.0 && fabsf(dn_standardised(scaling, target) - predicted) <
+                                          fabsf(dn_standardised(present, target) - predicted)))
+            scaling = present;
+    }
+    if (!scaling.spread) { /* the first change from a constant only shows how large one can be */
+        const double reach = self->all.count > 1 ? 2.0 * self->first_miss : INFINITY;
+        return (verdict){.tamed = within(target, scaling.centre - reach, scaling.centre + reach)};
+    }
+    const float z = dn_standardised(scaling, target), reach = 2.0f * self->worst_miss;
+    if (is_young(self)) /* the spread may be far too small yet, and must be free to grow */
+        return (verdict){.tamed = target, .z = dn_clipped(z, YOUNG_SPREADS)};
+    verdict found = {target, z, fabsf(z - predicted), .far = fabsf(z) > FAR_SPREADS};
+    if (found.far && (found.miss > reach || fabsf(z) == DN_STANDARD_LIMIT)) {
+        /* Only ever towards the centre, or a wild prediction would confirm itself. */
+        found.z = (float)within(predicted + dn_clipped(z - predicted, reach), fminf(z, 0.0f),
+                                fmaxf(z, 0.0f));
+        found.miss = fabsf(z) < ABSURD_SPREADS ? fabsf(found.z - predicted)
+                                               : ABSURD_GROWTH * self->worst_miss;
+        found.tamed =
+            within(scaling.centre + scaling.spread * found.z, -DN_RAW_LIMIT, DN_RAW_LIMIT);
+        found.clipped = true;
+    }
+    return found;
+}
+
+void dn_targets_encode(const dn_part *part, const dn_pass *pass, dn_update *update) {
+    const targets *self = (const targets *)part;
+    const verdict found = judge(self, pass, update->target.value);
+    const dn_scaling scaling = pass->scaling.spread > 0.0 ? pass->scaling : present_scaling(self);
+    update->outcome.value = dn_compressed(found.z, scaling.bend);
+    update->clipped = found.tamed;
+    update->level_shifting = self->run_kind == FAR && self->run.count > 2;
+    update->restarts = self->restarts;
+}
+
+/* Returns the share that the value was given. */
+static double add(moments *sums, double value, float weight) {
+    sums->count = dn_min(sums->count + 1, MEMORY_ROWS);
+    const double share = weight / (weight + (double)(sums->count - 1)), offset = value - sums->mean;
+    sums->mean += share * offset;
+    sums->variance = (1.0 - share) * (sums->variance + share * offset * offset);
+    if (sums->variance < LEAST_SPREAD * LEAST_SPREAD) sums->variance = 0.0;
+    if (fabs(sums->mean) < 1e-100) sums->mean = 0.0;
+    return share;
+}
+
+static void wait_longer(targets *self, float rows) {
+    self->patience = (float)within(rows, self->patience, MOST_PATIENCE);
+}
+
+static void restart(targets *self) {
+    if (self->restarts && self->all.count < MEMORY_ROWS / 2)
+        wait_longer(self, 2.0f * self->patience);
+    self->all = self->run;
+    self->usual_step = sqrt(self->run.variance);
+    self->first_miss = 0.0;
+    self->run_kind = ORDINARY;
+    self->run = (moments){0};
+    self->restarts = (self->restarts + 1) % MOST_RESTARTS;
+}
+
+/* Follows runs of strange targets, and returns whether this one completes a change. */
+static bool watch(targets *self, double target, verdict found) {
+    const double step = self->all.count ? fabs(target - self->latest) : 0.0;
+    self->latest = target;
+    run_kind kind = ORDINARY;
+    if (found.far && (found.clipped || self->run_kind == FAR))
+        kind = FAR;
+    else if (QUIET_RATIO * step < self->usual_step)
+        kind = QUIET;
+    if (kind != self->run_kind) {
+        wait_longer(self, 2.0f * (float)self->run.count);
+        self->run = (moments){0};
+        self->run_kind = kind;
+    }
+    if (step > LEAST_SPREAD && kind != FAR && self->run.count < 4) {
+        const bool clips = self->usual_step && !is_young(self);
+        const double counted = clips ? fmin(step, 16.0 * self->usual_step) : step;
+        const size_t rows = self->usual_step ? dn_min(self->all.count, STEP_ROWS) : 1;
+        self->usual_step += (counted - self->usual_step) / (double)rows;
+    }
+    /* A repeat is no evidence of a smaller unit, which spares counts that are mostly 0. */
+    if (kind == ORDINARY || (kind == QUIET && !step)) return false;
+    add(&self->run, target, 1.0f);
+    return (float)self->run.count >= self->patience &&
+           (kind == FAR || SHRUNK_RATIO * sqrt(self->run.variance) < self->usual_step);
+}
+
+void dn_targets_learn(dn_part *part, const dn_pass *pass, const dn_update *update) {
+    targets *self = (targets *)part;
+    const double target = update->target.value;
+    const verdict found = judge(self, pass, target);
+    self->seen_negative |= target < 0.0;
+    self->patience = fmaxf(self->patience - PATIENCE_LOST_PER_ROW, LEAST_PATIENCE);
+    if (watch(self, target, found)) {
+        restart(self);
+        return;
+    }
+    if (self->run_kind == FAR && self->run.count > 1) return; /* it may be the start of a change */
+
+    if (!self->all.variance && self->all.count && target != self->all.mean) {
+        self->first_miss = fabs(target - self->all.mean);
+        self->all.count = dn_min(self->all.count, YOUNG_ROWS); /* constants say nothing of spread */
+    }
+    const double share = add(&self->all, found.tamed, update->weight);
+    self->skew += share * ((double)found.z * found.z * found.z - self->skew);
+    self->skew = fabs(self->skew) > 1e-20 ? within(self->skew, -10.0, 10.0) : 0.0;
+    const float rows = fminf(10.0f + 0.5f * (float)part->pool->updates, MISS_MEMORY_ROWS);
+    self->worst_miss = fmaxf(self->worst_miss * (1.0f - 1.0f / rows),
+                             (float)within(found.miss, LEAST_MISS, DN_STANDARD_LIMIT));
+}
+
+static void serialise_value(dn_state *state, const char *name, double *value, double low,
+                            double high) {
+    dn_state_doubles(state, name, value, 1);
+    dn_state_require(state, low <= *value && *value <= high);
+}
+
+static void serialise_moments(moments *sums, dn_state *state) {
+    const double limit = 4.0 * DN_RAW_LIMIT;
+    dn_state_count(state, "counts", &sums->count, MEMORY_ROWS);
+    serialise_value(state, "means", &sums->mean, -limit, limit);
+    serialise_value(state, "variances", &sums->variance, 0.0, limit * limit);
+}
+
+static void serialise(dn_part *part, dn_state *state) {
+    targets *self = (targets *)part;
+    const double limit = 8.0 * DN_RAW_LIMIT;
+    serialise_moments(&self->all, state);
+    serialise_moments(&self->run, state);
+    serialise_value(state, "skew", &self->skew, -10.0, 10.0);
+    serialise_value(state, "first_miss", &self->first_miss, 0.0, limit);
+    serialise_value(state, "latest", &self->latest, -limit, limit);
+    serialise_value(state, "usual_step", &self->usual_step, 0.0, 2.0 * limit);
+    dn_state_within(state, "worst_miss", &self->worst_miss, 1, LEAST_MISS, 2 * DN_STANDARD_LIMIT);
+    dn_state_within(state, "patience", &self->patience, 1, LEAST_PATIENCE, MOST_PATIENCE);
+    dn_state_bool(state, "seen_negative", &self->seen_negative);
+    dn_state_count(state, "run_kind", &self->run_kind, QUIET);
+    dn_state_count(state, "restarts", &self->restarts, MOST_RESTARTS);
+}
+
+const dn_part_kind dn_targets_kind = {
+    .name = "targets",
+    .tasks = 1 << DN_REGRESS,
+    .size = sizeof(targets),
+    .init = init,
+    .serialise = serialise,
+};
