@@ -7,6 +7,25 @@ import pytest
 from pydynnn import _core
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--isa",
+        choices=_core.supported_isas(),
+        help="run on this instruction set instead of the best. Its rounding gives a learner "
+        "another path, so this shows whether a test passes by luck.",
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("--isa"):
+        _core.use_isa(config.getoption("--isa"))
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--isa"):  # the tests that take `isa` cover every set in any run
+        items[:] = [item for item in items if "isa" not in item.fixturenames]
+
+
 @pytest.fixture(scope="session", autouse=True)
 def ctrl_c():
     """A shell's background job ignores SIGINT, and so would the processes that tests start."""

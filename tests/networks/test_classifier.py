@@ -261,3 +261,17 @@ def test_the_wildest_settings_stay_finite(trainer, penalty):
     model.partial_fit(X, y, sample_weight=np.where(np.arange(600) % 50, 1e-40, 1e6))
     np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
     state(model)  # saving refuses a state that is not finite
+
+
+@pytest.mark.parametrize("trainer", [dn.QuantumPSO(particles=15), "cpso", "sbp"], ids=["qpso", "cpso", "sbp"])
+@pytest.mark.parametrize("seen_once", [False, True])
+def test_a_late_class_is_learned_on_every_seed(isa, trainer, seen_once):
+    """With the plain squared error, a quarter to a half of these seeds never predict it."""
+    for seed in range(5):
+        X = np.random.default_rng(seed).normal(size=(3000, 4))
+        y = np.digitize(X[:, 0] + X[:, 1], [-0.6, 0.6])
+        shown = (y < 2) | (np.arange(3000) > 1500)
+        shown[np.argmax(y == 2)] = seen_once
+        model = dn.NetworkClassifier(trainer=trainer, window=200, step=20, seed=seed)
+        model.partial_fit(X[shown], y[shown])
+        assert np.mean(model.predict(X[y == 2]) == 2) > 0.8

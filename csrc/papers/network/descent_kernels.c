@@ -71,6 +71,7 @@ static void descend(dn_objective *objective, dn_rates rates, const uint32_t *row
     float *weights = objective->scratch, *steps = weights + at.size, *hidden = steps + at.size;
     float *deltas = hidden + at.width, *x = deltas + at.output_width;
     float mean_weight = (float)(objective->total_weight / (double)objective->rows);
+    float slope = objective->saturation_slope;
     convert(&network, at, flat_weights, weights, true);
     convert(&network, at, flat_steps, steps, true);
     x[network.inputs] = 1.0f;
@@ -104,6 +105,7 @@ static void descend(dn_objective *objective, dn_rates rates, const uint32_t *row
                 precise_sigmoids(&out, 1);
                 vec goal = (vec)((numbers == wanted) & (ivec)vec_splat(1.0f));
                 delta = rate * (goal - out) * (out - out * out);
+                if (slope > 0.0f) delta += rate * saturation_delta(goal - out, slope);
             }
             delta = below(network.outputs, first, delta);
             vec_store(deltas + first, delta);

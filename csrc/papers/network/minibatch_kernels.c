@@ -19,6 +19,7 @@ typedef struct pass {
     const float *rows[VECTORS];
     vec rates[VECTORS];
     vec lift;     /* added to the slope of a sigmoid output */
+    float slope;  /* the objective's saturation_slope */
     float *units; /* scratch: the hidden outputs, then the output deltas */
 } pass;
 
@@ -70,6 +71,7 @@ DN_INLINE void find_output_deltas(const pass *at, size_t k) {
         vec miss = target(cell(at, v, network.inputs), k, network.outputs) - out[v];
         deltas[v] = at->rates[v] *
                     (network.linear ? clipped(miss) : miss * (out[v] - out[v] * out[v] + at->lift));
+        if (at->slope > 0.0f) deltas[v] += at->rates[v] * saturation_delta(miss, at->slope);
         vec_store(unit(at, network.hidden + k, v), deltas[v]);
     }
     add_step(at, bias, deltas, NULL);
@@ -111,7 +113,9 @@ DN_INLINE void backpropagate(const pass *at) {
 
 static void add_descent(dn_objective *objective, const float *weights, size_t first, size_t last,
                         float *scratch, float *descent) {
-    pass at = {objective->network, false, weights, scratch, .units = objective->scratch};
+    pass at = {
+        objective->network,         false, weights, scratch, .slope = objective->saturation_slope,
+        .units = objective->scratch};
     size_t size = dn_network_size(&at.network);
     float share = (float)(1.0 / objective->total_weight);
     memset(scratch, 0, size * sizeof(vec));
@@ -151,7 +155,8 @@ DN_INLINE void descend_block(pass *at, const dn_objective *objective, vec rate, 
 static void descend_population(dn_objective *objective, const dn_population *population,
                                size_t first, size_t last) {
     float *laned = population->scratch;
-    pass at = {objective->network, true, laned, laned, .units = objective->scratch};
+    pass at = {objective->network,         true, laned, laned, .slope = objective->saturation_slope,
+               .units = objective->scratch};
     size_t size = dn_network_size(&at.network), rows = objective->rows;
     for (size_t member = 0; member < DN_POPULATION; member += DN_LANES) {
         float *own = population->weights + member * population->stride;

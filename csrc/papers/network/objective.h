@@ -14,6 +14,8 @@
  * load thus takes one value from each of several rows. Unused rows have weight 0. */
 #define DN_BLOCK 64
 
+#define DN_SATURATED_SUM 3.0f
+
 typedef void dn_work(void *job, size_t index, float *scratch);
 
 /* Threads lent by the caller. `run` returns once the task is done for each index in [first, last),
@@ -26,6 +28,10 @@ typedef struct dn_thread_pool {
 typedef struct dn_objective {
     dn_network network;
     double penalty;
+    /* The squared error is flat where an output is saturated on the wrong side, so a search cannot
+     * find its way back. So such an output's error also rises by this much for each unit that its
+     * sum lies beyond DN_SATURATED_SUM. It is 0 in the paper, and must be 0 with one output. */
+    float saturation_slope;
     size_t rows, capacity;
     double total_weight;
     float *blocks;

@@ -42,13 +42,20 @@ DN_INLINE void store_hidden(dn_network network, const float *weights, const floa
 }
 
 DN_INLINE void add_misses(dn_network network, const float *weights, const float *hidden,
-                          const float *labels, vec errors[VECTORS], size_t first, int count) {
+                          const float *labels, float slope, vec errors[VECTORS], size_t first,
+                          int count) {
     vec sums[UNITS][VECTORS];
     weigh(weights + first, hidden, network.hidden, network.outputs, count, sums);
     DN_EACH(u, count) {
+        vec targets[VECTORS];
+        FOR_VECTORS(v) {
+            targets[v] = is_class(vec_load(labels + v * DN_LANES), first + u);
+            vec excess = (1.0f - 2.0f * targets[v]) * sums[u][v] - DN_SATURATED_SUM;
+            errors[v] += slope * vec_max(excess, (vec){0});
+        }
         quick_sigmoids(sums[u], VECTORS);
         FOR_VECTORS(v) {
-            vec miss = sums[u][v] - is_class(vec_load(labels + v * DN_LANES), first + u);
+            vec miss = sums[u][v] - targets[v];
             errors[v] += miss * miss;
         }
     }
@@ -68,8 +75,8 @@ DN_INLINE void feed_output(dn_network network, const float *weights, const float
 }
 
 /* The squared errors of one pass's rows, summed over the outputs. */
-DN_INLINE void pass(dn_network network, const float *weights, const float *rows, float *scratch,
-                    vec errors[VECTORS]) {
+DN_INLINE void pass(dn_network network, const float *weights, const float *rows, float slope,
+                    float *scratch, vec errors[VECTORS]) {
     const float *labels = rows + network.inputs * DN_BLOCK;
     const float *output_weights = weights + dn_network_split(&network);
     if (network.outputs == 1) {
@@ -87,7 +94,7 @@ DN_INLINE void pass(dn_network network, const float *weights, const float *rows,
             errors[v] = (vec){0};
         DN_IN_GROUPS(network.hidden, UNITS, store_hidden, network, weights, rows, scratch)
         DN_IN_GROUPS(network.outputs, UNITS, add_misses, network, output_weights, scratch, labels,
-                     errors)
+                     slope, errors)
     }
 }
 
@@ -106,7 +113,7 @@ DN_INLINE void sweep(dn_network network, const dn_objective *objective, const fl
 #pragma GCC unroll 1
         for (const float *rows = block; rows != block + DN_BLOCK; rows += PASS) {
             vec found[VECTORS];
-            pass(network, weights, rows, scratch, found);
+            pass(network, weights, rows, objective->saturation_slope, scratch, found);
             FOR_VECTORS(v) {
                 vec weighted = found[v] * vec_load(rows + weights_at + v * DN_LANES);
                 in_block += weighted;

@@ -119,6 +119,14 @@ DN_INLINE vec target(vec label, size_t k, size_t outputs) {
     return outputs == 1 ? label : is_class(label, k);
 }
 
+/* What the objective's `saturation_slope` adds to the delta of a sigmoid output that is `miss`
+ * below its target. A delta descends half of the error. */
+DN_INLINE vec saturation_delta(vec miss, float slope) {
+    const float saturated = 0.9525741f; /* the sigmoid of DN_SATURATED_SUM */
+    vec half = vec_splat(0.5f * slope);
+    return (vec)((miss > saturated) & (ivec)half) - (vec)((miss < -saturated) & (ivec)half);
+}
+
 /* A linear output's error is unbounded, so a learning rate that is too high would overflow. Targets
  * are standardised, and a network that works never errs by this much. */
 DN_INLINE vec clipped(vec miss) {

@@ -14,8 +14,12 @@
 /* Beside the heaviest row a lighter one counts this much at least, which keeps denormals out. */
 #define LEAST_WEIGHT 1e-12f
 
-/* Every hidden unit may be saturated on the old classes' boundaries, and then none would ever find
- * a new one. For some windows after a new output, at least this penalty loosens them. */
+/* With three or more classes, a saturated output would claim a late class's rows for good. See
+ * dn_objective. Two classes share one output, which did not get stuck in this way. */
+#define SATURATION_SLOPE 0.05f
+
+/* When a class is added, every hidden unit may already be saturated on the old boundaries. The
+ * penalty is raised to at least this for a few windows, which frees some for the new boundary. */
 #define LOOSENING_PENALTY 5e-4
 #define LOOSENING_WINDOWS 3
 
@@ -114,7 +118,9 @@ static void release(parts *own) {
 static dn_status create_objective(const network_learner *model, const dn_network *network,
                                   size_t rows, dn_objective **objective) {
     double penalty = model->settings.penalty / (double)network->outputs;
-    return dn_objective_create(network, rows, penalty, objective);
+    dn_status status = dn_objective_create(network, rows, penalty, objective);
+    if (!status && network->outputs > 1) (*objective)->saturation_slope = SATURATION_SLOPE;
+    return status;
 }
 
 /* Makes all but the history and the trainer. */
