@@ -8,10 +8,7 @@ cdef extern from "papers/network/objective.h" nogil:
     dn_network dn_network_for_regression(size_t inputs, size_t hidden)
     size_t dn_network_size(const dn_network *network)
     size_t dn_network_scratch(const dn_network *network)
-    void dn_network_outputs(
-        const dn_network *network, const float *weights, const float *x, float *scratch,
-        float *outputs,
-    )
+    float *dn_network_outputs(const dn_network *network, const float *weights, float *scratch)
 
     ctypedef struct dn_objective:
         dn_network network

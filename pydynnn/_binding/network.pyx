@@ -1,6 +1,7 @@
 # Networks and their objective, for optimisers written in Python.
 
 from libc.math cimport INFINITY
+from libc.string cimport memcpy
 
 from pydynnn._binding.base cimport check, floats_of, initialise
 
@@ -59,15 +60,11 @@ def network_outputs(weights, X, *, classes, hidden):
         raise ValueError(f"weights must be one vector, not of shape {weights.shape}")
     scratch = np.empty(dn_network_scratch(&network), np.float32)
     outputs = np.empty((len(X), network.outputs), np.float32)
-    cdef size_t row
+    cdef size_t row, width = network.inputs * sizeof(float)
     for row in range(len(X)):
-        dn_network_outputs(
-            &network,
-            floats_of(weights),
-            floats_of(X) + row * network.inputs,
-            floats_of(scratch),
-            floats_of(outputs) + row * network.outputs,
-        )
+        memcpy(floats_of(scratch), floats_of(X) + row * network.inputs, width)
+        found = dn_network_outputs(&network, floats_of(weights), floats_of(scratch))
+        memcpy(floats_of(outputs) + row * network.outputs, found, network.outputs * sizeof(float))
     return outputs
 
 

@@ -14,7 +14,7 @@ from pydynnn._binding.batch import encode_for_fit
 
 initialise()
 
-cdef extern from "papers/network_learner/learner.h" nogil:
+cdef extern from "papers/network_learner/network_learner.h" nogil:
     enum:
         DN_CLASSIFY
         DN_REGRESS

@@ -217,7 +217,7 @@ def _mann_whitney(first: NDArray[np.float64], second: NDArray[np.float64]) -> tu
     if len(few) > _FEW_RUNS or len(ranks) > _MOST_EXACT_RUNS:
         return float(scipy.stats.mannwhitneyu(first, second, method="asymptotic").pvalue), is_lower
     # Any tie sends SciPy to the normal curve, by which three runs against three are significant.
-    ways = np.zeros((len(few) + 1, 2 * len(few) * len(ranks) + 1))  # to pick so many with this sum
+    ways = np.zeros((len(few) + 1, 2 * len(few) * len(ranks) + 1))  # [how many picked, rank sum]
     ways[0, 0] = 1
     for rank in ranks:
         ways[1:, rank:] += ways[:-1, :-rank].copy()
@@ -225,7 +225,7 @@ def _mann_whitney(first: NDArray[np.float64], second: NDArray[np.float64]) -> tu
 
 
 def _doubled_ranks(values: NDArray[Any]) -> NDArray[np.intp]:
-    """Twice the mid-ranks, which makes them whole."""
+    """Give twice each value's rank, with ties averaged. Doubling makes them whole numbers."""
     return np.rint(2 * scipy.stats.rankdata(values)).astype(np.intp)
 
 

@@ -11,7 +11,7 @@
 #include "model/model.h"
 #include "papers/ddd/ddd.h"
 #include "papers/diverse_ensemble/ensemble.h"
-#include "papers/network_learner/learner.h"
+#include "papers/network_learner/network_learner.h"
 #include "pool/pool.h"
 
 enum { ROWS = 600, MOST_FEATURES = 40, MOST_CLASSES = 20, DELAY = 7 };

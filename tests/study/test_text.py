@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from pydynnn import plot
 from pydynnn._text import write_csv
-from pydynnn.papers.study._report import Report
+from pydynnn.report.page import Report
 
 
 def test_no_cell_is_a_formula(tmp_path):

@@ -3,7 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-/* It bounds the work on a row of great weight. At a mean of 1, one draw in 100,000 reaches it. */
+/* The most times that a member trains on one row, which bounds the work on a heavy row. At a mean
+ * of 1, one draw in 100,000 reaches it. */
 enum { MOST_REPEATS = 8 };
 
 static size_t first_size(size_t features) {

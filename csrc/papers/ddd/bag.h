@@ -24,11 +24,11 @@ dn_status dn_bag_init(dn_bag *bag, size_t features, size_t classes);
 void dn_bag_release(dn_bag *bag);
 void dn_bag_serialise(dn_bag *bag, dn_state *state);
 
-/* Takes the weights of a bag that is no larger, or of none if that is NULL, and draws the rest. */
+/* Copies the weights of `narrower`, which may be NULL, and draws the others at random. */
 void dn_bag_fill(dn_bag *bag, const dn_bag *narrower, dn_random *random);
 
 /* Adds `weight` times the members' mean probabilities to `scores`, and returns the likeliest class.
- * There is at least one. `outputs` is scratch space of [classes][members]. */
+ * The bag has at least one class. `outputs` is scratch space of [classes][members]. */
 uint32_t dn_bag_vote(const dn_bag *bag, const float *x, double weight, float *outputs,
                      double *scores);
 /* `lambda` is the mean of k. */

@@ -7,7 +7,7 @@
 /* The bags that vote come first. A row's cache holds their predictions. */
 enum { NEW_LOW, OLD_LOW, OLD_HIGH, VOTERS, NEW_HIGH = VOTERS, BAGS };
 
-/* A drift stays open at least this long, or a few lucky rows would discard the old bags. */
+/* The old bags are kept for at least this many rows after a drift, so that luck cannot end it. */
 enum { FEWEST_ROWS = 30 };
 static const float NO_PREDICTION = -1;
 
@@ -22,9 +22,8 @@ typedef struct ddd {
 } ddd;
 
 static double bytes(const dn_learner *learner, dn_shape shape) {
-    const size_t features = shape.features, classes = shape.classes;
     (void)learner;
-    return BAGS * dn_bag_bytes(features, classes);
+    return BAGS * dn_bag_bytes(shape.features, shape.classes);
 }
 
 static void swap(dn_bag *one, dn_bag *other) {
@@ -34,12 +33,11 @@ static void swap(dn_bag *one, dn_bag *other) {
 }
 
 static dn_status grow(dn_learner *learner, dn_shape shape) {
-    const size_t features = shape.features, classes = shape.classes;
     ddd *self = (ddd *)learner;
     dn_bag wider[BAGS] = {{0}};
     dn_status status = DN_OK;
     for (int role = 0; role < BAGS && !status; role++)
-        status = dn_bag_init(&wider[role], features, classes);
+        status = dn_bag_init(&wider[role], shape.features, shape.classes);
     for (int role = 0; role < BAGS; role++) {
         if (!status) {
             dn_bag *bag = &self->bags[role];
@@ -51,7 +49,8 @@ static dn_status grow(dn_learner *learner, dn_shape shape) {
     return status;
 }
 
-/* By Laplace's rule, so that it is defined before the first row. */
+/* A bag's accuracy since the drift. It uses Laplace's rule, so that it is defined before the first
+ * row. */
 static double accuracy(const ddd *self, int role) {
     return ((double)self->right[role] + 1) / ((double)self->rows + 2);
 }
@@ -109,17 +108,16 @@ static bool in_use(const ddd *self, int role) {
 }
 
 static void learn(dn_learner *learner, const dn_row *row, dn_target target, bool fresh) {
-    const uint32_t label = target.label;
-    const float weight = target.weight;
     (void)fresh;
     ddd *self = (ddd *)learner;
-    /* A row that was predicted before the drift opened says nothing about the bags of today. */
+    /* A row that was predicted before the drift was predicted by other bags, so is not counted. */
     if (!self->drifting || row->row_cache[OLD_LOW] != NO_PREDICTION) {
         self->rows++;
         for (int role = 0; role < VOTERS; role++)
-            self->right[role] += row->row_cache[role] == (float)label;
+            self->right[role] += row->row_cache[role] == (float)target.label;
     }
-    if (dn_detector_update(&self->detector, row->row_cache[NEW_LOW] != (float)label) == DN_RISE)
+    if (dn_detector_update(&self->detector, row->row_cache[NEW_LOW] != (float)target.label) ==
+        DN_RISE)
         open_drift(self);
     else if (self->drifting && self->rows >= FEWEST_ROWS)
         close_drift_if_settled(self);
@@ -127,7 +125,8 @@ static void learn(dn_learner *learner, const dn_row *row, dn_target target, bool
     for (int role = 0; role < BAGS; role++) {
         float lambda = role == NEW_HIGH ? self->settings.high_diversity_lambda : 1;
         if (in_use(self, role))
-            dn_bag_learn(&self->bags[role], row->scaled, label, lambda * weight, &self->random);
+            dn_bag_learn(&self->bags[role], row->scaled, target.label, lambda * target.weight,
+                         &self->random);
     }
 }
 

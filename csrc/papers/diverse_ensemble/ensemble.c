@@ -13,7 +13,7 @@ static const float NO_PREDICTION = -1;
 typedef struct record {
     uint32_t slot;
     uint64_t batch;
-    uint64_t era; /* the drifts before it */
+    uint64_t era; /* how many drifts came before it */
 } record;
 
 typedef struct ensemble {
@@ -34,7 +34,7 @@ typedef struct ensemble {
     uint32_t *serving; /* places in the archive */
     size_t serving_count;
     uint64_t batches, drifts;
-    size_t diverse_left; /* batches that will still end with a diverse choice */
+    size_t diverse_left; /* batches left in which members are chosen for diversity */
     size_t since_drift;  /* recent rows taken to be of the present concept; at most a batch */
 
     dn_chooser *chooser;
@@ -43,21 +43,20 @@ typedef struct ensemble {
 } ensemble;
 
 static double bytes(const dn_learner *learner, dn_shape shape) {
-    const size_t features = shape.features, classes = shape.classes;
     const dn_members *members = ((const ensemble *)learner)->members;
-    return members->methods->bytes(members, features, classes) +
-           (double)members->batch_rows * (double)(8 * dn_roomy(features) + 2 * members->slots + 16);
+    return members->methods->bytes(members, shape.features, shape.classes) +
+           (double)members->batch_rows *
+               (double)(8 * dn_roomy(shape.features) + 2 * members->slots + 16);
 }
 
 static dn_status grow(dn_learner *learner, dn_shape shape) {
-    const size_t features = shape.features, classes = shape.classes;
     ensemble *self = (ensemble *)learner;
-    size_t stride = dn_roomy(features), count = self->members->batch_rows;
+    size_t stride = dn_roomy(shape.features), count = self->members->batch_rows;
     bool wider = !self->rows || stride > self->stride;
     double *rows = wider ? DN_ALLOC(double, count *stride) : NULL;
-    dn_status status = wider && !rows
-                           ? DN_NO_MEMORY
-                           : self->members->methods->grow(self->members, features, classes);
+    dn_status status =
+        wider && !rows ? DN_NO_MEMORY
+                       : self->members->methods->grow(self->members, shape.features, shape.classes);
     if (status || !wider) {
         dn_free(rows);
         return status;
@@ -107,7 +106,7 @@ static size_t quarter_batch(const ensemble *self) {
     return (self->members->batch_rows + 3) / 4;
 }
 
-/* How the oldest `models` members answer the rows of the present concept. */
+/* Finds which rows since the last drift each of the oldest `models` members gets right. */
 static dn_answers judge(ensemble *self, size_t models) {
     dn_members *members = self->members;
     size_t rows = dn_max(self->since_drift, quarter_batch(self));
@@ -129,7 +128,7 @@ static void choose(ensemble *self) {
     if (others && self->diverse_left) {
         dn_choose_diverse(self->chooser, judge(self, past), others, accuracy_weight, &self->random,
                           self->serving);
-        /* In a concept never seen before, stale members would outvote the first fresh ones. */
+        /* After a drift to a new concept, old members would otherwise outvote the new ones. */
         if (accuracy_weight > 0) others = dn_drop_laggards(self->chooser, others, self->serving);
     } else if (others && others < past && self->settings.best_when_calm) {
         dn_choose_best(self->chooser, judge(self, past), others, self->serving);
@@ -141,8 +140,9 @@ static void choose(ensemble *self) {
     self->serving_count = others + 1;
 }
 
-/* The oldest idle member of the era that has most of them, so that a long concept does not push the
- * others out. Members that serve, and those that are about to be the newest, are not idle. */
+/* Picks the member to evict from a full archive. It is the oldest of the era (the time between two
+ * drifts) that has most members, so that one long concept does not push out the others. Members
+ * that serve, and the newest `size`, are spared and not counted. */
 static size_t most_expendable(ensemble *self) {
     for (size_t place = 0; place < self->count; place++)
         self->spared[place] = place + self->settings.size > self->count;
@@ -170,7 +170,7 @@ static void remove_record(ensemble *self, size_t place) {
     self->records[self->count] = removed;
 }
 
-/* Fits a member to the batch so far. One that was fitted to less of the same batch makes way. */
+/* Fits a member to the batch so far. It replaces a member fitted to part of the first batch. */
 static void add_member(ensemble *self) {
     if (self->count && !self->batches)
         remove_record(self, 0);
@@ -191,20 +191,18 @@ static void begin_era(ensemble *self, size_t rows_ago) {
 }
 
 static void learn(dn_learner *learner, const dn_row *row, dn_target target, bool fresh) {
-    const uint32_t label = target.label;
-    const float weight = target.weight;
     (void)fresh;
     ensemble *self = (ensemble *)learner;
     size_t batch_rows = self->members->batch_rows, quarter = quarter_batch(self);
     memcpy(self->rows + self->filled * self->stride, row->raw,
            learner->features * sizeof *row->raw);
-    self->labels[self->filled] = label;
-    self->weights[self->filled++] = weight;
+    self->labels[self->filled] = target.label;
+    self->weights[self->filled++] = target.weight;
     self->since_drift = dn_min(self->since_drift + 1, batch_rows);
 
-    /* A detector needs evidence, so the change came some rows before it spoke. */
+    /* A detector signals late, so the drift is dated a quarter of a batch back. */
     if (self->batches && self->settings.detector.kind &&
-        dn_detector_update(&self->detector, row->row_cache[0] != (float)label) == DN_RISE)
+        dn_detector_update(&self->detector, row->row_cache[0] != (float)target.label) == DN_RISE)
         begin_era(self, quarter);
 
     bool full = self->filled == batch_rows;
@@ -287,7 +285,7 @@ static void destroy(dn_learner *learner) {
 static const dn_learner_methods METHODS = {.bytes = bytes,
                                            .grow = grow,
                                            .create_workspace = create_workspace,
-                                           .destroy_workspace = dn_member_workspace_destroy,
+                                           .destroy_workspace = dn_free,
                                            .predict = predict,
                                            .learn = learn,
                                            .serialise = serialise_ensemble,

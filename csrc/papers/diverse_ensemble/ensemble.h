@@ -5,7 +5,7 @@
 #define DN_ENSEMBLE_H
 
 #include "drift/detector.h"
-#include "papers/diverse_ensemble/members.h"
+#include "papers/diverse_ensemble/base_learners.h"
 
 typedef struct dn_ensemble_settings {
     size_t size; /* members that serve; from 1 to the number of slots */

@@ -9,7 +9,7 @@
 
 enum { SHORTLIST = 256, LAGGING_DEVIATIONS = 3 };
 
-/* Descents from a few starts do nearly all the work, and a choice is made inside one row's call. */
+/* A small search, since it runs within one row's call. Swaps from a few starts gain the most. */
 static const dn_search_settings SEARCH = {
     .memory = 8, .improvisations = 32, .hmcr = 0.9f, .par = 0.1f, .descents = 8};
 
@@ -98,7 +98,7 @@ void dn_choose_diverse(dn_chooser *chooser, dn_answers answers, size_t size, flo
         members[i] = chooser->ranking[dn_search_best(chooser->search)[i]];
 }
 
-/* The variance of the difference between two counts is about their sum. */
+/* Error counts are taken as Poisson, so the variance of a difference is the sum of the two. */
 size_t dn_drop_laggards(const dn_chooser *chooser, size_t size, uint32_t *members) {
     double fewest = INFINITY;
     for (size_t i = 0; i < size; i++)

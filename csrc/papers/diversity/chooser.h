@@ -20,7 +20,7 @@ dn_status dn_chooser_create(size_t most_models, size_t most_rows, size_t most_si
                             dn_chooser **created);
 void dn_chooser_destroy(dn_chooser *chooser);
 
-/* Both write `size` different members, from none up to the number of models. */
+/* The next two write `size` different models to `members`; `size` is at most their number. */
 
 /* The most accurate, best first. */
 void dn_choose_best(dn_chooser *chooser, dn_answers answers, size_t size, uint32_t *members);

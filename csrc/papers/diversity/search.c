@@ -1,4 +1,5 @@
-/* Costs are held times the number of pairs: a sum over pairs, plus a bias per member. */
+/* Costs are multiplied by the number of pairs, which makes a cost the sum of Q over the pairs plus
+ * a bias for each member. A harmony is one candidate ensemble. */
 #include "papers/diversity/search.h"
 
 #include <math.h>
@@ -71,7 +72,7 @@ static const float *row_of(const dn_search *search, size_t model) {
     return search->problem.q + model * search->problem.models;
 }
 
-/* What `model` adds to the cost beside those of `others` that are not itself. */
+/* What `model` adds to the cost of an ensemble of `others`, which may include it. */
 static double cost_beside(const dn_search *search, uint32_t model, const uint32_t *others,
                           size_t count) {
     const float *row = row_of(search, model);
@@ -81,7 +82,7 @@ static double cost_beside(const dn_search *search, uint32_t model, const uint32_
     return search->problem.sign * sum + search->bias[model];
 }
 
-/* Prices the harmony at `place`, and moves it up to its rank. */
+/* Computes the cost of the harmony at `place`, and sorts it into the memory. */
 static void rank(dn_search *search, size_t place) {
     harmony moving = {0, search->memory[place].members};
     for (size_t i = 0; i < search->problem.size; i++)
@@ -134,7 +135,8 @@ static void descend(dn_search *search, size_t place) {
         double held = cost_beside(search, leaving, members, size) - LEAST_GAIN;
         size_t rival = kernels->least(joining, -sign, row, models, (float)held);
         if (rival == models) continue;
-        /* The running sums only propose: their rounding could swap two equals for ever. */
+        /* The gain is computed afresh, since rounding in the running sums could swap two equally
+         * good models for ever. */
         *place = (uint32_t)rival;
         if (cost_beside(search, *place, members, size) >= held) {
             *place = leaving;

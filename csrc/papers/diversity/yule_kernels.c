@@ -50,7 +50,7 @@ DN_INLINE uvec sum_bytes(uvec bytes, int shift) {
 }
 
 #if DN_LANES == 16
-/* Any function of three bits is one instruction, named by its value on these three patterns. */
+/* AVX-512's ternary logic takes a truth table: the function's value on these three patterns. */
 enum { A = 0xF0, B = 0xCC, C = 0xAA };
 #define BITWISE(a, b, c, formula)                                                                  \
     ((uvec)_mm512_ternarylogic_epi32((__m512i)(a), (__m512i)(b), (__m512i)(c), (formula) & 0xFF))
@@ -75,8 +75,8 @@ DN_INLINE uvec load_line(const uint32_t *line) {
     return words;
 }
 
-/* The same for the answers that both models have right in two lines. A bit carries when it falls,
- * so the carries follow from the sums, and the two ANDs cost nothing of their own. */
+/* As add_bits, for the answers that both models have right in two lines. A carry is a bit of the
+ * sum that goes from 1 to 0, so the two ANDs fold into the instructions that add. */
 DN_INLINE uvec add_two_lines(uvec *sum, const uint32_t *one, const uint32_t *others) {
     uvec before = *sum;
     uvec between = BITWISE(one[0] + (uvec){0}, load_line(others), before, (A & B) ^ C);
@@ -88,7 +88,7 @@ typedef struct counter {
     uvec ones, twos, fours;
 } counter;
 
-/* Returns the eights that were carried out, counted per byte. */
+/* Adds a group of eight lines to `count`. Returns the carries, worth 8 each, counted per byte. */
 DN_INLINE uvec add_group(counter *count, const uint32_t *one, const uint32_t *others) {
     uvec fours[2];
     for (int half = 0; half < 2; half++, one += 4 * LINE, others += 4 * LINE) {
@@ -165,7 +165,8 @@ DN_INLINE vec as_floats(uvec counts) {
     return __builtin_convertvector((ivec)counts, vec);
 }
 
-/* While it works, this fetches the places of the next tile, at `ahead` and `mirror_ahead`. */
+/* Fills one square tile of Q. Meanwhile it prefetches the next tile, at `ahead` and `mirror_ahead`.
+ */
 DN_INLINE void fill_tile(const uint32_t *some, const uint32_t *others, size_t rows,
                          const float *ahead, const float *mirror_ahead, size_t stride, vec *tile) {
     size_t groups = dn_yule_groups(rows), counts = groups * GROUP;

@@ -3,7 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-/* The squared error hardly tells 1e-3 from 0, so a smaller output is not to be believed. */
+/* Added to every output. The squared error hardly tells 1e-3 from 0, so training does not calibrate
+ * smaller outputs. */
 #define LEAST_OUTPUT 1e-3f
 
 static void layer(const float *weights, const float *in, size_t inputs, size_t units, bool linear,
@@ -18,17 +19,17 @@ static void layer(const float *weights, const float *in, size_t inputs, size_t u
     }
 }
 
-void dn_network_outputs(const dn_network *network, const float *weights, const float *x,
-                        float *scratch, float *outputs) {
-    layer(weights, x, network->inputs, network->hidden, false, scratch);
-    layer(weights + dn_network_split(network), scratch, network->hidden, network->outputs,
+float *dn_network_outputs(const dn_network *network, const float *weights, float *scratch) {
+    float *hidden = scratch + dn_padded(network->inputs), *outputs = hidden + network->hidden;
+    layer(weights, scratch, network->inputs, network->hidden, false, hidden);
+    layer(weights + dn_network_split(network), hidden, network->hidden, network->outputs,
           network->linear, outputs);
+    return outputs;
 }
 
-void dn_network_probabilities(const dn_network *network, const float *weights, const float *x,
-                              float *scratch, float *probabilities) {
+float *dn_network_probabilities(const dn_network *network, const float *weights, float *scratch) {
     size_t classes = network->outputs;
-    dn_network_outputs(network, weights, x, scratch, probabilities);
+    float *probabilities = dn_network_outputs(network, weights, scratch);
     if (classes == 1) {
         classes = 2;
         probabilities[1] = probabilities[0];
@@ -39,6 +40,7 @@ void dn_network_probabilities(const dn_network *network, const float *weights, c
         total += probabilities[k] += LEAST_OUTPUT;
     for (size_t k = 0; k < classes; k++)
         probabilities[k] /= total;
+    return probabilities;
 }
 
 void dn_network_mute(const dn_network *network, float *weights) {

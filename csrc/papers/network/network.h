@@ -7,7 +7,8 @@
 #define DN_NETWORK_H
 
 #include <stdbool.h>
-#include <stddef.h>
+
+#include "base/memory.h"
 
 /* Trainers that could run away stop their weights here. */
 #define DN_MAX_NETWORK_WEIGHT 1e6f
@@ -17,7 +18,7 @@ typedef struct dn_network {
     bool linear;
 } dn_network;
 
-/* Two classes share one output, the odds of class 1. More classes have an output each. */
+/* Two classes share one output, the probability of class 1. More classes have an output each. */
 static inline dn_network dn_network_for(size_t inputs, size_t hidden, size_t classes) {
     return (dn_network){inputs, hidden, classes > 2 ? classes : 1, false};
 }
@@ -41,20 +42,18 @@ static inline size_t dn_network_size(const dn_network *network) {
     return dn_network_split(network) + (network->hidden + 1) * network->outputs;
 }
 
-/* Floats of scratch space for one row's forward pass. */
+/* Floats of scratch space for one row: its scaled inputs, the hidden units, and the outputs. */
 static inline size_t dn_network_scratch(const dn_network *network) {
-    return network->hidden;
+    return dn_padded(network->inputs) + network->hidden + dn_max(network->outputs, 2);
 }
 
-void dn_network_outputs(const dn_network *network, const float *weights, const float *x,
-                        float *scratch, float *outputs);
+/* Both take a row's inputs from the start of `scratch`, and return a place within it. */
+float *dn_network_outputs(const dn_network *network, const float *weights, float *scratch);
+/* Gives max(2, outputs) positive numbers that sum to 1. */
+float *dn_network_probabilities(const dn_network *network, const float *weights, float *scratch);
 
-/* Writes max(2, outputs) positive numbers that sum to 1. */
-void dn_network_probabilities(const dn_network *network, const float *weights, const float *x,
-                              float *scratch, float *probabilities);
-
-/* Lowers the output biases to the odds of one class among all. Before widening, it keeps new
- * outputs from drowning the trained ones. */
+/* Lowers each output's bias by log(outputs). Call it on the random weights of a wider network
+ * before dn_network_widen, so that a new output starts below the trained ones. */
 void dn_network_mute(const dn_network *network, float *weights);
 
 /* Copies each weight to its place in a network with at least as many inputs and outputs. The

@@ -5,7 +5,8 @@
 
 #include "base/memory.h"
 
-/* Less is only the quick sigmoid's rounding. As 0, it ends later evaluations before they begin. */
+/* A smaller error is rounding noise, and counts as 0. Later evaluations then stop at once, since
+ * none can beat it. */
 #define LEAST_VALUE 1e-12
 
 dn_status dn_objective_create(const dn_network *network, size_t capacity, double penalty,
@@ -133,7 +134,7 @@ void dn_objective_each(dn_objective *objective, dn_work *task, void *job, size_t
         task(job, index, objective->scratch);
 }
 
-/* A float's exponent is order enough, and allows a counting sort. 0 is the hardest. */
+/* Rows are counting-sorted by the exponent of their error. Grade 0 has the largest errors. */
 enum { GRADES = 256 };
 
 static size_t grade(float error) {

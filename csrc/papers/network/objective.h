@@ -1,5 +1,5 @@
 /* What a trainer minimises: a network's weighted mean squared error over rows and outputs, plus
- * penalty x the sum of its squared weights. The order of the rows means nothing, and may change. */
+ * penalty x the sum of its squared weights. Calls may reorder the rows. */
 #ifndef DN_OBJECTIVE_H
 #define DN_OBJECTIVE_H
 
@@ -84,7 +84,7 @@ double dn_penalty(double penalty, const float *weights, size_t count);
 /* The error of the best constant prediction. */
 double dn_objective_target_variance(dn_objective *objective);
 
-/* Runs a task for each index in [first, last), on the threads if there is one. */
+/* Runs a task for each index in [first, last), on the objective's thread pool if it has one. */
 void dn_objective_each(dn_objective *objective, dn_work *task, void *job, size_t first,
                        size_t last);
 

@@ -164,8 +164,9 @@ DN_INLINE vec take_step(dn_rates rates, vec delta, vec input, float *weight, flo
             step(__VA_ARGS__, first, 6);                                                           \
     }
 
-/* Calls kernel(network, arguments...). A small network's time would go on choosing groups, so the
- * common small shapes get copies of the kernel in which their sizes are constants. */
+/* Calls kernel(network, arguments...). In a small network the branches of DN_IN_GROUPS would take
+ * most of the time, so the common small shapes get copies of the kernel in which their sizes are
+ * constants. */
 #define DN_BY_SHAPE(network, kernel, ...)                                                          \
     if ((network).linear)                                                                          \
         kernel((dn_network){(network).inputs, (network).hidden, 1, true}, __VA_ARGS__);            \

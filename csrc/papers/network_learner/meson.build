@@ -1,1 +1,1 @@
-sources += files('calibration.c', 'history.c', 'learner.c', 'target_scale.c')
+sources += files('temperature.c', 'window.c', 'network_learner.c', 'target_scale.c')

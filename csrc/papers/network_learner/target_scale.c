@@ -25,7 +25,7 @@ dn_target_scale dn_target_scale_of(const double *values, const float *weights, s
         }
         if (count == kept || count == 0) break;
         double mean = sum / (double)count, variance = squares / (double)count - mean * mean;
-        /* Among equal values, such as zero counts, the rare others are all there is to learn. */
+        /* If nearly all values are equal, as with sparse counts, the rest are not outliers. */
         if (round > 0 && variance <= 0.0) break;
         scale = (dn_target_scale){origin + mean, sqrt(fmax(variance, 0.0))};
         kept = count;

@@ -21,7 +21,7 @@ typedef struct dn_engine {
     void (*close)(dn_group *group); /* also after a failure to open */
 } dn_engine;
 
-extern const dn_engine dn_engine_alone, dn_engine_laned;
+extern const dn_engine dn_engine_single, dn_engine_laned;
 
 /* The laned kernels' arrays hold DN_RUN_LANES floats, one for each run, in place of each number. */
 typedef struct dn_laned {

@@ -1,4 +1,5 @@
-/* Runs of backpropagation side by side. An epoch is a serial chain, so the lanes are whole runs.
+/* Runs of backpropagation side by side. Each step of an epoch needs the one before, so it cannot be
+ * vectorised over rows. Each vector lane holds a whole run instead.
  *
  * Each run lays its window out in its own random order. An epoch visits the places of that layout
  * in an order that depends only on the epoch's number, so that one vector load serves all runs

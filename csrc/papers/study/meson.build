@@ -1,2 +1,2 @@
-sources += files('scenario.c', 'alone.c', 'laned.c')
+sources += files('scenario.c', 'single_run.c', 'laned.c')
 kernels += files('laned_kernels.c')

@@ -28,7 +28,7 @@ static void record(const dn_group *group, size_t first_run, size_t iteration,
         }
         if (results->weights && (iteration + 1) % frequency == 0)
             memcpy(results->weights + (run * windows + iteration / frequency) * size,
-                   dn_trainer_best(group->trainers[i]), size * sizeof(float));
+                   group->trainers[i]->best, size * sizeof(float));
     }
 }
 
@@ -55,7 +55,7 @@ static bool traverse(dn_group *group, const dn_engine *engine, const uint64_t *s
 dn_status dn_scenario_run(const dn_scenario *scenario, const uint64_t *seeds, size_t runs,
                           int (*interrupted)(void), const dn_scenario_results *results) {
     bool laned = scenario->laned && dn_is_online_backprop(&scenario->trainer);
-    const dn_engine *engine = laned ? &dn_engine_laned : &dn_engine_alone;
+    const dn_engine *engine = laned ? &dn_engine_laned : &dn_engine_single;
     memset(results->means, 0, runs * sizeof *results->means);
     uint32_t *order = DN_ALLOC(uint32_t, scenario->window);
     dn_status status = order ? DN_OK : DN_NO_MEMORY;

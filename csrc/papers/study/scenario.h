@@ -16,7 +16,7 @@ typedef struct dn_scenario {
     size_t rows, window, step, frequency; /* 5 <= window <= rows */
     double penalty;
     dn_trainer_spec trainer;
-    bool laned; /* lets backpropagation use the lanes */
+    bool laned; /* lets backpropagation train DN_RUN_LANES runs at once */
 } dn_scenario;
 
 /* Mean squared errors of the best weights, without the penalty. */

@@ -13,10 +13,11 @@ enum score { SUCCESS, RADIUS, LAST_BEST, OWN_SCORES };
 
 #define CLOUD_SHARE (1.0 / 6)
 #define MAX_VELOCITY 2.0f
-/* A new swarm's weights may be far too small. Later, such leaps would saturate a trained network.
+/* A new swarm's weights may be far too small, so its first move scales them by up to this much.
+ * Later moves do not, since that would saturate a trained network.
  */
 #define FIRST_GAIN_RANGE 16.0f
-#define SMALL_ERROR 0.01 /* a rise that is small beside this is no harm, whatever its ratio */
+#define SMALL_ERROR 0.01 /* added to both errors in a ratio, so that a tiny rise is no harm */
 
 static double *own_scores(const dn_trainer *swarm) {
     return swarm->scores + dn_swarm_size(swarm);
@@ -81,7 +82,7 @@ static void move(dn_trainer *swarm) {
     }
 }
 
-/* Every second particle that restarts keeps a fainter copy of the best. */
+/* Every second particle that restarts starts from random weights plus a fraction of the best. */
 static void restart_share(dn_trainer *swarm, double share) {
     for (size_t particle = 0; particle < dn_swarm_size(swarm); particle++) {
         if (swarm->scores[particle] == swarm->best_value) continue;
@@ -103,7 +104,8 @@ static void respond(dn_trainer *swarm, dn_objective *objective, size_t first, si
     dn_swarm_respond(swarm, objective, first, last);
 }
 
-/* The settings that it lacks read as 0, which is the von Neumann topology with no sentries. */
+/* The swarm settings that it does not list are 0, which means the von Neumann topology with no
+ * sentries. */
 const dn_trainer_kind dn_apso = {
     "apso",           {"initial_range", "particles"},     needs, dn_swarm_slices, respond,
     dn_swarm_iterate, &(const dn_swarm_rules){move, NULL}};

@@ -11,7 +11,7 @@
 #define SETTINGS "initial_range", "learning_rate", "momentum", "batch"
 enum setting { LEARNING_RATE = 1, MOMENTUM, BATCH, PATIENCE };
 
-/* A batch epoch sums its descent in this step, over slices of this many rows. */
+/* A batch epoch sums its gradient in step vector DESCENT, BATCH_SLICE rows at a time. */
 enum { DESCENT = 1, BATCH_SLICE = 16 * DN_BLOCK };
 
 /* The lowest value since the last restart or change, and the epochs that have not lowered it. */

@@ -12,7 +12,7 @@
 
 enum setting { MUTATION_RATE = DN_PARTICLES + 1, MUTATION_SCALE, HYPERMUTATION, IMMIGRANTS };
 
-/* After each generation, this much is left of the mutation rate's excess. */
+/* A change raises the mutation rate. Each generation multiplies what was added by this. */
 #define HYPERMUTATION_DECAY 0.7
 
 static dn_trainer_needs needs(const double *settings) {

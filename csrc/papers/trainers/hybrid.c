@@ -4,7 +4,7 @@
  * In an iteration sixteen networks each take an epoch of backpropagation, side by side, and the
  * fittest may become the best. Followers start every epoch from the best, each changed in its own
  * way, so that the learning rate, the inertia and the size of the weights are chosen by trial.
- * Scouts keep their own weights until they stall, and so find what no descent from the best would.
+ * Scouts keep their own weights until they stall, and so can find another local minimum.
  *
  * So strong a search overfits a short window. It therefore adds weight decay of its own, and takes
  * a new best only for a clear gain. A slice is 64 rows of the epoch, or one network's evaluation.
@@ -20,7 +20,7 @@ enum setting { LEARNING_RATE = 1, PATIENCE, DECAY };
 typedef struct variation {
     float rate;    /* as a multiple of the followers' common rate */
     float inertia; /* the multiple of the best's last move that is made again */
-    float gain;    /* of all weights: above 1 it sharpens a boundary, below 1 it frees the units */
+    float gain;    /* of all weights: above 1 sharpens the boundary, below 1 undoes saturation */
     float lift;    /* see dn_population */
 } variation;
 
@@ -65,7 +65,7 @@ static double usual_rate(const dn_trainer *trainer) {
     return trainer->spec.settings[LEARNING_RATE] * dn_network_rate_factor(&trainer->network);
 }
 
-/* Every second scout keeps a faint copy of the best. */
+/* Gives a scout random weights. Every second one also gets a fraction of the best's. */
 static void restart_scout(dn_trainer *trainer, size_t scout) {
     float *point = dn_trainer_point(trainer, scout);
     dn_trainer_randomise(trainer, point);

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-/* The rows are put in order of difficulty for the best particle and a few others, at a change and
- * then every so many iterations. */
+/* At a change, and every SORTING_PERIOD iterations, the rows are sorted by the errors of the best
+ * particle and a few others. With the worst rows first, a hopeless evaluation stops sooner. */
 enum { SAMPLED_PARTICLES = 3, SORTING_PERIOD = 32 };
 
 dn_trainer_needs dn_swarm_needs(const double *settings) {
@@ -125,7 +125,7 @@ void dn_swarm_respond(dn_trainer *swarm, dn_objective *objective, size_t first, 
     judge(swarm, objective, judge_afresh, first, last);
 }
 
-/* The sentries are the first particles' personal bests, whose values are on record. */
+/* Detects a change by evaluating the first few personal bests again (the paper's sentries). */
 static bool sentries_see_change(const dn_trainer *swarm, dn_objective *objective) {
     const double *settings = swarm->spec.settings;
     for (size_t i = 0; i < (size_t)settings[DN_SENTRIES]; i++) {

@@ -16,9 +16,9 @@
 typedef struct dn_trainer dn_trainer;
 
 typedef struct dn_trainer_needs {
-    size_t points; /* weight vectors besides the best; a weight that is new starts at random */
-    size_t steps;  /* differences between weight vectors; a new weight starts at 0 */
-    size_t scores; /* numbers, which may hold any value after loading */
+    size_t points;        /* weight vectors besides the best; added weights start at random */
+    size_t steps;         /* differences between weight vectors; a new weight starts at 0 */
+    size_t scores;        /* single numbers; a loaded file may put any value in them */
     bool detects_changes; /* then dn_trainer_notify is ignored */
     size_t scratch;       /* vectors that are neither saved nor kept between slices */
 } dn_trainer_needs;
@@ -53,8 +53,8 @@ struct dn_trainer {
     double best_value, *scores;
     dn_random random;
     uint64_t iterations; /* finished since the last change */
-    bool responding;     /* whether the pass under way is a response */
-    size_t slice;        /* the next of that pass */
+    bool responding;     /* whether the pass under way is `respond`, and not `iterate` */
+    size_t slice;        /* the next slice of that pass */
 };
 
 /* NULL for an unknown name. */
@@ -73,20 +73,16 @@ void dn_trainer_restart(dn_trainer *trainer, uint64_t seed);
 /* Tells the trainer that the objective has changed. An unfinished iteration is dropped. */
 void dn_trainer_notify(dn_trainer *trainer);
 
-/* The objective has at least one row in these three. `owed` counts the slices left until that
- * many more iterations are finished. */
+/* These three need an objective with at least one row. dn_trainer_owed counts the slices that
+ * finish `iterations` more iterations, and dn_trainer_run does them all. */
 size_t dn_trainer_owed(const dn_trainer *trainer, const dn_objective *objective, size_t iterations);
 void dn_trainer_advance(dn_trainer *trainer, dn_objective *objective, size_t slices);
 void dn_trainer_run(dn_trainer *trainer, dn_objective *objective, size_t iterations);
 
-/* Iterations that take some tens of milliseconds: how often to look for an interruption. */
+/* How many iterations to run between checks for Ctrl-C: some tens of milliseconds' worth. */
 size_t dn_trainer_iterations_per_look(const dn_trainer *trainer, size_t rows);
 
-static inline const float *dn_trainer_best(const dn_trainer *trainer) {
-    return trainer->best;
-}
-
-/* For the kinds. */
+/* Helpers for the files that define a kind of trainer. */
 
 static inline float *dn_trainer_point(const dn_trainer *trainer, size_t index) {
     return trainer->points + index * trainer->stride;

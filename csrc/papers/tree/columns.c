@@ -2,7 +2,7 @@
 
 enum { PROBES = 9 };
 
-/* From a few rows only: any pivot gives a right tree. */
+/* Picks a column's pivot from a few rows. A poor pivot costs time, but gives the same tree. */
 static dn_column probe_column(const dn_examples *batch, size_t feature) {
     double sorted[PROBES] = {0};
     size_t known = 0, missing = 0;

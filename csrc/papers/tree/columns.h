@@ -23,8 +23,8 @@ typedef struct dn_column {
     uint32_t count;
 } dn_column;
 
-/* Orders as the value does, with NaN first. It rounds to a float only after taking the origin off,
- * so that a time stamp keeps its detail. */
+/* Gives an integer that sorts as the value does, with NaN first. It rounds to a float only after
+ * taking the origin off, so that a time stamp keeps its detail. */
 static inline uint32_t dn_column_key(const dn_column *column, double raw) {
     float value = (float)(raw - column->origin) + 0.0f; /* -0 becomes 0 */
     uint32_t bits;

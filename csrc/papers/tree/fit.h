@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "papers/tree/tree.h"
 
-/* At least one labelled row. */
+/* A batch of at least one labelled row. */
 typedef struct dn_examples {
     size_t count, features, classes;
     size_t stride;          /* values from one row to the next */

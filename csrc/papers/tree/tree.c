@@ -50,8 +50,8 @@ static inline size_t deal(const double *column, size_t stride, double threshold,
     return count - right;
 }
 
-/* Rows go down the tree in groups, so that no row waits on its own last step, and no branch depends
- * on a row. A group passes to and fro between the same places of two lists. */
+/* Rows go down the tree in groups, which avoids a chain of dependent loads and a mispredicted
+ * branch for each row. Each split copies its group from one list to the same range of the other. */
 static void find_leaves(const dn_tree *tree, const double *rows, size_t count, size_t stride,
                         uint32_t *leaves) {
     struct group {

@@ -12,13 +12,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["by_name", "describe", "digest", "name_of"]
-
 _Named = TypeVar("_Named")
 
 
 def name_of(thing: object) -> str:
-    """Return the label of something that was given none."""
+    """Return a default label for a learner, a stream or a trainer."""
     if isinstance(thing, partial):
         return name_of(thing.func)
     if isinstance(thing, str | PathLike):
@@ -71,7 +69,7 @@ def describe(thing: object, _within: tuple[int, ...] = ()) -> str:
 
 
 def _parts(thing: Any) -> Iterator[object]:
-    """Code, not source: a notebook or a prompt may have no source, or a newer one."""
+    """Yield what to hash. It uses bytecode, since a notebook's source may be missing or newer."""
     if inspect.iscode(thing):
         yield from (thing.co_code, thing.co_names, *thing.co_consts)
     elif inspect.isfunction(thing):

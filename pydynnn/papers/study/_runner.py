@@ -18,8 +18,6 @@ from rich.progress import Progress, TimeElapsedColumn
 from pydynnn import _checks
 from pydynnn.papers.study._store import Outcome, Store
 
-__all__ = ["Outcome", "Runner", "Task", "dask_executor"]
-
 _MAX_JOBS = 4096
 # Workers that outlive a killed study leave after this long without work.
 _IDLE_SECONDS = 10
@@ -69,7 +67,7 @@ class Runner:
         self._jobs = loky.cpu_count() if jobs is None else _checks.whole("jobs", jobs, 1, _MAX_JOBS)
         self._executor = executor
         self._progress = progress
-        self._way_on = (
+        self._how_to_resume = (
             "give the study a folder, and it will keep finished work and resume"
             if out is None
             else f"finished work is kept in {out}: run the study again to resume it"
@@ -93,7 +91,7 @@ class Runner:
         with self._bar() as bar, closing(self._finish({n: tasks[n] for n in waiting})) as finished:
             line = bar.add_task(title, total=sum(task.cost for task in tasks.values()))
             done = sum(tasks[name].cost for name in outcomes)
-            bar.reset(line, completed=round(done))  # unlike advancing, leaves the speed unknown
+            bar.reset(line, completed=round(done))  # so that resumed work does not count as speed
             for name, outcome in finished:
                 self._store.put(name, outcome)
                 outcomes[name] = outcome
@@ -128,15 +126,15 @@ class Runner:
             for future in as_completed(names):
                 yield names.pop(future), future.result()
         except Exception as error:
-            for future, name in names.items():  # which finished beside the one that failed
+            for future, name in names.items():  # keep the tasks that did finish
                 if future.done() and not future.cancelled() and future.exception() is None:
                     yield name, future.result()
             if cause := _executor_failure(error):
-                raise OSError(f"{cause}; {self._way_on}") from error
+                raise OSError(f"{cause}; {self._how_to_resume}") from error
             raise
         finally:
             if self._executor is None:
-                executor.shutdown(kill_workers=True)  # which trips over a cancelled future
+                executor.shutdown(kill_workers=True)  # it fails on a cancelled future
             else:
                 for future in names:
                     future.cancel()

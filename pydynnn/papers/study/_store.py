@@ -15,8 +15,6 @@ from numpy.typing import NDArray
 import pydynnn
 from pydynnn import _core
 
-__all__ = ["Outcome", "Store", "versions"]
-
 Outcome = dict[str, NDArray[Any]]
 
 _DATABASE = "tasks.sqlite"
@@ -33,6 +31,10 @@ def versions() -> dict[str, str]:
         **libraries,
         "platform": platform.platform(),
     }
+
+
+def versions_line() -> str:
+    return f"Made with {', '.join(f'{name} {version}' for name, version in versions().items())}."
 
 
 class Store:

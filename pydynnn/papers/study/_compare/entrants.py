@@ -50,7 +50,7 @@ class Terms:
 def common_task(
     learners: Iterable[Any], streams: Iterable[Any], task: str | None, score: str | None
 ) -> str:
-    """Find the task from whatever tells it. One of our models' names serves either."""
+    """Infer the task from the score, the learners or the streams. Our names suit both tasks."""
     tasks = {} if task is None else {_checks.choice("task", task, TASKS): "the task"}
     if score is not None:
         tasks.setdefault(SCORES[score].task, f"the score {score}")
@@ -70,7 +70,7 @@ def make_learner(learner: Any, seed: int, terms: Terms, stream: Any = None) -> A
     """Return an untrained learner with this seed, leaving `learner` as it is."""
     model = _made(learner, seed, terms.task)
     if isinstance(model, Model):
-        return _told(model, terms, stream, isinstance(learner, str))
+        return _with_stream_settings(model, terms, stream, isinstance(learner, str))
     if is_batch_learner(model) and not hasattr(model, "partial_fit"):
         return Refitted(model, every=terms.refit_every)
     return model
@@ -97,8 +97,8 @@ def _made(learner: Any, seed: int, task: str) -> Any:
     return deepcopy(learner)
 
 
-def _told(model: Any, terms: Terms, stream: Any, by_name: bool) -> Any:
-    """Give a model that was only named the time-out, as the command line's `evaluate` would."""
+def _with_stream_settings(model: Any, terms: Terms, stream: Any, by_name: bool) -> Any:
+    """Pass the time-out and the stream's id columns to a model that was given by name."""
     given = {name: terms.options.get(name) for name in ("timeout", "default_label")}
     given["categorical"] = getattr(stream, "categorical", None) or None
     changes = {

@@ -19,8 +19,6 @@ from pydynnn.papers.study._identity import by_name, name_of
 from pydynnn.papers.study._runner import Outcome, Runner, Task
 from pydynnn.report.findings import SCORES
 
-__all__ = ["compare"]
-
 _MAX_SEEDS = 10_000
 
 

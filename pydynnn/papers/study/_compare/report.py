@@ -13,10 +13,9 @@ from pydynnn._text import plot_label, write_csv
 from pydynnn.evaluation import Result
 from pydynnn.papers import stats
 from pydynnn.papers.study._compare.results import Comparison
-from pydynnn.papers.study._report import Report
+from pydynnn.papers.study._store import versions_line
 from pydynnn.report.findings import SCORES, Score, merged_curve
-
-__all__ = ["write_comparison"]
+from pydynnn.report.page import Report
 
 _ALPHA = 0.05
 _SHOWN = {
@@ -54,7 +53,7 @@ def write_comparison(folder: Path, comparison: Comparison) -> None:
     for number, (stream, learners) in enumerate(comparison.results.items(), 1):
         figure = _curves(stream, learners, drawn)
         report.figure(figure, f"curves-{number}", f"{stream}: mean of the seeds")
-    report.write()
+    report.write(versions_line())
 
 
 def _add_tests(report: Report, means: dict[str, Any], score: Score) -> None:

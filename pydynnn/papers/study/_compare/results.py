@@ -11,8 +11,6 @@ from pydynnn import _checks
 from pydynnn.evaluation import Result
 from pydynnn.report.findings import SCORES
 
-__all__ = ["Comparison"]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:

@@ -8,8 +8,6 @@ from matplotlib.figure import Figure
 from pydynnn.papers.study._diversity.results import Scores
 from pydynnn.papers.study._diversity.simulation import AFTER_DRIFT
 
-__all__ = ["recovery_figure", "strategy_figure", "whole_run_figure"]
-
 _MARGIN = 5  # calm steps shown on either side of a drift's ten
 _SHADE = "0.92"
 

@@ -12,8 +12,6 @@ from pydynnn.papers.study._diversity.results import Scores
 from pydynnn.papers.study._diversity.simulation import Trial, simulate
 from pydynnn.papers.study._runner import Runner, Task
 
-__all__ = ["run_diversity_study"]
-
 _RUNS = 15
 _QUICK_RUNS, _QUICK_CONCEPT_STEPS = 3, 20
 

@@ -12,9 +12,8 @@ from pydynnn.papers.study._diversity.figures import (
     whole_run_figure,
 )
 from pydynnn.papers.study._diversity.results import Scores, clear_lead
-from pydynnn.papers.study._report import Report
-
-__all__ = ["CONTROLS", "write_report"]
+from pydynnn.papers.study._store import versions_line
+from pydynnn.report.page import Report
 
 # The paper's Tables 2 and 3. Per drift: the mean and standard deviation of AUC, then of mean Q.
 _PUBLISHED = {
@@ -69,7 +68,7 @@ def write_report(out: Path, scores: Mapping[str, Scores], *, quick: bool) -> Pat
     _duration(report, paper)
     _sizes(report, scores)
     _fresh_start(report, paper)
-    return report.write()
+    return report.write(versions_line())
 
 
 def _method(report: Report, paper: Scores) -> None:

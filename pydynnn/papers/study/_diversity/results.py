@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 from pydynnn.papers.study._diversity.simulation import AFTER_DRIFT, CHOICES, Trial
 from pydynnn.papers.study._runner import Outcome
 
-__all__ = ["Scores", "clear_lead"]
-
 
 class Scores:
     """`measure` is "auc" or "mean_q", and `choice` one of CHOICES."""

@@ -10,8 +10,6 @@ from pydynnn import _core
 from pydynnn.papers.diversity import select, yule_q
 from pydynnn.streams import SEA
 
-__all__ = ["AFTER_DRIFT", "CHOICES", "Trial", "auc", "simulate"]
-
 AFTER_DRIFT = 10  # the steps for which the paper seeks diversity
 
 # Each of the paper's two approaches gets searches of its own.
@@ -121,7 +119,7 @@ def auc(scores: _Floats, labels: NDArray[np.int64]) -> _Floats:
     pairs = positive.sum() * (~positive).sum()
     if not pairs:
         return np.full(len(scores), np.nan)
-    # Setting the rows apart lets one search serve them all.
+    # Adding 2 * row to the scores keeps rows apart, so one searchsorted handles all of them.
     rows = np.arange(len(scores))
     apart = scores + 2 * rows[:, None]
     positives, negatives = np.sort(apart[:, positive]), np.sort(apart[:, ~positive]).ravel()

@@ -11,14 +11,10 @@ import scipy.stats
 
 from pydynnn.papers.stats import mann_whitney_ranks
 from pydynnn.papers.study._swarm.findings import Cell, Findings, best, mean_ranks
-from pydynnn.papers.study._swarm.problems import PAPER_PROBLEMS
+from pydynnn.papers.study._swarm.problems import BACKPROPS, PAPER_PROBLEMS, SWARMS
 
-__all__ = ["Verdict", "judge_claims"]
-
-_BACKPROPS = ("bp", "sbp", "rbp", "srbp")
 _TRACKING_BACKPROPS = ("bp", "sbp")  # those that keep their weights at a change
 _TRACKING_SWARMS = ("rpso", "cpso", "qpso")
-_SWARMS = (*_TRACKING_SWARMS, "rapso")
 
 
 class Check(NamedTuple):
@@ -56,12 +52,12 @@ def judge_claims(findings: Findings) -> list[Verdict]:
 def _swarms_lead(findings: Findings) -> Iterator[Check]:
     for swarm in _TRACKING_SWARMS:
         statement = f"{swarm.upper()} outranks all four backpropagation variants"
-        yield _ahead(statement, findings.cells(), [swarm], _BACKPROPS)
+        yield _ahead(statement, findings.cells(), [swarm], BACKPROPS)
 
 
 def _restarting_loses(findings: Findings) -> Iterator[Check]:
     cells = findings.cells()
-    others = [name for name in (*_BACKPROPS, *_SWARMS) if name != "rbp"]
+    others = [name for name in (*BACKPROPS, *SWARMS) if name != "rbp"]
     yield _ahead("RBP is last", cells, others, ["rbp"])
     yield _ahead("RAPSO is the worst swarm", cells, _TRACKING_SWARMS, ["rapso"])
     yield _ahead("SRBP outranks RBP", cells, ["srbp"], ["rbp"])
@@ -88,16 +84,16 @@ def _severity_decides(findings: Findings) -> Iterator[Check]:
     problems = [problem for problem in PAPER_PROBLEMS if problem != "sphere"]
     for problem in problems:
         statement = f"A swarm is first on {problem} under small, rare changes (C1, C2, D1, D2)"
-        yield _first(statement, findings.cells(problem, "CD", "12"), _SWARMS)
+        yield _first(statement, findings.cells(problem, "CD", "12"), SWARMS)
     for problem in problems:
         statement = f"Backpropagation is first on {problem} under large, frequent ones (A3 to B5)"
-        yield _first(statement, findings.cells(problem, "AB", "345"), _BACKPROPS)
+        yield _first(statement, findings.cells(problem, "AB", "345"), BACKPROPS)
     yield _first("RPSO is first on the sphere at A", findings.cells("sphere", "A"), ["rpso"])
     yield _first("SBP is first on the sphere at B to D", findings.cells("sphere", "BCD"), ["sbp"])
 
 
 def _swarms_over_exploit(findings: Findings) -> Iterator[Check]:
-    """RAPSO is the same search with nothing carried over; SBP is the paper's winner there."""
+    """Compare with two controls: RAPSO, which restarts at each change, and SBP, the winner."""
     cells = findings.cells("sphere", "D", "4")
     for control, swarm in product(("rapso", "sbp"), _TRACKING_SWARMS):
         statement = (

@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 from pydynnn import streams
 from pydynnn.papers.study._data import whole_stream
 
-__all__ = ["Unavailable", "electricity_rows"]
-
 _OPENML_ID = 151
 _ROWS = 27_552
 _COLUMNS = ("date", "day", "period", "nswprice", "nswdemand", "vicprice", "vicdemand", "transfer")

@@ -11,8 +11,6 @@ from pydynnn.papers.study._swarm.problems import Data, problem_of
 from pydynnn.papers.study._swarm.results import Results, write_tables
 from pydynnn.papers.study._swarm.scenario import Scenario
 
-__all__ = ["run"]
-
 
 def run(
     data: Data,

@@ -18,8 +18,6 @@ from pydynnn.papers.study._swarm.problems import Problem
 from pydynnn.papers.study._swarm.results import Runs
 from pydynnn.papers.study._swarm.simulation import train_in_core
 
-__all__ = ["boundary_figure", "profile_figure", "severity_figure"]
-
 _BOUNDARY_SCENARIO = "C3"
 _BOUNDARY_TRAINERS = ("qpso", "bp")
 _BOUNDARY_WINDOWS = 5

@@ -9,8 +9,6 @@ from pydynnn.papers.study._swarm.plan import Plan
 from pydynnn.papers.study._swarm.results import Results, Runs
 from pydynnn.papers.study._swarm.scenario import Scenario
 
-__all__ = ["Cell", "Findings", "best", "mean_ranks"]
-
 
 @dataclass(frozen=True, eq=False)
 class Cell:

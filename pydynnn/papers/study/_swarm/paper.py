@@ -13,8 +13,6 @@ from pydynnn.papers.study._swarm.problems import PAPER_PROBLEMS, PAPER_TRAINERS,
 from pydynnn.papers.study._swarm.report import write_paper_report
 from pydynnn.papers.study._swarm.results import write_tables
 
-__all__ = ["paper_problems", "run_swarm_study"]
-
 _RUNS = 30
 _QUICK_RUNS = 5  # with fewer than four, no difference can be significant
 _QUICK_SCENARIOS = {

@@ -16,8 +16,6 @@ from pydynnn.papers.study._swarm.scenario import Scenario
 from pydynnn.papers.study._swarm.simulation import Method, simulate
 from pydynnn.papers.trainers import Backprop, Trainer
 
-__all__ = ["Methods", "Plan", "carry_out", "plan_of"]
-
 Methods = Mapping[str, str | Method] | Iterable[str | Method]
 
 _RUNS_PER_TASK = 16  # backpropagation trains this many side by side

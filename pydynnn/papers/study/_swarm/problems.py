@@ -20,17 +20,6 @@ from pydynnn.papers.study._swarm.targets import targets_of
 from pydynnn.papers.trainers import NAMES, Trainer
 from pydynnn.streams._named import BUILT_IN
 
-__all__ = [
-    "BACKPROPS",
-    "FRIEDMAN_PROBLEMS",
-    "PAPER_PROBLEMS",
-    "PAPER_TRAINERS",
-    "SWARMS",
-    "Data",
-    "Problem",
-    "problem_of",
-]
-
 Data = str | Stream | tuple[ArrayLike, ArrayLike]
 
 PAPER_PROBLEMS = ("sea", "hyperplane", "sphere", "thresholds", "electricity")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pydynnn.papers.study._report import Report
+from pydynnn.papers.study._store import versions_line
 from pydynnn.papers.study._swarm import figures
 from pydynnn.papers.study._swarm.claims import Verdict, judge_claims
 from pydynnn.papers.study._swarm.findings import Cell, Findings, best, mean_ranks
@@ -14,8 +14,7 @@ from pydynnn.papers.study._swarm.problems import PAPER_TRAINERS
 from pydynnn.papers.study._swarm.results import ERRORS, Results
 from pydynnn.papers.study._swarm.scenario import FREQUENCIES
 from pydynnn.papers.study._swarm.tuning import RANGES, SCENARIO
-
-__all__ = ["write_experiment_report", "write_paper_report"]
+from pydynnn.report.page import Report
 
 _RANK_RULE = (
     "In each scenario, every pair of trainers is compared by a two-tailed Mann-Whitney U test at "
@@ -54,7 +53,7 @@ def write_paper_report(
     _add_ranks(report, findings)
     _add_figures(report, findings)
     _add_settings(report, findings)
-    report.write()
+    report.write(versions_line())
 
 
 def write_experiment_report(folder: Path, plan: Plan, results: Results) -> None:
@@ -75,7 +74,7 @@ def write_experiment_report(folder: Path, plan: Plan, results: Results) -> None:
     for number, first in enumerate(range(0, len(panels), _PANELS_PER_FIGURE), 1):
         figure = figures.profile_figure(dict(panels[first : first + _PANELS_PER_FIGURE]))
         report.figure(figure, f"profiles-{number}", _PROFILE_CAPTION)
-    report.write()
+    report.write(versions_line())
 
 
 def _add_verdicts(report: Report, verdicts: Sequence[Verdict], without: Sequence[Verdict]) -> None:

@@ -13,8 +13,6 @@ from pydynnn import _checks
 from pydynnn._text import write_csv
 from pydynnn.papers.study._runner import Outcome
 
-__all__ = ["ERRORS", "Results", "Runs", "join_runs", "write_tables"]
-
 ERRORS = ("train_mse", "generalisation_mse")
 
 
@@ -114,15 +112,8 @@ def write_tables(folder: Path, studied: Sequence[Results]) -> None:
     """Write ``results.csv`` and ``ranks.csv``."""
     records = [record for results in studied for record in results.table()]
     write_csv(folder / "results.csv", records[0], (record.values() for record in records))
-    header: tuple[str, ...] = (
-        "problem",
-        "scenario",
-        "trainer",
-        "train_rank",
-        "generalisation_rank",
-        *ERRORS,
-    )
-    header += tuple(f"{error}_std" for error in ERRORS)
+    header = ["problem", "scenario", "trainer", "train_rank", "generalisation_rank", *ERRORS]
+    header += [f"{error}_std" for error in ERRORS]
     write_csv(folder / "ranks.csv", header, (row for r in studied for row in _rank_rows(r)))
 
 

@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["SCALINGS", "scaled_columns"]
-
 _CLIP = 5.0
 _CENTRAL = (0.005, 0.995)
 _LARGEST_INPUT = 1e6

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from pydynnn import _checks
 
-__all__ = ["FREQUENCIES", "Scenario", "scenario_grid"]
-
 FREQUENCIES = {"A": 10, "B": 50, "C": 100, "D": 250}
 _SMALLEST_WINDOW = 5  # leaves one row to generalise on
 

@@ -11,8 +11,6 @@ from pydynnn.papers.study._swarm.problems import Problem
 from pydynnn.papers.study._swarm.scenario import Scenario
 from pydynnn.papers.trainers import Trainer
 
-__all__ = ["Method", "simulate", "train_in_core"]
-
 
 class Optimiser(Protocol):
     def step(self, objective: Any, changed: bool) -> ArrayLike: ...

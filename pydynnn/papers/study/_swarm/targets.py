@@ -7,8 +7,6 @@ from numpy.typing import NDArray
 
 from pydynnn import _checks
 
-__all__ = ["targets_of"]
-
 _MAX_CLASSES = 1000
 _MAX_FRACTIONAL_CLASSES = 20  # such as ratings in half stars
 _LARGEST_TARGET = 1e15  # its square must fit the float32 profiles

@@ -21,8 +21,6 @@ from pydynnn.papers.study._swarm.scenario import Scenario
 from pydynnn.papers.study._swarm.simulation import Method
 from pydynnn.papers.trainers import Trainer
 
-__all__ = ["BATCH_RATES", "RANGES", "SCENARIO", "starting_point", "tune"]
-
 SCENARIO = "B3"
 
 # In the order of tuning. Each trainer is tuned over those that it has.

@@ -9,15 +9,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pydynnn._text import write_csv
-from pydynnn.papers.study._report import Report
 from pydynnn.papers.study._runner import Runner
+from pydynnn.papers.study._store import versions_line
 from pydynnn.papers.study._swarm.findings import Cell, mean_ranks
 from pydynnn.papers.study._swarm.paper import paper_problems
 from pydynnn.papers.study._swarm.plan import Plan
 from pydynnn.papers.study._swarm.problems import Problem
 from pydynnn.papers.study._swarm.results import Results
-
-__all__ = ["Setup", "Table", "rank_error", "write_outputs"]
+from pydynnn.report.page import Report
 
 _RUNS = 16  # backpropagation trains this many side by side
 _QUICK_RUNS = 4  # with fewer, no difference can be significant
@@ -94,7 +93,7 @@ def write_outputs(
         report.figure(*figure)
     for table in tables:
         report.table(table.header, table.rows, table.caption, digits=table.digits)
-    report.write()
+    report.write(versions_line())
 
 
 def _records(studied: Sequence[tuple[Plan, Results]]) -> Iterator[dict[str, Any]]:

@@ -16,8 +16,6 @@ from pydynnn.papers.study._swarm.scenario import Scenario
 from pydynnn.papers.trainers import NAMES, Hybrid
 from pydynnn.streams import SEA
 
-__all__ = ["run"]
-
 
 class _Setting(NamedTuple):
     window: int = 250

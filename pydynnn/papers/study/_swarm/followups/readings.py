@@ -10,8 +10,6 @@ from pydynnn.papers.study._swarm.plan import Plan, carry_out, plan_of
 from pydynnn.papers.study._swarm.problems import BACKPROPS, PAPER_TRAINERS, SWARMS, Problem
 from pydynnn.papers.study._swarm.results import Results
 
-__all__ = ["run"]
-
 _SCALES = ("standard", "minmax", None)
 
 

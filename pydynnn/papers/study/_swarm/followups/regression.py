@@ -10,8 +10,6 @@ from pydynnn.papers.study._swarm.plan import carry_out, plan_of
 from pydynnn.papers.study._swarm.problems import FRIEDMAN_PROBLEMS, problem_of
 from pydynnn.papers.trainers import NAMES
 
-__all__ = ["run"]
-
 _SCENARIOS = ("A2", "A4", "B3", "D4")
 
 

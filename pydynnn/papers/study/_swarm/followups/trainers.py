@@ -16,8 +16,6 @@ from pydynnn.papers.trainers import NAMES
 from pydynnn.streams import SEA
 from pydynnn.streams._named import BUILT_IN
 
-__all__ = ["rank_table", "run"]
-
 _SHORT_SCENARIOS = ("A4", "B3", "D4")
 _RIVALS = ("sbp", "rpso", "apso")
 # No default was chosen on these boundaries.
@@ -84,7 +82,7 @@ def _other_boundaries(setup: Setup) -> Iterator[Plan]:
 
 
 def _time_ratio(cell: Cell, rival: str) -> float:
-    """The times are kept with the runs, so a resumed study plans the same work."""
+    """Give the hybrid's time over a rival's. Both are stored, so a resumed study gets the same."""
     return _seconds_a_run(cell, "hybrid") / _seconds_a_run(cell, rival)
 
 

@@ -1,10 +1,10 @@
 /* The learner behind NetworkClassifier and NetworkRegressor: one network, trained on a sliding
  * window by any trainer.
  *
- * At a shift the scaler is frozen and the window's raw rows are scaled by it, so the objective
- * holds still for the trainer. The iterations owed for the shift are spread over the rows until the
- * next. Meanwhile predictions come from the last finished weights, under the scaling they were made
- * for. */
+ * Every `step` rows the window shifts. The scaler is then frozen and the window's raw rows are
+ * scaled by it, so the objective holds still for the trainer. The iterations owed for the shift are
+ * spread over the rows until the next. Meanwhile predictions come from the last finished weights,
+ * under the scaling they were made for. */
 #ifndef DN_NETWORK_LEARNER_H
 #define DN_NETWORK_LEARNER_H
 
@@ -19,7 +19,8 @@ typedef struct dn_network_learner_settings {
     uint64_t seed;
 } dn_network_learner_settings;
 
-/* A whole data set, as wide as the learner. Rows of weight 0 are left out; not all are such. */
+/* A whole data set, as wide as the learner. Rows of weight 0 are left out. At least one has more.
+ */
 typedef struct dn_dataset {
     size_t rows;
     const double *raw;

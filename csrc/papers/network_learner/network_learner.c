@@ -1,17 +1,17 @@
-#include "papers/network_learner/learner.h"
+#include "papers/network_learner/network_learner.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "papers/network_learner/calibration.h"
-#include "papers/network_learner/history.h"
 #include "papers/network_learner/target_scale.h"
+#include "papers/network_learner/temperature.h"
+#include "papers/network_learner/window.h"
 
-/* A young model shifts sooner than `step`: once it has seen this fraction more rows. */
+/* Early on, the window shifts sooner than `step`: whenever the rows grow by 1 / EARLY_GROWTH. */
 #define EARLY_GROWTH 8
 
-/* Beside the heaviest row a lighter one counts this much at least, which keeps denormals out. */
+/* The least weight of a row, relative to the heaviest. It keeps denormal numbers out. */
 #define LEAST_WEIGHT 1e-12f
 
 /* With three or more classes, a saturated output would claim a late class's rows for good. See
@@ -27,28 +27,23 @@
 #define ERROR_GAIN 0.02
 #define LEAST_ERROR 1e-6
 
-/* What one forward pass writes. */
-typedef struct workspace {
-    float *x, *hidden, *outputs;
-} workspace;
-
-/* All whose size depends on the features and classes. */
+/* Everything that is reallocated when a feature or a class is added. */
 typedef struct parts {
     dn_network network;
-    dn_history history;
+    dn_window window;
     dn_objective *objective;
     dn_trainer *trainer;
-    double *scaling; /* the objective's: a centre per input, then a factor per input */
-    double *served_scaling;
-    float *served;
-    workspace *work; /* for learning; a prediction uses its row's */
+    double *scaling;        /* the objective's: a centre per input, then a factor per input */
+    double *served_scaling; /* the same for `served` */
+    float *served;          /* the last finished weights, from which predictions come */
+    float *work;            /* scratch for learning; a prediction uses the row's workspace */
 } parts;
 
 typedef struct network_learner {
     dn_learner learner;
     dn_network_learner_settings settings;
     parts now;
-    dn_calibration calibration;              /* a classifier's */
+    dn_temperature calibration;              /* a classifier's */
     dn_target_scale targets, served_targets; /* a regressor's, like the inputs' two scalings */
     double error;  /* a regressor's recent absolute error, in standard deviations of the target */
     uint64_t rows; /* ever learned */
@@ -57,8 +52,8 @@ typedef struct network_learner {
     size_t owed;        /* the trainer's slices still to do for the last shift */
 } network_learner;
 
-/* Growing copies the window. Past 64 features, spare inputs (at most an eighth more) make that
- * rare. They are always missing, and so never reach a prediction. */
+/* Adding an input copies the whole window. So past 64 features, the network has up to an eighth
+ * more inputs than it needs. The spare ones are always missing, and do not affect a prediction. */
 static dn_network network_for(const network_learner *model, size_t features, size_t classes) {
     size_t unit = 1;
     while (features > 64 && 16 * unit <= features)
@@ -68,37 +63,17 @@ static dn_network network_for(const network_learner *model, size_t features, siz
                                               : dn_network_for(inputs, hidden, classes);
 }
 
-static void destroy_workspace(void *space) {
-    workspace *work = space;
-    if (!work) return;
-    dn_free(work->x);
-    dn_free(work->hidden);
-    dn_free(work->outputs);
-    dn_free(work);
-}
-
-/* NULL on failure. */
-static workspace *workspace_for(dn_network network) {
-    workspace *work = DN_ALLOC(workspace, 1);
-    if (work && (work->x = DN_ALLOC(float, network.inputs)) &&
-        (work->hidden = DN_ALLOC(float, dn_network_scratch(&network))) &&
-        (work->outputs = DN_ALLOC(float, dn_max(network.outputs, 2))))
-        return work;
-    destroy_workspace(work);
-    return NULL;
-}
-
 static dn_status create_workspace(const dn_learner *learner, dn_shape shape, void **space) {
     const network_learner *model = (const network_learner *)learner;
-    *space = workspace_for(network_for(model, shape.features, shape.classes));
+    dn_network network = network_for(model, shape.features, shape.classes);
+    *space = DN_ALLOC(float, dn_network_scratch(&network));
     return *space ? DN_OK : DN_NO_MEMORY;
 }
 
 static double bytes(const dn_learner *learner, dn_shape shape) {
-    const size_t features = shape.features, classes = shape.classes;
     const network_learner *model = (const network_learner *)learner;
     const dn_trainer_needs *needs = &model->now.trainer->needs;
-    dn_network network = network_for(model, features, classes);
+    dn_network network = network_for(model, shape.features, shape.classes);
     double cells = (double)(model->settings.window + DN_BLOCK) * (double)(network.inputs + 3);
     double vectors = (double)(needs->points + needs->steps + needs->scratch + 4);
     return cells * (sizeof(double) + sizeof(float)) +
@@ -106,13 +81,13 @@ static double bytes(const dn_learner *learner, dn_shape shape) {
 }
 
 static void release(parts *own) {
-    dn_history_release(&own->history);
+    dn_window_release(&own->window);
     dn_objective_free(own->objective);
     dn_trainer_free(own->trainer);
     dn_free(own->scaling);
     dn_free(own->served_scaling);
     dn_free(own->served);
-    destroy_workspace(own->work);
+    dn_free(own->work);
 }
 
 static dn_status create_objective(const network_learner *model, const dn_network *network,
@@ -123,13 +98,13 @@ static dn_status create_objective(const network_learner *model, const dn_network
     return status;
 }
 
-/* Makes all but the history and the trainer. */
+/* Makes all but the window and the trainer. */
 static dn_status create_parts(const network_learner *model, dn_network network, parts *own) {
     own->network = network;
     own->scaling = DN_ALLOC(double, 2 * network.inputs);
     own->served_scaling = DN_ALLOC(double, 2 * network.inputs);
     own->served = DN_ALLOC(float, dn_network_size(&network));
-    own->work = workspace_for(network);
+    own->work = DN_ALLOC(float, dn_network_scratch(&network));
     if (!own->scaling || !own->served_scaling || !own->served || !own->work) return DN_NO_MEMORY;
     return create_objective(model, &network, model->settings.window, &own->objective);
 }
@@ -140,17 +115,16 @@ static void widen_scaling(const double *scaling, size_t inputs, size_t wider, do
 }
 
 static dn_status grow(dn_learner *learner, dn_shape shape) {
-    const size_t features = shape.features, classes = shape.classes;
     network_learner *model = (network_learner *)learner;
     parts *old = &model->now, next = {0};
-    dn_network network = network_for(model, features, classes);
+    dn_network network = network_for(model, shape.features, shape.classes);
     if (network.inputs == old->network.inputs && network.outputs == old->network.outputs)
         return DN_OK;
 
     dn_status status = create_parts(model, network, &next);
     if (!status)
-        status = dn_history_create(&next.history, learner->task, model->settings.window,
-                                   network.inputs, &old->history);
+        status = dn_window_create(&next.window, learner->task, model->settings.window,
+                                  network.inputs, &old->window);
     if (!status) status = dn_trainer_widen(old->trainer, &network, &next.trainer);
     if (status) {
         release(&next);
@@ -168,27 +142,25 @@ static dn_status grow(dn_learner *learner, dn_shape shape) {
     return DN_OK;
 }
 
-/* Spare inputs stay 0. */
-static const float *scaled(const network_learner *model, const double *scaling, const double *raw,
-                           workspace *work) {
-    dn_scale(scaling, scaling + model->now.network.inputs, model->learner.features, raw, work->x);
-    return work->x;
+/* Writes a row's inputs to the start of `work`. The spare inputs stay 0. */
+static float *scaled(const network_learner *model, const double *scaling, const double *raw,
+                     float *work) {
+    dn_scale(scaling, scaling + model->now.network.inputs, model->learner.features, raw, work);
+    return work;
 }
 
 static const float *served_probabilities(const network_learner *model, const double *raw,
-                                         workspace *work) {
+                                         float *work) {
     const parts *own = &model->now;
-    dn_network_probabilities(&own->network, own->served,
-                             scaled(model, own->served_scaling, raw, work), work->hidden,
-                             work->outputs);
-    return work->outputs;
+    scaled(model, own->served_scaling, raw, work);
+    return dn_network_probabilities(&own->network, own->served, work);
 }
 
-static double served_value(const network_learner *model, const double *raw, workspace *work) {
+static double served_value(const network_learner *model, const double *raw, float *work) {
     const parts *own = &model->now;
-    dn_network_outputs(&own->network, own->served, scaled(model, own->served_scaling, raw, work),
-                       work->hidden, work->outputs);
-    return dn_target_restored(model->served_targets, work->outputs[0]);
+    scaled(model, own->served_scaling, raw, work);
+    return dn_target_restored(model->served_targets,
+                              *dn_network_outputs(&own->network, own->served, work));
 }
 
 static void predict(dn_learner *learner, dn_row *row, double *prediction) {
@@ -198,7 +170,7 @@ static void predict(dn_learner *learner, dn_row *row, double *prediction) {
         prediction[DN_PREDICTED_SCALE] = model->error * model->served_targets.deviation;
         return;
     }
-    dn_calibration_apply(&model->calibration, served_probabilities(model, row->raw, row->workspace),
+    dn_temperature_apply(&model->calibration, served_probabilities(model, row->raw, row->workspace),
                          learner->classes, prediction);
 }
 
@@ -210,9 +182,9 @@ static void follow_error(network_learner *model, const double *raw, double value
     model->error = fmax(model->error, LEAST_ERROR);
 }
 
-/* Freezes the scaler, and makes these rows the objective. */
-static void pose(network_learner *model, const dn_dataset *data, size_t width,
-                 dn_objective *objective) {
+/* Copies the scaler as it stands, and fills the objective with these rows, scaled by that copy. */
+static void fill_objective(network_learner *model, const dn_dataset *data, size_t width,
+                           dn_objective *objective) {
     parts *own = &model->now;
     const dn_scaler *scaler = model->learner.scaler;
     for (size_t i = 0; i < model->learner.features; i++) {
@@ -241,10 +213,9 @@ static size_t rows_until_shift(const network_learner *model) {
 
 static void shift(network_learner *model) {
     parts *own = &model->now;
-    const dn_history *history = &own->history;
-    dn_dataset window = {history->rows, history->raw, history->labels, history->values,
-                         history->weights};
-    pose(model, &window, history->width, own->objective);
+    const dn_window *window = &own->window;
+    dn_dataset rows = {window->rows, window->raw, window->labels, window->values, window->weights};
+    fill_objective(model, &rows, window->width, own->objective);
     double penalty = fmax(model->settings.penalty, model->loosening ? LOOSENING_PENALTY : 0.0);
     own->objective->penalty = penalty / (double)own->network.outputs;
     dn_trainer_notify(own->trainer);
@@ -255,7 +226,7 @@ static void shift(network_learner *model) {
 static void publish(network_learner *model) {
     parts *own = &model->now;
     model->served_targets = model->targets;
-    memcpy(own->served, dn_trainer_best(own->trainer), own->trainer->size * sizeof *own->served);
+    memcpy(own->served, own->trainer->best, own->trainer->size * sizeof *own->served);
     memcpy(own->served_scaling, own->scaling, 2 * own->network.inputs * sizeof *own->scaling);
 }
 
@@ -266,9 +237,9 @@ static void learn(dn_learner *learner, const dn_row *row, dn_target target, bool
     if (learner->task == DN_REGRESS)
         follow_error(model, row->raw, target.value);
     else
-        dn_calibration_update(&model->calibration, served_probabilities(model, row->raw, own->work),
+        dn_temperature_update(&model->calibration, served_probabilities(model, row->raw, own->work),
                               learner->classes, target.label, target.weight);
-    dn_history_add(&own->history, row->raw, learner->features, target);
+    dn_window_add(&own->window, row->raw, learner->features, target);
     model->rows++;
     model->loosening -= model->loosening > 0;
     if (--model->until_shift == 0) shift(model);
@@ -284,7 +255,7 @@ static void serialise(dn_learner *learner, dn_state *state) {
     network_learner *model = (network_learner *)learner;
     parts *own = &model->now;
     dn_state_enter(state, "history");
-    dn_history_serialise(&own->history, learner->classes, state);
+    dn_window_serialise(&own->window, learner->classes, state);
     dn_state_leave(state);
     dn_state_enter(state, "objective");
     dn_objective_serialise(own->objective, state);
@@ -303,7 +274,7 @@ static void serialise(dn_learner *learner, dn_state *state) {
                          model->error >= LEAST_ERROR && model->error <= 2 * DN_STANDARD_LIMIT);
     } else {
         dn_state_enter(state, "calibration");
-        dn_calibration_serialise(&model->calibration, state);
+        dn_temperature_serialise(&model->calibration, state);
         dn_state_leave(state);
     }
     dn_state_u64(state, "rows", &model->rows);
@@ -327,7 +298,7 @@ static const dn_learner_methods METHODS = {
     .bytes = bytes,
     .grow = grow,
     .create_workspace = create_workspace,
-    .destroy_workspace = destroy_workspace,
+    .destroy_workspace = dn_free,
     .predict = predict,
     .learn = learn,
     .serialise = serialise,
@@ -345,8 +316,7 @@ dn_status dn_network_learner_create(const dn_network_learner_settings *settings,
     model->until_shift = 1;
     parts *own = &model->now;
     dn_status status = create_parts(model, network_for(model, 0, 0), own);
-    if (!status)
-        status = dn_history_create(&own->history, settings->task, settings->window, 0, NULL);
+    if (!status) status = dn_window_create(&own->window, settings->task, settings->window, 0, NULL);
     if (!status)
         status =
             dn_trainer_create(&settings->trainer, &own->network, settings->seed, &own->trainer);
@@ -370,7 +340,7 @@ dn_status dn_network_learner_fit(dn_learner *learner, const dn_dataset *data, si
     dn_status status = create_objective(model, &own->network, data->rows, &objective);
     if (status) return status;
     objective->threads = threads;
-    pose(model, data, learner->features, objective);
+    fill_objective(model, data, learner->features, objective);
     size_t between_looks = dn_trainer_iterations_per_look(own->trainer, data->rows);
     for (size_t done = 0; done < iterations && !interrupted(); done += between_looks)
         dn_trainer_run(own->trainer, objective, dn_min(between_looks, iterations - done));
@@ -379,8 +349,8 @@ dn_status dn_network_learner_fit(dn_learner *learner, const dn_dataset *data, si
 
     for (size_t row = 0; row < data->rows; row++) {
         if (data->weights[row] == 0.0f) continue;
-        dn_history_add(&own->history, data->raw + row * learner->features, learner->features,
-                       dn_target_at(data->labels, data->values, data->weights, row));
+        dn_window_add(&own->window, data->raw + row * learner->features, learner->features,
+                      dn_target_at(data->labels, data->values, data->weights, row));
         model->rows++;
     }
     model->until_shift = rows_until_shift(model);

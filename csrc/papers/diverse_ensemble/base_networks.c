@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "papers/diverse_ensemble/members.h"
+#include "papers/diverse_ensemble/base_learners.h"
 
 typedef struct member {
     size_t features, classes;
@@ -11,16 +11,12 @@ typedef struct member {
     float *weights;
 } member;
 
-struct dn_member_workspace {
-    float *scaled, *activations, *probabilities;
-};
-
 /* All that is replaced when the shape grows. */
 typedef struct storage {
     member *slots;
     dn_objective *objective;
     dn_trainer *trainer;
-    dn_member_workspace *workspace; /* for fitting and judging */
+    float *workspace; /* for fitting and judging */
 } storage;
 
 typedef struct networks {
@@ -47,25 +43,9 @@ static double bytes(const dn_members *members, size_t features, size_t classes) 
            (double)features * (16.0 * (double)members->slots + 4.0 * (double)members->batch_rows);
 }
 
-void dn_member_workspace_destroy(void *memory) {
-    dn_member_workspace *workspace = memory;
-    if (!workspace) return;
-    dn_free(workspace->scaled);
-    dn_free(workspace->activations);
-    dn_free(workspace->probabilities);
-    dn_free(workspace);
-}
-
-static dn_member_workspace *create_workspace(const dn_members *members, size_t features,
-                                             size_t classes) {
+static float *create_workspace(const dn_members *members, size_t features, size_t classes) {
     dn_network shape = shape_of((const networks *)members, features, classes);
-    dn_member_workspace *workspace = DN_ALLOC(dn_member_workspace, 1);
-    if (workspace && (workspace->scaled = DN_ALLOC(float, dn_padded(features))) &&
-        (workspace->activations = DN_ALLOC(float, dn_network_scratch(&shape))) &&
-        (workspace->probabilities = DN_ALLOC(float, dn_max(classes, 2))))
-        return workspace;
-    dn_member_workspace_destroy(workspace);
-    return NULL;
+    return DN_ALLOC(float, dn_network_scratch(&shape));
 }
 
 static void release(storage *held, size_t slots) {
@@ -77,7 +57,7 @@ static void release(storage *held, size_t slots) {
     dn_free(held->slots);
     dn_objective_free(held->objective);
     dn_trainer_free(held->trainer);
-    dn_member_workspace_destroy(held->workspace);
+    dn_free(held->workspace);
 }
 
 static dn_status allocate(const networks *self, size_t features, size_t classes, storage *held) {
@@ -121,7 +101,7 @@ static void fit(dn_members *members, size_t slot, const dn_examples *batch, cons
                 dn_random *random) {
     networks *self = (networks *)members;
     storage *held = &self->held;
-    float *scaled = held->workspace->scaled;
+    float *scaled = held->workspace;
     dn_objective_clear(held->objective);
     for (size_t row = 0; row < batch->count; row++) {
         dn_scale(scaler->centre, scaler->factor, batch->features, batch->rows + row * batch->stride,
@@ -136,16 +116,14 @@ static void fit(dn_members *members, size_t slot, const dn_examples *batch, cons
 }
 
 static const float *probabilities_of(const networks *self, const member *model, const double *row,
-                                     dn_member_workspace *workspace) {
+                                     float *workspace) {
     dn_network shape = shape_of(self, model->features, model->classes);
-    dn_scale(model->centre, model->factor, model->features, row, workspace->scaled);
-    dn_network_probabilities(&shape, model->weights, workspace->scaled, workspace->activations,
-                             workspace->probabilities);
-    return workspace->probabilities;
+    dn_scale(model->centre, model->factor, model->features, row, workspace);
+    return dn_network_probabilities(&shape, model->weights, workspace);
 }
 
-static void vote(const dn_members *members, size_t slot, const double *row,
-                 dn_member_workspace *workspace, double *scores) {
+static void vote(const dn_members *members, size_t slot, const double *row, float *workspace,
+                 double *scores) {
     const networks *self = (const networks *)members;
     const member *model = &self->held.slots[slot];
     const float *probabilities = probabilities_of(self, model, row, workspace);

@@ -1,8 +1,8 @@
 /* The base learners of an ensemble: a fixed number of slots, each holding a model that was fitted
  * to one batch. A model stays as it was fitted: it ignores later features, and gives later classes
  * no vote. */
-#ifndef DN_MEMBERS_H
-#define DN_MEMBERS_H
+#ifndef DN_BASE_LEARNERS_H
+#define DN_BASE_LEARNERS_H
 
 #include "model/learner.h"
 #include "papers/trainers/trainer.h"
@@ -10,24 +10,19 @@
 
 typedef struct dn_members dn_members;
 
-/* One thread's scratch space for a vote. Only networks need one. */
-typedef struct dn_member_workspace dn_member_workspace;
-void dn_member_workspace_destroy(void *workspace);
-
 typedef struct dn_members_methods {
-    /* These two are as a dn_learner's. */
+    /* These two have the same meaning as in dn_learner_methods. */
     double (*bytes)(const dn_members *members, size_t features, size_t classes);
     dn_status (*grow)(dn_members *members, size_t features, size_t classes);
-    /* Optional: scratch space for members of at most this shape. NULL if memory ran out. */
-    dn_member_workspace *(*create_workspace)(const dn_members *members, size_t features,
-                                             size_t classes);
+    /* Optional: one thread's scratch space for a vote, to be freed by dn_free. NULL on failure. */
+    float *(*create_workspace)(const dn_members *members, size_t features, size_t classes);
 
     void (*fit)(dn_members *members, size_t slot, const dn_examples *batch, const dn_scaler *scaler,
                 dn_random *random);
 
     /* The rest take a slot that was fitted, or is being loaded. */
-    void (*vote)(const dn_members *members, size_t slot, const double *row,
-                 dn_member_workspace *workspace, double *scores);
+    void (*vote)(const dn_members *members, size_t slot, const double *row, float *workspace,
+                 double *scores);
     /* Writes 1 for each row whose likeliest class is its label, else 0. */
     void (*judge)(dn_members *members, size_t slot, const dn_examples *batch, uint8_t *correct);
     void (*serialise)(dn_members *members, size_t slot, size_t features, size_t classes,
@@ -52,8 +47,8 @@ dn_status dn_trees_create(size_t slots, size_t batch_rows, dn_tree_limits limits
 dn_status dn_networks_create(size_t slots, size_t batch_rows, const dn_network_recipe *recipe,
                              dn_members **created);
 
-/* At most a quarter more than `count`, and the same for many counts, so that a stream which brings
- * one new feature at a time seldom has its rows copied. */
+/* Rounds a count of features up by at most a quarter. A stream that adds one feature at a time then
+ * seldom has its rows reallocated. */
 static inline size_t dn_roomy(size_t count) {
     size_t step = 1;
     while (8 * step <= count)

@@ -1,4 +1,4 @@
-#include "papers/network_learner/calibration.h"
+#include "papers/network_learner/temperature.h"
 
 #include <math.h>
 
@@ -8,7 +8,7 @@
 #define LEAST_POWER 0.1
 #define MOST_POWER 2.0
 
-void dn_calibration_apply(const dn_calibration *calibration, const float *probabilities,
+void dn_temperature_apply(const dn_temperature *calibration, const float *probabilities,
                           size_t classes, double *scores) {
     float likeliest = 0.0f;
     for (size_t k = 0; k < classes; k++)
@@ -17,7 +17,7 @@ void dn_calibration_apply(const dn_calibration *calibration, const float *probab
         scores[k] = pow((double)probabilities[k] / likeliest, calibration->power);
 }
 
-void dn_calibration_update(dn_calibration *calibration, const float *probabilities, size_t classes,
+void dn_temperature_update(dn_temperature *calibration, const float *probabilities, size_t classes,
                            uint32_t label, float weight) {
     if (classes < 2) return;
     /* The loss's derivatives follow from the mean and variance of the logarithms. */
@@ -39,7 +39,7 @@ void dn_calibration_update(dn_calibration *calibration, const float *probabiliti
     calibration->power = fmin(fmax(power, LEAST_POWER), MOST_POWER);
 }
 
-void dn_calibration_serialise(dn_calibration *calibration, dn_state *state) {
+void dn_temperature_serialise(dn_temperature *calibration, dn_state *state) {
     dn_state_doubles(state, "power", &calibration->power, 1);
     dn_state_doubles(state, "curvature", &calibration->curvature, 1);
     dn_state_doubles(state, "weight", &calibration->weight, 1);

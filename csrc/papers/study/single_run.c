@@ -1,4 +1,4 @@
-/* One run of any trainer. */
+/* The engine that takes one run at a time, for any trainer. */
 #include <math.h>
 
 #include "base/memory.h"
@@ -62,4 +62,4 @@ static void close_group(dn_group *group) {
     dn_free(own);
 }
 
-const dn_engine dn_engine_alone = {1, open_group, shift, iterate, close_group};
+const dn_engine dn_engine_single = {1, open_group, shift, iterate, close_group};

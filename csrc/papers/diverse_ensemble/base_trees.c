@@ -1,6 +1,6 @@
 /* Trees as base learners. They read raw values, so they need no scaler. */
 #include "base/memory.h"
-#include "papers/diverse_ensemble/members.h"
+#include "papers/diverse_ensemble/base_learners.h"
 
 typedef struct forest {
     dn_members members;
@@ -38,8 +38,8 @@ static void fit(dn_members *members, size_t slot, const dn_examples *batch, cons
     dn_tree_fit(self->fitter, batch, self->limits, random, &self->trees[slot]);
 }
 
-static void vote(const dn_members *members, size_t slot, const double *row,
-                 dn_member_workspace *workspace, double *scores) {
+static void vote(const dn_members *members, size_t slot, const double *row, float *workspace,
+                 double *scores) {
     (void)workspace;
     dn_tree_vote(&((const forest *)members)->trees[slot], row, scores);
 }
