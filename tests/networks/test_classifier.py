@@ -263,7 +263,9 @@ def test_the_wildest_settings_stay_finite(trainer, penalty):
     state(model)  # saving refuses a state that is not finite
 
 
-@pytest.mark.parametrize("trainer", [dn.QuantumPSO(particles=15), "cpso", "sbp"], ids=["qpso", "cpso", "sbp"])
+@pytest.mark.parametrize(
+    "trainer", [dn.QuantumPSO(particles=15), "cpso", "sbp"], ids=["qpso", "cpso", "sbp"]
+)
 @pytest.mark.parametrize("seen_once", [False, True])
 def test_a_late_class_is_learned_on_every_seed(isa, trainer, seen_once):
     """With the plain squared error, a quarter to a half of these seeds never predict it."""
