@@ -80,6 +80,7 @@ def read(model):
     state.nets = [
         (learner / "networks" / name).net(classes, lags)
         for name in ("quick", "nimble", "steady", "averaged")
+        if "learner/networks/units" in arrays
     ]
     if "learner/short_neighbours/next" in arrays:
         state.short = (learner / "short_neighbours").ring(2 * features)
@@ -90,6 +91,6 @@ def read(model):
     covariance = combiner["first/covariance"]
     state.covariance = covariance.reshape(round(len(covariance) ** 0.5), -1)
     state.base_rates = combiner["base_rates"]
-    state.evidence, state.concept_rows = archive.one("evidence"), archive.one("concept_rows")
-    state.archived = archive.one("count")
+    if state.nets:
+        state.concept_rows, state.archived = archive.one("concept_rows"), archive.one("count")
     return state

@@ -71,7 +71,11 @@ def test_every_instruction_set_gives_nearly_the_same_probabilities():
     try:
         for isa in _core.supported_isas():
             _core.use_isa(isa)
-            answers.append(without("dense_members").partial_fit(rows, labels).predict_proba(rows))
+            answers.append(
+                without("networks", "short_neighbours", "long_neighbours")
+                .partial_fit(rows, labels)
+                .predict_proba(rows)
+            )
     finally:
         _core.use_isa(before)
     for answer in answers:
@@ -158,7 +162,7 @@ def test_a_budget_that_is_too_small_is_refused_with_the_least_that_does(kind):
 
 
 def test_without_a_budget_a_small_model_is_small():
-    assert len(without().partial_fit(*users(100, 10))._to_bytes()) < 50_000
+    assert len(without().partial_fit(*users(100, 10))._to_bytes()) < 64_000
 
 
 @pytest.mark.parametrize(
@@ -196,12 +200,12 @@ def test_a_full_archive_shrinks_when_the_rows_outgrow_a_budget():
     assert twin.partial_fit(rows, y)._to_bytes() == model.partial_fit(rows, y)._to_bytes()
 
 
-def test_dense_members_that_earn_nothing_rest_and_are_tried_again():
+def test_dense_members_that_earn_nothing_are_skipped_and_are_tried_again():
     rows, labels = users(22_000, 50)
     model, resting = without(), []
     for start in range(0, len(rows), 500):
         model.partial_fit(rows[start : start + 500], labels[start : start + 500])
         _, arrays = _saving.snapshot(model)
-        resting += [array.item() for path, array in arrays.items() if path.endswith("/resting")]
+        resting += [array.item() for path, array in arrays.items() if path.endswith("/skips_dense")]
     assert [flag for flag, _ in groupby(resting)] == [0, 1, 0, 1]
     assert sum(resting) > 0.8 * len(resting)

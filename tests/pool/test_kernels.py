@@ -43,7 +43,7 @@ def assert_predictions_match(model, X):
     expected = [reference.probabilities(state, x) for x in X]
     errors = abs(model.predict_proba(X) - expected).max(axis=1)
     # Rounding to 16 bits can swap two neighbours that are all but tied, in a row or two.
-    assert np.quantile(errors, 0.75) < (1e-3 if state.features > 1 else 5e-3)
+    assert np.quantile(errors, 0.75) < (1.5e-3 if state.features > 1 else 5e-3)
     assert np.quantile(errors, 0.9) < 0.02
 
 

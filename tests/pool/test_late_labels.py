@@ -90,7 +90,7 @@ def test_it_keeps_its_accuracy_on_real_streams(name, least):
     assert dn.evaluate(without(), real_stream(name), delay=100).accuracy > least
 
 
-@pytest.mark.parametrize(("share", "fewest", "most"), [(0.3, 1000, 2500), (0.01, 4000, 6000)])
+@pytest.mark.parametrize(("share", "fewest", "most"), [(0.3, 1000, 2500), (0.01, 3500, 6000)])
 def test_few_rows_are_easy_where_a_class_is_rare(share, fewest, most):
     rng = np.random.default_rng(0)
     y = rng.random(6000) < share

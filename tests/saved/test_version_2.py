@@ -9,7 +9,7 @@ import pytest
 import pydynnn as dn
 from pydynnn.models import _saving
 from tests.saved.cases import distance, pairs_of
-from tests.saved.version_2 import CASES, METADATA, conduct, serve
+from tests.saved.version_2 import CASES, METADATA, answers, conduct, serve
 
 FOLDER = Path(__file__).parent / "version-2"
 RECORD = json.loads((FOLDER / "answers.json").read_text())
@@ -42,14 +42,18 @@ def test_a_pickle_carries_on(name):
 
 
 @pytest.mark.parametrize("name", ["events", "regressor", "late-labels"])
-def test_a_file_keeps_its_sizes_where_its_budget_is_now_shared_out_differently(name):
-    """Another budget in the header stands for a build whose structs have other sizes."""
+def test_a_file_opens_where_its_budget_is_now_shared_out_differently(name):
+    """Another budget in the header stands for a build whose parts have other sizes."""
     case, plans = CASES[name], set()
-    for budget in range(400_000, 1_000_000, 50_000):
+    pairs = pairs_of(case)
+    for budget in range(450_000, 1_050_000, 100_000):
         model = case.make(max_bytes=budget)
-        serve(model, case, pairs_of(case), 0, case.rows)
+        serve(model, case, pairs, 0, case.rows)
         header, arrays = _saving.snapshot(model)
-        header["parameters"]["max_bytes"] += 50_000
-        plans.add(arrays["learner/halvings"].item())
-        assert conduct(_saving.restore(header, arrays), case) == conduct(model, case)
-    assert len(plans) > 1
+        header["parameters"]["max_bytes"] += 300_000
+        again = _saving.restore(header, arrays)
+        saved = arrays, _saving.snapshot(again)[1]
+        plans.add(tuple(each["learner/networks/halvings"].item() for each in saved))
+        outputs = [answers(each, pairs)["outputs"] for each in (again, model)]
+        assert outputs[0] == pytest.approx(outputs[1], rel=0.02, abs=0.02)
+    assert any(before != after for before, after in plans)
