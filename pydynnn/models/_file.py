@@ -4,11 +4,20 @@ import io
 import os
 import shutil
 import stat
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from pydynnn._format import MAGIC
+
+if sys.platform != "win32":
+    import fcntl
+
+# A new file is written under a name of this form, and then renamed.
+_PREFIX, _SUFFIX = ".pydynnn-", ".partial"
+_saves_without_sweep = 0
 
 
 def read(path: str | os.PathLike[str]) -> bytes:
@@ -30,15 +39,17 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     if os.path.exists(target) and not os.path.isfile(target):
         raise OSError(f"cannot save to {os.fspath(path)}: it is not a regular file")
     folder = os.path.dirname(target)
-    partial = os.path.join(folder, f".pydynnn-{os.urandom(8).hex()}.partial")
+    _sweep(folder)
+    partial = os.path.join(folder, f"{_PREFIX}{os.urandom(8).hex()}{_SUFFIX}")
     try:
-        with open(partial, "xb") as file:
+        with open(partial, "xb") as file, _marked_in_use(file):
             with suppress(FileNotFoundError):
                 _inherit(target, partial)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        os.replace(partial, target)
+            file.close()  # Windows cannot rename an open file
+            os.replace(partial, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
@@ -51,6 +62,45 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+@contextmanager
+def _marked_in_use(file: BinaryIO) -> Iterator[None]:
+    """Hold a lock that outlasts closing the file, but not the death of this process."""
+    if sys.platform == "win32":  # where an open file cannot be deleted
+        yield
+        return
+    with open(os.dup(file.fileno()), "wb") as holder:
+        with suppress(OSError):  # on a file system without locks, no sweep gets one either
+            fcntl.flock(holder, fcntl.LOCK_EX)
+        yield
+
+
+def _sweep(folder: str) -> None:
+    """Delete the partial files that killed writers have left in a folder."""
+    global _saves_without_sweep
+    if _saves_without_sweep > 0:
+        _saves_without_sweep -= 1
+        return
+    with suppress(OSError):
+        names = os.listdir(folder)
+        _saves_without_sweep = len(names) // 1000  # so a save lists about 1,000 names at most
+        for name in names:
+            if name.startswith(_PREFIX) and name.endswith(_SUFFIX):
+                with suppress(OSError):
+                    _delete_if_abandoned(os.path.join(folder, name))
+
+
+def _delete_if_abandoned(path: str) -> None:
+    found = os.lstat(path)
+    # A writer takes its lock before its first byte, so a new empty file may be about to get one.
+    is_starting = not found.st_size and time.time() - found.st_mtime < 60
+    if is_starting or not stat.S_ISREG(found.st_mode):
+        return
+    if sys.platform != "win32":
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)  # raises while the writer lives
+    os.unlink(path)
 
 
 def _inherit(target: str, partial: str) -> None:

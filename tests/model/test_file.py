@@ -11,6 +11,7 @@ import pytest
 
 import pydynnn as dn
 from pydynnn import _format, _migrations
+from pydynnn.models import _file
 from tests.contract.rows import numeric, state
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and permissions")
@@ -96,9 +97,22 @@ def test_a_save_that_stops_halfway_leaves_the_old_file_whole(saved, killed):
     assert saved.read_bytes() == before
     if killed:
         assert child.returncode == -signal.SIGXFSZ
+        assert len(list(saved.parent.iterdir())) == 2
+        dn.load(saved).save(saved)
     else:
         assert b"OSError" in child.stderr
-        assert list(saved.parent.iterdir()) == [saved]
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize("start", [b"", b"begun"])
+def test_a_save_leaves_the_partial_file_of_a_living_writer(saved, start):
+    other = saved.with_name("other")
+    with _file.replacing(other) as file:
+        file.write(start)
+        file.flush()
+        dn.load(saved).save(saved)
+        file.write(b".")
+    assert other.read_bytes() == start + b"."
 
 
 @posix_only
