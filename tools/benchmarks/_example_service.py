@@ -21,26 +21,32 @@ HOST = "127.0.0.1"
 DAY = 86_400
 
 
+class Process(subprocess.Popen[bytes]):
+    output: Path
+
+    def printed(self) -> str:
+        return self.output.read_text("utf-8", "replace")
+
+
 @contextmanager
 def running(
     command: list[str], ready: dict[str, int], settings: dict[str, str]
-) -> Iterator[subprocess.Popen[bytes]]:
+) -> Iterator[Process]:
     """Run a command for the length of a block, which starts once it has printed each of `ready`
     so many times."""
     with tempfile.TemporaryDirectory() as folder, open(Path(folder, "output"), "ab") as output:
         paths = [str(EXAMPLE), str(EXAMPLE.parents[2]), *filter(None, [os.getenv("PYTHONPATH")])]
         environment = os.environ | settings | {"PYTHONPATH": os.pathsep.join(paths)}
-        process = subprocess.Popen(
-            command, stdout=output, stderr=output, env=environment, cwd=folder
-        )
+        process = Process(command, stdout=output, stderr=output, env=environment, cwd=folder)
+        process.output = Path(output.name)
         try:
             deadline = time.monotonic() + 120
             while True:
-                printed = Path(output.name).read_text("utf-8", "replace")
+                has_ended, printed = process.poll() is not None, process.printed()
                 if all(printed.count(text) >= times for text, times in ready.items()):
                     break
-                if process.poll() is not None or time.monotonic() > deadline:
-                    raise OSError(f"{command} did not start:\n{Path(output.name).read_text()}")
+                if has_ended or time.monotonic() > deadline:
+                    raise OSError(f"{command} did not start:\n{printed}")
                 time.sleep(0.002)
             yield process
         finally:
@@ -54,17 +60,15 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
-@contextmanager
-def redis_server() -> Iterator[str]:
-    """Yield the URL of a new, empty server."""
-    port = free_port()
-    command = ["redis-server", "--bind", HOST, "--port", str(port), "--save", ""]
-    with running(command, {"Ready to accept connections": 1}, {}):
-        yield f"redis://{HOST}:{port}"
+def redis_server(port: int, folder: str | Path) -> AbstractContextManager[Process]:
+    """Start a server as the manual does. It goes on from what the folder holds."""
+    command = ["redis-server", "--bind", HOST, "--port", str(port), "--dir", str(folder)]
+    command += ["--appendonly", "yes", "--appendfsync", "always"]
+    return running(command, {"Ready to accept connections": 1}, {})
 
 
-def learner(settings: dict[str, str]) -> AbstractContextManager[subprocess.Popen[bytes]]:
-    return running([sys.executable, "-m", "learner"], {"following the log": 1}, settings)
+def learner(settings: dict[str, str], *flags: str) -> AbstractContextManager[Process]:
+    return running([sys.executable, "-m", "learner", *flags], {"following the log": 1}, settings)
 
 
 @contextmanager
@@ -75,6 +79,14 @@ def web_workers(settings: dict[str, str], workers: int) -> Iterator[int]:
     command += ["--port", str(port), "--workers", str(workers)]
     with running(command, {"Uvicorn running": 1, "startup complete": workers}, settings):
         yield port
+
+
+def request(payment: dict[str, Any]) -> bytes:
+    body = json.dumps(payment)
+    return (
+        f"POST /payments HTTP/1.1\r\nHost: {HOST}\r\nContent-Type: application/json\r\n"
+        f"Content-Length: {len(body)}\r\n\r\n{body}"
+    ).encode()
 
 
 def payments(count: int, seed: int = 0) -> Iterator[tuple[dict[str, Any], bool]]:
@@ -105,7 +117,7 @@ def history(count: int, days: float) -> list[tuple[str, dict[str, str]]]:
 
 
 def append(redis: Any, entries: list[tuple[str, dict[str, str]]]) -> None:
-    with redis.pipeline(transaction=False) as pipeline:
+    with redis.pipeline() as pipeline:
         for entry_id, entry in entries:
             pipeline.xadd("payments", entry, id=entry_id)
         pipeline.execute()

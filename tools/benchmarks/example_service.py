@@ -4,7 +4,6 @@ It needs redis-server. The client, the workers, Redis and the learner all share 
 """
 
 import asyncio
-import json
 import tempfile
 import time
 from collections.abc import Iterator
@@ -26,11 +25,7 @@ CONNECTIONS = (1, 16)
 def requests() -> Iterator[bytes]:
     rows = cycle(row for row, _ in service.payments(5000, seed=2))
     for number in count():
-        body = json.dumps({"id": f"new{number}"} | next(rows))
-        yield (
-            f"POST /payments HTTP/1.1\r\nHost: {service.HOST}\r\nContent-Type: application/json\r\n"
-            f"Content-Length: {len(body)}\r\n\r\n{body}"
-        ).encode()
+        yield service.request({"id": f"new{number}"} | next(rows))
 
 
 async def connection(port: int, pending: Iterator[bytes], seconds: float) -> list[float]:
@@ -56,7 +51,8 @@ async def load(port: int, pending: Iterator[bytes], connections: int, seconds: f
 def measure(learning: bool) -> Iterator[list[str]]:
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
-        url = stack.enter_context(service.redis_server())
+        stack.enter_context(service.redis_server(redis_port := service.free_port(), folder))
+        url = f"redis://{service.HOST}:{redis_port}"
         settings = {"REDIS_URL": url, "MODEL_FOLDER": folder}
         if learning:
             entries = service.history(20_000, days=6)

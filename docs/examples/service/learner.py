@@ -5,60 +5,94 @@
 The model depends on the log alone, so a learner that is killed and restarted loses nothing.
 """
 
+import argparse
 import fcntl
-import json
 import logging
 import sys
 import time
 
+import log
 import settings
-from redis import Redis
+from redis import Redis, RedisError
 
 import pydynnn as dn
 
-START = "0-0"
 
-
-def apply(model: dn.Classifier, entry_id: str, entry: dict[bytes, bytes]) -> None:
-    # An entry's id starts with the time in milliseconds, which is the same in every replay.
-    seconds = int(entry_id.partition("-")[0]) / 1000
-    try:
-        key = entry[b"id"].decode()
-        if b"row" in entry:
-            model.observe(json.loads(entry[b"row"]), key, time=seconds)
+class Learner:
+    def __init__(self, redis: Redis, skip_missing: bool) -> None:
+        self.redis, self.skip_missing = redis, skip_missing
+        if settings.CHECKPOINT.exists():
+            self.model = dn.load(settings.CHECKPOINT)
+            self.offset = self.model.metadata["offset"]
         else:
-            model.reveal(key, json.loads(entry[b"fraud"]), time=seconds)
-    except (KeyError, TypeError, ValueError) as error:
-        # A refused call has changed nothing. Stopping would only meet it again after a restart.
-        logging.warning("skipped entry %s: %r", entry_id, error)
+            self.model, self.offset = settings.new_model(), log.START
+        self.published, self.due = None, 0.0
 
+    def follow(self) -> None:
+        logging.info("following the log from %s", self.offset)
+        is_down = False
+        while True:
+            try:
+                self.step()
+                is_down = False
+            except RedisError as error:
+                if not is_down:
+                    logging.warning("waiting for Redis: %r", error)
+                is_down = True
+                time.sleep(settings.RETRY_SECONDS)
 
-def publish(model: dn.Classifier, offset: str, redis: Redis) -> None:
-    # The offset is inside the file, so that no kill can come between the model and its offset.
-    model.save(settings.CHECKPOINT, metadata={"offset": offset})
-    model.save(settings.SNAPSHOT, metadata={"offset": offset}, waiting=False)
-    redis.xtrim(settings.LOG, minid=offset)
+    def step(self) -> None:
+        entries = self.next_entries()
+        for entry_id, entry in entries:
+            log.apply(self.model, entry_id, entry)
+            self.offset = entry_id.decode()
+        if self.offset != self.published and time.monotonic() >= self.due:
+            self.publish()
+        if not entries:
+            # Only to wait. The shape of this reply depends on the protocol, unlike XRANGE's.
+            self.redis.xread({settings.LOG: self.offset}, count=1, block=100)
 
+    def next_entries(self) -> list[tuple[bytes, dict[bytes, bytes]]]:
+        """Trimming keeps the entry at the offset. While it is there, none after it is missing."""
+        entries = self.redis.xrange(settings.LOG, self.offset, count=log.BATCH)
+        if entries and entries[0][0].decode() == self.offset:
+            return entries[1:]
+        self.offset = self.place_to_go_on()
+        return self.redis.xrange(settings.LOG, f"({self.offset}", count=log.BATCH)
 
-def follow(redis: Redis) -> None:
-    if settings.CHECKPOINT.exists():
-        model = dn.load(settings.CHECKPOINT)
-        offset = model.metadata["offset"]
-    else:
-        model, offset = settings.new_model(), START
-    logging.info("following the log from %s", offset)
-    published, due = None, 0.0
-    while True:
-        for _, entries in redis.xread({settings.LOG: offset}, count=500, block=100):
-            for entry_id, entry in entries:
-                offset = entry_id.decode()
-                apply(model, offset, entry)
-        if offset != published and time.monotonic() >= due:
-            publish(model, offset, redis)
-            published, due = offset, time.monotonic() + settings.PUBLISH_SECONDS
+    def place_to_go_on(self) -> str:
+        """Give the offset to read from, when the log has no entry at the model's own."""
+        stream = self.redis.exists(settings.LOG) and self.redis.xinfo_stream(settings.LOG)
+        if not stream or stream["entries-added"] == stream["length"]:  # it was never trimmed
+            if self.offset != log.START:
+                logging.warning("the log was created anew: reading it from its start")
+            return log.START
+        if earlier := self.redis.xrevrange(settings.LOG, self.offset, count=1):
+            logging.warning("Redis has lost entries up to %s, which were learned", self.offset)
+            return earlier[0][0].decode()
+        problem = f"the log was trimmed past {self.offset}, where the checkpoint ends"
+        if not self.skip_missing:
+            sys.exit(f"{problem}: restore a newer one, or go on without them by --skip-missing")
+        if stream["length"]:
+            logging.warning("%s: going on without the missing entries", problem)
+            self.skip_missing = False  # it was given for this gap alone
+        return self.offset
+
+    def publish(self) -> None:
+        # The offset is inside the file, so that no kill can come between the model and its offset.
+        self.model.save(settings.CHECKPOINT, metadata={"offset": self.offset})
+        self.model.save(settings.SNAPSHOT, metadata={"offset": self.offset}, waiting=False)
+        self.published, self.due = self.offset, time.monotonic() + settings.PUBLISH_SECONDS
+        if self.redis.xrange(settings.LOG, self.offset, self.offset):  # it is still the same log
+            self.redis.xtrim(settings.LOG, minid=self.offset, approximate=False)
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--skip-missing", action="store_true", help="go on from a checkpoint older than the log"
+    )
+    skip_missing = parser.parse_args().skip_missing
     logging.basicConfig(level=logging.INFO)
     settings.FOLDER.mkdir(parents=True, exist_ok=True)
     with open(settings.FOLDER / "learner.lock", "w") as lock:
@@ -68,7 +102,8 @@ def main() -> None:
             sys.exit(f"another learner is using {settings.FOLDER}")
         for unfinished in settings.FOLDER.glob(".pydynnn-*.partial"):
             unfinished.unlink()
-        follow(Redis.from_url(settings.REDIS_URL))
+        redis = Redis.from_url(settings.REDIS_URL, **settings.REDIS_TIMEOUTS)
+        Learner(redis, skip_missing).follow()
 
 
 if __name__ == "__main__":

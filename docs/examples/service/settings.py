@@ -8,6 +8,9 @@ import pydynnn as dn
 
 REDIS_URL = os.environ["REDIS_URL"]
 LOG = "payments"  # the Redis stream of payments and of their outcomes
+REDIS_TIMEOUTS = {"socket_timeout": 2.0, "socket_connect_timeout": 2.0}  # then it counts as down
+RETRY_SECONDS = 0.2
+MAX_UNWRITTEN = 100_000  # the entries that a worker keeps in memory while Redis is down
 
 FOLDER = Path(os.environ["MODEL_FOLDER"])
 CHECKPOINT = FOLDER / "checkpoint.model"  # for the learner, with the rows that await an outcome
