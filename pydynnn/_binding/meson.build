@@ -22,10 +22,14 @@ cold_modules = [
   'tree',
 ]
 
-numpy_include = run_command(
-  python, '-c', 'import numpy; print(numpy.get_include())',
-  check: true,
-).stdout().strip()
+# A cross file names the headers of the target's NumPy, which differ in the size of a long.
+numpy_include = meson.get_external_property('numpy-include-dir', '')
+if numpy_include == ''
+  numpy_include = run_command(
+    python, '-c', 'import numpy; print(numpy.get_include())',
+    check: true,
+  ).stdout().strip()
+endif
 
 # Cython's support code for memoryviews is built once, not into each module.
 utility = custom_target(
