@@ -6,9 +6,9 @@ import shutil
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from pydynnn._format import MAGIC
 
@@ -18,11 +18,24 @@ if sys.platform != "win32":
 # A new file is written under a name of this form, and then renamed.
 _PREFIX, _SUFFIX = ".pydynnn-", ".partial"
 _saves_without_sweep = 0
+T = TypeVar("T")
+
+# Windows refuses to replace a file that is open, and to open one that is being replaced.
+BUSY_SECONDS = 5.0 if sys.platform == "win32" else 0.0
+
+
+def _when_free(action: Callable[[], T]) -> T:
+    deadline = time.monotonic() + BUSY_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(0.002)
+    return action()
 
 
 def read(path: str | os.PathLike[str]) -> bytes:
     """Read a file, but no more than the start of one that is plainly not a model."""
-    with io.BufferedReader(io.FileIO(path)) as file:
+    with io.BufferedReader(_when_free(lambda: io.FileIO(path))) as file:
         start = file.read(len(MAGIC))
         if start != MAGIC:
             return start
@@ -49,7 +62,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
             file.close()  # Windows cannot rename an open file
-            os.replace(partial, target)
+            _when_free(lambda: os.replace(partial, target))
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
@@ -94,8 +107,10 @@ def _sweep(folder: str) -> None:
 def _delete_if_abandoned(path: str) -> None:
     found = os.lstat(path)
     # A writer takes its lock before its first byte, so a new empty file may be about to get one.
-    is_starting = not found.st_size and time.time() - found.st_mtime < 60
-    if is_starting or not stat.S_ISREG(found.st_mode):
+    # On Windows, a whole file may be closed and waiting for its target to be free.
+    may_be_unmarked = not found.st_size or sys.platform == "win32"
+    is_new = time.time() - found.st_mtime < 60
+    if (may_be_unmarked and is_new) or not stat.S_ISREG(found.st_mode):
         return
     if sys.platform != "win32":
         with open(path, "rb") as file:
@@ -105,12 +120,13 @@ def _delete_if_abandoned(path: str) -> None:
 
 def _inherit(target: str, partial: str) -> None:
     """Give the new file the old one's permissions and, where allowed, its group, owner and ACL."""
+    if sys.platform == "win32":
+        return  # it takes the folder's ACL, and a read-only copy could not be cleared away
     old = os.stat(target)
-    if hasattr(os, "chown"):
-        # Apart, since a member of the group may set that alone.
-        for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
-            with suppress(OSError):
-                os.chown(partial, owner, group)
+    # Apart, since a member of the group may set that alone.
+    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+        with suppress(OSError):
+            os.chown(partial, owner, group)
     os.chmod(partial, stat.S_IMODE(old.st_mode))
     with suppress(OSError):
         shutil.copystat(target, partial)

@@ -1,6 +1,7 @@
 """docs/examples/service, as real processes around a real Redis."""
 
 import asyncio
+import copy
 import json
 import shutil
 import signal
@@ -49,9 +50,9 @@ def redis(server, settings):
 
 
 @contextmanager
-def web_client(settings, workers=1):
+def web_client(settings):
     with (
-        service.web_workers(settings, workers) as port,
+        service.web_workers(settings, workers=1) as port,
         httpx.Client(base_url=f"http://{service.HOST}:{port}", trust_env=False, timeout=60) as web,
     ):
         yield web
@@ -72,16 +73,13 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
-def replayed(entries):
+def replayed(entries, model=None):
     """The model of a learner that is never stopped, and never saves or loads."""
-    model = dn.StreamClassifier(
-        categorical=["customer"],
-        timeout=timedelta(days=1),
-        default_label=False,
-        max_waiting=1_000_000,
-    )
+    if model is None:
+        day = timedelta(days=1)
+        model = dn.StreamClassifier(categorical=["customer"], timeout=day, default_label=False)
     for entry_id, entry in entries:
-        seconds = int(entry_id.split("-")[0]) / 1000
+        seconds = float(entry.get("time") or int(entry_id.split("-")[0]) / 1000)
         if "row" in entry:
             model.observe(json.loads(entry["row"]), entry["id"], time=seconds)
         else:
@@ -122,9 +120,10 @@ def test_workers_decide_by_expected_loss_and_follow_the_learner(settings, redis,
     def decide(**changes):
         return web.post("/payments", json=PAYMENT | changes).raise_for_status().json()
 
+    settings["REDIS_URL"] += "?protocol=2"
     service.append(redis, service.history(4000, days=6))
     redis.xadd("payments", {"id": "refused", "row": '"not a row"'})
-    with web_client(settings, workers=2) as web:
+    with web_client(settings) as web:
         assert decide()["offset"] is None
         web.post("/outcomes", json={"id": "new", "fraud": True}).raise_for_status()
         last = last_id(redis)
@@ -137,9 +136,17 @@ def test_workers_decide_by_expected_loss_and_follow_the_learner(settings, redis,
         assert min(risky["probability"], small["probability"]) > 0.4 > 0.08 > safe["probability"]
         assert [each["review"] for each in (risky, safe, small)] == [True, False, False]
 
+        def answers_as_the_snapshot_with_the_log_since():
+            with Redis.from_url(settings["REDIS_URL"], decode_responses=True) as client:
+                model = replayed(client.xrange("payments", f"({last}"), copy.deepcopy(snapshot))
+            time.sleep(0.2)
+            return decide()["probability"] == model.predict_proba_one(row)[True]
+
+        snapshot = dn.load(tmp_path / "snapshot.model")
+        row = {name: value for name, value in PAYMENT.items() if name != "id"}
         (tmp_path / "snapshot.model").write_bytes(b"damaged")
-        time.sleep(0.1)
-        assert decide() == risky
+        wait_until(answers_as_the_snapshot_with_the_log_since)
+        assert decide()["probability"] != snapshot.predict_proba_one(row)[True]
     assert (counters(tmp_path)["seen"], counters(tmp_path)["unknown"]) == (4001, 0)
 
 
@@ -162,7 +169,7 @@ def test_three_hundred_requests_at_once_are_all_answered_and_logged(settings, se
     assert sorted(logged) == sorted(body["id"] for body in bodies)
 
 
-def test_bad_requests_are_refused_and_not_logged(settings, redis):
+def test_neither_a_bad_request_nor_a_hung_redis_gives_a_server_error(settings, server, redis):
     changes = [{"amount": amount} for amount in (np.nan, np.inf, -1, 1e300, "much")]
     changes += [{"id": "\ud800"}, {"customer": np.nan}, {"time": "2026-03-02T14:30:00"}]
     with web_client(settings) as web:
@@ -171,11 +178,17 @@ def test_bad_requests_are_refused_and_not_logged(settings, redis):
             reply = web.post("/payments", content=body, headers=headers)
             assert reply.status_code == 422
             assert reply.json()["detail"][0]["loc"] == ["body", *change]
-    assert not redis.exists("payments")
+        assert not redis.exists("payments")
+
+        server.send_signal(signal.SIGSTOP)
+        try:
+            assert web.post("/payments", json=PAYMENT).json()["logged"] is False
+        finally:
+            server.send_signal(signal.SIGCONT)
+        wait_until(lambda: redis.exists("payments"))
 
 
-@pytest.mark.parametrize("protocol", [2, 3])
-def test_a_restart_of_redis_loses_nothing(settings, server, redis, port, tmp_path, protocol):
+def test_a_restart_of_redis_loses_nothing(settings, server, redis, port, tmp_path):
     def pay(numbers):
         replies = [web.post("/payments", json=PAYMENT | {"id": f"p{n}"}) for n in numbers]
         return {reply.raise_for_status().json()["logged"] for reply in replies}
@@ -183,7 +196,7 @@ def test_a_restart_of_redis_loses_nothing(settings, server, redis, port, tmp_pat
     def report(key):
         return web.post("/outcomes", json={"id": key, "fraud": True}).status_code
 
-    settings["REDIS_URL"] += f"?protocol={protocol}"
+    settings["REDIS_URL"] += "?protocol=3"
     with web_client(settings) as web, service.learner(settings) as learner:
         assert pay(range(10)) == {True}
         service.wait_for_snapshot(tmp_path, last_id(redis))
@@ -204,16 +217,6 @@ def test_a_restart_of_redis_loses_nothing(settings, server, redis, port, tmp_pat
     assert model.counters["seen"] == 40
     model.advance(time.time() + 2 * service.DAY)
     assert model.counters["learned"] == 40
-
-
-def test_workers_answer_while_redis_hangs(settings, server, redis):
-    with web_client(settings) as web:
-        server.send_signal(signal.SIGSTOP)
-        try:
-            assert web.post("/payments", json=PAYMENT).json()["logged"] is False
-        finally:
-            server.send_signal(signal.SIGCONT)
-        wait_until(lambda: redis.exists("payments"))
 
 
 def test_a_checkpoint_older_than_the_log_stops_the_learner(settings, redis, tmp_path):

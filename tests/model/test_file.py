@@ -5,6 +5,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -69,10 +70,19 @@ def test_a_header_that_does_not_fit_the_state_is_refused(saved, change):
         dn.load(saved)
 
 
+def test_a_file_is_replaced_while_another_has_it_open(saved):
+    """On Windows, the save must wait for the reader."""
+    with saved.open("rb") as reader:
+        threading.Timer(0.2, reader.close).start()
+        dn.StreamClassifier().save(saved, metadata={"new": True})
+    assert dn.load(saved).metadata == {"new": True}
+    assert [path.name for path in saved.parent.iterdir()] == [saved.name]
+
+
 def test_a_missing_file_or_folder_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match="absent"):
         dn.load(tmp_path / "absent")
-    with pytest.raises(FileNotFoundError, match=r"absent.model'"):
+    with pytest.raises(FileNotFoundError, match=r"absent[/\\]+model'"):
         dn.StreamClassifier().save(tmp_path / "absent" / "model")
 
 

@@ -51,7 +51,10 @@ def running(
             yield process
         finally:
             process.terminate()
-            process.wait()
+            try:
+                process.wait(60)
+            finally:
+                process.kill()
 
 
 def free_port() -> int:

@@ -6,7 +6,7 @@ uvicorn api:app --workers 4
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import log
 import settings
@@ -15,6 +15,7 @@ from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
+from redis import RedisError
 from redis.asyncio import Redis
 
 import pydynnn as dn
@@ -26,46 +27,66 @@ writer = log.Writer(redis)
 class Decision(BaseModel):
     probability: float
     review: bool
-    offset: str | None  # the last entry of the log that the model had learned from
+    offset: str | None  # the last entry of the log in the snapshot that answered
     logged: bool  # if not, the payment waits in this worker's memory until Redis is back
 
 
-class LatestModel:
+class Replica:
+    """The latest snapshot, with the log's entries since then. Those keep each customer's history
+    fresh, whichever worker took the payments."""
+
     def __init__(self) -> None:
-        self.model = settings.new_model()
+        self.model, self._offset = settings.new_model(), log.START
         self._version: tuple[int, int] | None = None
 
-    def refresh(self) -> None:
-        """Load the snapshot if it is new. Whatever goes wrong, the old model serves on."""
+    async def follow(self, stopping: asyncio.Event) -> None:
+        while not stopping.is_set():
+            await asyncio.sleep(settings.POLL_SECONDS)
+            await self.refresh()
+
+    async def refresh(self) -> None:
+        if (snapshot := await self._new_snapshot()) is not None:
+            offset = await caught_up(snapshot, snapshot.metadata["offset"])
+            self.model, self._offset = snapshot, offset
+        else:
+            self._offset = await caught_up(self.model, self._offset)
+
+    async def _new_snapshot(self) -> dn.Model | None:
+        """Whatever goes wrong, the old model serves on."""
         try:
             status = settings.SNAPSHOT.stat()
             if (version := (status.st_ino, status.st_mtime_ns)) != self._version:
                 self._version = version
-                self.model = dn.load(settings.SNAPSHOT)
+                return await asyncio.to_thread(dn.load, settings.SNAPSHOT)
         except FileNotFoundError:
             pass  # the learner has not published yet
         except (OSError, ValueError):
             logging.exception("kept the previous model")
-
-    async def follow(self) -> None:
-        while True:
-            await asyncio.sleep(settings.PUBLISH_SECONDS / 2)
-            await asyncio.to_thread(self.refresh)
+        return None
 
 
-latest = LatestModel()
+async def caught_up(model: dn.Classifier, offset: str) -> str:
+    """Give a model one batch of the entries after an offset, and return the new offset."""
+    with suppress(RedisError):
+        for entry_id, entry in await redis.xrange(settings.LOG, f"({offset}", count=log.BATCH):
+            log.apply(model, entry_id, entry)
+            offset = entry_id.decode()
+    return offset
+
+
+replica = Replica()
 
 
 @asynccontextmanager
 async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-    latest.refresh()
-    tasks = [asyncio.create_task(latest.follow()), asyncio.create_task(writer.run())]
+    await replica.refresh()
+    # The tasks are asked to stop, since the Redis client can swallow a cancellation.
+    stopping = asyncio.Event()
+    tasks = asyncio.gather(replica.follow(stopping), writer.run())
     yield
-    for task in tasks:
-        task.cancel()
-    await asyncio.wait(tasks)
-    if not await writer.flush():
-        logging.error("stopped while Redis was down, so some payments were never logged")
+    stopping.set()
+    writer.stop()
+    await tasks
     await redis.aclose()
 
 
@@ -82,7 +103,7 @@ async def refuse(_: Request, error: RequestValidationError) -> JSONResponse:
 @app.post("/payments")
 async def decide(payment: Payment) -> Decision:
     """Review a payment when the loss to expect is more than a review costs."""
-    model = latest.model
+    model = replica.model
     # This takes microseconds, so it can run in the event loop.
     probability = model.predict_proba_one(payment.row()).get(True, 0.0)
     return Decision(

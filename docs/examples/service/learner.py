@@ -100,8 +100,6 @@ def main() -> None:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # which a kill releases
         except BlockingIOError:
             sys.exit(f"another learner is using {settings.FOLDER}")
-        for unfinished in settings.FOLDER.glob(".pydynnn-*.partial"):
-            unfinished.unlink()
         redis = Redis.from_url(settings.REDIS_URL, **settings.REDIS_TIMEOUTS)
         Learner(redis, skip_missing).follow()
 

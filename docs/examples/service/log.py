@@ -42,7 +42,7 @@ class Writer:
         self._unwritten: deque[Entry] = deque()
         self._receipts: deque[asyncio.Future[bool]] = deque()  # one for each unwritten entry
         self._has_work = asyncio.Event()
-        self._is_down = False
+        self._is_down = self._is_stopping = False
 
     async def append(self, entry: Entry) -> bool:
         """Give True once Redis has the entry, or False as soon as Redis is known to be down."""
@@ -56,11 +56,18 @@ class Writer:
         return not self._is_down and await receipt
 
     async def run(self) -> None:
-        while await self._has_work.wait():
-            if not await self.flush():
+        while not self._is_stopping:
+            await self._has_work.wait()
+            if not await self._flush():
                 await asyncio.sleep(settings.RETRY_SECONDS)
+        if not await self._flush():
+            logging.error("stopping with %d entries that were never logged", len(self._unwritten))
 
-    async def flush(self) -> bool:
+    def stop(self) -> None:
+        self._is_stopping = True
+        self._has_work.set()
+
+    async def _flush(self) -> bool:
         """Write what waits, and say whether Redis took it all."""
         while batch := list(islice(self._unwritten, BATCH)):
             pipeline = self._client.pipeline()

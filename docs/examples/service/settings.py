@@ -16,6 +16,7 @@ FOLDER = Path(os.environ["MODEL_FOLDER"])
 CHECKPOINT = FOLDER / "checkpoint.model"  # for the learner, with the rows that await an outcome
 SNAPSHOT = FOLDER / "snapshot.model"  # for the workers, without them
 PUBLISH_SECONDS = float(os.environ.get("PUBLISH_SECONDS", "5"))
+POLL_SECONDS = 0.02  # how often a worker looks for new entries and a new snapshot
 
 REVIEW_COST = 4.0  # in the currency of the amounts
 
@@ -23,8 +24,5 @@ REVIEW_COST = 4.0  # in the currency of the amounts
 def new_model() -> dn.StreamClassifier:
     """A payment that nobody has reported after a day counts as genuine."""
     return dn.StreamClassifier(
-        categorical=["customer"],
-        timeout=timedelta(days=1),
-        default_label=False,
-        max_waiting=1_000_000,  # above a day's payments
+        categorical=["customer"], timeout=timedelta(days=1), default_label=False
     )
