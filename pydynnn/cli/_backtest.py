@@ -9,7 +9,6 @@ import typer
 
 from pydynnn import _checks
 from pydynnn._rows import Stream
-from pydynnn.models.base import MAX_WAITING
 
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]+)")
 _UNITS = {
@@ -29,13 +28,16 @@ def _option(metavar: str, help: str) -> Any:
 
 
 Delay = Annotated[str, _option("ROWS|DURATION", "How late each label comes, such as 100 or 12h.")]
-Time = Annotated[str | None, _option("COLUMN", "Each row's time. It stays a feature.")]
+Time = Annotated[str | None, _option("COLUMN", "Each row's time, to sort by. It stays a feature.")]
 LabelTime = Annotated[
     str | None, _option("COLUMN", "When each label is reported; empty for never. Never a feature.")
 ]
 Timeout = Annotated[str | None, _option("DURATION", "How long a row waits for its label.")]
 DefaultLabel = Annotated[str | None, _option("LABEL", "What a row that times out is taken for.")]
 Warmup = Annotated[str, _option("ROWS|DURATION", "Leave the first rows out of the scores.")]
+Weight = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="How much each row counts. Never a feature.")
+]
 Positive = Annotated[
     str | None,
     typer.Option(metavar="LABEL", help="Of two classes, the one sought. Default: a rare one."),
@@ -53,7 +55,7 @@ def duration(flag: str, text: str) -> timedelta:
     raise ValueError(f"{flag} must be a duration such as 90s, 15m, 12h or 7d, not {text!r}")
 
 
-def span(flag: str, text: str, most: int = 2**31 - 1) -> int | timedelta:
+def span(flag: str, text: str) -> int | timedelta:
     """Read a bare number as rows, and one with a unit as a duration."""
     if text.strip()[-1:].isalpha() and text.strip()[:1].isdigit():
         return duration(flag, text)
@@ -63,7 +65,7 @@ def span(flag: str, text: str, most: int = 2**31 - 1) -> int | timedelta:
         raise ValueError(
             f"{flag} must be a whole number of rows, or a duration such as 12h, not {text!r}"
         ) from None
-    return _checks.whole(flag, rows, 0, most)
+    return _checks.whole(flag, rows, 0, 2**31 - 1)
 
 
 def label_of(stream: Stream, text: str | None) -> Any:
@@ -86,9 +88,7 @@ class Backtest:
 
     @classmethod
     def of(cls, delay: str, warmup: str, time: str | None, label_time: str | None) -> "Backtest":
-        flags = cls(
-            span("--delay", delay, MAX_WAITING - 1), span("--warmup", warmup), time, label_time
-        )
+        flags = cls(span("--delay", delay), span("--warmup", warmup), time, label_time)
         if label_time is not None and flags.delay:
             raise ValueError("give either --delay or --label-time, not both")
         needs = {
@@ -111,7 +111,8 @@ class Backtest:
         if timeout is not None and not self.by_clock:
             raise ValueError("a timeout needs --label-time, or a --delay that is a duration")
 
-    def reading(self) -> dict[str, Any]:
+    def reading(self, weight: str | None = None) -> dict[str, Any]:
         """Give the keywords with which `SourceOptions.open` sets these columns apart."""
-        aside = [] if self.label_time is None else [self.label_time]
-        return {"times": [] if self.time is None else [self.time, *aside], "aside": aside}
+        times = [name for name in (self.time, self.label_time) if name is not None]
+        weights = [] if weight is None else [weight]
+        return {"times": times, "weights": weights, "aside": times[1:] + weights}

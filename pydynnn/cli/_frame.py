@@ -7,6 +7,7 @@ import warnings
 
 import typer
 
+from pydynnn.cli._output import printable
 from pydynnn.streams._options import ReadError
 
 _BROKEN_PIPE = 1
@@ -48,7 +49,9 @@ def run(app: typer.Typer) -> int:
         ImportError,
         MemoryError,
     ) as error:
-        if cause := " ".join(_cause(error).splitlines()):  # empty when the help was shown
+        # A file's problems have a line each. The cause is empty when the help was shown.
+        joint = "\n" if isinstance(error, ReadError) else " "
+        if cause := joint.join(map(printable, _cause(error).splitlines())):
             print(f"pydynnn: {cause}", file=sys.stderr)
         if isinstance(error, OSError) and error.filename is None:
             _discard_output()

@@ -6,11 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
-from rich.table import Column, Table
-
 
 def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
@@ -20,32 +15,41 @@ def print_json(value: dict[str, Any]) -> None:
     print(json.dumps(value, allow_nan=False))
 
 
+def printable(cell: Any) -> Any:
+    """Escape the control characters in a user's text, which a terminal would obey."""
+    if not isinstance(cell, str) or cell.isprintable():
+        return cell
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in cell)
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print a table whose first column names the rows. Cells are text, never Rich markup."""
-    columns = [
-        Column(title, justify="right" if index else "left", overflow="fold")
-        for index, title in enumerate(header)
-    ]
-    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for row in rows:
-        table.add_row(*row)
-    width = None if sys.stdout.isatty() else 1000
-    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+    """Print a table whose first column names the rows."""
+    lines = [list(map(printable, row)) for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    for name, *cells in lines:
+        print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="   ")
 
 
 @contextmanager
 def progress_bar(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
     """Show progress on a terminal. Yields `update(done, total=None)`."""
-    with Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TextColumn("{task.completed:,}"),
-        TimeElapsedColumn(),
-        TimeRemainingColumn(),
+    if not sys.stderr.isatty():
+        yield lambda done, total=None: None
+        return
+    # Rich takes as long to import as a small file takes to learn.
+    from rich import progress as parts
+    from rich.console import Console
+
+    with parts.Progress(
+        parts.TextColumn("{task.description}", markup=False),
+        parts.BarColumn(),
+        parts.TextColumn("{task.completed:,}"),
+        parts.TimeElapsedColumn(),
+        parts.TimeRemainingColumn(),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
-        disable=not sys.stderr.isatty(),
     ) as progress:
         task = progress.add_task(description, total=total)
         yield lambda done, total=None: progress.update(task, completed=done, total=total)

@@ -11,10 +11,11 @@ from typing import Annotated, Any
 import typer
 
 from pydynnn._rows import Stream
+from pydynnn.cli._matching import Saved
 from pydynnn.cli._output import note
+from pydynnn.models import Regressor
 from pydynnn.streams._file import FileStream, checked_options
 from pydynnn.streams._named import BUILT_IN
-from pydynnn.streams._options import Expected
 from pydynnn.streams.formats import FORMATS
 
 SOURCE_HELP = (
@@ -76,36 +77,40 @@ class SourceOptions:
         source: str | Sequence[str],
         *,
         seed: int = 0,
-        expected: Expected | None = None,
+        model: Any = None,
         labels: bool = True,
         times: Sequence[str] = (),
+        weights: Sequence[str] = (),
         keep: Sequence[str] = (),
         aside: Sequence[str] = (),
     ) -> Stream:
-        """Open SOURCE, to match a model if `expected` is given. A built-in name beats a file's.
+        """Open SOURCE, to match a model if one is given. A built-in name beats a file's.
 
-        The columns in `times` and `keep` are copied into each chunk, as seconds and as text.
-        They are features too, unless they are in `aside`.
+        The columns in `times`, `weights` and `keep` are copied into each chunk. They are features
+        too, unless they are in `aside`.
         """
         sources = [source] if isinstance(source, str) else list(source)
         given = {key: value for key, value in vars(self).items() if value is not None}
         if len(sources) == 1 and (name := sources[0]) in BUILT_IN:
-            if times or keep:
-                raise ValueError(f"{name} is built in, so it has no column {[*times, *keep][0]!r}")
+            if named := [*times, *weights, *keep]:
+                raise ValueError(f"{name} is built in, so it has no column {named[0]!r}")
             for key in sorted(given.keys() - {"rows", "task"}):
                 note(f"{name} is built in, so --{key.replace('_', '-')} does not apply to it")
             return BUILT_IN[name](rows=self.rows, seed=seed)
         for name in sources:
-            if name != "-" and not os.path.lexists(name) and not glob(name):
+            if name != "-" and not os.path.lexists(name) and not glob(name, recursive=True):
                 others = "" if "." in name else f", nor a built-in stream ({', '.join(BUILT_IN)})"
                 raise FileNotFoundError(f"{name}: no such file{others}")
         given["ignore"] = [*(self.ignore or ()), *aside]
         if not labels:
             given["ignore"] += [] if self.label is None else [self.label]
             given["label"] = None
-        if expected and expected.task == "regression":
-            given.setdefault("task", expected.task)
-        options = checked_options(**given, times=times, keep=keep)
+        if isinstance(model, Regressor):
+            given.setdefault("task", "regression")
+        options = checked_options(**given, times=times, weights=weights, keep=keep)
+        # A model that has seen no row expects nothing.
+        saved = None if model is None else Saved(model)
+        expected = saved if saved and saved.features else None
         return FileStream(sources, dataclasses.replace(options, expected=expected))
 
 

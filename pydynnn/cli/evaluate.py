@@ -19,7 +19,6 @@ from pydynnn.cli._source import Description, SourceOptions, Sources, with_source
 from pydynnn.evaluation.drivers import task_of
 from pydynnn.evaluation.result import Result
 from pydynnn.report.findings import SCORES, rare_class_summary, score_table, seeks_rare_class
-from pydynnn.streams._options import Expected
 
 _MODEL = f"One of {', '.join(models.BY_NAME)}. Default: stream."
 _SET = "Set an option of the model, such as balanced=true. Repeatable."
@@ -42,6 +41,7 @@ def evaluate(
         int, typer.Option(metavar="N", help="Seeds a new model, and a built-in stream.")
     ] = 0,
     positive: flags.Positive = None,
+    weight: flags.Weight = None,
     coverage: Annotated[
         float, typer.Option(metavar="SHARE", help="What a regressor's intervals should cover.")
     ] = 0.9,
@@ -74,9 +74,8 @@ def evaluate(
         raise ValueError("--resume brings its own model, so leave out --model, --set and --timeout")
 
     learner = None if resume is None else pydynnn.load(resume)
-    expected = None if learner is None else Expected.of(learner)
     stream = source_options.open(
-        source, seed=seed, expected=expected, keep=keep or [], **backtest.reading()
+        source, seed=seed, model=learner, keep=keep or [], **backtest.reading(weight)
     )
     outputs = {"--plot": plot, "--report": report, "--predictions": predictions, "--save": save}
     _check_outputs(getattr(stream, "paths", []), resume, outputs)
@@ -93,6 +92,7 @@ def evaluate(
             stream,
             **vars(backtest),
             positive=flags.label_of(stream, positive),
+            weight=weight,
             coverage=coverage,
             predictions=predictions,
             keep=keep or (),

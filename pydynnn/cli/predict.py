@@ -13,10 +13,10 @@ import pydynnn
 from pydynnn._columns import cells_of
 from pydynnn._rows import CHUNK_ROWS
 from pydynnn._text import spreadsheet_safe
+from pydynnn.cli._output import printable
 from pydynnn.cli._source import Description, SourceOptions, Sources, with_source_options
 from pydynnn.evaluation.predictions import header
 from pydynnn.models import Classifier
-from pydynnn.streams._options import Expected
 
 _CHUNK_SCORES = 1 << 16  # probabilities held at once
 
@@ -63,17 +63,20 @@ def predict(
     if coverage is not None and not 0 < coverage < 1:
         raise ValueError(f"--coverage must be between 0 and 1, not {coverage}")
     keep = list(dict.fromkeys(keep or ()))
-    stream = source_options.open(
-        source, seed=seed, expected=Expected.of(model), labels=False, keep=keep
-    )
+    stream = source_options.open(source, seed=seed, model=model, labels=False, keep=keep)
     description = Description(stream)
 
     detailed = probabilities or intervals or jsonl
     details = ["probabilities"] if jsonl else [f"p({label})" for label in classes or ()]
     names = header(keep, ["prediction", *(details if classes else ["low", "high"]) * detailed])
+    is_shown = sys.stdout.isatty()
+
+    def safe(cell: object) -> object:
+        return spreadsheet_safe(printable(cell) if is_shown else cell)
+
     writer = csv.writer(sys.stdout, lineterminator="\n")
     if len(names) > 1 and not jsonl:
-        writer.writerow(map(spreadsheet_safe, names))
+        writer.writerow(map(safe, names))
     chunks: Any = stream.chunks(max(1, _CHUNK_SCORES // len(classes)) if classes else CHUNK_ROWS)
     for X, _ in chunks:
         columns = [cells_of(X.aside["kept", name]).tolist() for name in keep]
@@ -87,7 +90,7 @@ def predict(
             if jsonl:
                 print(json.dumps(dict(zip(names, row, strict=True))))
             else:
-                writer.writerow(map(spreadsheet_safe, row))
+                writer.writerow(map(safe, row))
         sys.stdout.flush()  # whoever feeds a pipe may be waiting for these answers
     description.update()
 

@@ -30,6 +30,7 @@ def evaluate(
     delay: int | float | timedelta | np.timedelta64 = 0,
     time: Any = None,
     label_time: Any = None,
+    weight: Any = None,
     warmup: int | float | timedelta | np.timedelta64 = 0,
     timeout: float | timedelta | np.timedelta64 | None = None,
     default_label: Any = None,
@@ -54,12 +55,15 @@ def evaluate(
         How late each label comes. An int counts rows. A timedelta, or a float of seconds, needs
         `time`. Labels that are still outstanding at the end are learned then.
     time : str or array_like, optional
-        Each row's time, or the name of the column that holds it, which stays a feature. Rows that
-        are out of time order are sorted.
+        Each row's time, or the name of the column that holds it, which stays a feature. By default,
+        a frame's time index. Rows that are out of time order are sorted.
     label_time : str or array_like, optional
         When each label is reported, or the name of that column, which is never a feature. A label
         comes just before the first later row whose time has reached it. One with a missing time
         is never reported, but its row is still scored.
+    weight : str or array_like, optional
+        How much each row counts, in learning and in the scores, or the name of that column, which
+        is never a feature.
     warmup : int or timedelta
         Leave the first rows out of the scores. They are predicted and learned like any others.
     timeout, default_label : optional
@@ -101,18 +105,18 @@ def evaluate(
     keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(keep))
     if keep and predictions is None:
         raise ValueError("keep copies columns into the file of predictions, so it needs that file")
-    if (warmup_span := as_span("warmup", warmup)).seconds is not None and time is None:
+    source = Source(stream, time, label_time, weight, keep)
+    if (warmup_span := as_span("warmup", warmup)).seconds is not None and not source.has_times:
         raise TypeError("warmup is a whole number of rows; a duration needs each row's time")
     outcomes: Outcomes = Classes() if task_of(model, task, stream) == Classes.task else Targets()
 
-    source = Source(stream, time, label_time, None, keep)
     schedule = Schedule(
         outcomes,
         model.parameters if style == "native" else {},
         delay,
         timeout,
         default_label,
-        has_times=time is not None,
+        has_times=source.has_times,
         has_label_times=label_time is not None,
     )
     driver = driver_for(model, source, outcomes, schedule.rows, coverage)

@@ -10,11 +10,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pydynnn._columns import Column, Times, cells_of
 from pydynnn._text import check_writable, write_csv
-from pydynnn.evaluation.columns import cells, is_missing
+from pydynnn.evaluation.chunk import Chunk
 from pydynnn.evaluation.drivers.base import Answers
+from pydynnn.evaluation.drivers.incremental import is_missing
 from pydynnn.evaluation.outcomes import Classes, Outcomes
-from pydynnn.evaluation.source import Chunk
+from pydynnn.evaluation.times import iso_times
 
 
 def header(kept: Iterable[Hashable], own: Iterable[str]) -> list[str]:
@@ -53,7 +55,7 @@ class Predictions:
                 self._write()
 
     def add(self, chunk: Chunk, truth: NDArray[Any], answers: Answers) -> None:
-        kept = [["" if is_missing(v) else v for v in cells(it)] for it in chunk.kept.values()]
+        kept = list(map(_cells, chunk.kept.values()))
         pickle.dump((kept, self._outcomes.decode(truth).tolist(), answers), self._spool)
         self._chunks += 1
         self._classes.update(answers.labels)
@@ -77,3 +79,9 @@ class Predictions:
                 scores[:, [place[label] for label in named]] = narrow.round(8)
             more = scores.T.tolist() if self._has_scores else []
             yield from zip(*kept, labels, predictions.tolist(), *more, strict=True)
+
+
+def _cells(column: Column) -> list[Any]:
+    if isinstance(column, Times):
+        return iso_times(column.seconds, zoned=column.offsets is not None)
+    return ["" if is_missing(cell) else cell for cell in cells_of(column).tolist()]

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pydynnn.evaluation.chunk import Chunk
 from pydynnn.evaluation.outcomes import Outcomes
-from pydynnn.evaluation.source import Chunk
 from pydynnn.evaluation.times import as_duration, as_span, spelled_duration
 
 
@@ -110,8 +110,8 @@ class Schedule:
             return Plan(self._decoded(common), common, heard)
 
         assert chunk.times is not None
-        now = chunk.times.values
-        times = chunk.label_times.values if chunk.label_times else now + (self._seconds or 0)
+        now = chunk.times
+        times = now + (self._seconds or 0) if chunk.label_times is None else chunk.label_times
         reports, reported = labels._replace(times=times), np.isfinite(times)
         self._unreported += len(truth) - int(reported.sum())
         in_time = reported if self._timeout is None else times <= now + self._timeout
@@ -171,7 +171,7 @@ class _Pending:
         due, self._held = held.take(slice(count)), held.take(slice(count, None))
         before, times = due.before - chunk.first, None
         if chunk.times is not None:
-            times, self._now = chunk.times.values[before - 1], chunk.times.values[-1]
+            times, self._now = chunk.times[before - 1], chunk.times[-1]
         return due._replace(before=before, times=times)
 
     def by_clock(self, chunk: Chunk, labels: Reveals) -> Reveals:
@@ -179,7 +179,7 @@ class _Pending:
         held = self._with(labels)
         assert chunk.times is not None
         assert held.times is not None
-        now = chunk.times.values
+        now = chunk.times
         is_due = (held.times <= now[-1]) & (held.before < chunk.first + len(now))
         due, self._held = held.take(is_due), held.take(~is_due)
         before = np.maximum(now.searchsorted(held.times[is_due]), due.before - chunk.first)

@@ -1,70 +1,31 @@
-"""Anything that `evaluate` takes as a stream, cut into chunks with their times."""
+"""Anything that `evaluate` takes as a stream, as checked chunks in time order."""
 
 from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from copy import copy
 from itertools import islice
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn._columns import column_part
-from pydynnn._inputs import as_labels
+from pydynnn._columns import Column, Texts, typed_values
+from pydynnn._inputs import as_labels, as_weights
 from pydynnn._rows import CHUNK_ROWS, Stream
-from pydynnn._table import Sparse, Table, as_table
-from pydynnn.evaluation import columns
-from pydynnn.evaluation.times import Seconds, as_seconds
+from pydynnn._table import Table, as_table
+from pydynnn._times import as_seconds
+from pydynnn.evaluation.chunk import Chunk
+from pydynnn.evaluation.ordering import DirectionCheck, Sorter
+from pydynnn.evaluation.times import check_times
+from pydynnn.streams._file import FileStream
 
-_ENOUGH_TO_JUDGE_ORDER = 100
-_YEAR_10_000 = 2.6e11
-
-
-class Chunk(NamedTuple):
-    """Consecutive rows. `first` is the first one's place in the stream, and `offset` its place in
-    `container`, which is the user's own and holds only features."""
-
-    first: int
-    batch: Table
-    y: NDArray[Any]
-    times: Seconds | None
-    label_times: Seconds | None
-    weights: NDArray[np.float64] | None
-    kept: dict[Hashable, Any]
-    container: Any
-    offset: int = 0
-
-    def part(self, start: int, stop: int) -> "Chunk":
-        return Chunk(
-            self.first + start,
-            self.batch.part(slice(start, stop)),
-            self.y[start:stop],
-            self.times and self.times.part(start, stop),
-            self.label_times and self.label_times.part(start, stop),
-            None if self.weights is None else self.weights[start:stop],
-            {name: column_part(kept, slice(start, stop)) for name, kept in self.kept.items()},
-            self.container,
-            self.offset + start,
-        )
-
-    def parts(self, rows: int) -> Iterator["Chunk"]:
-        if 0 < len(self.y) <= rows:
-            return iter([self])
-        size = len(self.y)
-        return (self.part(start, min(start + rows, size)) for start in range(0, size, rows))
-
-    @property
-    def is_sparse(self) -> bool:
-        return isinstance(self.container, Sparse) or hasattr(self.container, "tocsr")
-
-    def rows(self) -> list[Any]:
-        """Give the rows one by one, for a model of another library."""
-        own = columns.frame_rows(self.container, self.offset, self.offset + len(self.y))
-        return own or [self.batch.row(row) for row in range(len(self.y))]
+_FILE_CHUNK_ROWS = 1 << 15
 
 
 class Source:
-    """A Stream, a pair ``(X, y)``, or an iterable of ``(x, y)`` pairs.
+    """A Stream, a pair ``(X, y)``, or an iterable of ``(x, y)`` pairs. Each of `time`,
+    `label_time` and `weight` is None, a column's name, or an array with a value for each row.
 
     Attributes
     ----------
@@ -82,176 +43,136 @@ class Source:
         weight: Any = None,
         keep: Sequence[Hashable] = (),
     ) -> None:
-        self.has_times, self.has_weights, self.out_of_order = time is not None, False, 0
+        pair = _as_pair(stream)
+        time = pair[0].time_index if pair and time is None else time
+        given = {"time": time, "label_time": label_time, "weight": weight}
+        given = {role: value for role, value in given.items() if value is not None}
+        self._names: dict[str, Any] = {
+            role: v for role, v in given.items() if isinstance(v, str | Integral)
+        }
+        self._arrays = {r: _converted(r, v) for r, v in given.items() if r not in self._names}
         self._stream, self._keep = stream, keep
-        self._time, self._label_time = _Clock("time", time), _Clock("label_time", label_time)
-        self._unseen: set[Hashable] = {*keep, self._label_time.column} - {None}
+        self._unseen = {*keep, *self._names.values()}  # in a list of rows, any row may lack a key
+        self._kinds: set[str] = set()
+        self._sorter, self._direction = Sorter(), DirectionCheck()
+        self.has_times, self.has_weights = "time" in given, "weight" in given
+        self.is_typed = isinstance(stream, Stream)  # iterating it would turn "17" into 17
+        self.drifts = tuple(map(int, stream.drifts)) if isinstance(stream, Stream) else ()
+        self.replayable = getattr(stream, "replays", not isinstance(stream, Iterator))
+        self.sparse_width = stream[0].shape[1] if pair and hasattr(stream[0], "nnz") else 0
         self.whole: Chunk | None = None
-        self.replayable = not isinstance(stream, Iterator)
-        is_pair = isinstance(stream, tuple | list) and len(stream) == 2
-        if is_pair and (isinstance(stream, tuple) or hasattr(stream[0], "shape")):
-            X, y = stream
-            self.whole = self._chunk(0, list(X) if isinstance(X, Iterator) else X, y)
+        if pair:
+            self.whole = self._chunk(0, *pair)
             self._check_end(len(self.whole.y))
-        elif (
-            isinstance(stream, str | bytes)
-            or hasattr(stream, "shape")
-            or not isinstance(stream, Iterable)
-        ):
-            raise TypeError(
-                "a stream is a pair (X, y), an iterable of (x, y) pairs, or one from "
-                f"pydynnn.streams such as read(path), not {type(stream).__name__}"
-            )
+            self.whole = self._sorter.sorted_whole(self.whole)
 
     @property
-    def drifts(self) -> tuple[int, ...]:
-        return tuple(map(int, self._stream.drifts)) if isinstance(self._stream, Stream) else ()
+    def out_of_order(self) -> int:
+        return self._sorter.out_of_order
 
     def chunks(self) -> Generator[Chunk]:
         if self.whole is not None:
             yield from self.whole.parts(CHUNK_ROWS)
-            return
+        elif self.has_times:
+            # Another iterable might give other rows the second time.
+            repeats = self.replayable and isinstance(self._stream, Stream | Sequence)
+            yield from self._sorter.sorted_stream(self._as_given, repeats)
+        else:
+            yield from self._as_given()
+
+    def _as_given(self) -> Generator[Chunk]:
         rows = 0
-        for X, y in self._stream.chunks() if isinstance(self._stream, Stream) else self._paired():
-            if len(y):
-                yield self._chunk(rows, X, y)
-                rows += len(y)
+        with closing(self._pairs()) as pairs:
+            for X, y in pairs:
+                if len(y):
+                    yield self._chunk(rows, as_table(X), y)
+                    rows += len(y)
         self._check_end(rows)
 
-    def _paired(self) -> Iterator[Any]:
-        pairs = iter(self._stream)
-        # Rows are copied, since a generator may fill the same dict or array again.
-        while chunk := [(copy(x), y) for x, y in map(_pair, islice(pairs, CHUNK_ROWS))]:
-            yield zip(*chunk, strict=True)
+    def _pairs(self) -> Generator[Any]:
+        if isinstance(self._stream, FileStream):
+            names = {role: str(name) for role, name in self._names.items()}
+            yield from self._stream.chunks_with(
+                _FILE_CHUNK_ROWS,
+                times=[name for role, name in names.items() if role != "weight"],
+                weights=[name for role, name in names.items() if role == "weight"],
+                ignore=[name for role, name in names.items() if role != "time"],
+                keep=list(map(str, self._keep)),
+            )
+        elif isinstance(self._stream, Stream):
+            yield from self._stream.chunks()
+        else:
+            pairs = iter(self._stream)
+            # Rows are copied, since a generator may fill the same dict or array again.
+            while chunk := [(copy(x), y) for x, y in map(_pair, islice(pairs, CHUNK_ROWS))]:
+                yield tuple(zip(*chunk, strict=True))
 
-    def _chunk(self, first: int, X: Any, y: Any) -> Chunk:
-        times, label_times = self._time.of(X), self._label_time.of(X)
-        kept = {name: _kept_column(X, name) for name in self._keep}
-        if self._unseen:
-            loose = columns.names_of(X) is None
-            self._unseen = {n for n in self._unseen if loose and all(n not in x for x in X)}
-        if self._label_time.column is not None:
-            X = columns.without(X, self._label_time.column)
-        batch = as_table(X)
-        y = as_labels(y, batch.rows)
-        times = times or self._time.between(first, first + len(y))
-        if times is not None:
-            _check_times(first, times)
-        if times is not None and self._label_time.given:
-            if label_times is None:
-                label_times = self._label_time.between(first, first + len(y))
-                assert label_times is not None
-                for name in _copies(X, label_times, times):
-                    X = columns.without(X, name)
-                    batch = as_table(X)
-            _check_label_times(first, times, label_times)
-        return Chunk(first, batch, y, times, label_times, None, kept, X)
+    def _chunk(self, first: int, table: Table, y: Any) -> Chunk:
+        y = as_labels(y, table.rows)
+        found = {r: _converted(r, self._column(table, name, r)) for r, name in self._names.items()}
+        for role, (values, kind) in self._arrays.items():
+            found[role] = values[first : first + len(y)], kind
+            if len(values) < first + len(y):
+                self._check_end(first + len(y))
+        kept = {name: self._column(table, name, "keep") for name in self._keep}
+        times, label_times, weights = (
+            found[role][0] if role in found else None for role in ("time", "label_time", "weight")
+        )
+        hidden = [name for role, name in self._names.items() if role != "time"]
+        if times is None:
+            self._direction.add(table)
+        else:
+            self._kinds |= {kind for values, kind in found.values() if not np.isnan(values).all()}
+            check_times(first, times, label_times, self._kinds)
+            if "label_time" in self._arrays and not np.array_equal(times, found["label_time"][0]):
+                hidden += _copies(table, found["label_time"][0])
+        for name in hidden:
+            with suppress(KeyError):  # a file has left it out already
+                table = table.without(name)
+        dated = times is not None and found["time"][1] != "number"
+        return Chunk(first, table, y, times, label_times, weights, kept, dated)
+
+    def _column(self, table: Table, name: Hashable, role: str) -> Column:
+        key = ("kept", name) if role == "keep" else name
+        try:
+            column = table.aside[key] if key in table.aside else table.column(name)
+        except KeyError:
+            if isinstance(table.data, list) or table.is_sparse:
+                cause = f"{role} names the column {name!r}, but these rows have no named columns"
+                raise TypeError(cause) from None
+            names = ", ".join(map(repr, (table.names or range(len(table.columns)))[:30]))
+            raise ValueError(f"there is no column {name!r} for {role}; there are {names}") from None
+        if name in self._unseen and not (
+            isinstance(table.data, list)
+            and all(name not in table.row(i) for i in range(table.rows))
+        ):
+            self._unseen.remove(name)
+        return column
 
     def _check_end(self, rows: int) -> None:
+        for role, (values, _) in self._arrays.items():
+            if len(values) != rows:
+                unit = "weights" if role == "weight" else "times"
+                raise ValueError(f"{role} has {len(values):,} {unit}, but {rows:,} rows were read")
         for name in self._unseen if rows else ():
             raise ValueError(f"no row has the key {name!r}")
-        self._time.check_length(rows)
-        self._label_time.check_length(rows)
 
 
-class _Clock:
-    """`time` or `label_time`: None, a column's name, or an array with a time for each row."""
-
-    def __init__(self, name: str, given: Any) -> None:
-        self._name, self.given = name, given is not None
-        self.column: Any = given if isinstance(given, str | Integral) else None
-        self._all = as_seconds(given, name) if self.given and self.column is None else None
-
-    def of(self, X: Any) -> Seconds | None:
-        """Give the times if they are a column."""
-        if self.column is None:
-            return None
-        is_feature = self.column in (columns.names_of(X) or ())
-        read = getattr(X, "aside", {})
-        if ("time", self.column) in read:
-            column = columns.column_of(X, self.column, self._name) if is_feature else None
-            return as_seconds(
-                column if hasattr(column, "offsets") else read["time", self.column], ""
-            )
-        return as_seconds(columns.column_of(X, self.column, self._name), self._name)
-
-    def between(self, start: int, stop: int) -> Seconds | None:
-        """Give the times if they are an array."""
-        if self._all is not None and stop > len(self._all.values):
-            self.check_length(stop)
-        return self._all and self._all.part(start, stop)
-
-    def check_length(self, rows: int) -> None:
-        if self._all is not None and rows != len(self._all.values):
-            raise ValueError(
-                f"{self._name} has {len(self._all.values):,} times, but {rows:,} rows were read"
-            )
-
-
-def _kept_column(X: Any, name: Hashable) -> Any:
-    if isinstance(X, Table) and ("kept", name) in X.aside:
-        return X.aside["kept", name]
-    return np.fromiter(columns.cells(columns.column_of(X, name, "keep")), dtype=object)
-
-
-def _copies(X: Any, label_times: Seconds, times: Seconds) -> Iterator[Hashable]:
-    """Find the columns that an array of label times was taken from: they give the outcome away."""
-    wanted = label_times.values
-    known = np.flatnonzero(~np.isnan(wanted))
-    if not len(known) or np.array_equal(wanted, times.values):
-        return
-    names, sample = columns.names_of(X), None
-    if names is None:
-        sample = X[known[0]] if isinstance(X, Sequence) and not isinstance(X, Sparse) else None
-    for name in names or (sample if isinstance(sample, dict) else ()):
-        try:
-            if sample and as_seconds([sample[name]], "").values[0] != wanted[known[0]]:
-                continue
-            found = as_seconds(columns.column_of(X, name, "label_time"), "").values
-        except (TypeError, ValueError):  # it holds no times
-            continue
-        if np.array_equal(found[known], wanted[known]):
-            yield name
-
-
-def _check_times(first: int, times: Seconds) -> None:
-    seconds = times.values
-    for row in np.flatnonzero(~np.isfinite(seconds))[:1]:
-        raise ValueError(f"row {first + row + 1:,} has no time, and a backtest needs every row's")
-    for row in np.flatnonzero(np.abs(seconds) > _YEAR_10_000)[:1]:
-        raise ValueError(
-            f"the time of row {first + row + 1:,} is {seconds[row]:.15g}, which lies beyond the "
-            "year 10,000: a number counts seconds, not milliseconds or nanoseconds"
-        )
-    for start in range(0, len(seconds) - _ENOUGH_TO_JUDGE_ORDER + 1, CHUNK_ROWS):
-        block = seconds[start : start + CHUNK_ROWS]
-        lag = np.maximum.accumulate(block) - block
-        # Shuffled or reversed rows lag by half of their span, and jittered ones by very little.
-        if lag.any() and np.median(lag) > np.ptp(block) / 5:
-            row = start + int(lag.argmax())
-            raise ValueError(
-                f"the rows are not in time order: row {first + row + 1:,} is at "
-                f"{times.shown(row)}, after one at "
-                f"{times.shown(start + int(block[: row - start].argmax()))}; sort them by time"
-            )
-
-
-def _check_label_times(first: int, times: Seconds, label_times: Seconds) -> None:
-    if {times.kind, label_times.kind} == {"naive", "zoned"} and np.any(
-        label_times.values > -np.inf
+def _as_pair(stream: Any) -> tuple[Table, Any] | None:
+    """Give the rows and labels of a pair (X, y), None for another stream, or refuse it."""
+    is_two = isinstance(stream, tuple | list) and len(stream) == 2
+    if is_two and (isinstance(stream, tuple) or hasattr(stream[0], "shape")):
+        return as_table(stream[0]), stream[1]
+    if (
+        isinstance(stream, str | bytes)
+        or hasattr(stream, "shape")
+        or not isinstance(stream, Iterable)
     ):
-        raise ValueError("one of time and label_time has a time zone, and the other has none")
-    seconds = label_times.values
-    for row in np.flatnonzero(np.isfinite(seconds) & (seconds > _YEAR_10_000))[:1]:
-        raise ValueError(
-            f"the label of row {first + row + 1:,} comes at {seconds[row]:.15g}, which lies beyond "
-            "the year 10,000: a number counts seconds, not milliseconds or nanoseconds"
+        raise TypeError(
+            "a stream is a pair (X, y), an iterable of (x, y) pairs, or one from "
+            f"pydynnn.streams such as read(path), not {type(stream).__name__}"
         )
-    for row in np.flatnonzero(seconds < times.values)[:1]:
-        raise ValueError(
-            f"the label of row {first + row + 1:,} comes at {label_times.shown(row)}, "
-            f"before the row itself at {times.shown(row)}"
-        )
+    return None
 
 
 def _pair(item: Any) -> Any:
@@ -260,3 +181,23 @@ def _pair(item: Any) -> Any:
             "each item of a stream must be a pair (x, y); give X and y as a tuple (X, y)"
         )
     return item
+
+
+def _converted(role: str, column: Any) -> tuple[NDArray[np.float64], str]:
+    """Give times as seconds or weights as floats, and say how they were written."""
+    if role != "weight":
+        return as_seconds(column, role)
+    weights = np.array(typed_values(column) if isinstance(column, Texts) else column, np.float64)
+    as_weights(weights, weights.size)
+    return weights, "number"
+
+
+def _copies(table: Table, label_times: NDArray[np.float64]) -> Iterator[Hashable]:
+    """Find the columns that an array of label times was taken from: they give the outcome away."""
+    known = np.flatnonzero(~np.isnan(label_times))
+    sample = table.row(int(known[0])) if len(known) and not table.is_sparse else ()
+    for name, value in sample.items() if isinstance(sample, dict) else enumerate(sample):
+        with suppress(TypeError, ValueError, KeyError):  # it holds no times
+            if as_seconds([value], "").values[0] == label_times[known[0]]:
+                found = as_seconds(table.column(name), "").values
+                yield from [name] * np.array_equal(found[known], label_times[known])

@@ -1,42 +1,17 @@
-"""Users' times and durations as seconds."""
+"""The times and durations of a backtest: checking them, and spelling them for people."""
 
 import datetime
-import math
 from numbers import Integral, Real
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn import _checks
-from pydynnn._binding.values import Timestamp
-from pydynnn._columns import Texts, Times
 from pydynnn._inputs import as_number
-from pydynnn.evaluation.columns import is_missing, iso_times
 
-Kind = Literal["number", "naive", "zoned"]
-
-_SECOND = np.timedelta64(1, "s")
-_EPOCHS: tuple[tuple[datetime.datetime, Kind], ...] = (
-    (datetime.datetime(1970, 1, 1), "naive"),
-    (datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC), "zoned"),
-)
 _UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60}
-
-
-class Seconds(NamedTuple):
-    """Times since 1970, with NaN for missing, and how they were written."""
-
-    values: NDArray[np.float64]
-    kind: Kind
-
-    def part(self, start: int, stop: int) -> "Seconds":
-        return Seconds(self.values[start:stop], self.kind)
-
-    def shown(self, row: int) -> str:
-        if self.kind == "number":
-            return f"{self.values[row]:.15g}"
-        return iso_times(self.values[row : row + 1], zoned=self.kind == "zoned")[0]
+_YEAR_10_000 = 2.6e11
 
 
 class Span(NamedTuple):
@@ -69,58 +44,45 @@ def spelled_duration(seconds: float) -> str:
     return f"{seconds / size:,.10g} {unit.removesuffix('s') if seconds == size else unit}"
 
 
-def as_seconds(column: Any, name: str) -> Seconds:
-    """Convert time stamps of any library, ISO text, or numbers of seconds."""
-    if isinstance(column, Times):
-        return Seconds(column.seconds, "naive" if column.offsets is None else "zoned")
-    if isinstance(column, Texts):
-        used, codes = np.unique(column.codes, return_inverse=True)
-        parsed = _from_objects([column.values[code] if code >= 0 else None for code in used], name)
-        return Seconds(parsed.values[codes], parsed.kind)
-    if not hasattr(column, "__array__"):
-        if not hasattr(column, "__iter__"):
-            raise TypeError(f"{name} must be a column's name or an array of times, not {column!r}")
-        return _from_objects(list(column), name)
-    dtype = getattr(column, "dtype", None) or getattr(column, "type", None)
-    zoned = bool(getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None))
-    values = np.asarray(column, dtype="datetime64[us]" if zoned else None)
-    if values.ndim != 1:
-        raise ValueError(f"{name} must be 1-D, not of shape {values.shape}")
-    if values.dtype.kind == "M":
-        return Seconds((values - np.datetime64(0, "s")) / _SECOND, "zoned" if zoned else "naive")
-    if values.dtype.kind in "iuf":
-        return Seconds(values.astype(np.float64), "number")
-    return _from_objects(list(values), name)
+def iso_times(seconds: NDArray[np.float64], *, zoned: bool = False) -> list[str]:
+    """Spell seconds since 1970 in ISO form, with fractions only where there are any."""
+    unit, per_second = ("us", 1e6) if np.any(seconds % 1 > 0) else ("s", 1)
+    stamps = np.round(seconds * per_second).astype(f"datetime64[{unit}]")
+    texts = np.datetime_as_string(stamps, timezone="UTC" if zoned else "naive").tolist()
+    return ["" if text == "NaT" else text for text in texts]
 
 
-def _from_objects(values: list[Any], name: str) -> Seconds:
-    parsed = [_from_object(value, name) for value in values]
-    kinds = {kind for _, kind in parsed if kind is not None}
+def check_times(
+    first: int, times: NDArray[np.float64], label_times: NDArray[np.float64] | None, kinds: set[str]
+) -> None:
+    """Check a chunk's times. `kinds` says how all times so far were written."""
     if {"naive", "zoned"} <= kinds:
-        raise ValueError(f"{name} mixes times that have a zone with times that have none")
-    seconds = np.array([seconds for seconds, _ in parsed], np.float64)
-    return Seconds(seconds, max(kinds, key=("number", "naive", "zoned").index, default="number"))
-
-
-def _from_object(value: Any, name: str) -> tuple[float, Kind | None]:
-    if isinstance(value, str):
-        try:
-            value = datetime.datetime.fromisoformat(value.strip()) if value.strip() else None
-        except ValueError:
+        raise ValueError("one time or label time has a time zone, and another has none")
+    for row in np.flatnonzero(~np.isfinite(times))[:1]:
+        raise ValueError(f"row {first + row + 1:,} has no time, and a backtest needs every row's")
+    if not first and len(times) and kinds <= {"number"} and _are_digit_dates(times):
+        raise ValueError(
+            f"times such as {times[0]:.0f} look like dates, but a number counts seconds: "
+            "convert them to dates"
+        )
+    for name, seconds in {"time": times, "label time": label_times}.items():
+        size = np.abs(times if seconds is None else seconds)
+        for row in np.flatnonzero((size > _YEAR_10_000) & (size < np.inf))[:1]:
             raise ValueError(
-                f"{name} holds {str(value)[:60]!r}, which is not a time in ISO form, "
-                "such as 2024-03-01T14:30"
-            ) from None
-    if isinstance(value, datetime.datetime) and value == value:  # pandas' NaT is a datetime
-        epoch, kind = _EPOCHS[value.tzinfo is not None]
-        # The base class's own subtraction, since that of pandas takes ten times as long.
-        return datetime.datetime.__sub__(value, epoch).total_seconds(), kind
-    if is_missing(value):
-        return math.nan, None
-    if isinstance(value, Timestamp):
-        return value, "naive" if value.offset is None else "zoned"
-    if isinstance(value, datetime.date | np.datetime64):
-        return as_number(value, name), "naive"
-    if isinstance(value, float | Real) and not isinstance(value, bool | np.timedelta64):
-        return float(value), "number"
-    raise TypeError(f"{name} must hold times or seconds, not {type(value).__name__}")
+                f"the {name} of row {first + row + 1:,} is {size[row]:.15g}, which lies beyond the "
+                "year 10,000: a number counts seconds, not milliseconds or nanoseconds"
+            )
+    if label_times is not None:
+        for row in np.flatnonzero(label_times < times)[:1]:
+            early = spelled_duration(times[row] - label_times[row])
+            raise ValueError(
+                f"the label of row {first + row + 1:,} comes {early} before the row itself"
+            )
+
+
+def _are_digit_dates(times: NDArray[np.float64]) -> bool:
+    """Whether all are numbers such as 20240131."""
+    if not 1900_00_00 < times.min() < times.max() < 2100_00_00:
+        return False
+    month, day = np.divmod(times % 10_000, 100)
+    return bool(np.all(np.isin(month, range(1, 13)) & np.isin(day, range(1, 32))))

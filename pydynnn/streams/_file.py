@@ -3,13 +3,15 @@
 import os
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from pydynnn import _checks
 from pydynnn._rows import CHUNK_ROWS, Chunk, Stream
 from pydynnn.streams._input import Input
-from pydynnn.streams._labels import label_of
 from pydynnn.streams._options import TASKS, Options, ReadError
 from pydynnn.streams._paths import fitted, parts_of
 from pydynnn.streams._reading import Reading
@@ -22,29 +24,62 @@ _MAX_ROWS = 2**62
 
 
 class FileStream(Stream):
-    """Files, opened anew for each pass, or a pipe, which allows one pass."""
+    """Files, opened anew for each pass, or a pipe, which allows one pass.
+
+    Attributes
+    ----------
+    replays : bool
+        Whether it can be read more than once.
+    categorical : tuple
+        The features that the caller or the file declares to be categories.
+    """
 
     def __init__(self, sources: Sequence[str], options: Options) -> None:
-        self._parts, self._options = parts_of(sources), options
+        self._parts, self._options = parts_of(list(sources)), options
         self.paths = tuple(part.path for part in self._parts)
-        self.task = options.task or TASKS[0]
-        self.name = self._at = ", ".join(map(_title, sources))
-        self._replays = True
-        blocks = self._blocks()
-        with ExitStack() as stack, self._named_errors():
-            stack.enter_context(closing(blocks))
-            reading = Reading(blocks, options)
-            self._pipe = None if self._replays else (reading, stack.pop_all())
-        self._facts = reading.describe()
-        self.categorical, self._label_kind = reading.categorical(), reading.label_kind()
+        self.task, self.name = options.task or TASKS[0], ", ".join(map(_title, sources))
+        self.replays = all(path != "-" and os.path.isfile(path) for path in self.paths)
+        with ExitStack() as stack:
+            blocks = stack.enter_context(closing(self._blocks()))
+            first = next(blocks)
+            try:
+                reading = Reading(chain([first], blocks), options)
+            except ReadError as error:
+                raise error.of_file(first[0].source.name) from None
+            self._pipe = None if self.replays else (first, blocks, stack.pop_all())
+        self._facts, self._label = reading.describe(), reading.label
+        self.categorical = reading.categorical()
 
     def label_of(self, text: str) -> Any:
         """Give the label that this spelling stands for in the file: 0, False or "0"."""
-        return label_of(text, self._label_kind, self.task)
+        return self._label.label_of(text) if self._label else text
 
     def chunks(self, rows: int = CHUNK_ROWS) -> Iterator[Chunk]:
         """Yield `(X, y)` pairs of at most `rows` rows. A pipe yields what has arrived."""
-        return self._read(_checks.whole("rows", rows, 1, _MAX_ROWS))
+        return self.chunks_with(_checks.whole("rows", rows, 1, _MAX_ROWS))
+
+    def chunks_with(self, rows: int, **more: Sequence[str]) -> Generator[Chunk]:
+        """Yield the chunks with more names in options such as `times`, `keep` and `ignore`."""
+        added: Any = {key: (*getattr(self._options, key), *names) for key, names in more.items()}
+        try:
+            with ExitStack() as stack:
+                if self.replays:
+                    blocks: Any = stack.enter_context(closing(self._blocks()))
+                elif self._pipe is None:
+                    raise ReadError("a pipe can be read only once")
+                else:
+                    (first, rest, opened), self._pipe = self._pipe, None
+                    blocks, _ = chain([first], rest), stack.enter_context(opened)
+                reading = Reading(blocks, replace(self._options, **added))
+                # A thread that waited for a pipe could not be stopped.
+                tables = _read_ahead(iter(reading), stack) if self.replays else reading
+                for X, y in tables:
+                    for start in range(0, len(y), rows):
+                        part = slice(start, start + rows)
+                        yield (X, y) if len(y) <= rows else (X.part(part), y[part])
+                self._facts = reading.describe()
+        except ReadError as error:
+            raise error.of_file(self.name) from None
 
     def describe(self) -> dict[str, str]:
         """Say how the file was understood. After a whole pass, that includes its rows."""
@@ -53,58 +88,41 @@ class FileStream(Stream):
     def _blocks(self) -> Generator[tuple[Format, Block]]:
         names: list[str] = []
         for part in self._parts:
-            self._at = _title(part.path)
-            if part.path == "-" and sys.stdin is None:
-                raise ReadError("it is closed")
-            with ExitStack() as stack:
-                file: Any = sys.stdin.buffer if part.path == "-" else None
-                file = file or stack.enter_context(open(part.path, "rb"))
-                source = Input(file, self._options.encoding)
-                self._replays &= part.path != "-" and not source.live
-                source.skip(self._options.skip)
-                format = detect(source, part.path, self._options)(source, self._options)
-                for block in format.blocks():
-                    block = fitted(block, part, names, format)
-                    names = names or [*block.columns] or [""]
-                    yield format, block
+            try:
+                if part.path == "-" and sys.stdin is None:
+                    raise ReadError("it is closed")
+                with ExitStack() as stack:
+                    file: Any = sys.stdin.buffer if part.path == "-" else None
+                    file = file or stack.enter_context(open(part.path, "rb"))
+                    source = Input(_title(part.path), file, self._options.encoding)
+                    source.skip(self._options.skip)
+                    format = detect(source, part.path, self._options)(source, self._options)
+                    for block in format.blocks():
+                        block = fitted(block, part, names, format)
+                        names = names or [*block.columns] or [""]
+                        yield format, block
+            except ReadError as error:
+                raise error.of_file(_title(part.path)) from None
         if not names:
-            raise ReadError("there are no rows")
-
-    def _read(self, rows: int) -> Iterator[Chunk]:
-        with ExitStack() as stack, self._named_errors():
-            if self._replays:
-                reading = Reading(stack.enter_context(closing(self._blocks())), self._options)
-            elif self._pipe is None:
-                raise ReadError("a pipe can be read only once")
-            else:
-                (reading, opened), self._pipe = self._pipe, None
-                stack.enter_context(opened)
-            for X, y in reading:
-                for start in range(0, len(y), rows):
-                    part = slice(start, start + rows)
-                    yield (X, y) if len(y) <= rows else (X.part(part), y[part])
-            self._facts = reading.describe()
-
-    @contextmanager
-    def _named_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except ReadError as error:
-            raise ReadError(f"{self._at}: {error.cause}", *error.fixes) from None
+            raise ReadError("there are no rows").of_file(self.name)
 
     def __getstate__(self) -> dict[str, Any]:
-        if not self._replays:
+        if not self.replays:
             raise TypeError(f"{self.name} is a pipe, which cannot be copied or read twice")
         return self.__dict__
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_path" in state:  # as the first release pickled it
-            options = checked_options(**vars(state["_options"]))
-            state = vars(FileStream([state["_path"]], options))
-        vars(self).update(state)
-
     def __repr__(self) -> str:
         return f"<file stream: {self.name}>"
+
+
+def _read_ahead(items: Iterator[Any], stack: ExitStack) -> Iterator[Any]:
+    """Get each item on a second thread while the caller works on the one before. The thread ends
+    with `stack`, before the files that it reads are closed."""
+    thread = stack.enter_context(ThreadPoolExecutor(1))
+    coming = thread.submit(next, items, None)
+    while (item := coming.result()) is not None:
+        coming = thread.submit(next, items, None)
+        yield item
 
 
 def _title(path: str) -> str:
@@ -131,7 +149,7 @@ def read(
 ) -> FileStream:
     """Stream CSV, ARFF, JSON Lines, LIBSVM, Parquet or Feather in flat memory.
 
-    Nothing ambiguous is guessed: a ValueError names the line, and the option that settles it.
+    Nothing ambiguous is guessed: a ValueError names each problem's line and the option for it.
 
     Parameters
     ----------

@@ -20,7 +20,8 @@ _MAX_LINE_CHARACTERS = 1 << 24
 class Input:
     """Whole lines. From a pipe it never waits for more than it was asked for."""
 
-    def __init__(self, file: io.BufferedReader, encoding: str) -> None:
+    def __init__(self, name: str, file: io.BufferedReader, encoding: str) -> None:
+        self.name = name
         self.file = file  # as it is stored, for formats that are not text
         self.live = not file.seekable()  # whether more may arrive later
         with suppress(OSError):  # on Windows a pipe claims to be seekable
@@ -111,5 +112,5 @@ class Input:
             line, cause = line + data.count(b"\n", 0, getattr(error, "start", 0)), ""
         usual = "utf-16" if b"\0" in data else "cp1252"
         other = "utf-8" if codecs.lookup(self._encoding).name == usual else usual
-        fix = Fix("encoding", other, "or whichever encoding it has")
+        fix = Fix("encoding", other, "or whichever encoding it has, unless it is binary data")
         raise ReadError(f"line {line} is not {self._encoding} text{cause}", fix)

@@ -3,22 +3,27 @@
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn._columns import Texts, cells_of
-from pydynnn.streams import _cells
-from pydynnn.streams._cells import Kind, looks_like, text_of
-from pydynnn.streams._columns import Cells, Column
+from pydynnn._binding.values import typed
+from pydynnn._columns import Texts, Times
+from pydynnn.streams._columns import Cells, Column, text_of
 from pydynnn.streams._options import Fix, ReadError, listed, shown
+from pydynnn.streams._spelling import BLANKS, Kind, looks_like
 
-_SOME_CLASSES, _MANY_CLASSES, _LISTED_CLASSES = 20, 100, 10_000
-_ROWS_TO_SHOW_REPEATS = 1000
-_MAX_EXACT = 2.0**53
+_SOME_CLASSES, _MANY_CLASSES, _COUNTED_ROWS = 20, 100, 10_000
 _TITLES: dict[Kind | None, str] = {Kind.CATEGORY: " (text)", Kind.NUMBER: " (whole numbers)"}
 _ANOTHER = Fix("label", "COLUMN", "to name another")
 _AMOUNT = Fix("task", "regression", "to predict the number")
+
+
+def class_key(label: Any) -> str:
+    """Drop what differs between programs that write one class: "TRUE" is "true", "2.0" is "2"."""
+    value = typed(text := text_of(label))
+    return text if value is None else text_of(value)
 
 
 class LabelColumn(Column):
@@ -26,74 +31,89 @@ class LabelColumn(Column):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.gap_word = ""  # one that was taken for a gap, and might have been meant as a class
+        self._gaps, self._gap_word = 0, ""  # a word that was taken for a gap may be a class
         self._is_target = self._options.task == "regression"
         self._old = self._options.expected.classes if self._options.expected else ()
+        self._known = {class_key(old): old for old in self._old} | {old: old for old in self._old}
         self._classes: Counter[Any] = Counter()
-        self._next_check = _ROWS_TO_SHOW_REPEATS
 
     def labels(self, cells: Cells, lines: Sequence[int]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-        """Return the labels that are present, and which rows have one."""
+        """Give the labels that are present, and which rows have one."""
         if self.kind is None and isinstance(cells, list) and bool in map(type, cells):
             self.kind = Kind.BOOLEAN
         column = self.convert(cells, lines)
-        if self.kind in (Kind.DATE, Kind.OBJECT):
-            raise self._no_label(f"column {shown(self.name)} holds {self.kind.value}")
-        if isinstance(column, Texts):
-            present = column.codes >= 0
-            labels = cells_of(column)[present]
-        else:
+        if isinstance(column, Times) or self.kind in (Kind.DATE, Kind.OBJECT):
+            raise self._no_label(f"column {shown(self.name)} holds {self.kind and self.kind.value}")
+        if self.kind is Kind.NUMBER:
+            if isinstance(column, Texts):
+                column = np.array(column.values, np.float64)[column.codes]
             present = ~np.isnan(column)
             labels = self._numbers(column, present)
-        if not self._is_target and len(self._classes) < _LISTED_CLASSES:
-            if labels.dtype == object:
-                self._classes.update(labels.tolist())
-            else:
-                classes, counts = np.unique(labels, return_counts=True)
-                self._classes.update(dict(zip(classes.tolist(), counts.tolist(), strict=True)))
-            if (rows := self._classes.total()) >= self._next_check:
-                self._next_check = 2 * rows
+        else:
+            pairs = zip(column.values, self._texts, strict=True)
+            classes = [self._class(value, text) for value, text in pairs]
+            present = np.array([each is not None for each in classes])[column.codes]
+            labels = np.array(classes, dtype=object)[column.codes[present]]
+        self._gaps += len(present) - len(labels)
+        if not self._is_target and len(self._classes) < _COUNTED_ROWS:
+            rows = self._classes.total()
+            self._classes.update(labels.tolist() if rows < _COUNTED_ROWS else set(labels.tolist()))
+            if rows < _COUNTED_ROWS and self._classes.total() >= 1000:
                 self.check_repeats()
         return labels, present
 
+    def _judged(self) -> Kind | None:
+        """All labels are of one type, so the first block settles it."""
+        kind = self.kind or super()._judged()
+        self.declared = self.declared._replace(strict=kind is Kind.NUMBER)
+        return Kind.CATEGORY if kind is Kind.BOOLEAN and self.kind is None else kind
+
+    def _class(self, value: Any, text: str) -> Any:
+        if value is None or not text:
+            if text not in BLANKS and text not in self._options.missing:
+                self._gap_word = text
+            return None
+        if self.kind is Kind.BOOLEAN:
+            if typed(text) not in (None, 0, 1):
+                raise self._refusal(text)
+            return None if typed(text) is None else bool(typed(text))
+        text = normalize("NFC", text).replace("\u00a0", " ")
+        # A model whose classes are words would take any fraction as one more word.
+        is_fraction = self._old and type(typed(text)) is float and typed(text) % 1
+        if is_fraction and Kind.NUMBER not in map(looks_like, self._known):
+            raise self._no_label(f"{self._place(text)} is continuous ({shown(text)})", True)
+        return self._known.get(text) or self._known.get(class_key(text), text)
+
     def _numbers(self, values: NDArray[Any], present: NDArray[np.bool_]) -> NDArray[Any]:
         odd = np.isinf(values)
-        if not self._is_target:
-            odd = present & ((values != np.floor(values)) | (np.abs(values) >= _MAX_EXACT))
-            odd |= present & (values != 0) & (values != 1) & (self.kind is Kind.BOOLEAN)
-        if odd.any():
-            text = text_of(float(values[odd.argmax()]))
-            self._codes, self._texts = odd, ["", text]
-            if self.kind is Kind.BOOLEAN:
-                raise self._refusal(text)
-            fault = "is infinite" if self._is_target else "is continuous"
-            raise self._no_label(
-                f"{self._place(text)} {fault} ({shown(text)})", not self._is_target
-            )
-        dtype = float if self._is_target else bool if self.kind is Kind.BOOLEAN else np.int64
-        return values[present].astype(dtype)
+        if not self._is_target and values.dtype.kind == "f":
+            odd = present & ((values != np.floor(values)) | (np.abs(values) >= 2**53))
+        for row in np.flatnonzero(odd)[:1]:
+            place = f"{self._unit} {self._lines[row]}: column {shown(self.name)}"
+            cause = f"{place} is {'infinite' if self._is_target else 'continuous'}"
+            raise self._no_label(f"{cause} ({text_of(float(values[row]))!r})", not self._is_target)
+        return values[present].astype(float if self._is_target else np.int64)
 
     def check_repeats(self) -> None:
         """Refuse what does not behave as classes do. Call it at the end too, for a short file."""
         count, rows = len(self._classes), self._classes.total()
         if self._options.task or count <= 2 * _SOME_CLASSES:
             return
-        is_rare = count > max(_MANY_CLASSES, 0.8 * rows)
-        start = f"column {shown(self.name)}"
+        start, is_rare = f"column {shown(self.name)}", count > max(_MANY_CLASSES, 0.8 * rows)
         if self.kind is Kind.NUMBER and (is_rare or (not self._old and self._has_thin_tails())):
             cause = f"{start} looks continuous, with {count:,} different numbers in {rows:,} rows"
             as_classes = Fix("task", "classification", "if each is a class")
             raise ReadError(f"{cause}, so it cannot be the label", _AMOUNT, _ANOTHER, as_classes)
-        if is_rare and self._declared.kind is None and self._options.label == -1:
+        if is_rare and self.declared.kind is None and self._options.label == -1:
             raise self._no_label(f"{start} has {count:,} different texts in {rows:,} rows")
 
     def _has_thin_tails(self) -> bool:
-        """Amounts crowd together and thin out, with numbers left unused. Codes do neither."""
+        """Whether the numbers crowd in the middle and skip values at the ends, as amounts do and
+        class codes do not."""
         values, counts = np.array(sorted(self._classes.items())).T
         low, high = values[np.searchsorted(counts.cumsum(), counts.sum() * np.array([0.1, 0.9]))]
         span = values[-3] - values[2]  # the outermost may be codes such as 9999
-        is_ragged = span > 1.1 * len(values) or values[2] < 0
-        return bool(is_ragged and span > 1.7 * (high - low) > 0)
+        return bool((span > 1.1 * len(values) or values[2] < 0) and span > 1.7 * (high - low) > 0)
 
     def describe(self, finished: bool) -> dict[str, str]:
         """List the classes so far, and point out what looks like a mistake."""
@@ -106,51 +126,36 @@ class LabelColumn(Column):
             remark = " (if these are amounts, pass --task regression)"
         spellings: dict[str, Any] = {}
         for label in (*self._old, *classes):
-            first = spellings.setdefault(str(label).casefold().strip(".'\" "), label)
-            if first != label:
+            if (
+                first := spellings.setdefault(str(label).casefold().strip(".'\" "), label)
+            ) != label:
                 remark = f" ({shown(first)} and {shown(label)} count as two)"
-        facts = {
-            "label": listed([self.name]) + _TITLES.get(self.kind, ""),
-            "classes": listed(classes) + remark,
-        }
-        new = sorted(self._classes.keys() - self._old) if self._old else []
-        return facts | ({"new class": listed(new)} if new else {})
+        name, new = listed([self.name]), sorted(self._classes.keys() - self._old)
+        facts = {"label": name + _TITLES.get(self.kind, ""), "classes": listed(classes) + remark}
+        return facts | ({"new class": listed(new)} if new and self._old else {})
 
-    def _category(self, text: str) -> str | None:
-        category = super()._category(text)
-        if category is None and text not in _cells.BLANKS and text not in self._missing:
-            self.gap_word = text
-        # A model whose classes are words would take any number as one more word.
-        is_number = category and self._known and looks_like(text) is Kind.NUMBER
-        is_fraction = is_number and not _cells.plainest(text).isdecimal()
-        if is_fraction and Kind.NUMBER not in map(looks_like, self._known):
-            raise self._no_label(f"{self._place(text)} is continuous ({shown(text)})", True)
-        return category
-
-    def _looks_like(self, text: str) -> Kind | None:
-        kind = super()._looks_like(text)
-        is_mark = text.lower() in _cells.GAP_MARKS and text not in self._missing
-        return Kind.CATEGORY if (kind is Kind.BOOLEAN or is_mark) and not self._is_target else kind
+    def describe_gaps(self) -> str:
+        word = f" ({shown(self._gap_word)} is a class only with --categorical)" * bool(
+            self._gap_word
+        )
+        return f", and {self._gaps:,} skipped for lack of a label{word}" * bool(self._gaps)
 
     def _fixes(self, word: str) -> list[Fix]:
         fixes = super()._fixes(word)
         if self._is_target:
-            fixes = [fix for fix in fixes if fix.option != "categorical"]
-            fixes.append(Fix("task", "classification", "if it holds classes"))
+            fixes[-1] = Fix("task", "classification", "if it holds classes")
         return [*fixes, _ANOTHER]
 
     def _no_label(self, cause: str, is_amount: bool = False) -> ReadError:
-        fixes = [_AMOUNT] if is_amount else []
-        fixes.append(_ANOTHER)
+        fixes = [*[_AMOUNT] * is_amount, _ANOTHER]
         if not self._is_target and self.kind is not Kind.OBJECT:
             fixes.append(Fix("categorical", self.name, "if each value is a class"))
         return ReadError(f"{cause}, so it cannot be the label", *fixes)
 
-
-def label_of(text: str, kind: Kind | None, task: str) -> Any:
-    plain = _cells.plainest(text)
-    if task == "regression":
-        return float(text)
-    if kind is Kind.BOOLEAN and plain in ("true", "false", "1", "0"):
-        return plain in ("true", "1")
-    return int(plain) if kind is Kind.NUMBER else _cells.tidy(text)
+    def label_of(self, text: str) -> Any:
+        """Give the label that a text on the command line stands for."""
+        if self.kind is Kind.BOOLEAN and typed(text) in (0, 1):
+            return bool(typed(text))
+        if self.kind is Kind.NUMBER:
+            return float(text) if self._is_target else int(class_key(text))
+        return normalize("NFC", text.strip())

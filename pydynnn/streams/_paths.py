@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -11,13 +11,16 @@ from urllib.parse import unquote
 import numpy as np
 
 from pydynnn._columns import Texts
-from pydynnn.streams._cells import BLANKS, Kind, looks_like
-from pydynnn.streams._columns import Declared
 from pydynnn.streams._options import ReadError, listed
 from pydynnn.streams.formats.base import Block, Format
 
 _PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_TABLE_MARKS = {
+    "_delta_log": "Delta Lake",
+    ".hoodie": "Hudi",
+    "metadata/*.metadata.json": "Iceberg",
+}
 
 
 class Part(NamedTuple):
@@ -25,20 +28,34 @@ class Part(NamedTuple):
 
     path: str
     partition: dict[str, str]
-    worded: frozenset[str] = frozenset()  # those of them that hold a word in some file
 
 
-def parts_of(sources: Iterable[str]) -> list[Part]:
+def parts_of(sources: list[str]) -> list[Part]:
     """A name that exists is never a pattern, and one that matches nothing is left to fail."""
     parts = []
     for source in sources:
-        matches = [] if os.path.lexists(source) else sorted(glob.glob(source), key=_natural)
-        for path in matches or [source]:
+        matches = [] if os.path.lexists(source) else glob.glob(source, recursive=True)
+        if source.endswith("**"):  # which matches folders, and also every file in them
+            matches = list(filter(os.path.isfile, matches))
+        once = {os.path.realpath(path): path for path in sorted(matches, reverse=True)}
+        for path in sorted(once.values(), key=_natural) or [source]:
             is_folder = path != "-" and os.path.isdir(path)
             parts += _in_folder(Path(path)) if is_folder else [Part(path, {})]
     if not parts:
         raise ValueError("source must name at least one file")
+    if parts[1:] or [parts[0].path] != sources:  # one file by its own name is plainly meant
+        _refuse_tables({Path(p.path).resolve().parent for p in parts if _is_parquet(Path(p.path))})
     return parts
+
+
+def _refuse_tables(folders: Iterable[Path]) -> None:
+    for folder in sorted({each for inner in folders for each in (inner, *inner.parents)}):
+        for mark, title in _TABLE_MARKS.items():
+            if glob.glob(mark, root_dir=folder):
+                raise ReadError(
+                    f"{folder} holds a table in the {title} format, whose files may have deleted "
+                    "or replaced rows; export it as plain Parquet"
+                )
 
 
 def fitted(block: Block, part: Part, names: list[str], format: Format) -> Block:
@@ -47,8 +64,6 @@ def fitted(block: Block, part: Part, names: list[str], format: Format) -> Block:
     if part.partition:
         # They come first, so that the default label is still the last column of the file.
         codes = np.zeros(len(block.positions), np.int32)
-        worded = dict.fromkeys(part.worded, Declared(Kind.CATEGORY, gaps=BLANKS))
-        format.declared = worded | format.declared
         columns = {key: Texts(codes, [value]) for key, value in part.partition.items()} | columns
     if names and not format.adds_columns and list(columns) != names:
         if not format.named and len(columns) == len(names):  # the rest of a file that was split
@@ -60,32 +75,38 @@ def fitted(block: Block, part: Part, names: list[str], format: Format) -> Block:
     return block._replace(columns=columns)
 
 
+def _files_in(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Follow links, but to each folder once. Pass over hidden names, as Spark and Arrow do."""
+    seen.add(folder.resolve())
+    for path in sorted(folder.iterdir(), key=_natural):
+        if path.name.startswith(("_", ".")) and "=" not in path.name:
+            continue
+        if not path.exists():
+            raise ReadError(f"{path} is a link to something that is not there")
+        if not path.is_dir():
+            yield path
+        elif path.resolve() not in seen:
+            yield from _files_in(path, seen)
+
+
 def _in_folder(folder: Path) -> list[Part]:
-    if (folder / "_delta_log").exists() or any(folder.glob("metadata/*.metadata.json")):
-        raise ReadError(
-            f"{folder} is a Delta Lake or Iceberg table, whose files may hold deleted rows; "
-            "export it as plain Parquet"
-        )
     parts = []
-    for path in sorted(folder.rglob("*"), key=_natural):
-        names = path.relative_to(folder).parts
-        is_hidden = any(name.startswith(("_", ".")) and "=" not in name for name in names)
-        if not is_hidden and path.is_file() and _is_parquet(path):
-            pairs = (map(unquote, name.split("=", 1)) for name in names[:-1] if "=" in name)
-            partition = {key: "" if value == _HIVE_NULL else value for key, value in pairs}
-            parts.append(Part(str(path), partition))
+    for path in filter(_is_parquet, _files_in(folder, set())):
+        names = path.relative_to(folder).parts[:-1]
+        pairs = (map(unquote, name.split("=", 1)) for name in names if "=" in name)
+        parts.append(Part(str(path), {key: v.replace(_HIVE_NULL, "") for key, v in pairs}))
     if not parts:
         raise ReadError(
             f"{folder} is a directory without Parquet files; name its files, or give a pattern "
             f"such as {str(folder / '*.csv')!r}"
         )
-    cells = {cell for part in parts for cell in part.partition.items()}
-    worded = frozenset(key for key, text in cells if looks_like(text) is Kind.CATEGORY)
-    return [part._replace(worded=worded) for part in parts]
+    return parts
 
 
 def _is_parquet(path: Path) -> bool:
     """By name too, so that a damaged part is refused and not passed over."""
+    if not path.is_file():
+        return False
     with path.open("rb") as file:
         return path.suffix.lower() in _PARQUET_SUFFIXES or file.read(4) == b"PAR1"
 

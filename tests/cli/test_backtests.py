@@ -60,6 +60,32 @@ def test_a_delay_in_time_equals_the_same_delay_in_rows(cli, orders):
     assert by_time["log_loss"] == by_rows["log_loss"]
 
 
+def test_a_file_out_of_order_is_sorted_and_the_output_says_so(cli, orders):
+    orders[::-1].to_csv("reversed.csv", index=False)
+    assert "backward order by 'at'" in cli("evaluate reversed.csv --label y").err
+    forward, backward = (cli(f"evaluate {name}.csv {CLOCK}").out for name in ("orders", "reversed"))
+    assert backward.split("\n\n")[0] == forward.split("\n\n")[0]
+    assert "Sorted by time: 599 rows" in backward
+
+
+def test_a_rare_class_is_the_positive_one_and_its_scores_lead(cli, frame):
+    frame["y"] = np.where(frame["size"] > 0.8, "fraud", "genuine")
+    frame.assign(w=np.where(frame.y == "fraud", 1, 10)).to_csv("sampled.csv", index=False)
+    lines = cli("evaluate sampled.csv --weight w --warmup 100 --save model").out.splitlines()
+    assert [line[:8].strip() for line in lines[2:5]] == ["average", "AUC", "log loss"]
+    frauds = (frame.y[100:] == "fraud").sum()
+    assert f"'fraud' is {100 * frauds / (5000 - 9 * frauds):.3g} % of the rows" in lines[-1]
+    assert "w" not in dn.load("model").feature_names_
+
+
+def test_control_characters_are_escaped_only_on_a_terminal(cli, frame, monkeypatch):
+    frame.assign(y="\x1b[31m").to_csv("codes.csv", index=False)
+    cli("evaluate codes.csv --save model")
+    assert cli("predict model codes.csv --rows 1").out == "\x1b[31m\n"
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    assert cli("predict model codes.csv --rows 1").out == "\\x1b[31m\n"
+
+
 def test_set_gives_the_model_its_options(cli, frame):
     cli("evaluate data.csv --set balanced=true --set max_bytes=500_000 --save stream")
     cli("evaluate data.csv --model qpso --set hidden=3 --save network")

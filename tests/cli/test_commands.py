@@ -157,7 +157,7 @@ def test_labels_are_not_formulas_in_csv_and_are_exact_in_json(cli):
 def test_a_mistake_gets_status_2_and_one_line(cli, answers, arguments, cause):
     Path("odd.csv").write_text("a;b\n1,234;0\n")
     Path("short.csv").write_text("1,2\n3,4\n")
-    Path("words.csv").write_text("size,noise,colour\nbig,1,red\n")
+    Path("words.csv").write_text("size,noise,colour\n3 kg,1,red\n")
     run = cli(arguments)
     assert (run.status, run.out) == (2, "")
     [line] = run.err.splitlines()

@@ -81,6 +81,80 @@ def test_baselines_wait_for_the_clock_too(spy, orders):
     assert result.baselines["majority"].log_loss == pytest.approx(np.mean(losses))
 
 
+ORDERS = {
+    "reversed": lambda frame: frame[::-1],
+    "by shop": lambda frame: frame.sort_values("shop", kind="stable"),
+    "jittered": lambda frame: frame.iloc[np.argsort(frame["id"] + 9 * frame["price"])],
+}
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("door", ["frame", "iterator", "csv", "jsonl"])
+def test_rows_out_of_order_are_sorted(spy, orders, order, door, tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "CHUNK_ROWS", 40)
+    monkeypatch.setattr(source, "_FILE_CHUNK_ROWS", 40)
+    X, y = orders(300)
+    given = ORDERS[order](X.assign(y=y))
+    stream = given.drop(columns="y"), given["y"]
+    if door == "iterator":
+        stream = zip(stream[0].to_dict("records"), stream[1], strict=True)
+    elif door != "frame":
+        text = given.astype({"time": str, "known": str})
+        text.to_csv(tmp_path / "csv", index=False)
+        text.to_json(tmp_path / "jsonl", orient="records", lines=True)
+        stream = dn.streams.read(tmp_path / door)
+    options = {"predictions": tmp_path / "out", "keep": "shop"}
+    result = dn.evaluate(spy, stream, time="time", label_time="known", **options)
+    wanted = given.sort_values("time", kind="stable")
+    steps = replay(wanted["time"], wanted["known"])
+    assert calls(spy) == [(call, wanted["id"].iloc[row]) for call, row in steps]
+    assert all(x["shop"] == X["shop"][x["id"]] for _, x, _ in spy.calls)
+    assert all(label == y[x["id"]] for call, x, label in spy.calls if call == "learn")
+    assert pd.read_csv(tmp_path / "out")["shop"].tolist() == wanted["shop"].tolist()
+    assert result.out_of_order == (given["time"] < given["time"].cummax()).sum() > 0
+
+
+def test_nearly_ordered_rows_are_not_all_held(spy):
+    class Jittered(dn.streams.Stream):
+        def chunks(self, rows=4096):
+            for self.read in range(0, 2000, 100):
+                times = self.read + np.arange(100.0) + 30 * (np.arange(100) % 2)
+                yield dn.streams.Table(["t"], times[:, None]), np.zeros(100, int)
+
+    stream, ahead = Jittered(), []
+    dn.evaluate(spy, stream, time="t", progress=lambda done: ahead.append(stream.read - done))
+    assert max(ahead) <= 0
+    times = [x["t"] for call, x, _ in spy.calls if call == "predict"]
+    assert (len(times), times) == (2000, sorted(times))
+
+
+@pytest.mark.parametrize("by", ["delay", "label_time"])
+def test_a_model_with_a_timeout_is_fed_as_a_service_feeds_it(orders, by, tmp_path):
+    X, y = orders(900)
+    features, now = X[["price", "shop"]], X["time"]
+    heard = (now + HOUR if by == "delay" else X["known"]).where(y == 1)
+    looped, model = (dn.StreamClassifier(timeout=5 * HOUR, default_label=0) for _ in range(2))
+    rows, answers = features.to_dict("records"), []
+    for call, row in replay(now, heard):
+        if call == "predict":
+            answers.append(looped.observe_proba(rows[row], row, time=now[row]).get(1, 0))
+        else:
+            looped.reveal(row, 1, time=heard[row])
+    while looped.advance(now.max() + 5 * HOUR):
+        pass
+    options = {by: HOUR if by == "delay" else heard, "predictions": tmp_path / "out"}
+    result = dn.evaluate(model, (rows, y), time=now, **options)
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out")["p(1)"], answers, atol=1e-7)
+    assert result.counters == model.counters == looped.counters
+    assert np.array_equal(model.predict_proba(features), looped.predict_proba(features))
+
+
+def test_a_frames_time_index_is_its_time(spy, orders):
+    X, y = orders(100)
+    dn.evaluate(spy, (X[["id", "time"]].set_index("time"), y), delay=HOUR)
+    assert calls(spy) == list(replay(X["time"], X["time"] + HOUR))
+
+
 def zoned(frame):
     times = {name: frame[name].dt.tz_localize("Asia/Tokyo") for name in ("time", "known")}
     return frame.assign(**times)
@@ -162,12 +236,13 @@ def test_a_warmup_is_learned_but_not_scored(orders, warmup):
         (None, {"timeout": HOUR, "default_label": "no"}, "default label does not fit"),
         (None, {"keep": "id"}, "needs that file"),
         (None, {"positive": "yes"}, "there are 0 and 1"),
-        (lambda X: X[::-1], {}, "not in time order"),
-        (lambda X: X.sample(frac=1, random_state=0), {}, "not in time order"),
+        (lambda X: X[::-1], {"time": None, "label_time": None}, "backward order by 'time'"),
+        (None, {"time": 20240101 + np.arange(200) // 10, "label_time": None}, "look like dates"),
+        (None, {"weight": -np.ones(200)}, "weight must be from 0"),
         (lambda X: X.assign(time=X["time"].where(X["id"] != 9)), {}, "row 10 has no time"),
         (lambda X: X.assign(known=X["time"] - HOUR), {}, "before the row itself"),
         (lambda X: X.assign(known=zoned(X)["known"]), {}, "has a time zone"),
-        (lambda X: X.assign(known=X["known"] - X["time"]), {}, "not timedelta"),
+        (lambda X: X.assign(known=X["known"] - X["time"]), {}, "before the row itself"),
         (lambda X: X.drop(columns="known").to_dict("records"), {}, "no row has the key 'known'"),
         (lambda X: X.to_numpy().tolist(), {}, "no named columns"),
     ],

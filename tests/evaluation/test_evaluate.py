@@ -97,6 +97,36 @@ def test_either_class_may_be_the_positive_one(positive, exact_rows, monkeypatch)
     assert result.curves["predicted"].mean() == pytest.approx(said.mean())
 
 
+@pytest.mark.parametrize("exact_rows", [100, 250_000])
+def test_weights_count_in_learning_and_in_the_scores(exact_rows, monkeypatch):
+    monkeypatch.setattr(scores, "EXACT_AUC_ROWS", exact_rows)
+    X, y = noisy(600, 2)
+    weights = np.random.default_rng(0).choice([0, 0.5, 1, 7], 600)
+    model, said = dn.StreamClassifier(), []
+    for x, label, weight in zip(X.tolist(), y, weights, strict=True):
+        said.append(model.predict_proba_one(dict(zip("abcd", x, strict=True))).get(1))
+        model.learn_one(dict(zip("abcd", x, strict=True)), label, weight=weight)
+    rows = [dict(zip("abcdw", row, strict=True)) for row in np.c_[X, weights].tolist()]
+    result = dn.evaluate(dn.StreamClassifier(), (rows, y), weight="w", warmup=50)
+    shares = (np.cumsum(weights * y) / np.maximum(np.cumsum(weights), 1e-9))[49:-1]
+    said, y, weighted = np.array(said[50:]), y[50:], {"sample_weight": weights[50:]}
+    expected = {
+        "log_loss": metrics.log_loss(y, said, **weighted),
+        "accuracy": metrics.accuracy_score(y, said > 0.5, **weighted),
+        "kappa": metrics.cohen_kappa_score(y, said > 0.5, **weighted),
+        "auc": metrics.roc_auc_score(y, said, **weighted),
+        "average_precision": metrics.average_precision_score(y, said, **weighted),
+        "positive_rate": np.average(y, weights=weights[50:]),
+        "predicted_rate": np.average(said, weights=weights[50:]),
+    }
+    assert {name: getattr(result, name) for name in expected} == pytest.approx(expected, abs=5e-4)
+    assert np.array_equal(
+        result.confusion_matrix, metrics.confusion_matrix(y, said > 0.5, **weighted)
+    )
+    majority = metrics.log_loss(y, shares, **weighted)
+    assert result.baselines["majority"].log_loss == pytest.approx(majority)
+
+
 def test_a_result_survives_json():
     result = dn.evaluate(dn.StreamClassifier(), noisy(700, 2), time=np.arange(700).astype("M8[h]"))
     again = dn.Result._from_dict(json.loads(json.dumps(result.to_dict(), allow_nan=False)))

@@ -8,6 +8,7 @@ import pytest
 from river import linear_model, preprocessing
 from scipy import sparse
 from sklearn import base, metrics
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier, SGDRegressor
 
 import pydynnn as dn
@@ -73,7 +74,7 @@ def test_other_libraries_regressors_are_known_as_such(model):
 
 
 @pytest.mark.parametrize(
-    ("target", "cause"), [(np.nan, "finite"), (np.inf, "finite"), ("7", "number")]
+    ("target", "cause"), [(np.nan, "finite"), (np.inf, "finite"), ("seven", "number")]
 )
 def test_a_bad_target_is_refused(target, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
@@ -133,13 +134,14 @@ def lightgbm():
 
 
 @pytest.mark.parametrize("make", [lightgbm, LogisticRegression])
-@pytest.mark.parametrize("feature", ["shop", "title", "tags", "nested"])
+@pytest.mark.parametrize("feature", ["shop", "title", "tags", "nested", "vector"])
 def test_a_batch_learner_learns_from_every_kind_of_value(make, feature):
     y = np.random.default_rng(0).choice(["no", "yes"], 400)
     values = {
         "shop": lambda row, label: label,
         "title": lambda row, label: f"Order {row} says {label}",
         "tags": lambda row, label: [label, row],
+        "vector": lambda row, label: [(label == "no") + row % 7 / 10, 0.5],
         "nested": lambda row, label: {"size": float(label == "no") if row % 20 else None},
     }
     rows = [{feature: values[feature](row, label)} for row, label in enumerate(y.tolist())]
@@ -149,10 +151,31 @@ def test_a_batch_learner_learns_from_every_kind_of_value(make, feature):
     assert result.accuracy > 0.95
 
 
-def test_a_batch_learner_gets_the_hour_of_a_time_stamp():
+def test_boosted_trees_get_many_categories_as_such():
+    codes = np.random.default_rng(0).integers(100, size=1000)
+    peer = Refitted(HistGradientBoostingClassifier(max_iter=3, learning_rate=1), every=10**6)
+    rows = [{"shop": f"s{code}"} for code in codes]
+    assert dn.evaluate(peer, (rows, codes % 2), warmup=900).accuracy > 0.75
+
+
+@pytest.mark.parametrize(
+    "make", [linear_model.LinearRegression, SGDRegressor, lambda: Refitted(Ridge())]
+)
+def test_weights_reach_other_libraries_and_the_regression_scores(make, tmp_path):
+    X, y = line(500)
+    weights = np.arange(500) % 2 * 2.0
+    y = np.where(weights, y, 1000)
+    result = dn.evaluate(make(), (X, y), weight=weights, warmup=400, predictions=tmp_path / "p")
+    said = pd.read_csv(tmp_path / "p")["prediction"][400:]
+    assert result.r2 == pytest.approx(metrics.r2_score(y[400:], said, sample_weight=weights[400:]))
+    assert result.r2 > 0.6 > 0 > result.baselines["mean"].r2 > -0.2
+
+
+@pytest.mark.parametrize("form", [lambda times: times, lambda times: times.astype(str)])
+def test_a_batch_learner_gets_the_hour_of_a_time_stamp(form):
     times = pd.date_range("2024-01-01", periods=600, freq="7h")
     result = dn.evaluate(
-        Refitted(Ridge(solver="svd")), (pd.DataFrame({"at": times}), times.hour), warmup=300
+        Refitted(Ridge(solver="svd")), (pd.DataFrame({"at": form(times)}), times.hour), warmup=300
     )
     assert result.r2 > 0.99
     with pytest.raises(TypeError, match="Refitted"):

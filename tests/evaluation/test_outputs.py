@@ -45,6 +45,13 @@ def test_predictions_give_back_the_scores_and_a_late_class_has_its_column(tmp_pa
     assert [path.name for path in tmp_path.iterdir()] == ["p.csv"]
 
 
+def test_a_failed_write_leaves_the_earlier_file(tmp_path):
+    (tmp_path / "p.csv").write_text("earlier")
+    with pytest.raises(UnicodeError):
+        dn.evaluate(dn.StreamClassifier(), (np.eye(1), ["\ud800"]), predictions=tmp_path / "p.csv")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
 def test_no_cell_of_the_predictions_is_a_formula(tmp_path):
     rows = [{"=id": "@SUM(A1)"}, {"=id": "-7"}, {}]
     path = tmp_path / "p.csv"

@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+import pydynnn as dn
 from pydynnn._binding.values import Timestamp
 from pydynnn._columns import Texts, Times, cells_of
 from pydynnn.cli._source import SourceOptions
 from pydynnn.streams import Table, read
-from pydynnn.streams._options import Expected
 
 
 def column(cells, name="v"):
@@ -96,7 +96,7 @@ def test_codes_stay_categories(rows_in, form):
 )
 def test_a_few_repeated_bands_are_categories(rows_in, bands):
     cells = bands * 900 + bands[1:2] * 9000
-    assert values(rows_in(column(cells))) == cells
+    assert list(map(str, values(rows_in(column(cells))))) == cells
 
 
 @pytest.mark.parametrize(
@@ -104,8 +104,41 @@ def test_a_few_repeated_bands_are_categories(rows_in, bands):
     [["2", "4", "more"] * 20, ["1", "2"] * 3000 + ["3+"], [*map(str, FRACTIONS), "<0.5"]],
     ids=["word", "late band", "limit of detection"],
 )
-def test_the_first_advice_keeps_a_real_value(advised, cells):
-    assert values(advised(column(cells))[1]) == cells
+def test_a_word_among_numbers_stays_a_word_and_is_pointed_out(tmp_path, cells):
+    (tmp_path / "f").write_text(column(cells))
+    stream = read(tmp_path / "f")
+    assert list(map(str, values(stream))) == cells
+    assert stream.describe()["with words"] == f"v ({cells[-1]!r})"
+
+
+@pytest.mark.parametrize(
+    ("debit", "options"),
+    [
+        ("({:,.2f})", {}),
+        ("{:.2f}-", {}),
+        ("(${:,.2f})", {"numeric": "v"}),
+        ("$({})", {"numeric": "v"}),
+    ],
+)
+def test_accountants_negatives_keep_their_sign(rows_in, debit, options):
+    credit = "$7.5" if options else "7.5"
+    assert values(rows_in(column([debit.format(1234.5), credit]), **options)) == [-1234.5, 7.5]
+
+
+@pytest.mark.parametrize("late", ["007", "0x1f", 2**62 + 1, 10**30 + 1])
+@pytest.mark.parametrize("gap", [3, ""])
+def test_an_id_far_past_the_sample_keeps_every_digit(rows_in, late, gap):
+    assert values(rows_in(column([*range(10_000, 15_000), gap, late])))[-1] == late
+
+
+def test_one_refusal_names_the_problems_of_every_column_however_late(rows_in):
+    good = "1.500000000,2024-01-31,7.000000000,0\n" * 3000
+    content = f"a,b,c,y\n{good}2 kg,31/01/2024,7,0\n{good * 8}1,2\n1,2024-01-31,$7,0\n3 kg,,,0\n"
+    with pytest.raises(ValueError, match="4 problems") as refusal:
+        rows_in(content)
+    causes = ["3002: column 'a'", "3002: column 'b'", "27003 has 2 fields", "27004: column 'c'"]
+    for line, cause in zip(str(refusal.value).splitlines()[1:], causes, strict=True):
+        assert f"data.csv: line {cause}" in line
 
 
 def test_each_column_may_have_its_own_date_pattern(advised):
@@ -197,8 +230,8 @@ def test_a_last_column_that_is_plainly_no_label_names_the_option(rows_in, form):
 @pytest.mark.parametrize("twin", ["high.", "High", "'high'"])
 def test_a_near_twin_of_a_resumed_class_is_pointed_out(tmp_path, twin):
     (tmp_path / "f").write_text(labelled([twin] + ["low"] * 20))
-    model = Expected(("a",), {}, {"a"}, ("high", "low"), ordered=True)
-    facts = SourceOptions().open(str(tmp_path / "f"), expected=model).describe()
+    model = dn.StreamClassifier().partial_fit([{"a": 1}, {"a": 2}], ["high", "low"])
+    facts = SourceOptions().open(str(tmp_path / "f"), model=model).describe()
     assert f"'high' and {twin!r} count as two" in facts["classes"]
     assert facts["new class"] == twin
 
@@ -212,11 +245,27 @@ def test_columns_are_copied_as_times_and_as_they_are_spelled(tmp_path, count):
     assert (X.names, y[-2:].tolist()) == (("at", "size"), ["up", "down"])
     assert cells_of(X.aside["kept", "id"])[-2:].tolist() == ["007", " NA "]
     assert cells_of(X.aside["kept", "size"])[-2:].tolist() == ["1.50", "n/a"]
-    np.testing.assert_equal(X.aside["time", "at"][-2:], [86_400, np.nan])
-    np.testing.assert_equal(X.aside["time", "known"][-2:], [90_000, np.nan])
+    np.testing.assert_equal(X.aside["at"].seconds[-2:], [86_400, np.nan])
+    np.testing.assert_equal(X.aside["known"][-2:], [90_000, np.nan])
 
 
 def test_times_with_and_without_a_zone_are_not_compared(tmp_path):
     (tmp_path / "f").write_text("a,b,y\n2020-01-02T03:00Z,2020-01-02T04:00,0\n")
-    with pytest.raises(ValueError, match="only one of a, b has time zones"):
-        SourceOptions().open(str(tmp_path / "f"), times=["a", "b"])
+    with pytest.raises(ValueError, match="has a time zone, and another has none"):
+        dn.evaluate(dn.StreamClassifier(), read(tmp_path / "f"), time="a", label_time="b")
+
+
+@pytest.mark.parametrize(
+    ("cell", "date"),
+    [
+        *((cell, (2024, 4, 1)) for cell in ("20240401", "2024-04", "202404", "Apr 2024", "2024Q2")),
+        ("2024-W14", (2024, 4, 1)),
+        ("2024", (2024, 1, 1)),
+        ("20240401123000", (2024, 4, 1, 12, 30)),
+        ("1711929600000", (2024, 4, 1)),
+    ],
+)
+def test_a_backtests_time_may_be_spelled_as_no_other_date_can(tmp_path, cell, date):
+    (tmp_path / "f").write_text(column([cell] * 3))
+    result = dn.evaluate(dn.StreamClassifier(), read(tmp_path / "f"), time="v")
+    assert result.curve_times.astype(int).tolist() == [seconds(*date)]

@@ -49,6 +49,7 @@ SAME = {
     "pandas index": each_line(lambda number, line: f"{number or ''},{line}"),
     "R row names": each_line(lambda number, line: f'"{number}",{line}' if number else line),
     "header again": CLEAN.replace("-2", f"\ufeff{HEADER}\n-2"),
+    "titles again": "May\n" + CLEAN.replace("-2", f"June\n{HEADER}\n-2"),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -62,7 +63,6 @@ def test_other_spellings_give_the_clean_result(rows_in, form):
     ("content", "line", "fix"),
     [
         (CLEAN.replace("1.5", '"1,5"').replace("1234.25", '"1234,25"'), 2, {"decimal": ","}),
-        (CLEAN.replace("\n,", "\nunknown,"), 3, {"missing": "unknown"}),
         (CLEAN.replace("red", "réd", 1).encode("cp1252"), 2, {"encoding": "cp1252"}),
         (CLEAN.encode("utf-16"), 1, {"encoding": "utf-16"}),
         ("Sales,,all\n" + CLEAN, 1, {"skip": 1}),
@@ -80,7 +80,7 @@ def test_a_doubt_names_the_line_and_the_option_that_settles_it(rows_in, content,
 @pytest.mark.parametrize(("decimal", "number"), [(",", 1.234), (".", 1234.0)])
 def test_a_comma_before_three_digits_is_never_guessed(rows_in, decimal, number):
     content = "a;y\n1,234;0\n5;1\n"
-    with pytest.raises(ValueError, match=r"line 2.*decimal=',' to read it as 1.234, or .* 1234,"):
+    with pytest.raises(ValueError, match=r"line 2.*decimal=',' to read it as 1.234, or .* 1234$"):
         rows_in(content)
     assert rows_in(content, decimal=decimal)[0][0] == {"a": number}
 
@@ -93,7 +93,7 @@ def test_a_point_before_three_digits_is_in_doubt_among_semicolons_and_whole_numb
     assert rows_in(content + "0.5;1\n")[1][0] == {"a": 1.234}
 
 
-@pytest.mark.parametrize("spelling", ["{} kg", "${}", "{}%", "({})", "{}kg", "USD {}"])
+@pytest.mark.parametrize("spelling", ["{} kg", "${}", "{}%", "{}kg", "USD {}"])
 def test_dressed_numbers_do_not_become_categories(rows_in, spelling):
     content = "a,y\n" + "".join(f"{spelling.format(number)},0\n" for number in range(5))
     with pytest.raises(ValueError, match=r"line 2.*not a plain number"):
@@ -104,7 +104,8 @@ def test_dressed_numbers_do_not_become_categories(rows_in, spelling):
 @pytest.mark.parametrize(
     ("odd", "cause"),
     [
-        ("oops,1,0", "'oops' is not one"),
+        ("$2,1,0", "not a plain number"),
+        ("first,second,0", "another header"),
         ('"1,5",1,0', "decimal"),
         ("1,1,0.5", "continuous"),
         ("1,1,cat", "'cat' is not one"),
@@ -136,10 +137,9 @@ def test_a_column_that_starts_empty_takes_its_kind_from_its_first_values(rows_in
     assert rows[-1] == ({"a": 1, "b": 2.5, "c": "red"}, 1)
 
 
-def test_words_that_turn_into_numbers_are_refused(rows_in):
+def test_words_may_turn_into_numbers(rows_in):
     content = "a,y\n" + "offline,0\n" * 5000 + "".join(f"{i / 8},1\n" for i in range(100))
-    with pytest.raises(ValueError, match=r"line 5002.*missing='offline'"):
-        rows_in(content)
+    assert rows_in(content)[4999:5001] == [({"a": "offline"}, 0), ({"a": 0}, 1)]
     assert rows_in(content, missing="offline")[-1] == ({"a": 99 / 8}, 1)
 
 
@@ -157,6 +157,8 @@ def test_a_stray_quote_cannot_swallow_rows(rows_in):
         ("red,big,up\nred,small,up\nred,big,down\n", 3),
         ("colour,size,y\nred,big,up\nred,big,down\n", 2),
         ("2023,2024,y\n1.5,2.5,0\n", 1),
+        ("amount,fraud\n1.5,fraud\n2.5,genuine\n", 2),
+        ("gift,size,fraud\n" + "gift,,fraud\nnone,1,no\n" * 3, 6),
         ("1 2.5  0\n 3  4 1\n", 2),
     ],
 )
@@ -170,6 +172,7 @@ def test_headers_are_told_from_rows(rows_in, content, rows):
         "0,1,2\n" + "1.5,2.5,0\n" * 9,
         "400,410,y\n" + "1.5,2.5,up\n" * 9,
         "x,1,0\n2,1,0\n",
+        "region,2025,churn\n" + "north,0.5,churn\nsouth,0.25,stay\n" * 20,
         "A,B,C\nA,B,A\nB,A,B\nA,A,B\n",
         "a,b,c\nc,b,c\nb,a,a\na,c,c\n",
         "text,spam\n" + "".join(f"note {word},{word}\n" for word in ("spam", "ham")),
@@ -276,3 +279,21 @@ def test_columns_are_chosen_by_name_or_place(rows_in):
 def test_refusals_give_the_cause(rows_in, content, options, cause):
     with pytest.raises(ValueError, match=cause):
         rows_in(content, **options)
+
+
+@pytest.mark.parametrize("again", ["source,plan,outcome", "channel,plan,result", "Plan,x,Outcome"])
+def test_a_later_header_with_other_names_is_refused(rows_in, again):
+    rows = "web,free,left\napp,paid,stayed\n" * 2000
+    with pytest.raises(ValueError, match="line 4002 is another header"):
+        rows_in(f"channel,plan,outcome\n{rows}{again}\n{rows}")
+
+
+def test_empty_last_fields_may_be_left_out_but_no_others(rows_in):
+    content = "y,price,count,note\n" + "up,1.5,2,gift\nup,2.5,3\ndown,3.5\n" * 9
+    assert [tuple(x.values()) for x, _ in rows_in(content, label="y")[:3]] == [
+        (1.5, 2, "gift"),
+        (2.5, 3, None),
+        (3.5, None, None),
+    ]
+    with pytest.raises(ValueError, match="line 29 has 3 fields"):
+        rows_in(content + "up,2,gift\n", label="y")

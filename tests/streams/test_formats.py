@@ -62,7 +62,7 @@ def test_json_keys_may_move_nest_and_come_late(rows_in):
     records = [*filler, {"y": True, "c": {"d": [2, None]}, "a": "2.5", "on": True}, {"a": 3}]
     rows = rows_in("".join(json.dumps(record) + "\n" for record in records), "data.txt")
     assert len(rows) == 1501
-    assert rows[-1][0] == {"a": 2.5, "b": None, "c.d.0": 2, "c.d.1": None, "on": 1}
+    assert rows[-1][0] == {"a": 2.5, "b": None, "c.d": [2, None], "on": 1}
     assert rows[-1][1] is True
 
 
@@ -72,7 +72,7 @@ def test_json_keys_may_move_nest_and_come_late(rows_in):
         ('{"a":1,"y":0}\n{"y":1,"a":2}\n', "label is in doubt"),
         ('{"a":1,"y":0}\n{"a":1,"y"\n', "line 2 is not one whole JSON object"),
         ('[{"a":1,"y":0}]', "line 1 is not a JSON object"),
-        ('{"a":1,"y":0}\n{"a":2,"y":0}\n{"a":"x","y":0}\n', "line 3.*'x' is not one"),
+        ('{"a":1,"y":0}\n{"a":2,"y":1}\n{"a":1,"y":"x"}\n', "line 3.*'x' is not one"),
         ('{"a":' + "[" * 5000 + "]" * 5000 + "}", "too deep"),
     ],
     ids=range(5),
@@ -91,7 +91,7 @@ def test_parquet_types(rows_in, tmp_path):
         "at": pa.array([1500, None], pa.timestamp("ms", "Europe/Paris")),
         "day": [datetime.date(1970, 1, 2), None],
         "point": [{"on": True}, None],
-        "list": [[1], [2]],
+        "list": [b"1", b"2"],
         "y": [True, False],
     }
     pq.write_table(pa.table(columns), tmp_path / "data")
@@ -104,6 +104,30 @@ def test_parquet_types(rows_in, tmp_path):
 def test_a_pandas_index_is_not_the_label(rows_in, tmp_path):
     pd.DataFrame({"a": [1, 2, 3], "y": list("pqp")}, index=[7, 3, 9]).to_parquet(tmp_path / "f")
     assert rows_in(None, "f") == [({"a": 1}, "p"), ({"a": 2}, "q"), ({"a": 3}, "p")]
+
+
+@pytest.mark.parametrize("writer", ["to_csv", "to_parquet"])
+def test_a_pandas_index_of_times_is_kept(rows_in, tmp_path, writer):
+    frame = pd.DataFrame({"a": [1], "y": ["p"]}, index=pd.to_datetime(["1970-01-02"]))
+    getattr(frame, writer)(tmp_path / "f")
+    assert rows_in(None, "f") == [({"time": 86_400, "a": 1}, "p")]
+
+
+@pytest.mark.parametrize("writer", ["write_ipc", "write_parquet", "write_ndjson"])
+def test_typed_formats_keep_lists_and_the_word_na(rows_in, tmp_path, writer):
+    shops = ["NA", None, "EU"]
+    frame = pl.DataFrame(
+        {
+            "text": shops,
+            "category": pl.Series(shops, dtype=pl.Categorical),
+            "enum": pl.Series(shops, dtype=pl.Enum(["EU", "NA"])),
+            "tags": [["a"], [], None],
+            "vector": [[0.5, 1.5]] * 3,
+            "y": ["NA", "EU", "null"],
+        }
+    )
+    getattr(frame, writer)(tmp_path / "f")
+    assert rows_in(None, "f") == list(zip(frame.drop("y").to_dicts(), frame["y"], strict=True))
 
 
 def test_damaged_parquet_is_refused(rows_in, tmp_path):

@@ -7,6 +7,7 @@ import lzma
 import pickle
 import sqlite3
 import tarfile
+import threading
 import tracemalloc
 import zipfile
 
@@ -17,7 +18,6 @@ import pytest
 from pyarrow import feather
 from sklearn.datasets import dump_svmlight_file
 
-from pydynnn._table import Sparse
 from pydynnn.streams import read
 
 CSV = b"a,y\n1.5,0\n2.5,1\n"
@@ -90,7 +90,7 @@ def test_an_endless_line_is_refused_in_bounded_memory(rows_in, packing):
         (zipped({"a.csv.gz": gzip.compress(CSV)}), "gzip data inside zip"),
         (saved(tarred), "tar archive"),
         (saved(lambda file: np.save(file, [1])), "NumPy array"),
-        (saved(lambda file: np.savez(file, [1])), "NumPy archive"),
+        (saved(lambda file: np.savez(file, [1])), "NumPy array"),
         (pickle.dumps([1]), "pickle"),
         (database(), "SQLite"),
         (pa.compress(CSV, "lz4", asbytes=True), "LZ4"),
@@ -125,7 +125,7 @@ def test_several_files_are_read_in_order(tmp_path):
 
 @pytest.mark.parametrize(
     ("second", "cause"),
-    [("b,y\n1,0\n", "its columns differ .* a, b"), ("a,y\n1,0\n1,0\nx,0\n", "line 4.*'x' is not")],
+    [("b,y\n1,0\n", "its columns differ .* a, b"), ("a,y\n1,0\n1,0\n$1,0\n", "line 4.*plain")],
 )
 def test_a_fault_in_a_later_file_names_that_file(tmp_path, second, cause):
     (tmp_path / "1.csv").write_bytes(CSV)
@@ -153,9 +153,44 @@ def test_a_parquet_folder_gives_its_partitions_as_columns(tmp_path):
         ({"day": 2, "shop": "c", "a": 2}, 1),
         ({"day": 10, "shop": "a/b", "a": 1}, 0),
     ]
-    (tmp_path / "_delta_log").mkdir()
-    with pytest.raises(ValueError, match="Delta Lake"):
-        read(tmp_path)
+
+
+def write_part(folder, name="0.parquet"):
+    folder.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table({"a": [1.5], "y": [0]}), folder / name)
+
+
+@pytest.mark.parametrize("source", ["", "orders", "orders/year=1", "orders/*/*.parquet"])
+@pytest.mark.parametrize(("mark", "title"), [("_delta_log", "Delta Lake"), (".hoodie", "Hudi")])
+def test_a_lakehouse_table_is_refused_however_it_is_named(tmp_path, source, mark, title):
+    write_part(tmp_path / "orders" / "year=1")
+    (tmp_path / "orders" / mark).mkdir()
+    with pytest.raises(ValueError, match=title):
+        read(tmp_path / source)
+
+
+def test_linked_partitions_are_followed_once(tmp_path):
+    write_part(tmp_path / "sales" / "year=2")
+    write_part(tmp_path / "archive")
+    (tmp_path / "sales" / "year=1").symlink_to(tmp_path / "archive")
+    (tmp_path / "archive" / "loop").symlink_to(tmp_path / "sales")
+    assert [x["year"] for x, _ in read(tmp_path / "sales")] == [1, 2]
+
+
+@pytest.mark.parametrize("pattern", ["**/*.parquet", "**"])
+def test_two_stars_match_any_depth(tmp_path, pattern):
+    for folder in ("", "a", "a/b"):
+        write_part(tmp_path / folder)
+    assert len(list(read(tmp_path / pattern))) == 3
+
+
+def test_the_next_block_is_read_on_a_thread_that_ends_with_the_pass(tmp_path):
+    (tmp_path / "f").write_bytes(CSV + b"1.5,0\n" * 50_000)
+    before, chunks = set(threading.enumerate()), read(tmp_path / "f").chunks()
+    next(chunks)
+    assert len(set(threading.enumerate()) - before) == 1
+    chunks.close()
+    assert set(threading.enumerate()) <= before
 
 
 @pytest.mark.parametrize("as_stream", [False, True])
@@ -187,10 +222,10 @@ def test_libsvm_agrees_with_scikit_learn(tmp_path):
     y = random.choice([-1, 1], 600)
     dump_svmlight_file(X, y, str(tmp_path / "f"), comment="note", query_id=np.arange(600))
     stream = read(tmp_path / "f")
-    assert {type(chunk) for chunk, _ in stream.chunks(7)} == {Sparse}
+    assert all(chunk.is_sparse for chunk, _ in stream.chunks(7))
     wanted = [{index: row[index] for index in np.flatnonzero(row)} for row in X]
     assert list(stream) == list(zip(wanted, y, strict=True))
-    assert sum(len(chunk.values) for chunk, _ in stream.chunks(7)) == np.count_nonzero(X)
+    assert sum(len(chunk.data.values) for chunk, _ in stream.chunks(7)) == np.count_nonzero(X)
 
 
 def test_libsvm_rows_may_be_short_unsorted_or_have_a_numeric_target(rows_in):

@@ -13,7 +13,6 @@ import pytest
 from pydynnn._columns import cells_of
 from pydynnn.cli._source import SourceOptions
 from pydynnn.streams import read
-from pydynnn.streams._options import Expected
 
 MARCH_5 = datetime(2020, 3, 5, 10, tzinfo=UTC).timestamp()
 
@@ -72,30 +71,16 @@ NESTED = [
 ]
 
 
-def test_json_tags_stay_whole_and_vectors_become_columns(rows_in):
+def test_json_lists_stay_whole_and_objects_become_columns(rows_in):
     assert [x for x, _ in rows_in(json_lines(NESTED))] == [
-        {"tags": ["a", "b"], "ids": [7], "point.0": 1.5, "point.1": 2, "user.likes": ["c"]},
-        {"tags": [], "ids": [8, 9], "point.0": 3, "point.1": 4, "user.likes": None},
+        {"tags": ["a", "b"], "ids": [7], "point": [1.5, 2], "user.likes": ["c"]},
+        {"tags": [], "ids": [8, 9], "point": [3, 4], "user.likes": None},
     ]
 
 
 def test_json_objects_with_ever_new_keys_stay_whole(rows_in):
     records = [{"words": {f"w{row}": 1, "the": 2}, "y": row % 2} for row in range(400)]
     assert rows_in(json_lines(records)) == [({"words": r["words"]}, r["y"]) for r in records]
-
-
-def test_a_version_1_model_gets_its_inputs_as_it_learned_them(tmp_path):
-    def first_row(content, expected, **options):
-        (tmp_path / "f").write_text(content)
-        stream = SourceOptions(label="y", **options).open(str(tmp_path / "f"), expected=expected)
-        return next(iter(stream))[0]
-
-    old = Expected(("x",), {"x": ["'k'"]}, (), (), ordered=True, version_1=True)
-    assert first_row(json_lines([{"tags": ["a"], "y": 0}]), old) == {"tags.0": "a"}
-    assert first_row("x,y\n'k',0\n", old) == {"x": "'k'"}
-    assert first_row(arff("{'?',k}", "'?',a\n"), old) == {"x": None}
-    old = old._replace(categories={}, numeric={"x"})
-    assert first_row("x,y\n01:00,0\n", old, date_format="%H:%M") == {"x": -2_208_985_200}
 
 
 def test_kept_json_and_parquet_cells_are_spelled_as_in_the_file(tmp_path):
@@ -138,16 +123,13 @@ def test_parquet_categories_of_numbers_are_texts_but_labels_stay_numbers(rows_in
     frame = pd.DataFrame({name: pd.Categorical(cells) for name, cells in columns.items()})
     frame.to_parquet(tmp_path / "f")
     assert rows_in(None, "f") == [
-        ({"shop": "10", "size": "0.5", "long": str(2**62)}, 0),
-        ({"shop": None, "size": "2", "long": str(2**62 + 1)}, 1),
+        ({"shop": "10", "size": 0.5, "long": str(2**62)}, 0),
+        ({"shop": None, "size": 2, "long": str(2**62 + 1)}, 1),
     ]
-    assert read(tmp_path / "f").categorical == ("shop", "size", "long")
-    learned = Expected(("shop",), {}, {"shop"}, (0, 1), ordered=True, version_1=True)
-    stream = SourceOptions(label="y").open(str(tmp_path / "f"), expected=learned)
-    assert next(iter(stream))[0]["shop"] == 10
+    assert read(tmp_path / "f").categorical == ("shop", "long")
 
 
-def test_parquet_lists_of_texts_or_of_named_ids_are_tags(rows_in, tmp_path):
+def test_parquet_lists_of_texts_or_of_ids_are_tags(rows_in, tmp_path):
     pq.write_table(pa.table({"t": [["a"], None], "i": [[1, 2], []], "y": [0, 1]}), tmp_path / "f")
-    rows = rows_in(None, "f", categorical="i")
+    rows = rows_in(None, "f")
     assert rows == [({"t": ["a"], "i": [1, 2]}, 0), ({"t": None, "i": []}, 1)]

@@ -1,6 +1,6 @@
 """Fuzz the text readers with Atheris: `python -m tools.fuzz.readers -max_total_time=600`.
 
-Any input must be read or refused with a one-line ReadError, and Arrow's tokenizer must give the
+Any input must be read, or refused with a line for each problem. Arrow's tokenizer must give the
 same rows and refusals as the path for irregular blocks. Arguments go to libFuzzer.
 """
 
@@ -14,16 +14,21 @@ from pathlib import Path
 from unittest import mock
 
 import atheris
-import numpy as np  # noqa: F401  (imported first, so that it is not instrumented)
+import numpy as np
 import pyarrow.csv  # noqa: F401
 
-with atheris.instrument_imports(include=["pydynnn.streams"]):
-    from pydynnn._table import as_table
+with atheris.instrument_imports(include=["pydynnn.streams", "pydynnn.cli._matching"]):
+    import pydynnn as dn
+    from pydynnn.cli._matching import Saved
     from pydynnn.streams._file import FileStream
-    from pydynnn.streams._options import Expected, Options, ReadError
+    from pydynnn.streams._options import Options, ReadError
     from pydynnn.streams.formats import base
 
-MODEL = Expected(("a", "b"), {"b": ["red"]}, {"a"}, ("up", "down"), ordered=True)
+MODEL = Saved(
+    dn.StreamClassifier().partial_fit(
+        dn.streams.Table("ab", np.array([[1.5, "red"]] * 2, object)), ["up", "down"]
+    )
+)
 OPTIONS = [
     Options(),
     Options(label=None),
@@ -74,16 +79,15 @@ def outcome(choice, content, few_lines):
     ):
         try:
             stream = FileStream(["-"], OPTIONS[choice // 2 % len(OPTIONS)])
+            # A gap may be None or NaN, and a whole number an int or a float.
             rows = [
-                row
-                for X, y in stream.chunks()
-                for row in zip(as_table(X).typed_rows(), y, strict=True)
+                ({k: v for k, v in x.items() if v == v and v is not None}, y) for x, y in stream
             ]
         except ReadError as error:
-            if "\n" in str(error):
+            if str(error).count("\n") != len(error.problems):
                 raise
             return None
-    return repr((rows, stream.describe()))
+    return rows
 
 
 def check(data):

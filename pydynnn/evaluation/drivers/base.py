@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pydynnn.evaluation.chunk import Chunk
 from pydynnn.evaluation.schedule import Plan, Reveals
-from pydynnn.evaluation.source import Chunk
 
 
 class Answers(NamedTuple):

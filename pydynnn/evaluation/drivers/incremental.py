@@ -3,6 +3,7 @@
 import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Hashable
+from datetime import UTC, datetime, timedelta, timezone
 from time import perf_counter
 from typing import Any
 
@@ -10,12 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn import _core
+from pydynnn._columns import Times, cells_of
 from pydynnn._inputs import as_number
-from pydynnn.evaluation.columns import is_missing
+from pydynnn._table import Table
+from pydynnn.evaluation.chunk import Chunk
 from pydynnn.evaluation.drivers.base import Answers, Driver
 from pydynnn.evaluation.outcomes import Classes
 from pydynnn.evaluation.schedule import Plan, Reveals
-from pydynnn.evaluation.source import Chunk, Source
+from pydynnn.evaluation.source import Source
 
 _NUMBERS: tuple[type, ...] = (bool, int, float, np.bool_, np.number)
 
@@ -26,7 +29,7 @@ class _RowByRow(Driver):
     _LEARN: str  # the name of the model's method
 
     def __init__(self, model: Any, classes: Classes | None, source: Source) -> None:
-        self._model, self._classes = model, classes
+        self._model, self._classes, self._is_typed = model, classes, source.is_typed
         self._weight = weight_keyword(getattr(model, self._LEARN)) if source.has_weights else None
         self._waiting: dict[int, Any] = {}
         self._has_probabilities = True
@@ -118,7 +121,7 @@ class RiverStyle(_RowByRow):
     def _rows(self, chunk: Chunk) -> list[Any]:
         if self._sides is not None:
             self._choose_sides()
-        return [as_dict(x) for x in chunk.rows()]
+        return [as_dict(x) for x in rows_of(chunk.table, self._is_typed)]
 
     def _predict(self, x: Any) -> Any:
         if self._classes is None:
@@ -161,6 +164,31 @@ class RiverStyle(_RowByRow):
         self._model.learn_one(x, y if self._sides is None else self._sides[y], **options)
 
 
+def rows_of(table: Table, typed: bool) -> list[Any]:
+    """Give the rows as iterating their stream would, or else with the values of their frame."""
+    if typed:
+        return list(table.typed_rows())
+    if type(table.data) is not tuple or not table.names:
+        return list(map(table.row, range(table.rows)))
+    columns = (_datetimes(c) if isinstance(c, Times) else cells_of(c).tolist() for c in table.data)
+    return [dict(zip(table.names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _datetimes(column: Times) -> list[datetime | None]:
+    times = np.round(column.seconds * 1e6).astype("datetime64[us]").tolist()
+    if column.offsets is None:
+        return list(times)
+    pairs = zip(times, np.nan_to_num(column.offsets).tolist(), strict=True)
+    return [t and t.replace(tzinfo=UTC).astimezone(timezone(timedelta(0, s))) for t, s in pairs]
+
+
+def is_missing(value: Any) -> bool:
+    """Say whether a value is None, NaN, or pandas' NA or NaT."""
+    if isinstance(value, float | np.floating | np.datetime64):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
 def as_dict(x: Any) -> dict[Hashable, Any]:
     """River's way to say missing is an absent key; a NaN would poison its statistics."""
     if isinstance(x, np.ndarray):
@@ -181,6 +209,7 @@ class SklearnStyle(_RowByRow):
     def __init__(self, model: Any, classes: Classes | None, source: Source) -> None:
         super().__init__(model, classes, source)
         self._names: dict[Hashable, None] = {}
+        self._width = source.sparse_width
         self._has_probabilities = hasattr(model, "predict_proba")
         self._is_fitted = hasattr(model, "classes_") or hasattr(model, "n_features_in_")
         if self._classes is None:
@@ -193,10 +222,13 @@ class SklearnStyle(_RowByRow):
         self._all_classes = sorted(labels.values)
 
     def _rows(self, chunk: Chunk) -> list[Any]:
-        if hasattr(chunk.container, "tocsr"):
-            matrix = chunk.container.tocsr()[chunk.offset : chunk.offset + len(chunk.y)]
+        if self._width:
+            from scipy.sparse import csr_matrix
+
+            starts, indices, values = chunk.table.data
+            matrix = csr_matrix((values, indices, starts), (len(chunk.y), self._width))
             return [matrix[row : row + 1] for row in range(len(chunk.y))]
-        return [self._numbers(x) for x in chunk.rows()]
+        return [self._numbers(x) for x in rows_of(chunk.table, self._is_typed)]
 
     def _numbers(self, x: Any) -> NDArray[np.float64]:
         if isinstance(x, np.ndarray):

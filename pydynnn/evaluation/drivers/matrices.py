@@ -11,10 +11,10 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn._binding.values import Timestamp
+from pydynnn._binding.values import Timestamp, typed
 from pydynnn._inputs import as_number
-from pydynnn.evaluation.drivers.incremental import as_dict
-from pydynnn.evaluation.source import Chunk
+from pydynnn._table import Table
+from pydynnn.evaluation.drivers.incremental import as_dict, rows_of
 
 _WORD = re.compile(r"\w+")
 _EPOCH = datetime.datetime(1970, 1, 1)
@@ -26,14 +26,16 @@ NUMBER, CATEGORY, TOKEN = range(3)  # an absent token is 0, and the others are m
 _CELL = np.dtype([("key", np.int64), ("value", np.float64)])
 
 
-def packed_rows(chunk: Chunk) -> list[bytes]:
+def packed_rows(table: Table, is_typed: bool) -> list[bytes]:
     """Pack each row into bytes, as cells of a key and a value.
 
     A key holds a hash of the feature's name and the cell's kind, so nothing grows with the names
     and the values that the stream has shown.
     """
-    kind = TOKEN if chunk.is_sparse else NUMBER
-    return [np.array(list(_cells(as_dict(x), kind)), _CELL).tobytes() for x in chunk.rows()]
+    kind = TOKEN if table.is_sparse else NUMBER
+    return [
+        np.array(list(_cells(as_dict(x), kind)), _CELL).tobytes() for x in rows_of(table, is_typed)
+    ]
 
 
 @lru_cache(1 << 14, typed=True)
@@ -46,6 +48,10 @@ def _cells(
 ) -> Iterator[tuple[int, float]]:
     for name, value in row.items():
         feature = _hash(*path, name)
+        if isinstance(value, str) and isinstance(parsed := typed(value), float):
+            value = parsed  # a time in ISO form, or an amount
+        elif isinstance(value, list | tuple | np.ndarray) and not all(map(_is_tag, value)):
+            value = dict(enumerate(value))
         if type(value) is float and math.isfinite(value):
             yield feature << 2 | of_numbers, value
         elif isinstance(value, str):
@@ -66,6 +72,10 @@ def _cells(
                     yield _hash(feature, part) << 2 | NUMBER, count
 
 
+def _is_tag(item: Any) -> bool:
+    return item is None or isinstance(item, str | int | np.integer)
+
+
 class _Cells(NamedTuple):
     rows: NDArray[np.int64]
     keys: NDArray[np.int64]
@@ -75,17 +85,19 @@ class _Cells(NamedTuple):
 class Design:
     """The columns that the training rows call for. Nothing here looks at a label.
 
+    A column's `most_categories` commonest values get codes. With 0, they are one-hot instead.
+
     Attributes
     ----------
     categorical : list of int
         The columns that hold categories' codes.
     """
 
-    def __init__(self, rows: list[bytes], estimator: Any, takes_categories: bool) -> None:
+    def __init__(self, rows: list[bytes], estimator: Any, most_categories: int) -> None:
         from sklearn.utils import get_tags
 
         tags = get_tags(estimator).input_tags
-        self._takes_categories, self._takes_sparse = takes_categories, tags.sparse
+        self._takes_categories, self._takes_sparse = most_categories > 0, tags.sparse
         _, keys, values = self._unpacked(rows)
         kinds = keys & 3
         self._dense = _commonest(keys[kinds != TOKEN], _MOST_DENSE, len(rows) // 50)
@@ -94,7 +106,7 @@ class Design:
         self._tokens = _commonest(others, _MOST_TOKENS[tags.sparse], _FEWEST_ROWS)
         self.categorical = np.flatnonzero(self._dense & 3 == CATEGORY).tolist()
         self._codes = {
-            column: _commonest(values[keys == self._dense[column]], 1 << 16, _FEWEST_ROWS)
+            column: _commonest(values[keys == self._dense[column]], most_categories, _FEWEST_ROWS)
             for column in self.categorical
         }
         self._fill = np.full(len(self._dense), np.nan)

@@ -7,10 +7,11 @@ import numpy as np
 
 from pydynnn import _core
 from pydynnn._table import Table
+from pydynnn.evaluation.chunk import Chunk
 from pydynnn.evaluation.drivers.base import Answers, Driver
 from pydynnn.evaluation.drivers.monitor import Monitor
 from pydynnn.evaluation.schedule import Plan, Reveals
-from pydynnn.evaluation.source import Chunk, Source
+from pydynnn.evaluation.source import Source
 
 
 class Native(Driver):
@@ -29,7 +30,7 @@ class Native(Driver):
         if delay and parameters["expire_after"] is not None and delay > parameters["expire_after"]:
             raise ValueError(f"a delay of {delay:,} rows is longer than the model's expire_after")
         if source.whole is not None:  # a bad row is refused before the model changes
-            _core.plan_batch(model, source.whole.batch, source.whole.y)
+            _core.plan_batch(model, source.whole.table, source.whole.y)
         self._model, self._delay, self._coverage = model, delay, coverage
         self._timeout, self._before = parameters["timeout"], model.counters
         self._latest: float | None = None
@@ -39,15 +40,15 @@ class Native(Driver):
         runs, start = [], 0
         while start < len(chunk.y):
             stop = min(len(chunk.y), self._monitor.next_row - chunk.first)
-            times = None if chunk.times is None else chunk.times.values[start:stop]
-            part, due = chunk.batch.part(slice(start, stop)), plan.of_model.between(start, stop)
+            times = None if chunk.times is None else chunk.times[start:stop]
+            part, due = chunk.table.part(slice(start, stop)), plan.of_model.between(start, stop)
             began = perf_counter()
             runs.append(self._run(part, chunk.first + start, times, due))
             self.seconds += perf_counter() - began
             if chunk.first + stop == self._monitor.next_row:
                 self._monitor.look(chunk.first + stop)
             start = stop
-        self._latest = chunk.times and chunk.times.values[-1]
+        self._latest = None if chunk.times is None else chunk.times[-1]
         if self._coverage is not None:
             values, bounds = zip(*((run.values, run.bounds) for run in runs), strict=True)
             return Answers(np.concatenate(values), np.concatenate(bounds), [])
@@ -59,14 +60,14 @@ class Native(Driver):
             start += rows
         return Answers(np.concatenate([run.predictions for run in runs]), scores, labels)
 
-    def _run(self, batch: Table, first: int, times: Any, due: Reveals) -> _core.BatchRun:
+    def _run(self, table: Table, first: int, times: Any, due: Reveals) -> _core.BatchRun:
         key = self._before["seen"]  # so that keys differ from those of an earlier backtest
         labels: dict[str, Any] = {"y": due.y}
         if self._delay != 0:
             labels = {"reveals": (due.before, key + due.keys, due.y, due.times)}
         return _core.BatchRun(
             self._model,
-            batch,
+            table,
             weights=due.weights.astype(np.float32),
             predict=True,
             probabilities=True,

@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn import _checks
+from pydynnn.evaluation.chunk import Chunk
 from pydynnn.evaluation.drivers.base import Answers, Driver
 from pydynnn.evaluation.drivers.incremental import like, weight_keyword
 from pydynnn.evaluation.drivers.matrices import Design, packed_rows
 from pydynnn.evaluation.outcomes import Classes
 from pydynnn.evaluation.schedule import Plan, Reveals
-from pydynnn.evaluation.source import Chunk, Source
+from pydynnn.evaluation.source import Source
 from pydynnn.evaluation.times import as_span
 
 __all__ = ["Refitted"]
@@ -28,8 +29,8 @@ class Refitted:
     """A batch learner for `evaluate` and `compare`, fitted afresh on the labels known so far.
 
     It gets numbers as they are, time stamps as seconds, hour, weekday and month, and text as word
-    counts. LightGBM gets categories as its own categorical features, and others get them one-hot.
-    For a learner that cannot take missing values, they are filled with the mean and flagged.
+    counts. LightGBM and scikit-learn's histogram boosting get categories as such, and others get
+    them one-hot. For a learner that cannot take missing values, they are filled and flagged.
 
     Parameters
     ----------
@@ -76,7 +77,7 @@ class Refitting(Driver):
         self._refitted, self._every = refitted, as_span("every", refitted.every)
         if self._every.seconds is not None and not source.has_times:
             raise ValueError("refitting after a duration needs each row's time")
-        self._classes = classes
+        self._classes, self._is_typed = classes, source.is_typed
         self._weight = weight_keyword(refitted.estimator.fit) if source.has_weights else None
         self._waiting: dict[int, Any] = {}
         # The latest labelled rows, in the order in which their labels came.
@@ -91,7 +92,7 @@ class Refitting(Driver):
 
     def run(self, chunk: Chunk, plan: Plan) -> Answers:
         began = perf_counter()
-        rows, reveals = packed_rows(chunk), plan.of_model
+        rows, reveals = packed_rows(chunk.table, self._is_typed), plan.of_model
         for row in np.flatnonzero(plan.labelled).tolist():
             self._waiting[chunk.first + row] = rows[row]
         known, before = reveals.known(len(rows)), self._labels
@@ -108,7 +109,7 @@ class Refitting(Driver):
                 self._predict(rows[start:stop], answers, slice(start, stop))
             if stop < len(rows):
                 self._learn(reveals, self._labels - before, known[stop])
-                self._fit(None if chunk.times is None else chunk.times.values[stop])
+                self._fit(None if chunk.times is None else chunk.times[stop])
             start = stop
         self._learn(reveals, self._labels - before, len(reveals.y))
         self.seconds += perf_counter() - began
@@ -125,7 +126,7 @@ class Refitting(Driver):
         new = labels[start:] - self._labels_at_fit
         due = new >= max(self._labels_at_fit // 10, _FEWEST_LABELS)
         if chunk.times is not None and self._next_time is not None:
-            due |= (chunk.times.values[start:] >= self._next_time) & (new > 0)
+            due |= (chunk.times[start:] >= self._next_time) & (new > 0)
         elif self._labels_at_fit:
             due |= new >= self._every.rows
         return start + int(due.argmax()) if due.any() else len(labels)
@@ -147,7 +148,12 @@ class Refitting(Driver):
             self._next_time = (now // self._every.seconds + 1) * self._every.seconds
         self._model = clone(self._refitted.estimator)
         takes_categories = "categorical_feature" in inspect.signature(self._model.fit).parameters
-        self._design = Design(self._rows, self._model, takes_categories)
+        parameters = self._model.get_params(deep=False)
+        # scikit-learn's boosted trees are told in a parameter, and have a bin for each category.
+        bins = parameters.get("max_bins", 0) if "categorical_features" in parameters else 0
+        self._design = Design(self._rows, self._model, 1 << 16 if takes_categories else bins)
+        if bins and self._design.categorical:
+            self._model.set_params(categorical_features=self._design.categorical)
         y = np.array(self._y, dtype=np.float64 if self._classes is None else object)
         if self._classes is not None:
             classes, y = np.unique(y, return_inverse=True)

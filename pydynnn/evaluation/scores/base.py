@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pydynnn.evaluation.chunk import Chunk
 from pydynnn.evaluation.drivers.base import Answers
 from pydynnn.evaluation.schedule import Reveals
 from pydynnn.evaluation.scores.curves import Curve, Weights
-from pydynnn.evaluation.source import Chunk
 from pydynnn.evaluation.times import Span
 
 Fields = dict[str, Any]  # attributes of a `Result`
@@ -40,8 +40,8 @@ class Scores(ABC):
         baselines = {name: values[skip:] for name, values in baselines.items()}
         self._score(truth[skip:], answers.after(skip), baselines, weights)
         if chunk.times is not None:
-            self._times.add(chunk.times.values[skip:])
-            self._dated = chunk.times.kind != "number"
+            self._times.add(chunk.times[skip:])
+            self._dated = chunk.dated
 
     def curve_times(self) -> NDArray[Any] | None:
         if not self._times.rows:
@@ -52,8 +52,8 @@ class Scores(ABC):
         if self._warmup.seconds is None or chunk.times is None:
             return min(self._warmup.rows - self.skipped, len(chunk.y))
         if not chunk.first:
-            self._first_time = chunk.times.values[0]
-        return int(chunk.times.values.searchsorted(self._first_time + self._warmup.seconds))
+            self._first_time = chunk.times[0]
+        return int(chunk.times.searchsorted(self._first_time + self._warmup.seconds))
 
     @abstractmethod
     def _run_baselines(self, truth: NDArray[Any], reveals: Reveals) -> dict[str, NDArray[Any]]:

@@ -5,14 +5,14 @@ from pathlib import PurePath
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Options
 from pydynnn.streams._packing import SUFFIXES
-from pydynnn.streams.formats import arff, delimited, feather, json_lines, libsvm, parquet
+from pydynnn.streams.formats import arff, arrow, delimited, json_lines, libsvm
 from pydynnn.streams.formats.base import Format
 from pydynnn.streams.formats.foreign import refuse_foreign_text
 
 # Binary formats come first, since the others decode the source to recognise it.
 FORMATS: dict[str, type[Format]] = {
-    "parquet": parquet.Parquet,
-    "feather": feather.Feather,
+    "parquet": arrow.Parquet,
+    "feather": arrow.Feather,
     "arff": arff.Arff,
     "jsonl": json_lines.JsonLines,
     "libsvm": libsvm.Libsvm,
@@ -29,5 +29,5 @@ def detect(source: Input, name: str, options: Options) -> type[Format]:
     if found := next((f for f in FORMATS.values() if f.recognises(source, options)), None):
         return found
     if options.separator is None:
-        refuse_foreign_text(source, suffix)
+        refuse_foreign_text(source)
     return next((f for f in FORMATS.values() if suffix in f.suffixes), delimited.Delimited)

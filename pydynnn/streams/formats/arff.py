@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from pydynnn._columns import Texts
-from pydynnn.streams._cells import BLANKS, Kind
-from pydynnn.streams._columns import Cells, Declared, distinct, listed_cells
+from pydynnn.streams._columns import Cells, Declared, distinct
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import MAX_COLUMNS, Options, ReadError, listed, shown
+from pydynnn.streams._spelling import BLANKS, Kind
 from pydynnn.streams.formats.base import BLOCK_BYTES, BLOCK_CELLS, Block, Format, check_names
 
 # As in Weka, commas and white space both separate. The last choice is a quote left open.
@@ -73,13 +73,13 @@ class Arff(Format):
             gaps = BLANKS - set(levels or "?")  # in quotes, "?" is a value
             return Declared(Kind.CATEGORY, gaps=gaps, whole=is_whole)
         if is_number or (kind == "date" and not words):
-            return Declared(Kind.NUMBER if is_number else Kind.DATE)
+            return Declared(Kind.NUMBER if is_number else Kind.DATE, strict=True)
         if kind != "date":
             raise ReadError(f"line {line}: attributes of type {shown(kind)} cannot be read")
         pattern, title = _JAVA_FIELD.sub(_strptime_field, " ".join(words)), shown(" ".join(words))
         if "%?" in pattern:
-            return Declared(Kind.DATE, date_title=f"YYYY-MM-DD (its own {title} is not supported)")
-        return Declared(Kind.DATE, (pattern,), title)
+            title = f"YYYY-MM-DD (its own {title} is not supported)"
+        return Declared(Kind.DATE, date_format=(pattern,), date_title=title, strict=True)
 
     def blocks(self) -> Iterator[Block]:
         most = max(1, BLOCK_CELLS // len(self.declared))
@@ -99,12 +99,12 @@ class Arff(Format):
     def _block(self, columns: list[Cells], lines: Sequence[int]) -> Block:
         named = dict(zip(self.declared, columns, strict=True))
         for name, levels in self._levels.items():
-            if odd := set(distinct(named[name])[1]).difference(
-                levels, BLANKS, self.options.missing
-            ):
-                row, cell = next(p for p in enumerate(listed_cells(named[name])) if p[1] in odd)
+            codes, cells = distinct(named[name])
+            if odd := set(cells).difference(levels, BLANKS, self.options.missing):
+                cell = min(odd, key=cells.index)
+                line = lines[int((codes == cells.index(cell)).argmax())]
                 raise ReadError(
-                    f"line {lines[row]}: {shown(cell)} is not among the values that the "
+                    f"line {line}: {shown(cell)} is not among the values that the "
                     f"header declares for {shown(name)} ({listed(levels, 6)})"
                 )
         return Block(named, lines)
@@ -131,9 +131,7 @@ class Arff(Format):
         for key, value in zip(tokens[1:-1:2], tokens[2:-1:2], strict=True):
             index = int(key) if key.isdecimal() and len(key) < 10 else width
             if index >= width or index in seen:
-                raise ReadError(
-                    f"line {line}: {shown(key)} is repeated, or is no attribute's index"
-                )
+                raise ReadError(f"line {line}: {shown(key)} is repeated, or no attribute's index")
             seen.add(index)
             row[index] = "" if value == "?" else _unquote(value)
         return row

@@ -1,20 +1,21 @@
 """CSV and its relatives. Arrow splits regular blocks, and Python's `csv` takes the odd ones."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from pydynnn._columns import Texts, cells_of
-from pydynnn.streams._cells import Kind, looks_like
+from pydynnn._columns import Texts, Times
 from pydynnn.streams._columns import Cells
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Fix, Options, ReadError, shown
+from pydynnn.streams._spelling import MEASURES, Kind, looks_like
 from pydynnn.streams.formats.base import BLOCK_BYTES, Block, Format, check_names
 from pydynnn.streams.formats.dialect import Record, is_comment
-from pydynnn.streams.formats.layout import find_layout
+from pydynnn.streams.formats.layout import Layout
 
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
+_FEW_VALUES = 1000
 
 
 class Delimited(Format):
@@ -23,29 +24,34 @@ class Delimited(Format):
 
     def __init__(self, source: Input, options: Options) -> None:
         super().__init__(source, options)
-        self._dialect, self._top, header, self._width, self.decimal, notes = find_layout(
-            source, options
-        )
-        self.named = bool(header)
-        source.skip(self._top.line - source.line)
-        self._header = [name.casefold() for name in header if name]
-        self._header_words = set(self._header)
+        self._layout = layout = Layout(source, options)
+        self._dialect, self._width, header = layout.dialect, layout.width, layout.header
+        self.decimal, self.named, self._short_rows = layout.decimal, bool(header), 0
+        source.skip(layout.top.line - source.line)
+        self._header, self._titles = _words(header), list(map(_words, layout.titles))
+        self._header_words = {*layout.header_words, *_words(layout.header_words)}
+        # A later line with so many of them is a header too.
+        self._enough_words = max((len(layout.header_words) + 1) // 2, 1)
         self._names = [
             name or f"column{n}" for n, name in enumerate(header or [""] * self._width, 1)
         ]
         self._names[0] = self._names[0].removeprefix("# ")  # as numpy.savetxt writes a header
+        # pandas and R write their row index first, and give it no name. Only times are kept.
+        self._first_column = int(self.named and not header[0] and self._width > 1)
+        if self._first_column and layout.measures.get(0) is Kind.DATE and "time" not in header:
+            self._first_column, self._names[0] = 0, "time"
         check_names(self._names)
-        # pandas and R write their row index first, and give it no name.
-        self._first_column = 1 if self.named and not header[0] and self._width > 1 else 0
         separator = self._dialect.separator
         self.notes = [
             f"separated by {_SEPARATOR_NAMES.get(separator, shown(separator))}",
-            f"header on line {self._top.line}" if self.named else "no header",
-            *notes,
+            f"header on line {layout.top.line}" if self.named else "no header",
+            *["title skipped"] * bool(self._titles),
+            *["single quotes"] * self._dialect.single_quotes,
+            *["decimal commas"] * bool(self.decimal),
             *["unnamed row index ignored"] * self._first_column,
         ]
         if self.named:
-            self._parse(self._dialect.plain(f"{source.next_line()}\n"), self._top.line)
+            self._parse(self._dialect.plain(f"{source.next_line()}\n"), layout.top.line)
 
     def blocks(self) -> Iterator[Block]:
         # Each column has a cost for each block, so wider files get larger ones.
@@ -54,7 +60,7 @@ class Delimited(Format):
             text, lines = self._dialect.plain(taken[0]), list[int]()
             columns = self._split_regular(text, len(taken[1]))
             if columns is None:
-                rows = list(filter(self._is_row, self._parse(text, taken[1].start)))
+                rows = self._rows(self._parse(text, taken[1].start))
                 lines = [row.line for row in rows]
                 columns = list(map(list, zip(*(row.cells for row in rows), strict=False)))
             if named := list(zip(self._names, columns, strict=False)):
@@ -65,20 +71,30 @@ class Delimited(Format):
         width, dialect, first = self._width, self._dialect, text[: text.index("\n")]
         if dialect.is_spaced(text):
             return None
-        # A repeated header must fail to parse as a number, or stay text for the check below.
-        if self.named and looks_like(self._names[-1]) is not Kind.CATEGORY:
-            self.plain.pop(self._names[-1], None)
         spare = 0 if '"' in first else min(first.count(dialect.separator) + 1 - width, width)
         columns = self.tokenize(text, count, dialect.separator, self._names + [""] * spare)
         if columns is None or any(any(cells.values) for cells in columns[width:]):
             return None
         end = columns[width - 1]
-        words = {cell.strip().casefold() for cell in end.values} if isinstance(end, Texts) else {}
-        may_be_empty = "" in words if words else np.isnan(cells_of(end)).any()
+        if isinstance(end, Texts):
+            may_be_empty = not all(map(str.strip, end.values))
+        else:
+            numbers = np.array(end.seconds if isinstance(end, Times) else end, np.float64)
+            may_be_empty = bool(np.isnan(numbers).any())
         if may_be_empty and self._dialect.has_empty_row(text):
             return None
         is_open = isinstance(columns[-1], Texts) and columns[-1].values[-1].endswith("\n")
-        return None if is_open or not self._header_words.isdisjoint(words) else columns
+        named = sum(self._holds_name(cells.values) for cells in columns if isinstance(cells, Texts))
+        # A header would not have parsed as numbers.
+        may_repeat = named >= self._enough_words and all(
+            isinstance(cells, Texts) or looks_like(name) in MEASURES
+            for name, cells in zip(self._names, columns, strict=False)
+        )
+        return None if is_open or may_repeat else columns
+
+    def _holds_name(self, values: Sequence[str]) -> bool:
+        many = len(values) > _FEW_VALUES
+        return not self._header_words.isdisjoint(values if many else _words(values))
 
     def _parse(self, text: str, first_line: int) -> list[Record]:
         """Parse the lines just taken, and any more that their last quoted field runs on to."""
@@ -113,25 +129,55 @@ class Delimited(Format):
                 "each line looks like a row; remove the quotes, or write the file with quoting"
             )
 
-    def _is_row(self, record: Record) -> bool:
-        """Pass over empty lines, comments and the header of a joined file. Check the rest."""
-        (line, cells), width = record, self._width
-        if not any(map(str.strip, cells)):
-            self.empty_rows += len(cells) > 1
-            return False
-        is_uneven = len(cells) < width or any(map(str.strip, cells[width:]))
-        if is_uneven or cells[width - 1].strip().casefold() in self._header_words:
-            words = [cell.strip().casefold() for cell in cells if cell.strip()]
-            if words == self._header or (is_uneven and is_comment(cells, width)):
-                return False
-            if is_uneven:
-                raise self._uneven(line, cells)
-            if set(words) == self._header_words:
-                raise ReadError(f"line {line} is another header, with the columns in a new order")
-        return True
+    def _rows(self, records: list[Record]) -> list[Record]:
+        """Pass over empty lines, comments, and the titles and headers of files that were joined.
+        Fill up short rows, and note the first line that is no row."""
+        rows: list[Record] = []
+        for line, cells in records:
+            words = _words(cells)
+            if not words:
+                self.empty_rows += len(cells) > 1
+            elif words == self._header:
+                for _ in self._titles:  # which may differ, as "May" and "June" do
+                    del rows[len(rows) - bool(rows and len(_words(rows[-1].cells)) == 1) :]
+            elif self._is_other_header(words):
+                change = "in a new order" if set(words) == set(self._header) else "named otherwise"
+                error = ReadError(f"line {line} is another header, with the columns {change}")
+                self.problem = self.problem or error
+            elif words not in self._titles and not is_comment(cells, self._width):
+                rows.append(Record(line, cells))
+        self._short_rows += sum(len(cells) < self._width for _, cells in rows)
+        for line, cells in rows:
+            if any(map(str.strip, cells[self._width :])) or not self._is_whole(cells):
+                self.problem = self.problem or self._uneven(line, cells)
+                cells.clear()
+            cells += [""] * (self._width - len(cells))
+        if self.problem and not rows:
+            raise self.problem
+        return rows
+
+    def _is_other_header(self, words: list[str]) -> bool:
+        names = len(self._header_words.intersection(words))
+        is_distinct = len(set(words)) == len(words)
+        return (
+            names >= max(self._enough_words, 2)
+            and is_distinct
+            and all(word in self._header or looks_like(word) not in MEASURES for word in words)
+        )
+
+    def _is_whole(self, cells: list[str]) -> bool:
+        """Some programs leave out empty fields at the end of a line. A row that has lost another
+        field shows it by a word among the numbers, or a number among the words."""
+        if len(cells) >= self._width:
+            return True
+        kinds, measures = [looks_like(cell.strip()) for cell in cells], self._layout.measures
+        fits = all((k in MEASURES) == (n in measures) for n, k in enumerate(kinds) if k)
+        lacks_words = kinds[-1] in MEASURES and max(measures, default=0) < len(cells)
+        is_likely = self._short_rows > 1 or (lacks_words and self.options.label != -1)
+        return self.named and fits and is_likely and 2 * len(cells) >= min(self._width, 4)
 
     def _uneven(self, line: int, cells: list[str]) -> ReadError:
-        top, separator, fixes = self._top, self._dialect.separator, []
+        top, separator, fixes = self._layout.top, self._dialect.separator, []
         if separator == "\t" and len(" ".join(cells).split()) == len(" ".join(top.cells).split()):
             fixes.append(Fix("separator", " ", "if any run of tabs or spaces is one separator"))
         elif line <= top.line + 2:
@@ -139,3 +185,7 @@ class Delimited(Format):
             fixes.append(Fix("separator", "CHARACTER", f"if it is not {shown(separator)}"))
         fields = f"{len(cells)} field{'s' * (len(cells) != 1)}"
         return ReadError(f"line {line} has {fields}, but line {top.line} has {self._width}", *fixes)
+
+
+def _words(cells: Iterable[str]) -> list[str]:
+    return [word for cell in cells if (word := cell.strip().casefold())]

@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from pydynnn.streams._cells import MEASURES, looks_like
-from pydynnn.streams._options import Options
+from pydynnn.streams._spelling import MEASURES, looks_like
 
 JUDGED_ROWS = 50  # enough to tell numbers from words
 
@@ -72,18 +71,14 @@ def _double_quoted(field: re.Match[str]) -> str:
     return f'''{start}"{text.replace('"', '""')}"{end}'''
 
 
-def find_dialect(lines: list[str], separator: str | None, options: Options) -> Dialect:
+def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     lines = [line for line in lines if line.strip() and not line.startswith("# ")][:JUDGED_ROWS]
-    # A model that learned quoted texts as they stood must see them so again.
-    expected = options.expected
-    known = [expected.classes, *expected.categories.values()] if expected else []
-    may_quote = not any(str(text).startswith("'") for texts in known for text in texts)
 
     def with_quotes(separator: str) -> Dialect:
         quoted = [
             bool(Dialect(separator)._single_quoted().search(line)) for line in lines if "'" in line
         ]
-        is_common = may_quote and 10 * sum(quoted) > len(lines)
+        is_common = 10 * sum(quoted) > len(lines)
         return Dialect(separator, is_common and not any(f'{separator}"' in line for line in lines))
 
     def merit(dialect: Dialect) -> tuple[float, int]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -13,17 +12,19 @@ from pydynnn.streams._columns import Cells
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Fix, Options, ReadError, shown
 from pydynnn.streams.formats.base import BLOCK_BYTES, BLOCK_CELLS, Block, Format
-from pydynnn.streams.formats.foreign import refuse_whole_json
 
 _NESTED = {dict, list}
+_MOST_DEPTH, _SPARE_KEYS = 32, 32
 _START = re.compile(r'\{\s*(?:["}]|$)|\[\s*(?:\{\s*(?:"|$)|$)|\[\s*\[.*\]$')
-_MANY_KEYS = 256
+# A list of rows under some key, or a first column that is a list or is keyed by row number.
+_WHOLE_TABLE = re.compile(r'.*?": ?\[(?:\{"|\[[^[])|\{"[^"]*": ?(?:\{"0":.*\}|\[[^[]*\])\}$')
 
 
 class JsonLines(Format):
     title = "JSON Lines"
     suffixes = (".jsonl", ".ndjson", ".json")
     adds_columns = True
+    gaps = frozenset({""})
 
     @staticmethod
     def recognises(source: Input, options: Options) -> bool:
@@ -32,8 +33,17 @@ class JsonLines(Format):
     def __init__(self, source: Input, options: Options) -> None:
         super().__init__(source, options)
         self._last_keys: dict[str, int] = {}  # with the first line that ends in each
-        self._whole: dict[str, bool] = {}  # by path: whether a list or object stays in one cell
-        refuse_whole_json(source, options)
+        first, is_alone = (
+            source.first_line(),
+            not source.live and sum(map(bool, source.sample())) == 1,
+        )
+        is_table = is_alone and options.label is not None and _WHOLE_TABLE.match(first)
+        if is_table or first == "{" or first.startswith("["):
+            raise ReadError(
+                f"this is {'a JSON array' if first[0] == '[' else 'one JSON object'}, not JSON "
+                f"Lines: line {source.line} is not a JSON object that holds one row; write one a "
+                "line, as jq -c '.[]' or pandas' orient='records', lines=True do"
+            )
 
     def blocks(self) -> Iterator[Block]:
         self.source.sample()
@@ -47,7 +57,7 @@ class JsonLines(Format):
                 rows[line] = row
                 names.update(row)
                 if len(rows) * len(names) > BLOCK_CELLS or line == next(reversed(texts)):
-                    yield self._block(rows, names, texts)
+                    yield self._block(rows, texts)
                     rows, names = {}, {}
 
     def _rows(self, texts: dict[int, str], **hooks: Any) -> list[dict[str, Any]]:
@@ -57,62 +67,23 @@ class JsonLines(Format):
                 rows.append(decode(text))
                 if type(rows[-1]) is not dict:
                     raise json.JSONDecodeError("Expecting an object", text, 0)
-            if _NESTED.isdisjoint(map(type, chain.from_iterable(map(dict.values, rows)))):
-                return rows
-            self._survey(rows, "")
-            return [dict(self._flatten(row, "")) for row in rows]
+            return rows
         except json.JSONDecodeError as error:
             cause = f"{error.msg} at character {error.colno}"
         except (RecursionError, ValueError):
             cause = "it is too deep, or a number too long"
         raise ReadError(f"line {line} is not one whole JSON object ({cause})")
 
-    def _survey(self, containers: list[Any], prefix: str) -> None:
-        """Settle, for each path that is new, whether its values stay whole."""
-        nested = defaultdict(list)
-        for key, item in chain.from_iterable(map(_items, containers)):
-            if type(item) in _NESTED and item:
-                nested[f"{prefix}{key}"].append(item)
-        for path, values in nested.items():
-            if path not in self._whole:
-                self._whole[path] = self._stays_whole(path, values)
-            if not self._whole[path]:
-                self._survey(values, f"{path}.")
-
-    def _stays_whole(self, path: str, values: list[Any]) -> bool:
-        """Tags and word counts do. Vectors and records become columns, named by their paths."""
-        expected = self.options.expected
-        if expected and (expected.version_1 or path in expected.tags):
-            return not expected.version_1
-        if all(type(value) is list for value in values):
-            types = set(map(type, chain.from_iterable(values))) - {type(None)}
-            are_ids = path in self.options.categorical or len(set(map(len, values))) > 1
-            is_known = expected is not None and f"{path}.0" in expected.features
-            return not is_known and (types == {str} or (types == {int} and are_ids))
-        keys = {key for value in values for key, _ in _items(value)}
-        return len(keys) > max(_MANY_KEYS, 4 * sum(map(len, values)) / len(values))
-
-    def _flatten(self, container: Any, prefix: str) -> Iterator[tuple[str, Any]]:
-        for key, item in _items(container):
-            if type(item) in _NESTED and not self._whole.get(f"{prefix}{key}"):
-                yield from self._flatten(item, f"{prefix}{key}.")
-            else:
-                yield f"{prefix}{key}", item
-
-    def _block(self, rows: dict[int, Any], names: dict[str, Any], texts: dict[int, str]) -> Block:
-        def spelled(name: str) -> Cells:
+    def _block(self, rows: dict[int, Any], texts: dict[int, str]) -> Block:
+        def spelled(name: str) -> Cells | None:
             again = self._rows({line: texts[line] for line in rows}, parse_float=str)
-            cells = (row.get(name) for row in again)
+            cells = dict(_columns(again, "")).get(name, ())
             return [json.dumps(cell) if type(cell) in _NESTED else cell for cell in cells]
 
-        if not self._last_keys:
-            for line, row in rows.items():
-                if row:
-                    self._last_keys.setdefault(next(reversed(row)), line)
-        columns: dict[str, Any] = {name: [row.get(name) for row in rows.values()] for name in names}
-        for name in filter(self._whole.get, names):
-            columns[name] = np.fromiter(columns[name], object, len(rows))
-        return Block(columns, list(rows), spelled)
+        for line, row in () if self._last_keys else rows.items():
+            if row:
+                self._last_keys.setdefault(next(reversed(row)), line)
+        return Block(dict(_columns([*rows.values()], "")), list(rows), spelled)
 
     def last_column(self, names: list[str]) -> str:
         ends = [(key, line) for key, line in self._last_keys.items() if key in names]
@@ -122,5 +93,16 @@ class JsonLines(Format):
         return ends[0][0] if ends else names[-1]
 
 
-def _items(container: Any) -> Any:
-    return container.items() if type(container) is dict else enumerate(container)
+def _columns(objects: list[dict[str, Any]], prefix: str, depth: int = 0) -> Iterator[Any]:
+    """Yield each key's name and cells. Nested objects with mostly the same keys become columns
+    such as "user.age", which options can name. A model reads the others whole, to the same end."""
+    for key in dict.fromkeys(chain.from_iterable(objects)):
+        cells = [each.get(key) for each in objects]
+        types = set(map(type, cells)) - {type(None)}
+        if types == {dict} and depth < _MOST_DEPTH:
+            inner = [cell or {} for cell in cells]
+            sizes = list(map(len, inner))
+            if len(set().union(*inner)) <= 4 * sum(sizes) / len(sizes) + _SPARE_KEYS:
+                yield from _columns(inner, f"{prefix}{key}.", depth + 1)
+                continue
+        yield prefix + key, np.fromiter(cells, object, len(cells)) if types & _NESTED else cells

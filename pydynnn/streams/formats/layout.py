@@ -2,76 +2,74 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections import Counter
 from itertools import chain, pairwise, repeat, zip_longest
 from string import ascii_lowercase
-from typing import NamedTuple
 
-from pydynnn.streams._cells import (
-    MEASURES,
-    Kind,
-    could_be_thousands,
-    has_decimal_commas,
-    looks_like,
-)
 from pydynnn.streams._input import Input
-from pydynnn.streams._options import MAX_COLUMNS, Expected, Fix, Options, ReadError, shown
-from pydynnn.streams.formats.dialect import (
-    JUDGED_ROWS,
-    Dialect,
-    Record,
-    find_dialect,
-    is_comment,
-    usual_width,
-)
+from pydynnn.streams._options import MAX_COLUMNS, Fix, Options, ReadError, shown
+from pydynnn.streams._spelling import GROUPED, MEASURES, Kind, looks_like, signed
+from pydynnn.streams.formats import dialect as dialects
+from pydynnn.streams.formats.dialect import JUDGED_ROWS, Dialect, Record, usual_width
 
 _EXCEL_HINT = re.compile(r' *"?sep=([^"])"? *')
+# A number with a comma that cannot be a thousands mark, and one that may have a decimal point.
+_DECIMAL_COMMA = re.compile(
+    r"[-+]?(?:\d+,(?:\d\d?|\d{4,})|(?:0|\d{4,}|\d+(?:[. ]\d{3})+),\d+)(?:[eE][-+]?\d+)?"
+)
+_DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?")
 _JUDGED_CHARACTERS = 100_000
-_MOST_WAITED_LINES, _MOST_WAITED_CHARACTERS = 100_000, 1 << 22
+_MOST_WAITED_LINES, _MOST_WAITED_SIZE = 100_000, 1 << 22
 
 
-class Layout(NamedTuple):
-    dialect: Dialect
-    top: Record  # the header or, without one, the first row
-    header: list[str]
-    width: int
-    decimal: str | None
-    notes: list[str]
+class Layout:
+    """What the first lines show.
 
+    Attributes
+    ----------
+    top : Record
+        The header or, without one, the first row.
+    header, titles : list
+        The header's cells, if there is one, and the cells of each line above it.
+    header_words : set
+        The names that are words, and are not also values.
+    measures : dict
+        The places of the columns that hold numbers or dates, and which.
+    """
 
-def find_layout(source: Input, options: Options) -> Layout:
-    dialect, records = _sample(source, options)
-    if not records:
-        is_huge = len(source.first_line()) > csv.field_size_limit()
-        raise ReadError("the first line has a huge field" if is_huge else "there are no rows")
-    titles = 0 if options.header is False else _count_titles(records)
-    top, *body = records[titles:]
-    if len(top.cells) > 2 * MAX_COLUMNS:
-        raise ReadError(f"there are more than {MAX_COLUMNS:,} columns")
-    rows = [row.cells for row in body if row.cells != top.cells]
-    has_row_names = _has_row_names(top.cells, rows, '"' in source.first_line())
-    header = [""] * has_row_names + top.cells
-    if not (
-        _is_header(top.line, header, rows, options) if options.header is None else options.header
-    ):
-        if titles:
-            cause = f"line {records[0].line} looks like a title: {shown(records[0].cells[0])}"
-            raise ReadError(cause, Fix("skip", top.line - 1, "if it is one"))
-        header, rows = [], [*rows, top.cells]
-    elif options.header is None and rows and not any(map(_is_measure, rows[0])):
-        _check_second_line(Record(top.line, header), body[0].line, rows, options)
-    # A separator at the end of each line makes no column.
-    first, width = header or top.cells, len(header or top.cells)
-    least = len(options.expected.features) if options.expected and not header else 1
-    while width > max(least, 1) and not any(any(row[width - 1 : width]) for row in (first, *rows)):
-        width -= 1
-    decimal = None if options.decimal else _decimal_mark(records[titles:], dialect.separator)
-    notes = {
-        "title skipped": titles,
-        "single quotes": dialect.single_quotes,
-        "decimal commas": decimal,
-    }
-    return Layout(dialect, top, header[:width], width, decimal, list(filter(notes.get, notes)))
+    def __init__(self, source: Input, options: Options) -> None:
+        self.dialect, records = _sample(source, options)
+        if not records:
+            is_huge = len(source.first_line()) > csv.field_size_limit()
+            raise ReadError("the first line has a huge field" if is_huge else "there are no rows")
+        titles = 0 if options.header is False else _count_titles(records)
+        self.titles, (top, *body) = [cells for _, cells in records[:titles]], records[titles:]
+        if len(top.cells) > 2 * MAX_COLUMNS:
+            raise ReadError(f"there are more than {MAX_COLUMNS:,} columns")
+        rows = [row.cells for row in body if row.cells != top.cells]
+        header = [""] * _has_row_names(top.cells, rows, '"' in source.first_line()) + top.cells
+        if not (
+            _is_header(top, header, rows, options) if options.header is None else options.header
+        ):
+            if titles:
+                cause = f"line {records[0].line} looks like a title: {shown(records[0].cells[0])}"
+                raise ReadError(cause, Fix("skip", top.line - 1, "if it is one"))
+            header, rows = [], [*rows, top.cells]
+        elif options.header is None and rows and not any(map(_is_measure, rows[0])):
+            _check_second_line(Record(top.line, header), body[0].line, rows, options)
+        # A separator at the end of each line makes no column.
+        first, width = header or top.cells, len(header or top.cells)
+        least = len(options.expected.features) if options.expected and not header else 1
+        while width > least and not any(any(row[width - 1 : width]) for row in (first, *rows)):
+            width -= 1
+        self.top, self.header, self.width = top, header[:width], width
+        self.decimal = None if options.decimal else _decimal_mark(records[titles:], self.dialect)
+        columns = enumerate(zip_longest(*rows[:JUDGED_ROWS], fillvalue=""))
+        self.measures = {
+            n: looks_like(max(cells)) for n, cells in columns if _holds_measures(cells)
+        }
+        counts = Counter(chain.from_iterable(rows))
+        self.header_words = {n for n in header if looks_like(n) is Kind.CATEGORY and counts[n] < 3}
 
 
 def _sample(source: Input, options: Options) -> tuple[Dialect, list[Record]]:
@@ -82,13 +80,11 @@ def _sample(source: Input, options: Options) -> tuple[Dialect, list[Record]]:
         judged = lines[: max(JUDGED_ROWS, _JUDGED_CHARACTERS * len(lines) // size)]
         hint = _EXCEL_HINT.fullmatch(judged[0]) if judged else None
         judged = judged[bool(hint) :]
-        dialect = find_dialect(judged, options.separator or (hint[1] if hint else None), options)
+        dialect = dialects.find_dialect(judged, options.separator or (hint[1] if hint else None))
         records = dialect.records(judged, source.line + bool(hint))
         usual = usual_width(records)[0]
-        records = [record for record in records if not is_comment(record.cells, usual)]
-        is_plenty = len(lines) > _MOST_WAITED_LINES or (
-            size > _MOST_WAITED_CHARACTERS and lines[1:]
-        )
+        records = [record for record in records if not dialects.is_comment(record.cells, usual)]
+        is_plenty = len(lines) > _MOST_WAITED_LINES or (size > _MOST_WAITED_SIZE and lines[1:])
         if is_plenty or _shows_a_row(records, options):
             return dialect, records
         had, lines = len(lines), source.ahead(len(lines) + 1 if source.live else 2 * len(lines))
@@ -100,6 +96,11 @@ def _is_measure(cell: str) -> bool:
     return looks_like(cell) in MEASURES
 
 
+def _holds_measures(column: tuple[str, ...]) -> bool:
+    kinds = list(filter(None, map(looks_like, column[:JUDGED_ROWS])))
+    return 2 * sum(map(kinds.count, MEASURES)) > len(kinds)
+
+
 def _shows_a_row(records: list[Record], options: Options) -> bool:
     """Whether a pipe has sent something that needs an answer, or only titles and a header."""
     if not records:
@@ -109,7 +110,7 @@ def _shows_a_row(records: list[Record], options: Options) -> bool:
         return True
     follows_its_like = len(records) > 1 and len(last) == len(records[-2].cells)
     if options.expected:
-        return follows_its_like or _holds_known_categories(last, options.expected)
+        return follows_its_like or options.expected.is_header(last) is False
     # A few lines of words alone do not show whether the first is a header.
     return follows_its_like and options.header is True
 
@@ -135,10 +136,9 @@ def _compare(
     for cell, column in zip(cells, columns, strict=False):
         if cell in options.missing or looks_like(cell) in (None, *MEASURES):
             continue
-        kinds = list(filter(None, map(looks_like, column[:JUDGED_ROWS])))
         if cell in column:
             old_words += 1
-        elif 2 * sum(map(kinds.count, MEASURES)) > len(kinds):
+        elif _holds_measures(column):
             above_numbers += 1
         elif numbers:  # such a record is seldom a header, so it takes more to call a word new
             new_words += 5 * len(set(column)) < len(column)
@@ -147,47 +147,29 @@ def _compare(
     return numbers, above_numbers, old_words, new_words
 
 
-def _is_header(line: int, cells: list[str], rows: list[list[str]], options: Options) -> bool:
+def _is_header(top: Record, cells: list[str], rows: list[list[str]], options: Options) -> bool:
     """Decide by how the first record differs from the rest, or refuse to guess."""
-    if options.expected and _names_features(cells, options.expected.features):
-        return True
-    if options.expected and _holds_known_categories(cells, options.expected):
-        return False
+    known = options.expected and options.expected.is_header(cells)
+    if known or (known is False and len(rows) < JUDGED_ROWS):  # more rows show it better
+        return bool(known)
     numbers, above_numbers, old_words, new_words = _compare(cells, rows, options)
-    if not numbers and not old_words:
+    stands_out = above_numbers and above_numbers + new_words >= old_words
+    if not numbers and (stands_out or not old_words):
         return "?" not in cells
-    if _counts_up(numbers, rows) and not old_words:
+    are_letters = len(cells) > 2 and ",".join(cells).lower() in ",".join(ascii_lowercase)
+    if _counts_up(numbers, rows):
         if above_numbers:
             return True
     elif numbers:
-        if not above_numbers and (old_words or not new_words):
+        if not above_numbers and (not new_words or old_words > 2 * new_words):
             return False
-    elif not above_numbers and _is_row_of_words(cells, old_words):
+    elif old_words == sum(looks_like(cell) is not None for cell in cells) and not are_letters:
         return False
     raise ReadError(
-        f"line {line} could be a header or a row",
+        f"line {top.line} could be a header or a row",
         Fix("header", True, "if it names the columns"),
         Fix("header", False, "if it is a row"),
     )
-
-
-def _names_features(cells: list[str], features: Iterable[object]) -> bool:
-    names = {name.casefold() for name in features if isinstance(name, str)}
-    found = names.intersection(cell.casefold() for cell in cells)
-    return 2 * len(found) > len(names) and (found == names or not all(map(_is_measure, found)))
-
-
-def _holds_known_categories(cells: list[str], expected: Expected) -> bool:
-    """Whether most cells are values that the model has met in the features at their places."""
-    pairs = zip(cells, expected.features, strict=False)
-    known = sum(cell in expected.categories.get(feature, ()) for cell, feature in pairs)
-    return 2 * known > len(expected.features)
-
-
-def _is_row_of_words(cells: list[str], old_words: int) -> bool:
-    """One word that comes again proves little: "text,spam" may head a column of spam and ham."""
-    is_alphabet = len(cells) > 2 and ",".join(cells).lower() in ",".join(ascii_lowercase)
-    return not is_alphabet and old_words == sum(looks_like(cell) is not None for cell in cells)
 
 
 def _counts_up(numbers: list[str], rows: list[list[str]]) -> bool:
@@ -221,25 +203,24 @@ def _check_second_line(header: Record, line: int, rows: list[list[str]], options
     has_holes = any(name and not above for above, name in pairs)
     all_new = above_numbers + new_words == len(cells)
     if not old_words and (has_holes or (all_new and len(rows) > JUDGED_ROWS)):
-        fixes = [
-            Fix("skip", line - 1, "if the second is the one"),
-            Fix("header", True, "if the first is"),
-        ]
-        raise ReadError(start, *fixes)
+        skip = Fix("skip", line - 1, "if the second is the one")
+        raise ReadError(start, skip, Fix("header", True, "if the first is"))
     if not old_words and above_numbers > 1 and len(set(cells)) > 1:
         skip = Fix("skip", line - 1, "if it has the names")
         raise ReadError(f"{start}; remove the second if it gives units", *[skip] * all_new)
 
 
-def _decimal_mark(records: list[Record], separator: str) -> str | None:
+def _decimal_mark(records: list[Record], dialect: Dialect) -> str | None:
     """Return a comma if the cells plainly use one. Semicolons make "1.234" suspect."""
-    cells = {cell for record in records for cell in record.cells} if separator != "," else set()
-    if has_decimal_commas(cells):
+    cells = (
+        {signed(cell) for _, row in records for cell in row} if dialect.separator != "," else set()
+    )
+    if any(map(_DECIMAL_COMMA.fullmatch, cells)) and not any(map(_DECIMAL_POINT.fullmatch, cells)):
         return ","
-    pointed = [cell for cell in cells if "." in cell and looks_like(cell) is Kind.NUMBER]
-    if separator == ";" and pointed and all(map(could_be_thousands, pointed)):
+    pointed = {cell for cell in cells if "." in cell and looks_like(cell) is Kind.NUMBER}
+    if dialect.separator == ";" and pointed and all(map(GROUPED[","].fullmatch, pointed)):
         for column in zip(*(record.cells for record in records), strict=False):
-            doubt = next(filter(could_be_thousands, column), None)
+            doubt = next((cell for cell in column if cell in pointed and "," not in cell), None)
             if doubt and any(map(str.isdecimal, column)):
                 line = records[column.index(doubt)].line
                 raise ReadError(

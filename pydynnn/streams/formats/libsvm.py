@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pydynnn._table import Sparse
+from pydynnn._table import Sparse, as_table
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Fix, Options, ReadError, shown
 from pydynnn.streams.formats.base import BLOCK_BYTES, Block, Format
@@ -39,15 +39,11 @@ class Libsvm(Format):
 
     def __init__(self, source: Input, options: Options) -> None:
         super().__init__(source, options)
-        named = (
-            options.ignore + options.categorical + options.numeric + options.times + options.keep
-        )
-        if odd := set(named) - {"label"}:
+        named = options.ignore + options.categorical + options.numeric + options.keep
+        if odd := {*named, *options.times, *options.weights} - {"label"}:
             raise ReadError(f"LIBSVM has no columns but 'label', so there is no {shown(min(odd))}")
         if options.label not in (None, -1, 0, "1", "label"):
             raise ReadError(f"LIBSVM's label comes first on each line, not in {options.label!r}")
-        if options.expected and any(isinstance(name, str) for name in options.expected.features):
-            raise ReadError("LIBSVM's features are numbered, but the model's have names")
 
     def blocks(self) -> Iterator[Block]:
         self.source.sample()
@@ -56,9 +52,8 @@ class Libsvm(Format):
             rows = {n: _row(t, n) for t, n in zip(texts, taken[1], strict=False) if t.strip()}
             if rows:
                 labels, features = zip(*rows.values(), strict=True)
-                yield Block(
-                    {"label": list(labels)}, list(rows), sparse=self._sparse(features, [*rows])
-                )
+                table = as_table(self._sparse(features, [*rows]))
+                yield Block({"label": list(labels)}, [*rows], sparse=table)
 
     def _sparse(self, features: tuple[str, ...], lines: list[int]) -> Sparse:
         counts = [text.count(":") for text in features]

@@ -142,8 +142,8 @@ def describe_stream(stream: Any, terms: Terms) -> str:
     hashed, rows = hashlib.sha256(), 0
     clocks = terms.options.get("time"), terms.options.get("label_time")
     for chunk in Source(make_stream(stream, 0, terms.task), *clocks).chunks():
-        times = [each.values for each in (chunk.times, chunk.label_times) if each is not None]
-        hashed.update(digest(*_arrays(chunk.batch.readable()), chunk.y, *times).encode())
+        times = [each for each in (chunk.times, chunk.label_times) if each is not None]
+        hashed.update(digest(*_arrays(chunk.table.readable()), chunk.y, *times).encode())
         rows += len(chunk.y)
     if not rows:
         raise ValueError("a stream has no rows")
