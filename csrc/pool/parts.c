@@ -14,6 +14,7 @@
     DENSE_MEMBER(dn_boosting) \
     COMBINER(dn_class_combiner) \
     COMBINER(dn_number_combiner) \
+    CALIBRATOR(dn_class_boosting) \
     CALIBRATOR(dn_class_balance) \
     CALIBRATOR(dn_error_model)
 // clang-format on

@@ -271,11 +271,19 @@ static dn_status add_part(dn_pool *self, const dn_listed_part *listed) {
     return DN_OK;
 }
 
+/* The two tasks' kinds of one part share a name. */
+static bool is_ablated(const dn_pool_base *base, const dn_part_kind *kind) {
+    for (size_t i = DN_POOL_SWITCHES; dn_pool_ablation(i); i++)
+        if (base->settings.without >> i & 1 && !strcmp(dn_pool_ablation(i), kind->name))
+            return true;
+    return false;
+}
+
 static dn_status assemble(dn_pool *self) {
     dn_pool_base *base = &self->base;
     for (size_t i = 0; dn_listed_parts[i].kind; i++) {
-        const bool ablated = base->settings.without >> (DN_POOL_SWITCHES + i) & 1;
-        if (ablated || !(dn_listed_parts[i].kind->tasks >> base->settings.task & 1)) continue;
+        const dn_part_kind *kind = dn_listed_parts[i].kind;
+        if (is_ablated(base, kind) || !(kind->tasks >> base->settings.task & 1)) continue;
         const dn_status status = add_part(self, &dn_listed_parts[i]);
         if (status != DN_OK) return status;
     }
@@ -287,7 +295,7 @@ static dn_status assemble(dn_pool *self) {
         part->class_offset = per_class;
         per_class += part->class_floats;
     }
-    base->learner.cache_per_class = dn_padded(per_class);
+    base->learner.cache_per_class = dn_max(dn_padded(base->column_count), per_class);
     if (!(self->storages = DN_ALLOC(dn_storage, self->count))) return DN_NO_MEMORY;
     return grow(&base->learner, (dn_shape){0});
 }

@@ -9,10 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from pydynnn._format import Arrays
-from pydynnn._migrations import encoder, monitoring, stages
+from pydynnn._migrations import encoder, monitoring, stages, trees
 
 STEPS: list[Callable[[dict[str, Any], Arrays], None]] = [
     stages.step,
+    trees.step,
     encoder.step,
     monitoring.step,
 ]

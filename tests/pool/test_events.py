@@ -162,7 +162,7 @@ def test_a_budget_that_is_too_small_is_refused_with_the_least_that_does(kind):
 
 
 def test_without_a_budget_a_small_model_is_small():
-    assert len(without().partial_fit(*users(100, 10))._to_bytes()) < 64_000
+    assert len(without().partial_fit(*users(100, 10))._to_bytes()) < 100_000
 
 
 @pytest.mark.parametrize(

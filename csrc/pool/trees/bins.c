@@ -6,6 +6,7 @@
 #define MERGED_SHARE 0.6f /* of the split bin's count, the most that a merged pair may hold */
 
 void dn_bins_start(dn_bins *bins) {
+    memset(bins->counts, 0, sizeof bins->counts);
     for (size_t bin = 0; bin < DN_BINS; bin++)
         bins->edges[bin] = bin < 2 ? -INFINITY : NAN;
 }

@@ -33,6 +33,11 @@ static inline uint8_t dn_bins_find(const dn_bins *bins, double value) {
     return (uint8_t)bin;
 }
 
+/* Whether the input has shown two values, of which one may be "missing". */
+static inline bool dn_bins_vary(const dn_bins *bins) {
+    return bins->edges[3] == bins->edges[3] || (bins->counts[0] > 0.0f && bins->counts[2] > 0.0f);
+}
+
 static inline bool dn_bins_are_full(const dn_bins *bins) {
     return bins->edges[DN_BINS - 1] == bins->edges[DN_BINS - 1];
 }

@@ -1,51 +1,76 @@
 #include "pool/trees/forest.h"
 
 #include <float.h>
+#include <math.h>
 #include <string.h>
 
-#define QUICK_RATE 0.3f    /* the share of a row's residual that the corrections take up */
-#define CROWDED 3.0f       /* times a fair share, the count at which a bin is split */
-#define USAGE_KEPT 0.99f   /* from one tree to the next */
-#define UNIFORM_SHARE 0.5f /* of the candidates; the rest are drawn by usage */
+#define CORRECTION_RATE 0.3f /* the share of a row's residual that the corrections take up */
+#define CROWDED 3.0f         /* times a fair share, the count at which a bin is split */
+#define USAGE_KEPT 0.99f     /* from one tree to the next */
 #define MOST_WEIGHT 1e6f
+
+#define LARGE_RESIDUAL 0.05f /* from which a classifier's window takes every row */
+#define LEAST_CHANCE 0.03f
+
+#define FIRST_SHRINKAGE 0.02f
+#define LEAST_SHRINKAGE 0.0005f
+#define MOST_SHRINKAGE 0.2f
+#define SHRINKAGE_RATE 0.1f /* the usual change of its logarithm, per tree */
 
 enum {
     FEWEST_ROWS = 32,
+    COUNTED_ROWS = 4096, /* at which the bins' counts decay */
     /* Work is counted in histogram updates. */
     WORK_PER_ROW = 1500,
-    WORK_PER_NODE = 256,
+    WORK_PER_NODE = 64,
     MOST_DEBT = 1 << 20,
+    /* The steps. Those between these two choose the splits. */
     DROP = 0,
-    FINISH = DN_FOREST_DEPTH + 1,
+    FIT_LEAVES = DN_FOREST_DEPTH + 1,
 };
 
 void dn_forest_move(dn_forest *forest, size_t room, dn_storage *storage) {
     const dn_forest old = *forest;
-    const size_t slots = forest->slots =
-        dn_storage_rows(storage, 0, DN_FOREST_SLOTS, DN_FOREST_SLOTS);
+    const size_t most = storage->halvings ? DN_FOREST_SAMPLE : DN_FOREST_SLOTS; /* under a budget */
+    const size_t slots = forest->slots = dn_storage_rows(storage, 0, most, most);
     forest->count = dn_min(forest->count, slots);
+    room = dn_min(room, DN_FOREST_INPUTS);
     DN_MOVE(storage, forest->bins, room, forest->inputs);
     DN_MOVE(storage, forest->usage, room, forest->inputs);
     DN_KEEP(storage, forest->splits, 1);
     DN_KEEP(storage, forest->leaves, DN_FOREST_TREES * DN_FOREST_LEAVES);
-    DN_KEEP(storage, forest->energies, DN_FOREST_TREES);
-    DN_TAKE(storage, forest->weighted, slots);
+    DN_TAKE(storage, forest->derivatives, dn_min(slots, DN_FOREST_SAMPLE) + DN_MAX_LANES);
     DN_TAKE(storage, forest->nodes, slots);
     DN_MOVE(storage, forest->targets, slots, forest->count);
-    DN_MOVE(storage, forest->scores, slots, forest->count);
+    DN_MOVE(storage, forest->starts, slots, forest->count);
+    DN_MOVE(storage, forest->sums, slots, forest->count);
     DN_MOVE(storage, forest->weights, slots, forest->count);
     DN_TAKE(storage, forest->codes, room * dn_forest_stride(forest));
     for (size_t input = 0; input < forest->inputs && !storage->failed; input++)
         memcpy(dn_forest_codes(forest, input), dn_forest_codes(&old, input), forest->count);
 }
 
+void dn_forest_clear(dn_forest *forest) {
+    memset(forest->splits->inputs, 0, sizeof forest->splits->inputs);
+    memset(forest->splits->thresholds, DN_FOREST_NO_SPLIT, sizeof forest->splits->thresholds);
+    memset(forest->leaves, 0, DN_FOREST_TREES * DN_FOREST_LEAVES * sizeof *forest->leaves);
+    memset(forest->usage, 0, forest->inputs * sizeof *forest->usage);
+    for (size_t input = 0; input < forest->inputs; input++)
+        dn_bins_start(&forest->bins[input]);
+    forest->count = forest->counted = forest->tree = forest->step = forest->debt = 0;
+    forest->intercept = forest->scale_gradient = forest->scale_mean_square = 0.0f;
+    forest->slope = 1.0f;
+    forest->shrinkage = FIRST_SHRINKAGE;
+}
+
 /* The rows in the window lack the new inputs, which is what their codes of 0 say. */
-void dn_forest_grow(dn_forest *forest, size_t inputs, uint64_t seed) {
+void dn_forest_grow(dn_forest *forest, dn_task task, size_t inputs, uint64_t seed) {
     if (!forest->inputs) {
+        forest->task = task;
         forest->random = dn_random_seeded(seed);
-        memset(forest->splits->thresholds, DN_FOREST_NO_SPLIT, sizeof forest->splits->thresholds);
+        dn_forest_clear(forest);
     }
-    while (forest->inputs < inputs)
+    while (forest->inputs < dn_min(inputs, DN_FOREST_INPUTS))
         dn_bins_start(&forest->bins[forest->inputs++]);
 }
 
@@ -60,36 +85,53 @@ void dn_forest_serialise(dn_forest *forest, dn_state *state) {
     const float limit = DN_FOREST_LIMIT;
     dn_splits *splits = forest->splits;
     dn_state_capacity(state, "depth", DN_FOREST_DEPTH);
-    dn_state_capacity(state, "slots", forest->slots);
     dn_state_u64(state, "random", &forest->random.state);
-    dn_state_count(state, "tree", &forest->tree, DN_FOREST_TREES - 1);
-    dn_state_count(state, "step", &forest->step, FINISH);
-    dn_state_count(state, "debt", &forest->debt, MOST_DEBT);
-    dn_state_count(state, "counted", &forest->counted, DN_FOREST_SLOTS);
     dn_state_count(state, "count", &forest->count, forest->slots);
+    if (!forest->count) return; /* the rest is as dn_forest_clear leaves it */
+    dn_state_count(state, "tree", &forest->tree, DN_FOREST_TREES - 1);
+    dn_state_count(state, "step", &forest->step, FIT_LEAVES);
+    dn_state_count(state, "debt", &forest->debt, MOST_DEBT);
+    dn_state_count(state, "counted", &forest->counted, COUNTED_ROWS);
 
+    /* A part that is new since the file was saved may have added inputs. */
+    size_t inputs = forest->inputs;
+    dn_state_count(state, "input_count", &inputs, forest->inputs);
     dn_state_bytes(state, "inputs", splits->inputs, sizeof splits->inputs);
     dn_state_require(state,
                      all_below((uint8_t *)splits->inputs, sizeof splits->inputs, forest->inputs));
     dn_state_bytes(state, "thresholds", splits->thresholds, sizeof splits->thresholds);
     dn_state_within(state, "leaves", (float *)forest->leaves,
                     2 * DN_FOREST_TREES * DN_FOREST_LEAVES, -limit, limit);
-    dn_state_within(state, "energies", forest->energies, DN_FOREST_TREES, 0.0f, FLT_MAX);
-    dn_state_within(state, "usage", forest->usage, forest->inputs, 0.0f, limit);
+    dn_state_within(state, "intercept", &forest->intercept, 1, -limit, limit);
+    dn_state_within(state, "slope", &forest->slope, 1, 0.0f, 1.0f);
+    dn_state_within(state, "shrinkage", &forest->shrinkage, 1, LEAST_SHRINKAGE, MOST_SHRINKAGE);
+    dn_state_within(state, "scale_gradient", &forest->scale_gradient, 1, -limit, limit);
+    dn_state_within(state, "scale_mean_square", &forest->scale_mean_square, 1, 0.0f, FLT_MAX);
+    dn_state_within(state, "usage", forest->usage, inputs, 0.0f, limit);
     dn_state_within(state, "targets", forest->targets, forest->count, -limit, limit);
-    dn_state_within(state, "scores", forest->scores, forest->count, -limit, limit);
+    dn_state_within(state, "starts", forest->starts, forest->count, -limit, limit);
+    dn_state_within(state, "sums", forest->sums, forest->count, -limit, limit);
     dn_state_within(state, "weights", forest->weights, forest->count, 0.0f, MOST_WEIGHT);
-    for (size_t input = 0; input < forest->inputs; input++) {
+    for (size_t input = 0; input < inputs; input++) {
         dn_bins_serialise(&forest->bins[input], state);
         dn_state_bytes(state, "codes", dn_forest_codes(forest, input), forest->count);
         dn_state_require(state, all_below(dn_forest_codes(forest, input), forest->count, DN_BINS));
     }
 }
 
-void dn_forest_predict(const dn_forest *forest, const double *values, dn_forest_path *path) {
-    for (size_t input = 0; input < forest->inputs; input++)
-        path->bins[input] = dn_bins_find(&forest->bins[input], values[input]);
-    dn_forest_kernels_active()->descend(forest, path);
+void dn_forest_bin(const dn_forest *forest, size_t count, dn_forest_row *row) {
+    for (size_t input = 0; input < count; input++) {
+        const double value = row->values[input];
+        row->bins[input] = isnan(value) ? 0 : dn_bins_find(&forest->bins[input], value);
+    }
+}
+
+void dn_forest_score(const dn_forest *forest, dn_forest_row *row) {
+    float sums[2];
+    dn_forest_kernels_active()->descend(forest, row, sums);
+    row->sum = sums[0];
+    row->score = forest->intercept + forest->slope * (float)row->values[0] + sums[0];
+    row->corrected = row->score + sums[1];
 }
 
 static void forget_counts(dn_forest *forest) {
@@ -101,7 +143,7 @@ static void forget_counts(dn_forest *forest) {
 
 /* Counts the row in its bins, and splits those that are crowded. Returns whether any was. */
 static bool adapt_bins(dn_forest *forest, const double *values, uint8_t *codes) {
-    if (++forest->counted >= DN_FOREST_SLOTS) forget_counts(forest);
+    if (++forest->counted >= COUNTED_ROWS) forget_counts(forest);
     const float crowded = 4.0f + CROWDED / DN_BINS * (float)forest->counted;
     bool changed = false;
     for (size_t input = 0; input < forest->inputs; input++) {
@@ -118,99 +160,131 @@ static bool adapt_bins(dn_forest *forest, const double *values, uint8_t *codes) 
     return changed;
 }
 
-static float bounded(float value) {
-    return value > DN_FOREST_LIMIT    ? DN_FOREST_LIMIT
-           : value > -DN_FOREST_LIMIT ? value
-                                      : -DN_FOREST_LIMIT;
+/* NaN gives `low`. */
+static float clamped(float value, float low, float high) {
+    return value > high ? high : value > low ? value : low;
 }
 
-/* The row takes a random slot. Until the window is full, the row that was there moves to the end;
- * after that it is lost, so ages are exponential with a mean of the window's length. */
-static void remember(dn_forest *forest, const dn_forest_path *path, float target, float weight) {
+static float bounded(float value) {
+    return clamped(value, -DN_FOREST_LIMIT, DN_FOREST_LIMIT);
+}
+
+/* Frees a random slot for a new row. Until the window is full, the row that was there moves to the
+ * end; after that it is lost, so ages are exponential with a mean of the window's length. */
+static size_t free_slot(dn_forest *forest) {
     const size_t end = forest->count, inputs = forest->inputs, stride = dn_forest_stride(forest);
     const bool grows = end < forest->slots;
     const size_t slot = dn_random_below(&forest->random, (uint32_t)(forest->count += grows));
-    uint8_t *codes = forest->codes;
     if (grows) {
+        uint8_t *codes = forest->codes;
         for (size_t input = 0; input < inputs; input++)
             codes[input * stride + end] = codes[input * stride + slot];
         forest->targets[end] = forest->targets[slot];
-        forest->scores[end] = forest->scores[slot];
         forest->weights[end] = forest->weights[slot];
+        forest->starts[end] = forest->starts[slot];
+        forest->sums[end] = forest->sums[slot];
     }
-    for (size_t input = 0; input < inputs; input++)
-        codes[input * stride + slot] = path->bins[input];
+    return slot;
+}
+
+/* A gradient step on the second value of each leaf that the row reached. */
+static void correct_leaves(dn_forest *forest, const dn_forest_row *row, float target,
+                           float weight) {
+    const float residual = clamped(target - row->corrected, -DN_HUBER_BEND, DN_HUBER_BEND);
+    const float step = residual * clamped(CORRECTION_RATE * weight, 0.0f, 1.0f) / DN_FOREST_TREES;
+    for (size_t tree = 0; tree < DN_FOREST_TREES; tree++)
+        forest->leaves[tree * DN_FOREST_LEAVES + row->leaves[tree]] += (dn_sums){0, step};
+}
+
+/* A classifier keeps few of the rows that it gets right, so the window reaches much further back
+ * for a rare class. Each kept row also weighs for those passed over, which keeps the loss unbiased.
+ * A regressor keeps every row, with a wild target pulled in as Huber's loss would. */
+void dn_forest_add(dn_forest *forest, dn_forest_row *row, float target, float weight) {
+    float residual, chance = 1.0f;
+    if (forest->task == DN_CLASSIFY) {
+        residual = target - 1.0f / (1.0f + expf(-clamped(row->score, -30.0f, 30.0f)));
+        chance = clamped(weight * fabsf(residual) / LARGE_RESIDUAL, LEAST_CHANCE, 1.0f);
+    } else {
+        correct_leaves(forest, row, target, weight);
+        residual = clamped(target - row->score, -DN_HUBER_BEND, DN_HUBER_BEND);
+        target = row->score + residual;
+    }
+    forest->scale_gradient = bounded(forest->scale_gradient + weight * residual * row->sum);
+    if (chance < 1.0f && dn_random_uniform(&forest->random) >= chance) return;
+
+    if (adapt_bins(forest, row->values, row->bins)) dn_forest_score(forest, row);
+    const size_t slot = free_slot(forest), stride = dn_forest_stride(forest);
+    uint8_t *codes = forest->codes + slot;
+    for (size_t input = 0, inputs = forest->inputs; input < inputs; input++)
+        codes[input * stride] = row->bins[input];
     forest->targets[slot] = bounded(target);
-    forest->scores[slot] = bounded(path->fitted);
-    forest->weights[slot] = weight < MOST_WEIGHT ? weight : MOST_WEIGHT;
+    forest->weights[slot] = clamped(weight / chance, 0.0f, MOST_WEIGHT);
+    forest->starts[slot] = bounded((float)row->values[0]);
+    forest->sums[slot] = bounded(row->sum);
 }
 
-static uint8_t draw_input(dn_forest *forest, float total_usage) {
-    if (dn_random_uniform(&forest->random) < UNIFORM_SHARE || total_usage < 1.0f)
-        return (uint8_t)dn_random_below(&forest->random, (uint32_t)forest->inputs);
-    float left = total_usage * dn_random_uniform(&forest->random);
-    size_t input = 0;
-    while (input + 1 < forest->inputs && (left -= forest->usage[input]) > 0.0f)
-        input++;
-    return (uint8_t)input;
-}
-
-/* A few more draws are spent on avoiding repeats, and inputs that have shown one value at most. */
+/* Draws different inputs, as long as there are any that have shown two values. An input's chance
+ * follows its usage plus the mean usage, so about half of the draws explore. */
 static void draw_candidates(dn_forest *forest, uint8_t candidates[DN_FOREST_CANDIDATES]) {
-    float total_usage = 0.0f;
-    for (size_t input = 0; input < forest->inputs; input++)
-        total_usage += forest->usage[input];
-    for (size_t drawn = 0, spare = 4 * DN_FOREST_CANDIDATES; drawn < DN_FOREST_CANDIDATES;) {
-        const uint8_t input = candidates[drawn] = draw_input(forest, total_usage);
-        const dn_bins *bins = &forest->bins[input];
-        const bool varies =
-            bins->edges[3] == bins->edges[3] || (bins->counts[0] > 0.0f && bins->counts[2] > 0.0f);
-        if (spare && (!varies || memchr(candidates, input, drawn)))
-            spare--;
-        else
-            drawn++;
+    uint8_t inputs[DN_FOREST_INPUTS] = {0};
+    size_t count = 0;
+    float usage = 0.0f;
+    for (size_t input = 0; input < forest->inputs; input++) {
+        if (!dn_bins_vary(&forest->bins[input])) continue;
+        inputs[count++] = (uint8_t)input;
+        usage += forest->usage[input];
     }
+    const float bonus = (usage + 1.0f) / (float)dn_max(count, 1);
+    float total = usage + bonus * (float)count;
+    for (size_t drawn = 0; drawn < DN_FOREST_CANDIDATES; drawn++) {
+        float left = total * dn_random_uniform(&forest->random);
+        size_t at = 0;
+        while (at + 1 < count && (left -= forest->usage[inputs[at]] + bonus) > 0.0f)
+            at++;
+        candidates[drawn] = inputs[at];
+        total -= forest->usage[inputs[at]] + bonus;
+        if (count) inputs[at] = inputs[--count];
+    }
+}
+
+/* A normalised gradient step on the shrinkage's logarithm. */
+static void adapt_shrinkage(dn_forest *forest) {
+    const float gradient = forest->scale_gradient;
+    forest->scale_gradient = 0.0f;
+    forest->scale_mean_square += 0.05f * (gradient * gradient + 1e-20f - forest->scale_mean_square);
+    const float factor = expf(-SHRINKAGE_RATE * gradient / sqrtf(forest->scale_mean_square));
+    forest->shrinkage = clamped(factor * forest->shrinkage, LEAST_SHRINKAGE, MOST_SHRINKAGE);
 }
 
 /* Returns the work done. */
 static size_t take_step(dn_forest *forest) {
     const dn_forest_kernels *kernels = dn_forest_kernels_active();
     const size_t step = forest->step;
-    forest->step = step == FINISH ? DROP : step + 1;
+    forest->step = step == FIT_LEAVES ? DROP : step + 1;
     if (step == DROP) {
-        forest->tree = 0;
-        for (size_t tree = 1; tree < DN_FOREST_TREES; tree++)
-            if (forest->energies[tree] < forest->energies[forest->tree]) forest->tree = tree;
+        forest->tree = (forest->tree + 1) % DN_FOREST_TREES;
         kernels->drop(forest);
+        kernels->fit_line(forest);
         return forest->count;
     }
-    if (step == FINISH) {
-        kernels->finish(forest);
+    if (step == FIT_LEAVES) {
+        adapt_shrinkage(forest);
+        kernels->fit_leaves(forest);
         for (float *at = forest->usage; at < forest->usage + forest->inputs; at++)
             *at = *at > 1e-3f ? USAGE_KEPT * *at : 0.0f;
         return 2 * forest->count + DN_FOREST_TREES * DN_FOREST_LEAVES / 2;
     }
     const size_t level = step - 1, count = dn_min(forest->count, DN_FOREST_SAMPLE);
+    const size_t first = dn_random_below(&forest->random, (uint32_t)(forest->count - count + 1));
     uint8_t candidates[DN_FOREST_CANDIDATES];
     draw_candidates(forest, candidates);
-    kernels->split(forest, level, candidates,
-                   dn_random_below(&forest->random, (uint32_t)(forest->count - count + 1)), count);
+    kernels->split(forest, level, candidates, first, count);
     if (forest->splits->thresholds[level][forest->tree] != DN_FOREST_NO_SPLIT)
         forest->usage[forest->splits->inputs[level][forest->tree]]++;
-    return DN_FOREST_CANDIDATES * count + (WORK_PER_NODE << level);
+    return DN_FOREST_CANDIDATES * (count + (WORK_PER_NODE << level));
 }
 
-void dn_forest_learn(dn_forest *forest, const double *values, dn_forest_path *path,
-                     dn_forest_gradient gradient) {
-    const float target = path->fitted + gradient.fitted_residual / gradient.curvature;
-    const float rate = QUICK_RATE * gradient.weight;
-    const float correction =
-        gradient.quick_residual * (rate < 1.0f ? rate : 1.0f) / DN_FOREST_TREES;
-    for (size_t tree = 0; tree < DN_FOREST_TREES; tree++)
-        forest->leaves[tree * DN_FOREST_LEAVES + path->leaves[tree]] += (dn_sums){0, correction};
-
-    if (adapt_bins(forest, values, path->bins)) dn_forest_kernels_active()->descend(forest, path);
-    remember(forest, path, target, gradient.curvature * gradient.weight);
+void dn_forest_train(dn_forest *forest) {
     if (forest->count < FEWEST_ROWS) return;
     if (forest->debt < WORK_PER_ROW) forest->debt += take_step(forest);
     forest->debt -= dn_min(forest->debt, WORK_PER_ROW);

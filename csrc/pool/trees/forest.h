@@ -1,12 +1,13 @@
-/* Gradient-boosted histogram trees that are refitted a little on each row.
+/* Gradient-boosted histogram trees that are refitted a little after each row.
  *
- * The trees are oblivious: all nodes of a level share one split. They are fitted to a window of
- * recent rows. In turn the tree that contributes least is dropped, a new one is grown a level at a
- * time, and its leaves are set; a row pays for one such step at most. Each leaf has a second value,
- * which follows the newest rows by gradient descent.
+ * A row's score is intercept + slope * start + the sum of its leaves, where `start` is another
+ * model's score. It is a number under squared loss, or log-odds under logistic loss. The trees are
+ * oblivious: all nodes of a level share one split.
  *
- * The forest knows no loss. It keeps a row as a target and a weight, which stand for the loss's
- * second-order expansion about the score that the row was given. */
+ * They are fitted to a window of past rows, in a cycle of short steps: drop the oldest tree and
+ * refit the intercept and slope, choose a split for each level of a new tree, and set its leaves by
+ * a Newton step while shrinking all other trees. A row pays for one step at most.
+ * docs/algorithms/trees.md has the equations. */
 #ifndef DN_TREES_FOREST_H
 #define DN_TREES_FOREST_H
 
@@ -16,13 +17,13 @@
 #include "simd/isa.h"
 
 enum {
-    DN_FOREST_INPUTS = 128, /* the most */
+    DN_FOREST_INPUTS = 192, /* the most, including the starting score */
     DN_FOREST_TREES = 128,
     DN_FOREST_DEPTH = 5,
     DN_FOREST_LEAVES = 1 << DN_FOREST_DEPTH,
-    DN_FOREST_SLOTS = 4096,    /* the most rows in the window */
-    DN_FOREST_SAMPLE = 2048,   /* the most rows that choose a split */
-    DN_FOREST_CANDIDATES = 4,  /* inputs tried for each split */
+    DN_FOREST_SLOTS = 16384,   /* the most rows in the window */
+    DN_FOREST_SAMPLE = 4096,   /* the most rows that choose a split */
+    DN_FOREST_CANDIDATES = 8,  /* inputs tried for each split */
     DN_FOREST_NO_SPLIT = 0xFF, /* a threshold that no bin passes */
 };
 
@@ -36,50 +37,59 @@ typedef struct dn_splits {
 typedef float dn_sums __attribute__((vector_size(8)));
 
 typedef struct dn_forest {
+    dn_task task;
     size_t inputs;
     dn_bins *bins;  /* per input */
     float *usage;   /* per input: how often it was split on lately */
     size_t counted; /* the sum of an input's counts */
     dn_splits *splits;
-    dn_sums *leaves; /* [tree][leaf]: the fitted value, and the quick correction to it */
-    float *energies; /* per tree: the mean square of its fitted values */
+    dn_sums *leaves; /* [tree][leaf]: the fitted value, and a correction from the newest rows */
+    float intercept, slope;
+
+    /* The share that every tree loses when a new one is added. It stands in for early stopping: it
+     * rises while rows that the trees have not seen would prefer smaller leaves. */
+    float shrinkage;
+    float scale_gradient;    /* that preference, summed since the last tree */
+    float scale_mean_square; /* of such sums */
 
     /* The window lies in random order, so any run of slots is a fair sample. */
     size_t slots, count;
-    uint8_t *codes;                    /* [input][dn_forest_stride]: bins */
-    float *targets, *scores, *weights; /* per slot; a score is the sum of the fitted values */
+    uint8_t *codes;                           /* [input][dn_forest_stride]: bins */
+    float *targets, *weights, *starts, *sums; /* per slot; a sum is of the fitted leaf values */
 
-    /* The tree being replaced. */
-    size_t tree, step;
-    size_t debt; /* work done ahead of the rows that pay for it */
+    size_t tree, step; /* the tree being replaced, and how far that has come */
+    size_t debt;       /* work done ahead of the rows that pay for it */
     dn_random random;
 
-    /* Per slot, written and read within one step. */
-    dn_sums *weighted; /* the weighted residual, and the weight */
-    uint8_t *nodes;
+    /* Scratch space for one step. */
+    dn_sums *derivatives; /* per row of a sample: the weighted residual and curvature */
+    uint8_t *nodes;       /* per slot */
 } dn_forest;
 
-/* Where one row falls. */
-typedef struct dn_forest_path {
+/* One row, and where it falls. */
+typedef struct dn_forest_row {
+    double values[DN_FOREST_INPUTS]; /* the starting score first; unscaled, with NaN for missing */
     uint8_t bins[DN_FOREST_INPUTS], leaves[DN_FOREST_TREES];
-    float fitted, quick; /* the two scores: of the fitted values, and with the corrections */
-} dn_forest_path;
+    float sum;              /* of the fitted leaf values */
+    float score, corrected; /* without and with the leaves' corrections */
+} dn_forest_row;
 
-/* These three are as in dn_member_kind, for at most DN_FOREST_INPUTS inputs. */
+/* Takes arrays for `room` inputs, keeping what they hold; see storage.h. */
 void dn_forest_move(dn_forest *forest, size_t room, dn_storage *storage);
-void dn_forest_grow(dn_forest *forest, size_t inputs, uint64_t seed);
+/* Adds inputs, for which there must be room. Those past DN_FOREST_INPUTS are left out. */
+void dn_forest_grow(dn_forest *forest, dn_task task, size_t inputs, uint64_t seed);
+/* Forgets all that was learned, so that every score is its start. */
+void dn_forest_clear(dn_forest *forest);
 void dn_forest_serialise(dn_forest *forest, dn_state *state);
 
-/* `values` are unscaled, with NaN for missing. */
-void dn_forest_predict(const dn_forest *forest, const double *values, dn_forest_path *path);
-
-/* Learns the row that left `path` just now. The residual is the loss's negative gradient at the
- * path's score of that name, and the curvature its second derivative, which must be positive. */
-typedef struct dn_forest_gradient {
-    float fitted_residual, quick_residual, curvature, weight;
-} dn_forest_gradient;
-void dn_forest_learn(dn_forest *forest, const double *values, dn_forest_path *path,
-                     dn_forest_gradient gradient);
+/* Finds the bins of the row's first `count` values. */
+void dn_forest_bin(const dn_forest *forest, size_t count, dn_forest_row *row);
+/* Finds the row's leaves and scores from its bins. */
+void dn_forest_score(const dn_forest *forest, dn_forest_row *row);
+/* Offers the window a row that was just scored. A classifier's target is 0 or 1. */
+void dn_forest_add(dn_forest *forest, dn_forest_row *row, float target, float weight);
+/* Does one row's share of the fitting. */
+void dn_forest_train(dn_forest *forest);
 
 /* Inputs lie more than a power of two apart, or a row's bins would compete for one cache set. */
 static inline size_t dn_forest_stride(const dn_forest *forest) {
@@ -94,15 +104,16 @@ static inline uint8_t *dn_forest_codes(const dn_forest *forest, size_t input) {
 #define DN_FOREST_LIMIT 1e6f
 
 typedef struct dn_forest_kernels {
-    /* Fills in a path from its bins. */
-    void (*descend)(const dn_forest *forest, dn_forest_path *path);
+    /* Finds a row's leaves from its bins. Writes the sums of their two values. */
+    void (*descend)(const dn_forest *forest, dn_forest_row *row, float sums[2]);
     /* Follows a change of an input's bins in the window and in the splits. */
     void (*renumber)(dn_forest *forest, size_t input, dn_rebinning change);
-    /* The steps in the life of `forest->tree`. A split is chosen on `count` slots from `first`. */
+    /* The steps that replace `forest->tree`. A split is chosen on `count` slots from `first`. */
     void (*drop)(dn_forest *forest);
+    void (*fit_line)(dn_forest *forest);
     void (*split)(dn_forest *forest, size_t level, const uint8_t candidates[DN_FOREST_CANDIDATES],
                   size_t first, size_t count);
-    void (*finish)(dn_forest *forest);
+    void (*fit_leaves)(dn_forest *forest);
 } dn_forest_kernels;
 DN_DECLARE_KERNELS(dn_forest_kernels)
 

@@ -1,19 +1,22 @@
-/* Mostly plain loops over bytes and floats, which the compiler vectorises for each instruction set.
- */
+/* The forest's passes over its window and its trees. Most are plain loops over bytes and floats,
+ * which the compiler vectorises for each instruction set. */
 #include "pool/trees/forest.h"
 #include "simd/vec.h"
 
 #define LEARNING_RATE 0.2f
-#define RIDGE 10.0f /* in rows of average weight */
-/* Each new tree shrinks the others, so that what no longer earns its place fades. */
-#define KEPT 0.995f
-#define NEGLIGIBLE 1e-10f
+#define RIDGE 5.0f        /* added to a leaf's sum of curvatures */
+#define SLOPE_RIDGE 30.0f /* the same for the slope */
+#define LONGEST_STEP                                                                               \
+    2.0f /* of Newton's method, which overshoots where probabilities are near 0                    \
+          */
+#define LONGEST_SLOPE_STEP 0.1f
+#define NEGLIGIBLE 1e-10f /* smaller values become 0, so that none decays into the denormals */
 
-enum { TREES = DN_FOREST_TREES, LEAVES = DN_FOREST_LEAVES, CANDIDATES = DN_FOREST_CANDIDATES };
+enum { TREES = DN_FOREST_TREES, LEAVES = DN_FOREST_LEAVES };
+enum { GROUP = 4 }; /* candidates whose histograms fit the first-level cache together */
 
-/* A node's two sums for every candidate. */
-typedef float cell
-    __attribute__((vector_size(CANDIDATES * sizeof(dn_sums)), aligned(4), may_alias));
+/* A node's two sums for each candidate of a group. */
+typedef float cell __attribute__((vector_size(GROUP * sizeof(dn_sums)), aligned(4), may_alias));
 
 #if defined(__AVX2__)
 /* One shuffle looks up 16 inputs' bins for 32 trees; an index with its top bit set gives 0. */
@@ -37,24 +40,23 @@ DN_INLINE void look_up(const dn_forest *forest, const uint8_t *bins, size_t leve
 }
 #endif
 
-static void descend(const dn_forest *forest, dn_forest_path *path) {
+static void descend(const dn_forest *forest, dn_forest_row *row, float totals[2]) {
     typedef uint8_t bytes
         __attribute__((vector_size(DN_LANES == 4 ? 16 : 32), aligned(1), may_alias));
     bytes leaves[TREES / sizeof(bytes)] = {0}, bins[TREES / sizeof(bytes)];
     DN_EACH(level, DN_FOREST_DEPTH) {
         const bytes *thresholds = (const bytes *)forest->splits->thresholds[level];
-        look_up(forest, path->bins, level, (uint8_t *)bins);
+        look_up(forest, row->bins, level, (uint8_t *)bins);
         DN_EACH(i, (int)(TREES / sizeof(bytes)))
         leaves[i] |= (bytes)(bins[i] > thresholds[i]) & (uint8_t)(1 << level);
     }
-    memcpy(path->leaves, leaves, TREES);
+    memcpy(row->leaves, leaves, TREES);
 
     dn_sums sums[4] = {0};
     for (size_t tree = 0; tree < TREES; tree += 4)
-        DN_EACH(i, 4) sums[i] += forest->leaves[(tree + i) * LEAVES + path->leaves[tree + i]];
+        DN_EACH(i, 4) sums[i] += forest->leaves[(tree + i) * LEAVES + row->leaves[tree + i]];
     const dn_sums sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    path->fitted = sum[0];
-    path->quick = sum[0] + sum[1];
+    memcpy(totals, &sum, sizeof sum);
 }
 
 /* The rows of a split bin stay in its lower part, so that no tree sees them move. */
@@ -76,7 +78,7 @@ static void renumber(dn_forest *forest, size_t input, dn_rebinning change) {
     }
 }
 
-/* Sends slots down the first levels of the tree being replaced. */
+/* Finds the node that each slot reaches in the first levels of the tree being replaced. */
 static const uint8_t *route(dn_forest *forest, size_t levels, size_t first, size_t count) {
     uint8_t *restrict leaves = forest->nodes;
     memset(leaves, 0, count);
@@ -91,16 +93,39 @@ static const uint8_t *route(dn_forest *forest, size_t levels, size_t first, size
     return leaves;
 }
 
-static const dn_sums *weigh_residuals(dn_forest *forest, size_t first, size_t count) {
-    const float *restrict targets = forest->targets + first, *restrict scores =
-                                                                 forest->scores + first;
+DN_INLINE float clipped(float value, float limit) {
+    value = value > -limit ? value : -limit;
+    return value < limit ? value : limit;
+}
+
+/* The logistic function, to a relative error of 1e-4, in a form that vectorises: 2^power is split
+ * into a whole power, which goes into a float's exponent, and a polynomial for the rest. */
+DN_INLINE float logistic(float score) {
+    const float power = -1.44269504f * clipped(score, 20.0f);
+    const int32_t exponent = (int32_t)(power + 127.5f), bits = exponent << 23;
+    const float rest = power - (float)(exponent - 127);
+    float whole;
+    memcpy(&whole, &bits, sizeof whole);
+    const float factor = 1.0f + rest * (0.693282f + rest * (0.242211f + rest * 0.055009f));
+    return 1.0f / (1.0f + whole * factor);
+}
+
+/* The loss's negative gradient and curvature, times the weight, for at most a sample of slots. */
+static const dn_sums *differentiate(dn_forest *forest, size_t first, size_t count) {
+    const float *restrict targets = forest->targets + first;
     const float *restrict weights = forest->weights + first;
-    float *restrict rows = (float *)forest->weighted;
+    const float *restrict starts = forest->starts + first;
+    const float *restrict sums = forest->sums + first;
+    const float intercept = forest->intercept, slope = forest->slope;
+    const bool classifies = forest->task == DN_CLASSIFY;
+    float *restrict rows = (float *)forest->derivatives;
     for (size_t i = 0; i < count; i++) {
-        rows[2 * i] = weights[i] * (targets[i] - scores[i]);
-        rows[2 * i + 1] = weights[i];
+        const float score = intercept + slope * starts[i] + sums[i];
+        const float mean = classifies ? logistic(score) : score;
+        rows[2 * i] = weights[i] * (targets[i] - mean);
+        rows[2 * i + 1] = weights[i] * (classifies ? mean * (1.0f - mean) : 1.0f);
     }
-    return forest->weighted;
+    return forest->derivatives;
 }
 
 DN_INLINE vec tidied(vec value) {
@@ -108,15 +133,15 @@ DN_INLINE vec tidied(vec value) {
                       vec_clamp(value, -DN_FOREST_LIMIT, DN_FOREST_LIMIT), (vec){0});
 }
 
-/* score = kept * score + the value of the slot's leaf. */
-static void add_to_scores(dn_forest *forest, float kept, const float values[LEAVES]) {
+/* For each slot, sum = kept * sum + the value of the leaf that `route` found. */
+static void add_to_sums(dn_forest *forest, float kept, const float values[LEAVES]) {
     const uint8_t *restrict leaves = forest->nodes;
-    float *restrict scores = forest->scores;
+    float *restrict sums = forest->sums;
     const size_t count = forest->count;
     for (size_t slot = 0; slot < count; slot++)
-        scores[slot] = kept * scores[slot] + values[leaves[slot]];
+        sums[slot] = kept * sums[slot] + values[leaves[slot]];
     for (size_t slot = 0; slot < count; slot += DN_LANES)
-        vec_store(scores + slot, tidied(vec_load(scores + slot)));
+        vec_store(sums + slot, tidied(vec_load(sums + slot)));
 }
 
 static void drop(dn_forest *forest) {
@@ -125,85 +150,121 @@ static void drop(dn_forest *forest) {
     for (size_t leaf = 0; leaf < LEAVES; leaf++)
         negated[leaf] = -leaves[leaf][0];
     route(forest, DN_FOREST_DEPTH, 0, forest->count);
-    add_to_scores(forest, 1.0f, negated);
+    add_to_sums(forest, 1.0f, negated);
     memset(leaves, 0, LEAVES * sizeof *leaves);
     for (size_t level = 0; level < DN_FOREST_DEPTH; level++)
         forest->splits->thresholds[level][forest->tree] = DN_FOREST_NO_SPLIT;
 }
 
-/* Fills histograms[bin][node][candidate], each bin holding its own rows and those below it. */
-static void fill_histograms(dn_forest *forest, size_t level, const uint8_t *candidates,
+/* A Newton step on the slope, which stays from 0 to 1, and then on the intercept. */
+static void fit_line(dn_forest *forest) {
+    dn_sums plain = {0}, by_start = {0}, by_square = {0};
+    for (size_t first = 0; first < forest->count; first += DN_FOREST_SAMPLE) {
+        const size_t count = dn_min(forest->count - first, DN_FOREST_SAMPLE);
+        const dn_sums *rows = differentiate(forest, first, count);
+        for (size_t i = 0; i < count; i++) {
+            const float start = forest->starts[first + i];
+            plain += rows[i];
+            by_start += start * rows[i];
+            by_square += start * start * rows[i];
+        }
+    }
+    const float curvature = plain[1] + 1.0f, mean_start = by_start[1] / curvature;
+    const float spread = __builtin_fabsf(by_square[1] - mean_start * by_start[1]);
+    const float step = (by_start[0] - mean_start * plain[0]) / (spread + SLOPE_RIDGE);
+    const float slope =
+        0.5f + clipped(forest->slope + clipped(step, LONGEST_SLOPE_STEP) - 0.5f, 0.5f);
+    const float shift = clipped(plain[0] / curvature, 1.0f) - (slope - forest->slope) * mean_start;
+    forest->intercept = clipped(forest->intercept + shift, DN_FOREST_LIMIT);
+    forest->slope = slope;
+}
+
+/* Fills histograms[bin][node][candidate] for a group of candidates, from the sample's nodes and
+ * derivatives. Each bin holds its own rows and those below it. */
+static void fill_histograms(const dn_forest *forest, size_t level, const uint8_t *group,
                             size_t first, size_t count, dn_sums *restrict histograms) {
-    const uint8_t *nodes = route(forest, level, first, count), *codes[CANDIDATES];
-    const dn_sums *rows = weigh_residuals(forest, first, count);
-    const size_t per_bin = (size_t)CANDIDATES << level;
+    const uint8_t *nodes = forest->nodes, *codes[GROUP];
+    const dn_sums *rows = forest->derivatives;
+    const size_t width = (size_t)1 << level, per_bin = GROUP * width;
     memset(histograms, 0, (DN_BINS * per_bin + 1) * sizeof *histograms);
-    DN_EACH(c, CANDIDATES) codes[c] = dn_forest_codes(forest, candidates[c]) + first;
+    DN_EACH(c, GROUP) codes[c] = dn_forest_codes(forest, group[c]) + first;
     for (size_t i = 0; i < count; i++) {
-        dn_sums *node = histograms + nodes[i] * CANDIDATES, row = rows[i];
-        DN_EACH(c, CANDIDATES) node[codes[c][i] * per_bin + c] += row;
+        dn_sums *node = histograms + nodes[i] * GROUP, row = rows[i];
+        DN_EACH(c, GROUP) node[codes[c][i] * per_bin + c] += row;
     }
     cell *cells = (cell *)histograms;
-    for (size_t nodes_count = (size_t)1 << level, at = nodes_count; at < DN_BINS * nodes_count;
-         at++)
-        cells[at] += cells[at - nodes_count];
+    for (size_t at = width; at < DN_BINS * width; at++)
+        cells[at] += cells[at - width];
 }
 
-/* A cell read one float further on has each weight in its residual's lane. The other lanes then
- * hold nothing of meaning, and are never read. */
+/* For a split above `bin`, the sum over the children of residual^2 / (curvature + RIDGE), in each
+ * candidate's first lane. Reading a cell one float further on puts its curvatures in those lanes.
+ */
+DN_INLINE void find_gains(const dn_sums *histograms, size_t width, size_t bin, cell *gains) {
+    const cell *residuals = (const cell *)histograms;
+    const cell *curvatures = (const cell *)((const float *)histograms + 1);
+    *gains = (cell){0};
+    for (size_t at = bin * width, all = (DN_BINS - 1) * width; all < DN_BINS * width; at++, all++) {
+        const cell left = residuals[at], right = residuals[all] - left;
+        const cell left_curvature = curvatures[at] + RIDGE;
+        const cell right_curvature = curvatures[all] - curvatures[at] + RIDGE;
+        *gains += (left * left * right_curvature + right * right * left_curvature) /
+                  (left_curvature * right_curvature);
+    }
+}
+
 static void split(dn_forest *forest, size_t level, const uint8_t *candidates, size_t first,
                   size_t count) {
-    _Alignas(64) dn_sums histograms[DN_BINS * LEAVES / 2 * CANDIDATES + 1];
-    fill_histograms(forest, level, candidates, first, count, histograms);
-    const size_t nodes = (size_t)1 << level, last = (DN_BINS - 1) * nodes;
-    const cell *residuals = (cell *)histograms;
-    const cell *weights = (cell *)((float *)histograms + 1);
+    _Alignas(64) dn_sums histograms[DN_BINS * LEAVES / 2 * GROUP + 1];
+    route(forest, level, first, count);
+    differentiate(forest, first, count);
     float best = -1.0f;
-    for (size_t bin = DN_BINS; bin--;) { /* the last bin splits nothing, and is the one to beat */
-        cell gains = {0};
-        for (size_t node = 0; node < nodes; node++) {
-            cell left = residuals[bin * nodes + node], right = residuals[last + node] - left;
-            cell left_weight = weights[bin * nodes + node] + RIDGE;
-            cell right_weight = weights[last + node] - weights[bin * nodes + node] + RIDGE;
-            gains += (left * left * right_weight + right * right * left_weight) /
-                     (left_weight * right_weight);
-        }
-        DN_EACH(c, CANDIDATES) {
-            if (!(gains[2 * c] > best)) continue;
-            best = gains[2 * c];
-            forest->splits->inputs[level][forest->tree] = candidates[c];
-            forest->splits->thresholds[level][forest->tree] =
-                bin == DN_BINS - 1 ? DN_FOREST_NO_SPLIT : (uint8_t)bin;
+    for (const uint8_t *group = candidates; group < candidates + DN_FOREST_CANDIDATES;
+         group += GROUP) {
+        fill_histograms(forest, level, group, first, count, histograms);
+        for (size_t bin = DN_BINS; bin--;) { /* the last bin splits nothing, so it wins ties */
+            cell gains;
+            find_gains(histograms, (size_t)1 << level, bin, &gains);
+            DN_EACH(c, GROUP) {
+                if (!(gains[2 * c] > best)) continue;
+                best = gains[2 * c];
+                forest->splits->inputs[level][forest->tree] = group[c];
+                forest->splits->thresholds[level][forest->tree] =
+                    bin == DN_BINS - 1 ? DN_FOREST_NO_SPLIT : (uint8_t)bin;
+            }
         }
     }
 }
 
-static void finish(dn_forest *forest) {
-    const size_t count = forest->count;
-    const uint8_t *leaves = route(forest, DN_FOREST_DEPTH, 0, count);
-    const dn_sums *rows = weigh_residuals(forest, 0, count);
+static void fit_leaves(dn_forest *forest) {
+    const uint8_t *leaves = route(forest, DN_FOREST_DEPTH, 0, forest->count);
     dn_sums sums[LEAVES][4] = {0}; /* four of each, so that no addition waits for the last */
-    for (size_t slot = 0; slot < count; slot++)
-        sums[leaves[slot]][slot % 4] += rows[slot];
-
-    float values[LEAVES], energy = 0.0f;
-    for (size_t leaf = 0; leaf < LEAVES; leaf++) {
-        const dn_sums sum = (sums[leaf][0] + sums[leaf][1]) + (sums[leaf][2] + sums[leaf][3]);
-        values[leaf] = LEARNING_RATE * sum[0] / (sum[1] + RIDGE);
-        energy += values[leaf] * values[leaf] * sum[1];
-        forest->leaves[forest->tree * LEAVES + leaf] = (dn_sums){values[leaf] / KEPT, 0.0f};
+    for (size_t first = 0; first < forest->count; first += DN_FOREST_SAMPLE) {
+        const size_t count = dn_min(forest->count - first, DN_FOREST_SAMPLE);
+        const dn_sums *rows = differentiate(forest, first, count);
+        for (size_t i = 0; i < count; i++)
+            sums[leaves[first + i]][i % 4] += rows[i];
     }
-    add_to_scores(forest, KEPT, values);
 
-    vec kept;
-    DN_EACH(lane, DN_LANES) kept[lane] = lane % 2 ? 1.0f : KEPT;
+    const float kept = 1.0f - forest->shrinkage;
+    vec factors; /* corrections do not shrink */
+    DN_EACH(lane, DN_LANES) factors[lane] = lane % 2 ? 1.0f : kept;
     for (float *at = (float *)forest->leaves, *end = at + 2 * TREES * LEAVES; at < end;
          at += DN_LANES)
-        vec_store(at, tidied(kept * vec_load(at)));
-    for (float *at = forest->energies; at < forest->energies + TREES; at++)
-        *at = *at > NEGLIGIBLE * NEGLIGIBLE ? KEPT * KEPT * *at : 0.0f;
-    forest->energies[forest->tree] = energy / (float)count;
+        vec_store(at, tidied(factors * vec_load(at)));
+
+    float values[LEAVES];
+    for (size_t leaf = 0; leaf < LEAVES; leaf++) {
+        const dn_sums sum = (sums[leaf][0] + sums[leaf][1]) + (sums[leaf][2] + sums[leaf][3]);
+        values[leaf] = LEARNING_RATE * clipped(sum[0] / (sum[1] + RIDGE), LONGEST_STEP);
+        forest->leaves[forest->tree * LEAVES + leaf] = (dn_sums){values[leaf], 0.0f};
+    }
+    add_to_sums(forest, kept, values);
 }
 
-DN_DEFINE_KERNELS(dn_forest_kernels) = {
-    .descend = descend, .renumber = renumber, .drop = drop, .split = split, .finish = finish};
+DN_DEFINE_KERNELS(dn_forest_kernels) = {.descend = descend,
+                                        .renumber = renumber,
+                                        .drop = drop,
+                                        .fit_line = fit_line,
+                                        .split = split,
+                                        .fit_leaves = fit_leaves};

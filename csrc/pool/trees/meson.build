@@ -1,2 +1,2 @@
-sources += files('bins.c', 'boosting.c', 'forest.c')
+sources += files('bins.c', 'boosting.c', 'class_boosting.c', 'forest.c')
 kernels += files('forest_kernels.c')

@@ -1,0 +1,223 @@
+/* Boosted trees that revise a classifier's combined probabilities.
+ *
+ * The forest starts from a class's log-odds against the rest, and the answer lies a learned share
+ * of the way from those to the forest's score. With two classes only the second is scored. With
+ * more, one forest scores each in turn, and the class's number is an input.
+ *
+ * The trees run while they pay for their time. They hold a credit, which gains the log loss that
+ * they save and loses a small share of all log loss. When it runs out they are cleared, and pause.
+ */
+#include <math.h>
+
+#include "pool/stages.h"
+#include "pool/trees/forest.h"
+
+#define LOGIT_LIMIT 15.0f
+#define MOST_ROW_WEIGHT 20.0f
+#define COUNTED_LABELS 1e5
+#define LEAST_BUDGET 4e6 /* bytes; a smaller one is better spent on the other parts */
+
+/* The share is tracked by a Kalman filter. */
+#define FIRST_SHARE 0.6f
+#define SHARE_VARIANCE 0.03f /* at the start, and at most */
+#define SHARE_DRIFT 3e-6f    /* the variance that it gains with each label */
+
+/* Credit is in units of log loss. */
+#define PRICE 0.003f /* the share of the log loss that the trees must save */
+#define FIRST_CREDIT 10.0f
+#define MOST_CREDIT 100.0f
+
+enum { MOST_CLASSES = 8 };                          /* with more, the trees never run */
+enum { START, CLASS, FIRST_INPUT };                 /* the forest's inputs */
+enum { CACHED_START, CACHED_CHANGE, CLASS_FLOATS }; /* kept with a row; 0 means none */
+
+/* In labels. */
+enum {
+    UPDATES_BEFORE_START = 200, /* the combiner's first answers are too poor to start from */
+    WARM_UP = 2000,             /* the trees are faded in over this many, and judged only after */
+    SHORTEST_PAUSE = 1 << 15,   /* each pause is twice as long as the last */
+    LONGEST_PAUSE = 1 << 18,
+};
+
+typedef struct class_boosting {
+    dn_part part;
+    dn_forest forest;
+    double counts[MOST_CLASSES]; /* of recent labels; they give the start of a row that has none */
+    float share, share_variance;
+    float credit;
+    size_t warmed;     /* rows learned that had a start, up to WARM_UP */
+    size_t pause;      /* labels until the next trial, or 0 while the trees run */
+    size_t last_pause; /* the length of the last one that followed a trial, or 0 */
+} class_boosting;
+
+static bool init(dn_part *part) {
+    part->class_floats = CLASS_FLOATS;
+    return !part->pool->settings.max_bytes || part->pool->settings.max_bytes >= LEAST_BUDGET;
+}
+
+static bool is_needed(const dn_part *part, dn_shape shape) {
+    (void)part;
+    return shape.classes >= 2;
+}
+
+static void move(dn_part *part, dn_shape shape, dn_storage *storage) {
+    (void)shape;
+    dn_forest_move(&((class_boosting *)part)->forest, FIRST_INPUT + storage->inputs, storage);
+}
+
+static void start_pause(class_boosting *self, size_t length) {
+    dn_forest_clear(&self->forest);
+    self->share = FIRST_SHARE;
+    self->share_variance = SHARE_VARIANCE;
+    self->credit = FIRST_CREDIT;
+    self->warmed = 0;
+    self->pause = length;
+}
+
+static void grow(dn_part *part, dn_shape before, dn_shape after) {
+    (void)after;
+    class_boosting *self = (class_boosting *)part;
+    const dn_pool_base *pool = part->pool;
+    dn_forest_grow(&self->forest, DN_CLASSIFY, FIRST_INPUT + pool->inputs, ~pool->settings.seed);
+    if (!before.classes) start_pause(self, LONGEST_PAUSE);
+}
+
+static size_t first_scored(size_t classes) {
+    return classes == 2;
+}
+
+static double logistic(float score) {
+    return 1.0 / (1.0 + expf(-score));
+}
+
+/* Scores a class. Only the first call for a row has to find the bins of all its inputs. */
+static void score_class(const class_boosting *self, const dn_pass *pass, size_t class, float start,
+                        dn_forest_row *row) {
+    const dn_forest *forest = &self->forest;
+    const bool is_first = class == first_scored(self->part.pool->shape.classes);
+    row->values[START] = start;
+    row->values[CLASS] = (double)class;
+    for (size_t i = FIRST_INPUT; is_first && i < forest->inputs; i++)
+        row->values[i] = pass->values[i - FIRST_INPUT];
+    dn_forest_bin(forest, is_first ? forest->inputs : FIRST_INPUT, row);
+    dn_forest_score(forest, row);
+}
+
+static float *cache_of(const dn_part *part, const dn_pass *pass, size_t class) {
+    return dn_class_cache(part, pass->row) + class * dn_class_stride(part);
+}
+
+static float log_odds(const double *masses, size_t count, size_t class) {
+    double rest = 1e-30;
+    for (size_t other = 0; other < count; other++)
+        rest += other == class ? 0.0 : masses[other];
+    return dn_clipped(logf((float)(masses[class] / rest)), LOGIT_LIMIT);
+}
+
+/* During a pause a row still keeps its starts, if its label may come after the pause has ended. */
+static void predict(const dn_part *part, dn_pass *pass, double *prediction, void *workspace) {
+    const class_boosting *self = (const class_boosting *)part;
+    const dn_pool_base *pool = part->pool;
+    const size_t classes = pool->shape.classes, first = first_scored(classes);
+    if (classes > MOST_CLASSES || pool->updates < UPDATES_BEFORE_START) return;
+    for (size_t c = first; c < classes && (!self->pause || pool->late); c++)
+        cache_of(part, pass, c)[CACHED_START] = log_odds(prediction, classes, c);
+    if (self->pause) return;
+
+    dn_forest_row *row = workspace;
+    const float share = self->share * (float)self->warmed / WARM_UP;
+    for (size_t c = first; c < classes; c++) {
+        float *cache = cache_of(part, pass, c);
+        score_class(self, pass, c, cache[CACHED_START], row);
+        const float change = dn_clipped(row->score, LOGIT_LIMIT) - cache[CACHED_START];
+        if (self->warmed == WARM_UP) cache[CACHED_CHANGE] = change;
+        prediction[c] = logistic(cache[CACHED_START] + share * change);
+    }
+    if (first) prediction[0] = 1.0 - prediction[1];
+}
+
+/* Moves the share and the credit, by what the trees said of a class when the row came. */
+static void judge(class_boosting *self, float start, float change, bool is_label, float weight) {
+    if (!is_label) start = -start, change = -change;
+    const float before = (float)logistic(start);
+    const float after = (float)logistic(start + self->share * change);
+    const float gain = logf(after) - (1.0f - PRICE) * logf(before);
+    self->credit = fminf(self->credit + weight * gain, MOST_CREDIT);
+
+    /* The curvature is the mean of the expected and the actual squared residual. */
+    const float residual = 1.0f - after, information = 0.5f * weight * residual * change * change;
+    const float variance = self->share_variance / (1.0f + self->share_variance * information);
+    self->share = fminf(fmaxf(self->share + variance * weight * residual * change, 0.0f), 1.0f);
+    self->share_variance = fminf(variance + SHARE_DRIFT, SHARE_VARIANCE);
+}
+
+/* The counts decay, but never below 1. */
+static void count_label(class_boosting *self, const dn_update *update) {
+    for (size_t c = 0; c < self->part.pool->shape.classes; c++) {
+        const double count = self->counts[c] * (1.0 - 1.0 / COUNTED_LABELS);
+        self->counts[c] =
+            (count > 1.0 ? count : 1.0) + (c == update->outcome.label) * update->weight;
+    }
+}
+
+/* The first trial is put off only on a stream of plain numbers with no rare class. The dense
+ * members do well there, in a fraction of the trees' time. */
+static void count_down(class_boosting *self) {
+    const dn_pool_base *pool = self->part.pool;
+    const bool is_rare = pool->updates >= UPDATES_BEFORE_START && pool->doubt_unit < DN_RARE_UNIT;
+    self->pause = !self->last_pause && (pool->shape.fields || is_rare) ? 0 : self->pause - 1;
+}
+
+static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, void *workspace) {
+    class_boosting *self = (class_boosting *)part;
+    const size_t classes = part->pool->shape.classes, label = update->outcome.label;
+    if (classes > MOST_CLASSES) return;
+    if (self->pause) count_down(self);
+    if (self->pause) return;
+
+    count_label(self, update);
+    for (size_t c = first_scored(classes); c < classes; c++) {
+        const float *cache = cache_of(part, pass, c);
+        const float start = cache[CACHED_START] ? dn_clipped(cache[CACHED_START], LOGIT_LIMIT)
+                                                : log_odds(self->counts, classes, c);
+        if (cache[CACHED_CHANGE])
+            judge(self, start, dn_clipped(cache[CACHED_CHANGE], 2 * LOGIT_LIMIT), c == label,
+                  fminf(update->weight, MOST_ROW_WEIGHT));
+        const bool is_scored =
+            pass->fresh && classes == 2 && cache[CACHED_START] && cache[CACHED_CHANGE];
+        if (!is_scored) score_class(self, pass, c, start, workspace);
+        dn_forest_add(&self->forest, workspace, c == label, update->weight);
+    }
+    dn_forest_train(&self->forest);
+    self->warmed += self->warmed < WARM_UP && cache_of(part, pass, 1)[CACHED_START];
+
+    if (self->credit >= 0.0f) return;
+    self->last_pause = dn_min(dn_max(2 * self->last_pause, SHORTEST_PAUSE), LONGEST_PAUSE);
+    start_pause(self, self->last_pause);
+}
+
+static void serialise(dn_part *part, dn_state *state) {
+    class_boosting *self = (class_boosting *)part;
+    dn_forest_serialise(&self->forest, state);
+    dn_state_doubles(state, "label_counts", self->counts, MOST_CLASSES);
+    dn_state_within(state, "share", &self->share, 1, 0.0f, 1.0f);
+    dn_state_within(state, "share_variance", &self->share_variance, 1, 0.0f, SHARE_VARIANCE);
+    dn_state_within(state, "credit", &self->credit, 1, 0.0f, MOST_CREDIT);
+    dn_state_count(state, "warmed", &self->warmed, WARM_UP);
+    dn_state_count(state, "pause", &self->pause, LONGEST_PAUSE);
+    dn_state_count(state, "last_pause", &self->last_pause, LONGEST_PAUSE);
+}
+
+const dn_output_kind dn_class_boosting = {
+    .part = {.name = "boosting",
+             .tasks = 1 << DN_CLASSIFY,
+             .size = sizeof(class_boosting),
+             .workspace_size = sizeof(dn_forest_row),
+             .init = init,
+             .is_needed = is_needed,
+             .move = move,
+             .grow = grow,
+             .serialise = serialise},
+    .predict = predict,
+    .learn = learn,
+};
