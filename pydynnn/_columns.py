@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn._binding.values import Id, Timestamp, numpy_seconds, typed
+from pydynnn._binding.values import Timestamp, declared_category, numpy_seconds, typed
 from pydynnn._inputs import fits_float, plain_array
 
 # In a shorter series, finding the distinct strs costs more than reading each.
@@ -69,27 +69,23 @@ def from_narwhals(series: Any) -> Column:
     if dtype.is_float() or dtype in (nw.Datetime, nw.Date, nw.Duration):
         return as_column(series.to_numpy())
     if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128):
-        if not series.null_count():
-            return series.to_numpy()
+        if (whole := series.to_numpy()).dtype.kind in "iu":  # so it has no gap
+            return whole
         whole, gaps = series.fill_null(0).to_numpy(), series.is_null().to_numpy()
         return np.where(gaps, np.nan, whole if fits_float(whole) else whole.astype(object))
     if dtype == nw.Boolean:
         return series.cast(nw.Float64).to_numpy() if series.null_count() else series.to_numpy()
     is_declared = dtype in (nw.Categorical, nw.Enum)
-    if not is_declared and (dtype != nw.String or len(series) < _FEWEST_CODED_ROWS):
-        return np.fromiter(series.to_list(), object, len(series))
-    return (Categories if is_declared else Texts)(*_coded(series))
-
-
-def _coded(series: Any) -> tuple[NDArray[np.int32], list[Any]]:
-    """Give each row's code, and the distinct values."""
-    import narwhals as nw
-
-    values = series.drop_nulls().unique().to_list()
-    if not values:
-        return np.full(len(series), -1, np.int32), values
-    codes = series.replace_strict(values, range(len(values)), default=-1, return_dtype=nw.Int32)
-    return codes.to_numpy(), values
+    # pandas holds its strs as objects, or makes those faster than it finds the distinct ones.
+    gains = is_declared or (dtype == nw.String and not series.implementation.is_pandas())
+    if gains and len(series) >= _FEWEST_CODED_ROWS and series.null_count() < len(series):
+        values = series.drop_nulls().unique().to_list()
+        codes = series.replace_strict(values, range(len(values)), default=-1, return_dtype=nw.Int32)
+        return (Categories if is_declared else Texts)(codes.to_numpy(), values)
+    values = series.to_list()
+    if is_declared:
+        return Categories(np.arange(len(values), dtype=np.int32), values)
+    return np.fromiter(values, object, len(values))
 
 
 def column_part(column: Any, rows: Selection) -> Any:
@@ -106,18 +102,10 @@ def cells_of(column: Column) -> NDArray[Any]:
     return column.seconds if isinstance(column, Times) else column
 
 
-def with_ids_marked(column: Column) -> Column:
-    """Let each whole number of `Categories` say by itself that it is an id."""
-    if not isinstance(column, Categories):
-        return column
-    numbers = map(typed, column.values)
-    pairs = zip(numbers, column.values, strict=True)
-    return Texts(column.codes, [Id(n) if type(n) is int else value for n, value in pairs])
-
-
 def cell_of(column: Column, row: int) -> Any:
     if isinstance(column, Texts):
-        return None if column.codes[row] < 0 else column.values[column.codes[row]]
+        value = None if column.codes[row] < 0 else column.values[column.codes[row]]
+        return declared_category(value) if isinstance(column, Categories) else value
     if isinstance(column, Times):
         return typed_values(column_part(column, slice(row, row + 1)))[0]
     return column.item(row)
@@ -133,6 +121,10 @@ def typed_values(column: Column) -> list[Any]:
         return stamps
     if not isinstance(column, Texts) and column.dtype.kind not in "OUT":
         return column.tolist()
+    if isinstance(column, Texts) and len(column.values) > len(column.codes):
+        used, codes = np.unique(np.append(column.codes, -1), return_inverse=True)
+        kept = [column.values[code] for code in used[1:].tolist()]
+        column = type(column)(codes[:-1].astype(np.int32) - 1, kept)
     given = column.values if isinstance(column, Texts) else column.tolist()
     values = list(map(typed, given))
     if isinstance(column, Categories) or str in map(type, values):

@@ -152,17 +152,13 @@ class Table:
         names = self.names and self.names[:at] + self.names[at + 1 :]
         return self._like(names, self.columns[:at] + self.columns[at + 1 :], self.rows, self.aside)
 
-    @cached_property
-    def _marked(self) -> tuple[Column, ...]:
-        return tuple(map(_columns.with_ids_marked, self.columns))
-
     def readable(self) -> Any:
         """Give the data as the binding reads it. Plain numbers are fastest as one 2-D array."""
         if isinstance(self.data, list | Sparse) or fits_float(self.data):
             return self.data
         if self.columns and all(map(fits_float, self.columns)):
             return np.array(self.columns, np.float64).T
-        return self._marked
+        return self.columns
 
     def _named(self, cells: Iterable[Any]) -> Any:
         if not self.names:
@@ -180,7 +176,7 @@ class Table:
             return as_row(self.data[index])
         if isinstance(self.data, np.ndarray) and self.data.dtype.kind in "biuf":
             return self._named(self.data[index].tolist())
-        return self._named([_columns.cell_of(column, index) for column in self._marked])
+        return self._named([_columns.cell_of(column, index) for column in self.columns])
 
     def typed_rows(self) -> Iterator[Any]:
         """Yield the rows for any model's `predict_one`, with their strs typed."""

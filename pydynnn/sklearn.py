@@ -1,5 +1,6 @@
 """The models as scikit-learn estimators, for its pipelines and model selection."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -39,13 +40,13 @@ class _Estimator(Adapter, BaseEstimator):
 
     def _fit(self, X: Any, y: NDArray[Any], weights: Any) -> None:
         """Start afresh. A network trains on all rows at once, and the others make one pass."""
-        model: Any = self._new_model()
         if weights is not None and len(y) and not np.asarray(weights).any():
             raise ValueError("fit needs at least one row with a weight above zero")
         before = dict(vars(self))
         try:
-            learn = getattr(model, "fit", model.partial_fit)
-            learn(self._rows(X, reset=True), y, sample_weight=weights)
+            rows = self._rows(X, reset=True)
+            model: Any = self._model_for(rows)
+            getattr(model, "fit", model.partial_fit)(rows, y, sample_weight=weights)
         except BaseException:
             self.__dict__ = before  # checking X has already replaced the feature names
             raise
@@ -53,10 +54,29 @@ class _Estimator(Adapter, BaseEstimator):
 
     def _partial_fit(self, X: Any, y: NDArray[Any], weights: Any) -> None:
         is_first = not self.__sklearn_is_fitted__()
-        model = self._new_model() if is_first else self.model_
-        if any(getattr(self, name) != value for name, value in model.parameters.items()):
-            refuse_changes(model, self._new_model(), "call fit to start afresh, or set it back")
-        self.model_ = model.partial_fit(self._rows(X, reset=is_first), y, sample_weight=weights)
+        rows = self._rows(X, reset=is_first)
+        model = self._model_for(rows) if is_first else self.model_
+        given = ((getattr(self, name), value) for name, value in model.parameters.items())
+        if any(isinstance(own, Iterable) or own != value for own, value in given):
+            refuse_changes(model, self._model_for(rows), "call fit to start afresh, or set it back")
+        self.model_ = model.partial_fit(rows, y, sample_weight=weights)
+
+    def _model_for(self, X: Any) -> models.Model:
+        """Make a model whose `categorical` names columns of `X`, as which a position serves too."""
+        model = self._new_model()
+        if not (wanted := model.parameters["categorical"]):
+            return model
+        frame_names = getattr(X, "column_names", getattr(X, "columns", None))
+        names = list(getattr(self, "feature_names_in_", ())) or list(
+            range(X.shape[1]) if frame_names is None else frame_names
+        )
+        for name in wanted:
+            if name not in names and name not in range(len(names)):
+                raise ValueError(
+                    f"categorical names {name!r}, but X has no such column. If an earlier step "
+                    'drops the names, give a position, or call set_output(transform="pandas")'
+                )
+        return self._new_model(categorical=[n if n in names else names[n] for n in wanted])
 
     def _rows(self, X: Any, reset: bool) -> Any:
         """Check `X` by scikit-learn's rules, but leave text and missing values to the model."""

@@ -27,9 +27,7 @@ bool dn_admits(const dn_admission *admission, const dn_schema *schema, dn_record
 
 void dn_admission_update(dn_admission *admission, const dn_schema *schema, dn_key_count keys,
                          const double *raw) {
-    if (admission->is_sparse || schema->layout == DN_RECORD_SPARSE)
-        admission->ids.found = 0; /* the whole numbers of sparse rows are counts */
-    else
+    if (schema->layout != DN_RECORD_SPARSE) /* whose whole numbers are counts */
         dn_id_search_update(&admission->ids, schema, raw);
     admission->repeats = keys.unknown && keys.unknown_sum == admission->unknown_sum
                              ? admission->repeats + 1

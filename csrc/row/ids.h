@@ -16,7 +16,7 @@ enum {
     DN_ID_SAMPLE = 16,
 };
 
-/* A column that has held only whole numbers, and not only 0 and 1. */
+/* A column that has held only whole numbers, and not only those of a flag or a short scale. */
 typedef struct dn_id_candidate {
     uint32_t column;
     bool repeated, chosen;

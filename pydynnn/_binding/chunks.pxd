@@ -13,6 +13,7 @@ cdef enum ColumnKind:
 # A column of the table, as pointers into its arrays.
 cdef struct Column:
     ColumnKind kind
+    bint is_declared  # to hold categories
     dn_cell named  # a cell with only the name
     const void *cells
     const double *offsets

@@ -23,7 +23,8 @@ from pydynnn._binding.records cimport (
 
 import numpy as np
 
-from pydynnn._columns import Texts, Times
+from pydynnn._binding.values import declared_category
+from pydynnn._columns import Categories, Texts, Times
 from pydynnn._table import Sparse
 
 initialise()
@@ -54,7 +55,7 @@ cdef int describe(Column *view, column, Py_ssize_t rows, list arrays) except -1:
         view.kind, view.cells = CODES, pinned(column.codes, np.int32, rows, arrays)
         values = column.values if type(column.values) is list else list(column.values)
         arrays.append(values)
-        view.objects = <PyObject *>values
+        view.objects, view.is_declared = <PyObject *>values, isinstance(column, Categories)
     elif column.dtype.kind in "bf":
         view.cells, view.kind = pinned(column, np.float64, rows, arrays), FLOATS
     elif column.dtype.kind in "iu" and column.dtype != np.uint64:
@@ -190,6 +191,9 @@ cdef class Chunk:
             return 0
         with cython.boundscheck(True):
             value = None if code < 0 else (<list>column.objects)[code]
+        # Only a str that starts like a number can be a whole one.
+        if column.is_declared and not (type(value) is str and value > ":"):
+            value = declared_category(value)
         add_value(reader, column.named, self.column_names[index], value, None)
         # A long text is read again, so that it counts towards each row's limits.
         if reader.buffer.cell_count == place + 1 and (type(value) is not str or len(value) <= 100):

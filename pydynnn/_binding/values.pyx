@@ -341,6 +341,14 @@ def as_number(value, name):
     return NAN if cell.kind == DN_CELL_MISSING else cell.number
 
 
+def declared_category(value):
+    """Let a whole number say by itself that it is an id. Any other value stays as it is."""
+    if isinstance(value, str) and value[-1:].isdigit():
+        number = typed(value)
+        return ID(number) if type(number) is int else value
+    return ID(value) if type(value) is int or (type(value) is float and value % 1 == 0) else value
+
+
 def typed(value, bint among_text=False):
     """Give what a str stands for: None, a bool, a number, a Timestamp or a tidy str. A model reads
     the result as it reads the str. In a column that holds text, only gaps are changed."""

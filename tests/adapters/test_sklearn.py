@@ -127,3 +127,19 @@ def test_a_pickle_from_before_a_parameter_existed_has_its_default():
     assert (
         pickle.loads(pickle.dumps(model)).partial_fit(X, y).get_params()["max_waiting"] == 100_000
     )
+
+
+@pytest.mark.parametrize("categorical", [["shop"], [1], pd.Index(["shop"])], ids=repr)
+def test_categorical_picks_a_frames_column_by_name_or_position(categorical):
+    X, y = pd.DataFrame({"price": [0.5, 1.5] * 5, "shop": [1, 2] * 5}), [0, 1] * 5
+    estimator = (
+        pydynnn.sklearn.StreamClassifier(categorical=categorical)
+        .partial_fit(X, y)
+        .partial_fit(X, y)
+    )
+    assert estimator.model_.feature_kinds_ == {"price": "number", "shop": "category"}
+
+
+def test_categorical_that_matches_no_column_is_refused():
+    with pytest.raises(ValueError, match="categorical names 'shop'"):
+        pydynnn.sklearn.StreamClassifier(categorical=["shop"]).fit(np.eye(2), [0, 1])

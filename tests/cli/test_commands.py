@@ -57,6 +57,12 @@ def test_info(cli):
     assert cli("--version").out == f"pydynnn {dn.__version__}\n"
 
 
+def test_info_shows_how_a_model_reads_its_columns(cli):
+    dn.StreamClassifier().partial_fit([{"a\x1b": "1.5", "zip": "01234"}], [0]).save("model")
+    assert json.loads(cli("info model --json").out) == {"a\x1b": "number", "zip": "number and id"}
+    assert cli("info model").out.split() == ["'a\\x1b'", "number", "zip", "number", "and", "id"]
+
+
 @pytest.fixture
 def answers(cli, frame):
     """What the model saved as `model` predicts for the frame."""

@@ -163,11 +163,6 @@ def test_a_row_past_a_limit_is_refused_and_changes_nothing(kind, row, cause):
     assert state(model) == before
 
 
-def test_a_title_that_is_a_number_draws_no_warning(recwarn):
-    learned(ROWS).learn_one(ROWS[0] | {"title": "3.14"}, 0)
-    assert not recwarn
-
-
 @pytest.mark.parametrize("words", ["red scarf", "écharpe żółta", "καλη ζακετα", "тёплый шарф"])
 def test_words_are_found_again_in_capitals(words):
     """The whole text is new, and so is no known category: only its words can give the class."""

@@ -37,6 +37,16 @@ def test_a_version_1_file_opens_whole_and_goes_on(name, tmp_path):
     assert model.predict(ROWS).tolist() == ["red", "big", "new"]
 
 
+def test_a_version_1_model_learns_new_ids_as_tokens():
+    model = dn.load(FOLDER / "stream.model")
+    users = [user * 37 % 400 for user in range(6000)]
+    rows = [{"colour": f"c{user}"} for user in users]
+    labels = [("big", "red")[user * user % 7 % 2] for user in users]
+    model.partial_fit(rows, labels)
+    assert (model.predict(rows[:400]) == labels[:400]).mean() > 0.95
+    assert len(model._tables()[0].columns) < 10
+
+
 def test_a_version_1_pickle_opens():
     model, detector, trainer = pickle.loads((FOLDER / "objects.pickle").read_bytes())
     assert_answers_as_it_did(model, "diverse-tree")
