@@ -27,9 +27,7 @@ from pydynnn._binding.monitoring import (
     drift_count,
     explain,
     feature_drift,
-    knows_category,
     live_scores,
-    numeric_features,
 )
 from pydynnn._binding.network import MAX_HIDDEN, Objective, network_outputs
 from pydynnn._binding.network_learner import fit_network, network_learner

@@ -1,7 +1,7 @@
 # What a running model can say of itself: counters, live scores, drifting features and explanations.
 
 from libc.math cimport NAN, log, sqrt
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t
 
 from pydynnn._binding.base cimport check, cbool, doubles, initialise
 from pydynnn._binding.encoder cimport DN_WRONG_WIDTH, Encoder
@@ -25,8 +25,6 @@ from pydynnn._binding.records cimport (
     dn_cell,
     dn_record,
     dn_record_buffer_release,
-    hash_name,
-    hash_text,
     open_reader,
     read_row,
 )
@@ -40,7 +38,6 @@ cdef extern from "model/model.h" nogil:
     void dn_scores_total(const dn_scores *, dn_score_sums *)
     double dn_column_drift_score(const dn_feature_drift *, size_t column, cbool values)
     double dn_field_drift_score(const dn_feature_drift *, size_t field)
-    cbool dn_model_knows_category(const dn_model *, uint64_t name, uint64_t text)
 
 initialise()
 
@@ -88,28 +85,6 @@ def live_scores(Model model not None):
             "r2": 1 - sums.squared / (sums.squared_deviations or NAN),
         }
     return scores | {"labels": round(sums.labels)}
-
-
-def numeric_features(Model model not None):
-    """Give the names of the features that have held a number or a time."""
-    model.enter()
-    try:
-        return {
-            name
-            for column, (name, part) in enumerate(model.encoder.columns)
-            if part is None and model.core.scaler.count[<size_t>column] > 0
-        }
-    finally:
-        model.leave()
-
-
-def knows_category(Model model not None, name, str text not None):
-    """Say whether a model with tokens has learned from this value of a feature."""
-    cdef uint64_t name_hash = hash_name(name), text_hash = hash_text(text)
-    model.enter()
-    cdef bint known = dn_model_knows_category(model.core, name_hash, text_hash)
-    model.leave()
-    return known
 
 
 def feature_drift(Model model not None):

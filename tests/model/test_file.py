@@ -65,7 +65,8 @@ def test_a_pickle_is_not_taken_for_a_model(saved):
 )
 def test_a_header_that_does_not_fit_the_state_is_refused(saved, change):
     header, arrays = _migrations.upgraded(*_format.unpack(saved.read_bytes()))
-    saved.write_bytes(_format.pack(header | change, arrays))
+    (header if change.keys() <= header.keys() else header["encoder"]).update(change)
+    saved.write_bytes(_format.pack(header, arrays))
     with pytest.raises(ValueError, match="cannot load"):
         dn.load(saved)
 
