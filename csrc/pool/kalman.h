@@ -33,8 +33,6 @@ typedef struct dn_kalman_kernels {
     /* Learns from an error of the present weights. `noise` is its variance were they right, which
      * is positive, and `drift` that of each weight's step before the next row. */
     void (*learn)(dn_kalman *filter, const double *x, double error, double noise, double drift);
-    /* Moves to the likeliest weights among those in which this one is 0. */
-    void (*zero)(dn_kalman *filter, size_t input);
 } dn_kalman_kernels;
 DN_DECLARE_KERNELS(dn_kalman_kernels)
 

@@ -63,15 +63,4 @@ static void learn(dn_kalman *filter, const double *x, double error, double noise
         *at += *at < filter->prior ? drift : 0.0;
 }
 
-static void zero(dn_kalman *filter, size_t input) {
-    const double *row = filter->covariance + input * filter->stride;
-    const double step = row[input] > 1e-12 ? -filter->weights[input] / row[input] : 0.0;
-    const dvec limit = dvec_splat(DN_KALMAN_LIMIT);
-    for (size_t at = 0; at < filter->inputs; at += LANES) {
-        const dvec moved = dvec_load(filter->weights + at) + step * dvec_load(row + at);
-        dvec_store(filter->weights + at, dvec_min(dvec_max(moved, -limit), limit));
-    }
-    filter->weights[input] = 0.0;
-}
-
-DN_DEFINE_KERNELS(dn_kalman_kernels) = {.predict = predict, .learn = learn, .zero = zero};
+DN_DEFINE_KERNELS(dn_kalman_kernels) = {.predict = predict, .learn = learn};

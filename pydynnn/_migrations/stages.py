@@ -91,11 +91,11 @@ def _combine_classes(old: Arrays, new: Arrays, latest_labels: bool) -> None:
         new["combiner/skips_dense"] = old["stack/resting"]
     dense = np.zeros(12)
     dense[: len(old["vote/weights"])] = old["vote/weights"] * max(stack[0, 5], 0)
-    for name, weights in zip(("first", "second"), stack, strict=True):
+    for name, weights in zip(("all", "sparse"), stack, strict=True):
         sparse = [weights[0], weights[4], *(weights[1:4] - weights[0])]
         total = weights[0] + weights[4] if "sparse/random" in old else 0.0
         columns = [("sparse", weight) for weight in sparse]
-        if name == "first":
+        if name == "all":
             columns += zip(_CLASS_COLUMNS, dense, strict=False)
             total += dense[:6].sum() + dense[6] * latest_labels
             total += dense[7:].sum() if "late" in old and old["late"].item() else 0.0
@@ -105,10 +105,12 @@ def _combine_classes(old: Arrays, new: Arrays, latest_labels: bool) -> None:
 
 
 def _combine_numbers(old: Arrays, new: Arrays) -> None:
-    for name, before in (("first", "steady"), ("second", "quick")):
-        weights = old[f"vote/{before}/weights"]
-        _store(new, name, [("combiner", weights[-1]), *zip(_NUMBER_COLUMNS, weights, strict=False)])
-    for name in ("squared_error", "bias", "lead_square", "lead_product"):
+    """Blend the slow and the quick filter's weights as their predictions were blended."""
+    product, square = old["vote/lead_product"].item(), old["vote/lead_square"].item()
+    share = min(max(product, 0) / square, 1) if square else 0
+    weights = (1 - share) * old["vote/steady/weights"] + share * old["vote/quick/weights"]
+    _store(new, "all", [("combiner", weights[-1]), *zip(_NUMBER_COLUMNS, weights, strict=False)])
+    for name in ("squared_error", "bias"):
         new[f"combiner/{name}"] = old[f"vote/{name}"]
 
 

@@ -87,8 +87,8 @@ def read(model):
         state.long = (learner / "long_neighbours").ring(features)
     # The combiner's weights: of the base rates, the networks, then each ring.
     parts = "combiner", "networks", "short_neighbours", "long_neighbours"
-    state.weights = np.concatenate([combiner[f"first/{part}"] for part in parts])
-    covariance = combiner["first/covariance"]
+    state.weights = np.concatenate([combiner[f"all/{part}"] for part in parts])
+    covariance = combiner["all/covariance"]
     state.covariance = covariance.reshape(round(len(covariance) ** 0.5), -1)
     state.base_rates = combiner["base_rates"]
     if state.nets:

@@ -30,23 +30,24 @@
 
 /* In labels. The pause doubles after each trial that the dense members fail. */
 enum { TRIAL = 1024, LONGEST_TRIAL = 1 << 20, SHORTEST_PAUSE = 16384, LONGEST_PAUSE = 65536 };
-enum { WITH_DENSE, WITHOUT_DENSE };
+enum { WITH_DENSE, WITHOUT_DENSE, FILTERS };
 
 typedef struct class_combiner {
     dn_combiner combiner;
+    dn_kalman filters[FILTERS];
     dn_column_transform transform;
-    float weights[DN_COMBINER_FILTERS][DN_MOST_COLUMNS]; /* the filters', as floats */
-    float *base_rates;                                   /* per class */
-    float minority;                                      /* 1 - the largest of them */
+    float weights[FILTERS][DN_MOST_COLUMNS]; /* the filters', as floats */
+    float *base_rates;                       /* per class */
+    float minority;                          /* 1 - the largest of them */
 
-    size_t elapsed;                    /* labels in the present trial or pause */
-    size_t pause;                      /* the length of the last pause, or 0 after a passed trial */
-    float losses[DN_COMBINER_FILTERS]; /* sums over the trial */
+    size_t elapsed;        /* labels in the present trial or pause */
+    size_t pause;          /* the length of the last pause, or 0 after a passed trial */
+    float losses[FILTERS]; /* sums over the trial */
 } class_combiner;
 
 typedef struct class_workspace {
     dn_class_inputs inputs;
-    float *probabilities[DN_COMBINER_FILTERS];
+    float *probabilities[FILTERS];
 } class_workspace;
 
 static bool init(dn_part *part) {
@@ -57,15 +58,16 @@ static bool init(dn_part *part) {
 static void move(dn_part *part, dn_shape shape, dn_storage *storage) {
     class_combiner *self = (class_combiner *)part;
     const dn_pool_base *pool = part->pool;
-    dn_combiner_move(&self->combiner, pool->column_count, pool->first_dense_column, storage);
+    dn_kalman_move(&self->filters[WITH_DENSE], pool->column_count, storage);
+    dn_kalman_move(&self->filters[WITHOUT_DENSE], pool->first_dense_column, storage);
     DN_MOVE(storage, self->base_rates, storage->room.classes, shape.classes);
 }
 
 static void grow(dn_part *part, dn_shape before, dn_shape after) {
     class_combiner *self = (class_combiner *)part;
     const dn_pool_base *pool = part->pool;
-    dn_kalman_grow(&self->combiner.filters[WITH_DENSE], pool->column_count, PRIOR);
-    dn_kalman_grow(&self->combiner.filters[WITHOUT_DENSE], pool->first_dense_column, PRIOR);
+    dn_kalman_grow(&self->filters[WITH_DENSE], pool->column_count, PRIOR);
+    dn_kalman_grow(&self->filters[WITHOUT_DENSE], pool->first_dense_column, PRIOR);
     for (size_t c = before.classes; c < after.classes; c++)
         self->base_rates[c] =
             fmaxf(1.0f / ((float)pool->updates + (float)after.classes), LEAST_BASE_RATE);
@@ -80,7 +82,7 @@ static void grow(dn_part *part, dn_shape before, dn_shape after) {
 static void make_workspace(const dn_part *part, void *pointer, dn_storage *storage) {
     class_workspace *workspace = pointer;
     DN_TAKE(storage, workspace->inputs.inputs, storage->room.classes * dn_class_stride(part));
-    for (size_t f = 0; f < DN_COMBINER_FILTERS; f++)
+    for (size_t f = 0; f < FILTERS; f++)
         DN_TAKE(storage, workspace->probabilities[f], storage->room.classes);
 }
 
@@ -92,7 +94,7 @@ static size_t answer(const class_combiner *self, const dn_pass *pass, size_t cla
     dn_class_inputs *inputs = &workspace->inputs;
     inputs->classes = classes;
     inputs->stride = dn_class_stride(&self->combiner.part);
-    inputs->width = self->combiner.filters[f].inputs;
+    inputs->width = self->filters[f].inputs;
     kernels->transform(&self->transform, pass->row->class_cache, inputs);
     kernels->mix(self->weights[f], inputs, workspace->probabilities[f]);
     return f;
@@ -110,7 +112,7 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
 }
 
 static void copy_weights(class_combiner *self, size_t f) {
-    const dn_kalman *filter = &self->combiner.filters[f];
+    const dn_kalman *filter = &self->filters[f];
     for (size_t i = 0; i < filter->inputs; i++)
         self->weights[f][i] = (float)filter->weights[i];
 }
@@ -122,7 +124,7 @@ static bool has_sparse_model(const dn_pool_base *pool) {
 
 static void start_weights(class_combiner *self, size_t f) {
     const dn_pool_base *pool = self->combiner.part.pool;
-    dn_kalman *filter = &self->combiner.filters[f];
+    dn_kalman *filter = &self->filters[f];
     const double dense = f == WITHOUT_DENSE ? 0.0 : has_sparse_model(pool) ? DENSE_SHARE : 1.0;
     filter->weights[0] = 1.0;
     dn_combiner_share_out(pool, 1, pool->first_dense_column, 1.0 - dense, filter->weights);
@@ -137,7 +139,7 @@ static void teach(class_combiner *self, size_t f, const dn_update *update,
                   const class_workspace *workspace) {
     const dn_pool_base *pool = self->combiner.part.pool;
     const float *probabilities = workspace->probabilities[f];
-    dn_kalman *filter = &self->combiner.filters[f];
+    dn_kalman *filter = &self->filters[f];
     float actual = 1e-24f, expected = 1e-12f;
     for (size_t c = 0; c < workspace->inputs.classes; c++) {
         const float p = probabilities[c], residual = (float)(c == update->outcome.label) - p;
@@ -151,12 +153,16 @@ static void teach(class_combiner *self, size_t f, const dn_update *update,
     _Alignas(64) double gradient[DN_MOST_COLUMNS];
     dn_combiner_kernels_active()->gradient(&workspace->inputs, probabilities, update->outcome.label,
                                            gradient);
-    const double drift = has_sparse_model(pool) ? SPARSE_DRIFT : pool->late ? LATE_DRIFT : DRIFT;
+    /* With a rare class the evidence comes slowly, so the weights must drift slowly too. */
+    const double drift = (has_sparse_model(pool) ? SPARSE_DRIFT
+                          : pool->late           ? LATE_DRIFT
+                                                 : DRIFT) *
+                         (self->minority < 0.25f ? 4.0f * self->minority : 1.0f);
     dn_kalman_kernels_active()->learn(filter, gradient, error, error / weight, rows * drift);
     /* A member that is reliably wrong, as the neighbours are when labels take turns, must not be
      * read backwards. */
     for (size_t i = pool->first_dense_column; i < filter->inputs; i++)
-        if (filter->weights[i] < 0.0) dn_kalman_kernels_active()->zero(filter, i);
+        if (filter->weights[i] < 0.0) filter->weights[i] = 0.0;
     copy_weights(self, f);
 }
 
@@ -187,7 +193,7 @@ static void follow_base_rates(class_combiner *self, const dn_update *update) {
 
 /* The dense members come back with no weight, so a trial disturbs nothing. */
 static void start_trial(class_combiner *self) {
-    dn_kalman *filters = self->combiner.filters;
+    dn_kalman *filters = self->filters;
     dn_kalman_extend(&filters[WITH_DENSE], &filters[WITHOUT_DENSE]);
     copy_weights(self, WITH_DENSE);
     self->combiner.skips_dense = false;
@@ -196,7 +202,7 @@ static void start_trial(class_combiner *self) {
 
 static void judge_trial(class_combiner *self, size_t label, const class_workspace *workspace) {
     const dn_pool_base *pool = self->combiner.part.pool;
-    for (size_t f = 0; f < DN_COMBINER_FILTERS; f++)
+    for (size_t f = 0; f < FILTERS; f++)
         self->losses[f] -=
             logf(fminf(fmaxf(workspace->probabilities[f][label], LEAST_PROBABILITY), 1.0f));
     if (++self->elapsed < LONGEST_TRIAL &&
@@ -230,8 +236,7 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     const bool has_sparse = has_sparse_model(part->pool);
     follow_base_rates(self, update);
     if (!part->pool->updates) start_weights(self, WITH_DENSE);
-    if (has_sparse && !combiner->filters[WITHOUT_DENSE].weights[0])
-        start_weights(self, WITHOUT_DENSE);
+    if (has_sparse && !self->filters[WITHOUT_DENSE].weights[0]) start_weights(self, WITHOUT_DENSE);
     if (classes < 2 || label >= classes || (update->easy && !has_sparse)) return;
 
     const size_t f = pass->views ? WITH_DENSE : WITHOUT_DENSE;
@@ -245,19 +250,18 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     }
     if (combiner->skips_dense && (++self->elapsed >= self->pause || update->sparse_drifted))
         start_trial(self);
-    for (size_t i = 0; update->sparse_drifted && i < DN_COMBINER_FILTERS; i++)
-        dn_kalman_loosen(&combiner->filters[i]);
 }
 
 static void serialise(dn_part *part, dn_state *state) {
     class_combiner *self = (class_combiner *)part;
-    dn_combiner_serialise(&self->combiner, state);
+    dn_combiner_serialise(part->pool, &self->filters[WITH_DENSE], "all", state);
+    dn_combiner_serialise(part->pool, &self->filters[WITHOUT_DENSE], "sparse", state);
     dn_state_within(state, "base_rates", self->base_rates, part->pool->shape.classes,
                     LEAST_BASE_RATE, 1.0f);
     dn_state_bool(state, "skips_dense", &self->combiner.skips_dense);
     dn_state_count(state, "elapsed", &self->elapsed, LONGEST_TRIAL);
     dn_state_count(state, "pause", &self->pause, LONGEST_PAUSE);
-    dn_state_within(state, "losses", self->losses, DN_COMBINER_FILTERS, 0.0f, 1e9f);
+    dn_state_within(state, "losses", self->losses, FILTERS, 0.0f, 1e9f);
     if (!state->loading || state->status != DN_OK) return;
     copy_weights(self, WITH_DENSE);
     copy_weights(self, WITHOUT_DENSE);

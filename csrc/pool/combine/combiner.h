@@ -2,33 +2,28 @@
  * tracked by a Kalman filter. It learns from what each part said when the row came, so a part earns
  * the weight that it deserves at the delay with which it serves.
  *
- * classes.c does this under the log loss, and numbers.c under squared error. Each runs two filters.
- */
+ * classes.c does this under the log loss, and numbers.c under squared error. */
 #ifndef DN_COMBINE_COMBINER_H
 #define DN_COMBINE_COMBINER_H
 
 #include "pool/kalman.h"
 #include "pool/stages.h"
 
-enum { DN_COMBINER_FILTERS = 2 };
-
 /* Both tasks' structs start with this. */
 typedef struct dn_combiner {
     dn_part part;
-    dn_kalman filters[DN_COMBINER_FILTERS]; /* input i is the pool's column i */
-    bool skips_dense;                       /* new rows are to skip the dense members */
-    float doubt_unit;                       /* for dn_pool_base */
+    bool skips_dense; /* new rows are to skip the dense members */
+    float doubt_unit; /* for dn_pool_base */
 } dn_combiner;
 
-/* Gives each filter room for this many first columns. */
-void dn_combiner_move(dn_combiner *self, size_t first_size, size_t second_size,
-                      dn_storage *storage);
 /* Divides `total` equally among the weights of columns `first` to `end`. It leaves out corrections,
  * and parts that see no rows now: they must earn their weight. */
 void dn_combiner_share_out(const dn_pool_base *pool, size_t first, size_t end, double total,
                            double *weights);
-/* Weights are saved under the names of their parts, so a new part leaves the others' in place. */
-void dn_combiner_serialise(dn_combiner *self, dn_state *state);
+/* A filter's input i is the pool's column i. Weights are saved under the names of their parts, so
+ * a new part leaves the others' in place. */
+void dn_combiner_serialise(const dn_pool_base *pool, dn_kalman *filter, const char *name,
+                           dn_state *state);
 
 /* How a classifier's columns become the inputs of its logistic regression. With s the class's base
  * rate and v a column, the input is log(1 + v / (DN_FLOOR * s)) for a probability, and

@@ -1,29 +1,22 @@
 /* A regressor's combiner: a weighted sum of the parts' outputs, by least squares. Column 0 is a
- * constant, whose weight is the intercept.
- *
- * One filter adapts slowly and one quickly. With late targets the quick one chases errors that are
- * already over, so the two are blended by how well their predictions have turned out. */
+ * constant, whose weight is the intercept. */
 #include "pool/combine/combiner.h"
 #include "pool/targets.h"
 
 #define PRIOR 0.01
-#define STEADY_DRIFT 1e-6 /* times the mean squared error */
-#define QUICK_DRIFT 1e-4
+#define DRIFT 1e-5          /* times the mean squared error */
 #define CONSTANT_INPUT 0.3f /* times the root of that */
 #define SUM_NOISE 0.01      /* how firmly the weights are told that they sum to 1 */
 #define ERROR_ROWS 300.0f
 #define BIAS_ROWS 64.0f
-#define BLEND_ROWS 500.0f
 #define LEAST_SQUARE 1e-12f
 
-enum { STEADY, QUICK, SUM_EVERY = 16 };
+enum { SUM_EVERY = 16 };
 
 typedef struct number_combiner {
     dn_combiner combiner;
+    dn_kalman filter;
     float squared_error, bias; /* recent means of its own errors */
-    /* With d the quick filter's prediction minus the steady one's: recent means of d squared, and
-     * of d times the steady one's error. Their ratio is the best blend. */
-    float lead_square, lead_product;
 } number_combiner;
 
 typedef struct number_workspace {
@@ -31,21 +24,18 @@ typedef struct number_workspace {
 } number_workspace;
 
 static bool init(dn_part *part) {
-    part->row_floats = DN_COMBINER_FILTERS; /* each filter's prediction */
     ((number_combiner *)part)->squared_error = ((dn_combiner *)part)->doubt_unit = 1.0f;
     return true;
 }
 
 static void move(dn_part *part, dn_shape shape, dn_storage *storage) {
     (void)shape;
-    const size_t columns = part->pool->column_count;
-    dn_combiner_move((dn_combiner *)part, columns, columns, storage);
+    dn_kalman_move(&((number_combiner *)part)->filter, part->pool->column_count, storage);
 }
 
 static void grow(dn_part *part, dn_shape before, dn_shape after) {
     (void)before, (void)after;
-    for (size_t f = 0; f < DN_COMBINER_FILTERS; f++)
-        dn_kalman_grow(&((dn_combiner *)part)->filters[f], part->pool->column_count, PRIOR);
+    dn_kalman_grow(&((number_combiner *)part)->filter, part->pool->column_count, PRIOR);
 }
 
 static void gather(const dn_pool_base *pool, const dn_pass *pass, double *inputs) {
@@ -57,23 +47,15 @@ static void gather(const dn_pool_base *pool, const dn_pass *pass, double *inputs
 static void predict(const dn_part *part, dn_pass *pass, double *prediction, void *pointer) {
     (void)prediction; /* the pool turns `combined` into the user's units */
     const number_combiner *self = (const number_combiner *)part;
-    const dn_kalman *filters = self->combiner.filters;
     double *inputs = ((number_workspace *)pointer)->inputs;
-    float *cache = dn_row_cache(part, pass->row);
     pass->row->class_cache[0] = CONSTANT_INPUT * sqrtf(self->squared_error);
     gather(part->pool, pass, inputs);
-    for (size_t f = 0; f < DN_COMBINER_FILTERS; f++)
-        cache[f] = dn_clipped((float)dn_kalman_kernels_active()->predict(&filters[f], inputs),
-                              DN_STANDARD_LIMIT);
-    const float share = self->lead_product <= 0.0f ? 0.0f
-                        : self->lead_product < self->lead_square
-                            ? self->lead_product / self->lead_square
-                            : 1.0f;
-    pass->combined = cache[STEADY] + share * (cache[QUICK] - cache[STEADY]);
+    pass->combined = dn_clipped((float)dn_kalman_kernels_active()->predict(&self->filter, inputs),
+                                DN_STANDARD_LIMIT);
 
     double distance = 0.0, total = 1e-9;
     for (size_t i = 1; i < part->pool->column_count; i++) {
-        const double weight = fabs(filters[STEADY].weights[i]);
+        const double weight = fabs(self->filter.weights[i]);
         distance += weight * fabs(inputs[i] - pass->combined);
         total += weight;
     }
@@ -97,9 +79,8 @@ static void pull_sum_to_one(const dn_pool_base *pool, dn_kalman *filter) {
 static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, void *pointer) {
     number_combiner *self = (number_combiner *)part;
     const dn_pool_base *pool = part->pool;
-    dn_kalman *filters = self->combiner.filters;
-    for (size_t f = 0; !pool->updates && f < DN_COMBINER_FILTERS; f++)
-        dn_combiner_share_out(pool, 1, pool->column_count, 1.0, filters[f].weights);
+    if (!pool->updates)
+        dn_combiner_share_out(pool, 1, pool->column_count, 1.0, self->filter.weights);
     if (!(pass->scaling.spread > 0.0)) return; /* nothing could be predicted yet */
     double *inputs = ((number_workspace *)pointer)->inputs;
     if (!pass->fresh) gather(pool, pass, inputs);
@@ -108,18 +89,10 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
 
     /* Errors that lean one way for many rows are one piece of evidence, not many. */
     const double noise = self->squared_error + BIAS_ROWS * self->bias * self->bias;
-    correct(&filters[STEADY], inputs, z, noise / update->weight,
-            STEADY_DRIFT * self->squared_error);
-    correct(&filters[QUICK], inputs, z, noise / update->weight, QUICK_DRIFT);
-    if (pool->updates % SUM_EVERY < DN_COMBINER_FILTERS)
-        pull_sum_to_one(pool, &filters[pool->updates % SUM_EVERY]);
+    correct(&self->filter, inputs, z, noise / update->weight, DRIFT * self->squared_error);
+    if (pool->updates % SUM_EVERY == 0) pull_sum_to_one(pool, &self->filter);
 
-    const float *cache = dn_row_cache(part, pass->row), root = sqrtf(self->squared_error);
-    const float lead = dn_clipped((cache[QUICK] - cache[STEADY]) / root, 10.0f);
     const float weight = fminf(update->weight, 10.0f);
-    dn_follow(&self->lead_square, lead * lead, weight / BLEND_ROWS);
-    dn_follow(&self->lead_product, lead * dn_clipped((z - cache[STEADY]) / root, 10.0f),
-              weight / BLEND_ROWS);
     dn_follow(&self->bias, error, weight / BIAS_ROWS);
     const float rows = fminf((float)pool->updates + 10.0f, ERROR_ROWS);
     dn_follow(&self->squared_error, error * error, weight / rows);
@@ -128,11 +101,9 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
 
 static void serialise(dn_part *part, dn_state *state) {
     number_combiner *self = (number_combiner *)part;
-    dn_combiner_serialise(&self->combiner, state);
+    dn_combiner_serialise(part->pool, &self->filter, "all", state);
     dn_state_within(state, "squared_error", &self->squared_error, 1, LEAST_SQUARE, 1e8f);
     dn_state_within(state, "bias", &self->bias, 1, -1e4f, 1e4f);
-    dn_state_within(state, "lead_square", &self->lead_square, 1, 0.0f, 1e3f);
-    dn_state_within(state, "lead_product", &self->lead_product, 1, -1e3f, 1e3f);
 }
 
 const dn_output_kind dn_number_combiner = {
