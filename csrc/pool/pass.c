@@ -36,15 +36,20 @@ static bool runs_dense(const dn_row *row) {
     return row->row_cache[DN_CACHED_ROUTE] != DN_DENSE_SKIPPED;
 }
 
-static inline dn_pass begin_pass(const dn_pool *self, const dn_row *row, bool fresh) {
-    dn_pass pass = {.row = row, .fresh = fresh};
-    pass.compacted = row->compacted || row->row_cache[DN_CACHED_ROUTE] == DN_NOT_CACHED;
-    if (self->sparse) pass.sparse = dn_columns(self->sparse, row);
-    if (self->targets) {
-        pass.scaling = dn_targets_scaling(self->targets, row);
-        pass.combined = dn_clipped(row->row_cache[DN_CACHED_ANSWER], DN_STANDARD_LIMIT);
-    }
-    return pass;
+/* Field by field, since GCC clears a struct of this size with an instruction that is slow to start.
+ */
+static inline void begin_pass(const dn_pool *self, const dn_row *row, bool fresh, dn_pass *pass) {
+    pass->row = row;
+    pass->scaling = self->targets ? dn_targets_scaling(self->targets, row) : (dn_scaling){0};
+    pass->fresh = fresh;
+    pass->compacted = row->compacted || row->row_cache[DN_CACHED_ROUTE] == DN_NOT_CACHED;
+    pass->sparse = self->sparse ? dn_columns(self->sparse, row) : NULL;
+    pass->baseline = pass->views = NULL;
+    pass->values = NULL;
+    pass->tokens = NULL;
+    pass->token_count = 0;
+    pass->combined = dn_clipped(row->row_cache[DN_CACHED_ANSWER], DN_STANDARD_LIMIT);
+    pass->disagreement = 0.0f;
 }
 
 /* Hands on what a part that has just had its turn gives to the later ones. */
@@ -60,7 +65,7 @@ static void pass_tokens(const dn_part *part, dn_pass *pass) {
         part, pass->row, tokens + pass->token_count, DN_MOST_ADDED_TOKENS - pass->token_count);
 }
 
-static void predict_members(const dn_pool *self, dn_stage stage, dn_pass *pass) {
+static inline void predict_members(const dn_pool *self, dn_stage stage, dn_pass *pass) {
     EACH_ACTIVE(i, self, stage, stage) {
         const dn_part *part = self->parts[i];
         MEMBER(part)->predict(part, pass, workspace_of(pass->row, i));
@@ -89,8 +94,9 @@ void dn_pool_predict(dn_learner *learner, dn_row *row, double *prediction) {
         memset(row->field_cache, 0, learner->fields * learner->cache_per_field * sizeof(float));
     row->row_cache[DN_CACHED_ROUTE] =
         self->combiner->skips_dense ? DN_DENSE_SKIPPED : DN_ALL_STAGES;
-    dn_pass pass = {.row = row, .sparse = self->sparse ? dn_columns(self->sparse, row) : NULL};
-    if (self->targets) pass.scaling = dn_targets_capture(self->targets, row);
+    if (self->targets) dn_targets_capture(self->targets, row);
+    dn_pass pass;
+    begin_pass(self, row, false, &pass);
 
     EACH_ACTIVE(i, self, DN_FEATURES, DN_FEATURES) {
         const dn_part *part = self->parts[i];
@@ -115,7 +121,8 @@ void dn_pool_predict(dn_learner *learner, dn_row *row, double *prediction) {
 
 void dn_pool_advance(dn_learner *learner, const dn_row *row, bool fresh) {
     dn_pool *self = (dn_pool *)learner;
-    dn_pass pass = begin_pass(self, row, fresh);
+    dn_pass pass;
+    begin_pass(self, row, fresh, &pass);
     EACH_ACTIVE(i, self, DN_FEATURES, DN_FEATURES) {
         dn_part *part = self->parts[i];
         if (FEATURE_MAKER(part)->advance)
@@ -129,7 +136,7 @@ void dn_pool_advance(dn_learner *learner, const dn_row *row, bool fresh) {
     }
 }
 
-static dn_update begin_update(const dn_pool *self, const dn_pass *pass, dn_target target) {
+static inline dn_update begin_update(const dn_pool *self, const dn_pass *pass, dn_target target) {
     dn_update update = {.target = target, .outcome.label = target.label, .weight = 1.0f};
     if (self->targets) dn_targets_encode(self->targets, pass, &update);
     return update;
@@ -138,7 +145,8 @@ static dn_update begin_update(const dn_pool *self, const dn_pass *pass, dn_targe
 void dn_pool_report(dn_learner *learner, const dn_row *row, dn_target target) {
     dn_pool *self = (dn_pool *)learner;
     if (self->starts[DN_FEATURES] == self->starts[DN_FEATURES + 1]) return;
-    const dn_pass pass = begin_pass(self, row, false);
+    dn_pass pass;
+    begin_pass(self, row, false, &pass);
     const dn_update update = begin_update(self, &pass, target);
     EACH_ACTIVE(i, self, DN_FEATURES, DN_FEATURES) {
         dn_part *part = self->parts[i];
@@ -163,6 +171,7 @@ static float relative_weight(dn_pool *self, float weight) {
 
 /* Returns whether labels have just become late, or prompt. */
 static bool follow_delay(dn_pool *self, uint64_t delay) {
+    if (!delay && !self->delay) return false;
     const float rows = at_most((float)self->base.updates + 1.0f, DELAY_LABELS);
     dn_follow(&self->delay, delay < DN_MOST_DELAY ? (float)delay : DN_MOST_DELAY, 1.0f / rows);
     self->delay = at_most(self->delay, DN_MOST_DELAY);
@@ -179,7 +188,8 @@ static void mark_easy(const dn_pool_base *pool, const dn_row *row, dn_update *up
 }
 
 /* Returns whether one of them has detected a drift. */
-static bool teach_members(dn_pool *self, dn_stage stage, dn_pass *pass, const dn_update *update) {
+static inline bool teach_members(dn_pool *self, dn_stage stage, dn_pass *pass,
+                                 const dn_update *update) {
     bool drifted = false;
     EACH_ACTIVE(i, self, stage, stage) {
         dn_part *part = self->parts[i];
@@ -196,7 +206,8 @@ void dn_pool_learn(dn_learner *learner, const dn_row *row, dn_target target, boo
         dn_pool_list_active(self);
         fresh = false;
     }
-    dn_pass pass = begin_pass(self, row, fresh);
+    dn_pass pass;
+    begin_pass(self, row, fresh, &pass);
     dn_update update = begin_update(self, &pass, target);
     update.weight = relative_weight(self, target.weight);
     if (self->targets)

@@ -99,7 +99,7 @@ static double joined(const float *pieces, int count) {
     return fabs(value) <= 8.0 * DN_RAW_LIMIT ? value : 0.0;
 }
 
-dn_scaling dn_targets_capture(const dn_part *part, const dn_row *row) {
+void dn_targets_capture(const dn_part *part, const dn_row *row) {
     const targets *self = (const targets *)part;
     const dn_scaling scaling = present_scaling(self);
     float *cache = dn_row_cache(part, row);
@@ -107,7 +107,6 @@ dn_scaling dn_targets_capture(const dn_part *part, const dn_row *row) {
     split(scaling.spread, cache + SPREAD, SPREAD_PIECES);
     cache[BEND] = fabsf(scaling.bend) > 1e-6f ? scaling.bend : 0.0f;
     cache[RESTARTS] = (float)(self->restarts % PIECE_VALUES);
-    return dn_targets_scaling(part, row);
 }
 
 dn_scaling dn_targets_scaling(const dn_part *part, const dn_row *row) {

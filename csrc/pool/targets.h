@@ -15,8 +15,8 @@
 
 extern const dn_part_kind dn_targets_kind;
 
-/* Keeps the present scaling with a new row, and returns it. */
-dn_scaling dn_targets_capture(const dn_part *part, const dn_row *row);
+/* Keeps the present scaling with a new row. */
+void dn_targets_capture(const dn_part *part, const dn_row *row);
 /* The scaling that the row kept. */
 dn_scaling dn_targets_scaling(const dn_part *part, const dn_row *row);
 /* The combiner's prediction, in the user's units. */

@@ -74,7 +74,9 @@ static void grow(dn_part *part, dn_shape before, dn_shape after) {
     for (size_t i = 1; i < pool->column_count; i++) {
         const dn_column column = pool->columns[i];
         self->transform.is_probability[i] = -(column.output == DN_PROBABILITY);
-        self->transform.base_rate_power[i] = column.output == DN_LOGIT && column.part->present;
+        self->transform.base_rate_power[i] =
+            column.output == DN_PROBABILITY ? -1.0f
+                                            : column.output == DN_LOGIT && column.part->present;
     }
     self->transform.base_rate_power[0] = -1.0f;
 }

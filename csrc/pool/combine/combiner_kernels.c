@@ -18,19 +18,20 @@ DN_INLINE vec vec_log(vec x) {
 
 static void transform(const dn_column_transform *transform, const float *columns,
                       const dn_class_inputs *to) {
-    for (size_t at = 0; at < to->width; at += DN_LANES) {
-        const ivec is_probability = (ivec)vec_load((const float *)transform->is_probability + at);
-        const vec power = vec_load(transform->base_rate_power + at);
-        for (size_t c = 0; c < to->classes; c++) {
-            const float *own = columns + c * to->stride;
-            const float rate = clamp(own[0], LEAST_BASE_RATE, 1.0f);
-            const vec value = vec_clamp(vec_load(own + at), -INPUT_LIMIT, INPUT_LIMIT);
-            const vec ratio = 1.0f + vec_abs(value) * (1.0f / (DN_FLOOR * rate));
-            const vec logarithm = vec_log(vec_select(is_probability, ratio, vec_splat(rate)));
-            /* Column 0, the only one with a negative power, becomes log(s) alone. */
-            const vec other = vec_select(power < 0.0f, (vec){0}, value) - power * logarithm;
-            vec_store(to->inputs + c * to->stride + at,
-                      vec_select(is_probability, logarithm, other));
+    const size_t stride = to->stride, width = to->width;
+    float *restrict inputs = to->inputs;
+    for (size_t c = to->classes; c--; columns += stride, inputs += stride) {
+        const float rate = clamp(columns[0], LEAST_BASE_RATE, 1.0f);
+        const float per_floor = 1.0f / (DN_FLOOR * rate);
+        for (size_t at = 0; at < width; at += DN_LANES) {
+            const ivec is_probability =
+                (ivec)vec_load((const float *)transform->is_probability + at);
+            const vec power = vec_load(transform->base_rate_power + at);
+            const vec value = vec_clamp(vec_load(columns + at), -INPUT_LIMIT, INPUT_LIMIT);
+            const vec logarithm = vec_log(
+                vec_select(is_probability, 1.0f + vec_abs(value) * per_floor, vec_splat(rate)));
+            /* A power of -1 marks the columns that become their logarithm alone. */
+            vec_store(inputs + at, vec_select(power < 0.0f, (vec){0}, value) - power * logarithm);
         }
     }
 }

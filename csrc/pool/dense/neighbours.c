@@ -134,24 +134,22 @@ static bool is_left_out(const dn_neighbours *self) {
     return self->design.sees_deviations && dn_pool_is_wide(self->part.pool);
 }
 
-/* Writes the mean of the earlier dense members' probabilities to the part's first column, where it
- * stays if no search follows. Returns 1 minus the largest of them, in the pool's `doubt_unit`. */
-static float take_consensus(const dn_part *part, const dn_row *row) {
+/* Writes the sum of the earlier dense members' probabilities to the part's first column. Returns 1
+ * minus the largest share of their `total`, in the pool's `doubt_unit`. */
+static float poll_earlier_members(const dn_part *part, const dn_row *row, float *total) {
     const dn_pool_base *pool = part->pool;
-    const size_t stride = dn_class_stride(part), own = part->first_column;
-    float *const end = row->class_cache + pool->shape.classes * stride;
-    float total = 1e-9f, largest = 0.0f;
-    for (float *columns = row->class_cache; columns < end; columns += stride) {
-        float sum = 0.0f;
-        for (size_t i = pool->first_dense_column; i < own; i++)
+    const size_t stride = dn_class_stride(part),
+                 count = part->first_column - pool->first_dense_column;
+    float *columns = row->class_cache + pool->first_dense_column, all = 1e-9f, largest = 0.0f;
+    for (size_t c = pool->shape.classes; c--; columns += stride) {
+        float sum = count < 4 ? 0.0f : (columns[0] + columns[1]) + (columns[2] + columns[3]);
+        for (size_t i = count < 4 ? 0 : 4; i < count; i++)
             sum += columns[i];
-        total += columns[own] = sum;
+        all += columns[count] = sum;
         largest = sum > largest ? sum : largest;
     }
-    const float share = 1.0f / total;
-    for (float *columns = row->class_cache; columns < end; columns += stride)
-        columns[own] *= share;
-    return (1.0f - share * largest) / (pool->doubt_unit + 1e-12f);
+    *total = all;
+    return (all - largest) / (all * pool->doubt_unit + 1e-20f);
 }
 
 /* Where the members before it agree, a search seldom changes the answer. And in a stream whose
@@ -186,12 +184,18 @@ void dn_neighbours_predict(const dn_part *part, const dn_pass *pass, void *works
     const dn_neighbours *self = (const dn_neighbours *)part;
     dn_search *search = workspace;
     if (is_left_out(self)) return;
-    *dn_row_cache(part, pass->row) = choose_reach(self, take_consensus(part, pass->row));
+    float total;
+    *dn_row_cache(part, pass->row) =
+        choose_reach(self, poll_earlier_members(part, pass->row, &total));
     const size_t reach = reach_of(self, pass->row);
     dn_neighbours_kernels_active()->find(self, pass->views, reach, search);
-    if (!reach) return;
     const size_t stride = dn_class_stride(part);
     float *outputs = dn_columns(part, pass->row);
+    if (!reach) { /* it repeats the others' mean */
+        for (size_t c = 0; c < part->pool->shape.classes; c++)
+            outputs[c * stride] *= 1.0f / total;
+        return;
+    }
     if (self->count && part->pool->shape.classes <= 4) {
         dn_neighbours_kernels_active()->tally(search, part->pool->shape.classes, outputs, stride);
         return;
