@@ -13,6 +13,12 @@ void dn_kalman_move(dn_kalman *filter, size_t room, dn_storage *storage) {
                old.inputs * sizeof(double));
 }
 
+void dn_kalman_keep(dn_kalman *filter, size_t room, dn_storage *storage) {
+    filter->stride = (room + 7) / 8 * 8;
+    DN_KEEP(storage, filter->weights, filter->stride);
+    DN_KEEP(storage, filter->covariance, room * filter->stride);
+}
+
 void dn_kalman_grow(dn_kalman *filter, size_t inputs, double prior) {
     filter->prior = prior;
     for (; filter->inputs < inputs; filter->inputs++)
@@ -23,15 +29,6 @@ void dn_kalman_loosen(dn_kalman *filter) {
     memset(filter->covariance, 0, filter->inputs * filter->stride * sizeof(double));
     for (size_t i = 0; i < filter->inputs; i++)
         filter->covariance[i * (filter->stride + 1)] = filter->prior;
-}
-
-void dn_kalman_extend(dn_kalman *filter, const dn_kalman *source) {
-    dn_kalman_loosen(filter);
-    for (size_t i = 0; i < filter->inputs; i++)
-        filter->weights[i] = i < source->inputs ? source->weights[i] : 0.0;
-    for (size_t i = 0; i < source->inputs; i++)
-        memcpy(filter->covariance + i * filter->stride, source->covariance + i * source->stride,
-               source->inputs * sizeof(double));
 }
 
 /* A covariance that is not positive definite needs no refusal: `learn` mends it. */

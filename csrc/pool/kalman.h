@@ -14,15 +14,15 @@ typedef struct dn_kalman {
     double *covariance; /* [input][stride]; 0 past the inputs */
 } dn_kalman;
 
-/* These three are as in dn_part_kind. New weights start at 0. */
+/* These are as in dn_part_kind. New weights start at 0. */
 void dn_kalman_move(dn_kalman *filter, size_t room, dn_storage *storage);
+/* In place of `move`, for a filter whose room never changes. */
+void dn_kalman_keep(dn_kalman *filter, size_t room, dn_storage *storage);
 void dn_kalman_grow(dn_kalman *filter, size_t inputs, double prior);
 void dn_kalman_serialise(dn_kalman *filter, const char *name, dn_state *state);
 
 /* Resets the covariance to the prior, and keeps the weights. */
 void dn_kalman_loosen(dn_kalman *filter);
-/* Copies a filter over fewer inputs. The other weights start again from 0. */
-void dn_kalman_extend(dn_kalman *filter, const dn_kalman *source);
 
 /* No weight is of greater magnitude. */
 #define DN_KALMAN_LIMIT 1e6

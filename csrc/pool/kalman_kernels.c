@@ -53,13 +53,14 @@ static void learn(dn_kalman *filter, const double *x, double error, double noise
         dvec moved = dvec_load(weights + at) + root * error * scaled;
         dvec_store(weights + at, dvec_min(dvec_max(moved, -limit), limit));
     }
-    for (size_t i = 0; i < inputs; i++) {
-        if (!gain[i]) continue; /* as for an input that has always been 0 */
-        double *row = covariance + i * stride;
-        for (size_t at = 0; at < inputs; at += LANES)
-            dvec_store(row + at, dvec_load(row + at) - gain[i] * dvec_load(gain + at));
-        row[i] += row[i] < filter->prior ? drift : 0.0;
+    for (size_t at = 0; at < inputs; at += LANES) {
+        const dvec part = dvec_load(gain + at);
+        double *column = covariance + at;
+        _Pragma("GCC unroll 4") for (size_t i = 0; i < inputs; i++, column += stride)
+            dvec_store(column, dvec_load(column) - gain[i] * part);
     }
+    for (double *at = covariance; at < covariance + inputs * stride; at += stride + 1)
+        *at += *at < filter->prior ? drift : 0.0;
 }
 
 DN_DEFINE_KERNELS(dn_kalman_kernels) = {.predict = predict, .learn = learn};

@@ -20,7 +20,7 @@ typedef enum dn_output {
     DN_CORRECTION,  /* a term to add to a logit; its weight starts at 0 and may be negative */
 } dn_output;
 
-/* One input of the combiner. Column 0 is the combiner's own. */
+/* One input of the combiner. */
 typedef struct dn_column {
     const struct dn_part *part;
     dn_output output;
@@ -39,8 +39,10 @@ typedef struct dn_pool_base {
      * Thresholds for "easy" rows are multiplied by it, so that a rare class is still learned. */
     float doubt_unit;
 
+    /* Two groups, each led by a column of the combiner's own: the dense members', and from
+     * `dense_end` on those of the earlier stages. A row often needs only one of them. */
     dn_column columns[DN_MOST_COLUMNS];
-    size_t column_count, first_dense_column;
+    size_t column_count, dense_end;
 } dn_pool_base;
 
 /* A `doubt_unit` below this means that all classes but one are rare. */

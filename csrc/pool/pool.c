@@ -237,7 +237,7 @@ static dn_status create_workspace(const dn_learner *learner, dn_shape shape, voi
     return DN_OK;
 }
 
-/* Appends a part, and gives it its columns and its floats in a row's caches. */
+/* Appends a part, and gives it its floats in a row's caches. */
 static dn_status add_part(dn_pool *self, const dn_listed_part *listed) {
     dn_pool_base *base = &self->base;
     const dn_part_kind *kind = listed->kind;
@@ -251,19 +251,13 @@ static dn_status add_part(dn_pool *self, const dn_listed_part *listed) {
     self->stages[self->count] = listed->stage;
     self->parts[self->count++] = part;
     if (dn_max(kind->size, kind->workspace_size) > DN_MOST_PART_BYTES ||
-        base->column_count + part->columns > DN_MOST_COLUMNS ||
         part->most_inputs > DN_MOST_PART_INPUTS)
         return DN_TOO_LARGE;
 
-    part->first_column = base->column_count;
-    for (size_t left = part->columns; left; left--)
-        base->columns[base->column_count++] =
-            (dn_column){part, left > part->corrections ? part->output : DN_CORRECTION};
     part->row_offset = base->learner.cache_per_row;
     part->field_offset = base->learner.cache_per_field;
     base->learner.cache_per_row += part->row_floats;
     base->learner.cache_per_field += part->field_floats;
-    if (listed->stage < DN_DENSE) base->first_dense_column = base->column_count;
     if (listed->stage == DN_SPARSE) self->sparse = part;
     if (listed->stage == DN_COMBINER) self->combiner = (dn_combiner *)part;
     if (listed->stage == DN_INPUTS) self->inputs = (dn_inputs *)part;
@@ -279,6 +273,22 @@ static bool is_ablated(const dn_pool_base *base, const dn_part_kind *kind) {
     return false;
 }
 
+/* Appends the columns of the stages from `first` to `last`, after one for the combiner. */
+static bool add_columns(dn_pool *self, dn_stage first, dn_stage last) {
+    dn_pool_base *base = &self->base;
+    base->columns[base->column_count++] = (dn_column){&self->combiner->part, DN_CORRECTION};
+    for (size_t i = 0; i < self->count; i++) {
+        dn_part *part = self->parts[i];
+        if (self->stages[i] < first || self->stages[i] > last) continue;
+        if (base->column_count + part->columns >= DN_MOST_COLUMNS) return false;
+        part->first_column = base->column_count;
+        for (size_t left = part->columns; left; left--)
+            base->columns[base->column_count++] =
+                (dn_column){part, left > part->corrections ? part->output : DN_CORRECTION};
+    }
+    return true;
+}
+
 static dn_status assemble(dn_pool *self) {
     dn_pool_base *base = &self->base;
     for (size_t i = 0; dn_listed_parts[i].kind; i++) {
@@ -287,7 +297,9 @@ static dn_status assemble(dn_pool *self) {
         const dn_status status = add_part(self, &dn_listed_parts[i]);
         if (status != DN_OK) return status;
     }
-    base->columns[0] = (dn_column){&self->combiner->part, DN_CORRECTION};
+    if (!add_columns(self, DN_DENSE, DN_DENSE)) return DN_TOO_LARGE;
+    base->dense_end = base->column_count;
+    if (!add_columns(self, DN_FEATURES, DN_SPARSE)) return DN_TOO_LARGE;
     size_t offset = base->learner.cache_per_row, per_class = base->column_count;
     EACH_PART(part, self) {
         part->input_offset = offset;
@@ -340,9 +352,7 @@ dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner)
                                             .takes_tokens = true,
                                             .most_bytes = settings->max_bytes},
                                 .settings = *settings,
-                                .doubt_unit = 1.0f,
-                                .column_count = 1,
-                                .first_dense_column = 1};
+                                .doubt_unit = 1.0f};
     const dn_status status = assemble(self);
     if (status == DN_OK)
         *learner = &self->base.learner;

@@ -1,22 +1,27 @@
 /* Saving and loading a pool. Each part has a level of its own name. */
 #include "pool/assembly.h"
 
+static bool resize(dn_pool *self, size_t index, size_t halvings, dn_state *state) {
+    dn_part *part = self->parts[index];
+    if (halvings == self->storages[index].halvings || state->status != DN_OK) return true;
+    const dn_status status =
+        dn_pool_move(self, index, index + 1, self->model_shape, (unsigned)halvings);
+    if (!status && part->kind->grow) part->kind->grow(part, self->base.shape, self->base.shape);
+    return dn_state_check(state, status);
+}
+
 /* Another release may have shared a budget out differently. So a part is loaded into buffers of
  * the saved size, and then moves back into those of today's plan. */
 static void serialise_part(dn_pool *self, size_t index, dn_state *state) {
     dn_part *part = self->parts[index];
-    const unsigned planned = self->storages[index].halvings;
+    const size_t planned = self->storages[index].halvings;
     size_t halvings = planned;
     if (self->base.settings.max_bytes)
         dn_state_count(state, "halvings", &halvings, DN_MOST_HALVINGS);
-    if (halvings != planned &&
-        !dn_state_check(
-            state, dn_pool_move(self, index, index + 1, self->model_shape, (unsigned)halvings)))
-        return;
+    if (!resize(self, index, halvings, state)) return;
     dn_state_indices(state, "positions", part->positions, part->inputs, self->base.inputs);
     part->kind->serialise(part, state);
-    if (halvings != planned && state->status == DN_OK)
-        dn_state_check(state, dn_pool_move(self, index, index + 1, self->model_shape, planned));
+    resize(self, index, planned, state);
 }
 
 void dn_pool_serialise(dn_learner *learner, dn_state *state) {

@@ -101,6 +101,7 @@ def _combine_classes(old: Arrays, new: Arrays, latest_labels: bool) -> None:
             total += dense[7:].sum() if "late" in old and old["late"].item() else 0.0
             if not latest_labels:
                 del columns[len(sparse) + 6]
+            columns.append(("combiner", 0.0))
         _store(new, name, [("combiner", total), *columns])
 
 
@@ -109,7 +110,8 @@ def _combine_numbers(old: Arrays, new: Arrays) -> None:
     product, square = old["vote/lead_product"].item(), old["vote/lead_square"].item()
     share = min(max(product, 0) / square, 1) if square else 0
     weights = (1 - share) * old["vote/steady/weights"] + share * old["vote/quick/weights"]
-    _store(new, "all", [("combiner", weights[-1]), *zip(_NUMBER_COLUMNS, weights, strict=False)])
+    own = [("combiner", weights[-1]), ("combiner", 0.0)]
+    _store(new, "all", [*own, *zip(_NUMBER_COLUMNS, weights, strict=False)])
     for name in ("squared_error", "bias"):
         new[f"combiner/{name}"] = old[f"vote/{name}"]
 

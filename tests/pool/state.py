@@ -88,8 +88,9 @@ def read(model):
     # The combiner's weights: of the base rates, the networks, then each ring.
     parts = "combiner", "networks", "short_neighbours", "long_neighbours"
     state.weights = np.concatenate([combiner[f"all/{part}"] for part in parts])
+    state.weights = np.delete(state.weights, 1)  # the sparse model's base rates
     covariance = combiner["all/covariance"]
-    state.covariance = covariance.reshape(round(len(covariance) ** 0.5), -1)
+    state.covariance = covariance.reshape(round(len(covariance) ** 0.5), -1)[:-1, :-1]
     state.base_rates = combiner["base_rates"]
     if state.nets:
         state.concept_rows, state.archived = archive.one("concept_rows"), archive.one("count")

@@ -1,11 +1,13 @@
 /* A classifier's combiner: a multinomial logistic regression with one weight per column.
  *
- * Column 0 is each class's base rate, and every other is measured against it. So with no useful
- * part the prediction is the base rate, and with one far better than the rest it is that part's.
+ * The combiner's own columns stand for each class's base rate, and all others are measured against
+ * it. So with no useful part the prediction is the base rate, and with one far better than the rest
+ * it is that part's.
  *
  * The second filter sees only the stages before the dense members. While it does as well as the
  * first, new rows skip those members; now and then they get another trial. */
 #include <math.h>
+#include <string.h>
 
 #include "pool/combine/combiner.h"
 
@@ -34,9 +36,11 @@ enum { WITH_DENSE, WITHOUT_DENSE, FILTERS };
 
 typedef struct class_combiner {
     dn_combiner combiner;
+    /* The first filter's inputs are the first columns, as far as they have ever been in use. The
+     * second's are those from `dense_end` on. */
     dn_kalman filters[FILTERS];
     dn_column_transform transform;
-    float weights[FILTERS][DN_MOST_COLUMNS]; /* the filters', as floats */
+    float weights[FILTERS][DN_MOST_COLUMNS]; /* the filters', by column */
     float *base_rates;                       /* per class */
     float minority;                          /* 1 - the largest of them */
 
@@ -46,6 +50,7 @@ typedef struct class_combiner {
 } class_combiner;
 
 typedef struct class_workspace {
+    double gradient[DN_MOST_COLUMNS + DN_MAX_LANES];
     dn_class_inputs inputs;
     float *probabilities[FILTERS];
 } class_workspace;
@@ -55,19 +60,41 @@ static bool init(dn_part *part) {
     return true;
 }
 
+static bool has_sparse_model(const dn_pool_base *pool) {
+    return pool->shape.fields && pool->column_count > pool->dense_end + 1;
+}
+
+static size_t first_column(const dn_pool_base *pool, size_t f) {
+    return f == WITH_DENSE ? 0 : pool->dense_end;
+}
+
+/* A narrow filter is much quicker, so the first takes in columns only once they are in use. */
+static void widen(class_combiner *self) {
+    const dn_pool_base *pool = self->combiner.part.pool;
+    size_t *inputs = &self->filters[WITH_DENSE].inputs;
+    if (has_sparse_model(pool)) *inputs = pool->column_count;
+    while (*inputs < pool->dense_end &&
+           (pool->late || !pool->columns[*inputs].part->for_late_labels))
+        ++*inputs;
+}
+
 static void move(dn_part *part, dn_shape shape, dn_storage *storage) {
     class_combiner *self = (class_combiner *)part;
-    const dn_pool_base *pool = part->pool;
-    dn_kalman_move(&self->filters[WITH_DENSE], pool->column_count, storage);
-    dn_kalman_move(&self->filters[WITHOUT_DENSE], pool->first_dense_column, storage);
+    for (size_t f = 0; f < FILTERS; f++)
+        dn_kalman_keep(&self->filters[f], part->pool->column_count - first_column(part->pool, f),
+                       storage);
     DN_MOVE(storage, self->base_rates, storage->room.classes, shape.classes);
 }
 
 static void grow(dn_part *part, dn_shape before, dn_shape after) {
     class_combiner *self = (class_combiner *)part;
     const dn_pool_base *pool = part->pool;
-    dn_kalman_grow(&self->filters[WITH_DENSE], pool->column_count, PRIOR);
-    dn_kalman_grow(&self->filters[WITHOUT_DENSE], pool->first_dense_column, PRIOR);
+    if (!self->filters[WITH_DENSE].inputs) {
+        for (size_t f = 0; f < FILTERS; f++)
+            dn_kalman_grow(&self->filters[f], pool->column_count - first_column(pool, f), PRIOR);
+        self->filters[WITH_DENSE].inputs = 1;
+    }
+    widen(self);
     for (size_t c = before.classes; c < after.classes; c++)
         self->base_rates[c] =
             fmaxf(1.0f / ((float)pool->updates + (float)after.classes), LEAST_BASE_RATE);
@@ -79,6 +106,7 @@ static void grow(dn_part *part, dn_shape before, dn_shape after) {
                                             : column.output == DN_LOGIT && column.part->present;
     }
     self->transform.base_rate_power[0] = -1.0f;
+    self->transform.base_rate_power[pool->dense_end] = has_sparse_model(pool) ? -1.0f : 0.0f;
 }
 
 static void make_workspace(const dn_part *part, void *pointer, dn_storage *storage) {
@@ -96,7 +124,8 @@ static size_t answer(const class_combiner *self, const dn_pass *pass, size_t cla
     dn_class_inputs *inputs = &workspace->inputs;
     inputs->classes = classes;
     inputs->stride = dn_class_stride(&self->combiner.part);
-    inputs->width = self->filters[f].inputs;
+    inputs->first = first_column(self->combiner.part.pool, f);
+    inputs->end = inputs->first + self->filters[f].inputs;
     kernels->transform(&self->transform, pass->row->class_cache, inputs);
     kernels->mix(self->weights[f], inputs, workspace->probabilities[f]);
     return f;
@@ -113,24 +142,23 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
         prediction[c] = probabilities[c];
 }
 
-static void copy_weights(class_combiner *self, size_t f) {
-    const dn_kalman *filter = &self->filters[f];
-    for (size_t i = 0; i < filter->inputs; i++)
-        self->weights[f][i] = (float)filter->weights[i];
-}
-
-static bool has_sparse_model(const dn_pool_base *pool) {
-    return pool->first_dense_column > 1 &&
-           pool->columns[pool->first_dense_column - 1].part->present;
+static inline void copy_weights(class_combiner *self, size_t f) {
+    const dn_pool_base *pool = self->combiner.part.pool;
+    const size_t first = first_column(pool, f);
+    for (size_t i = first; i < pool->column_count; i++)
+        self->weights[f][i] = (float)self->filters[f].weights[i - first];
 }
 
 static void start_weights(class_combiner *self, size_t f) {
     const dn_pool_base *pool = self->combiner.part.pool;
-    dn_kalman *filter = &self->filters[f];
+    const size_t first = first_column(pool, f);
     const double dense = f == WITHOUT_DENSE ? 0.0 : has_sparse_model(pool) ? DENSE_SHARE : 1.0;
-    filter->weights[0] = 1.0;
-    dn_combiner_share_out(pool, 1, pool->first_dense_column, 1.0 - dense, filter->weights);
-    dn_combiner_share_out(pool, pool->first_dense_column, filter->inputs, dense, filter->weights);
+    double weights[DN_MOST_COLUMNS];
+    dn_combiner_share_out(pool, 0, pool->dense_end, dense, weights);
+    dn_combiner_share_out(pool, pool->dense_end, pool->column_count, 1.0 - dense, weights);
+    weights[first] = 1.0;
+    memcpy(self->filters[f].weights, weights + first,
+           (pool->column_count - first) * sizeof *weights);
     copy_weights(self, f);
 }
 
@@ -138,7 +166,7 @@ static void start_weights(class_combiner *self, size_t f) {
  * as it does with two classes. Its size is the mean of the expected and the actual squared
  * residual, so that a surprise takes no wild step. */
 static void teach(class_combiner *self, size_t f, const dn_update *update,
-                  const class_workspace *workspace) {
+                  class_workspace *workspace) {
     const dn_pool_base *pool = self->combiner.part.pool;
     const float *probabilities = workspace->probabilities[f];
     dn_kalman *filter = &self->filters[f];
@@ -152,7 +180,7 @@ static void teach(class_combiner *self, size_t f, const dn_update *update,
     const float weight =
         rows * (update->weight < MOST_ROW_WEIGHT ? update->weight : MOST_ROW_WEIGHT);
     const float error = 2.0f * actual / (actual + expected);
-    _Alignas(64) double gradient[DN_MOST_COLUMNS];
+    double *gradient = workspace->gradient;
     dn_combiner_kernels_active()->gradient(&workspace->inputs, probabilities, update->outcome.label,
                                            gradient);
     /* With a rare class the evidence comes slowly, so the weights must drift slowly too. */
@@ -160,11 +188,12 @@ static void teach(class_combiner *self, size_t f, const dn_update *update,
                           : pool->late           ? LATE_DRIFT
                                                  : DRIFT) *
                          (self->minority < 0.25f ? 4.0f * self->minority : 1.0f);
-    dn_kalman_kernels_active()->learn(filter, gradient, error, error / weight, rows * drift);
+    dn_kalman_kernels_active()->learn(filter, gradient + first_column(pool, f), error,
+                                      error / weight, rows * drift);
     /* A member that is reliably wrong, as the neighbours are when labels take turns, must not be
      * read backwards. */
-    for (size_t i = pool->first_dense_column; i < filter->inputs; i++)
-        if (filter->weights[i] < 0.0) filter->weights[i] = 0.0;
+    for (size_t i = 1; f == WITH_DENSE && i < pool->dense_end; i++)
+        filter->weights[i] = filter->weights[i] > 0.0 ? filter->weights[i] : 0.0;
     copy_weights(self, f);
 }
 
@@ -195,8 +224,15 @@ static void follow_base_rates(class_combiner *self, const dn_update *update) {
 
 /* The dense members come back with no weight, so a trial disturbs nothing. */
 static void start_trial(class_combiner *self) {
-    dn_kalman *filters = self->filters;
-    dn_kalman_extend(&filters[WITH_DENSE], &filters[WITHOUT_DENSE]);
+    const size_t first = self->combiner.part.pool->dense_end;
+    dn_kalman *all = &self->filters[WITH_DENSE], *sparse = &self->filters[WITHOUT_DENSE];
+    dn_kalman_loosen(all);
+    memset(all->weights, 0, first * sizeof(double));
+    for (size_t i = 0; i < sparse->inputs; i++) {
+        all->weights[first + i] = sparse->weights[i];
+        memcpy(all->covariance + (first + i) * all->stride + first,
+               sparse->covariance + i * sparse->stride, sparse->inputs * sizeof(double));
+    }
     copy_weights(self, WITH_DENSE);
     self->combiner.skips_dense = false;
     self->elapsed = 0;
@@ -211,7 +247,7 @@ static void judge_trial(class_combiner *self, size_t label, const class_workspac
         (self->elapsed < TRIAL || (float)self->elapsed * self->minority < TRIAL_MINORITY_LABELS))
         return;
     float weight = 0.0f;
-    for (size_t i = pool->first_dense_column; i < pool->column_count; i++)
+    for (size_t i = 1; i < pool->dense_end; i++)
         weight += self->weights[WITH_DENSE][i];
     const bool failed =
         self->losses[WITH_DENSE] > (1.0f - LEAST_GAIN) * self->losses[WITHOUT_DENSE] &&
@@ -237,6 +273,7 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     const size_t classes = classes_known(part, pass->row), label = update->outcome.label;
     const bool has_sparse = has_sparse_model(part->pool);
     follow_base_rates(self, update);
+    if (part->pool->late) widen(self);
     if (!part->pool->updates) start_weights(self, WITH_DENSE);
     if (has_sparse && !self->filters[WITHOUT_DENSE].weights[0]) start_weights(self, WITHOUT_DENSE);
     if (classes < 2 || label >= classes || (update->easy && !has_sparse)) return;
@@ -256,8 +293,10 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
 
 static void serialise(dn_part *part, dn_state *state) {
     class_combiner *self = (class_combiner *)part;
-    dn_combiner_serialise(part->pool, &self->filters[WITH_DENSE], "all", state);
-    dn_combiner_serialise(part->pool, &self->filters[WITHOUT_DENSE], "sparse", state);
+    dn_combiner_serialise(part->pool, &self->filters[WITH_DENSE], 0, "all", state);
+    dn_combiner_serialise(part->pool, &self->filters[WITHOUT_DENSE], part->pool->dense_end,
+                          "sparse", state);
+    dn_state_count(state, "width", &self->filters[WITH_DENSE].inputs, part->pool->column_count);
     dn_state_within(state, "base_rates", self->base_rates, part->pool->shape.classes,
                     LEAST_BASE_RATE, 1.0f);
     dn_state_bool(state, "skips_dense", &self->combiner.skips_dense);
@@ -265,6 +304,8 @@ static void serialise(dn_part *part, dn_state *state) {
     dn_state_count(state, "pause", &self->pause, LONGEST_PAUSE);
     dn_state_within(state, "losses", self->losses, FILTERS, 0.0f, 1e9f);
     if (!state->loading || state->status != DN_OK) return;
+    dn_state_require(state, self->filters[WITH_DENSE].inputs);
+    widen(self);
     copy_weights(self, WITH_DENSE);
     copy_weights(self, WITHOUT_DENSE);
     if (part->pool->updates) measure_minority(self);

@@ -16,14 +16,14 @@ void dn_combiner_share_out(const dn_pool_base *pool, size_t first, size_t end, d
         weights[i] = starts_with_weight(pool, pool->columns[i]) ? total / count : 0.0;
 }
 
-void dn_combiner_serialise(const dn_pool_base *pool, dn_kalman *filter, const char *name,
-                           dn_state *state) {
+void dn_combiner_serialise(const dn_pool_base *pool, dn_kalman *filter, size_t first,
+                           const char *name, dn_state *state) {
+    const size_t count = pool->column_count - first;
     dn_state_enter(state, name);
-    for (size_t i = 0; i < filter->inputs; i++) {
-        dn_state_doubles(state, pool->columns[i].part->kind->name, filter->weights + i, 1);
+    for (size_t i = 0; i < count; i++) {
+        dn_state_doubles(state, pool->columns[first + i].part->kind->name, filter->weights + i, 1);
         dn_state_require(state, fabs(filter->weights[i]) <= DN_KALMAN_LIMIT);
-        dn_state_doubles(state, "covariance", filter->covariance + i * filter->stride,
-                         filter->inputs);
+        dn_state_doubles(state, "covariance", filter->covariance + i * filter->stride, count);
     }
     dn_state_leave(state);
 }

@@ -20,10 +20,10 @@ typedef struct dn_combiner {
  * and parts that see no rows now: they must earn their weight. */
 void dn_combiner_share_out(const dn_pool_base *pool, size_t first, size_t end, double total,
                            double *weights);
-/* A filter's input i is the pool's column i. Weights are saved under the names of their parts, so
- * a new part leaves the others' in place. */
-void dn_combiner_serialise(const dn_pool_base *pool, dn_kalman *filter, const char *name,
-                           dn_state *state);
+/* Saves a filter over the columns from `first` on. Weights go under the names of their parts, so
+ * that a new part leaves the others' in place. */
+void dn_combiner_serialise(const dn_pool_base *pool, dn_kalman *filter, size_t first,
+                           const char *name, dn_state *state);
 
 /* How a classifier's columns become the inputs of its logistic regression. With s the class's base
  * rate and v a column, the input is log(1 + v / (DN_FLOOR * s)) for a probability, and
@@ -36,10 +36,10 @@ typedef struct dn_column_transform {
 /* A member that gives a class no chance at all counts as giving it this share of its base rate. */
 #define DN_FLOOR 0.006f
 
-/* `inputs` is [class][stride], and `width` of each class's are in use. */
+/* `inputs` is [class][stride], and columns `first` to `end` are in use. */
 typedef struct dn_class_inputs {
     float *inputs;
-    size_t classes, stride, width;
+    size_t classes, stride, first, end;
 } dn_class_inputs;
 
 typedef struct dn_combiner_kernels {

@@ -1,7 +1,6 @@
 /* The classifier's combiner, in floats. A class's inputs are one or two vectors. */
 #include "pool/combine/combiner.h"
 #include "pool/sparse/maths.h"
-#include "simd/dvec.h"
 
 #define LEAST_BASE_RATE 1e-7f
 #define INPUT_LIMIT 100.0f /* a waiting row's cache may come from a damaged file */
@@ -16,14 +15,18 @@ DN_INLINE vec vec_log(vec x) {
            s * (2.0f + s2 * (2.0f / 3 + s2 * 0.4086f));
 }
 
+DN_INLINE size_t first_lane(const dn_class_inputs *inputs) {
+    return inputs->first / DN_LANES * DN_LANES;
+}
+
 static void transform(const dn_column_transform *transform, const float *columns,
                       const dn_class_inputs *to) {
-    const size_t stride = to->stride, width = to->width;
+    const size_t stride = to->stride, first = first_lane(to), end = to->end;
     float *restrict inputs = to->inputs;
     for (size_t c = to->classes; c--; columns += stride, inputs += stride) {
         const float rate = clamp(columns[0], LEAST_BASE_RATE, 1.0f);
         const float per_floor = 1.0f / (DN_FLOOR * rate);
-        for (size_t at = 0; at < width; at += DN_LANES) {
+        for (size_t at = first; at < end; at += DN_LANES) {
             const ivec is_probability =
                 (ivec)vec_load((const float *)transform->is_probability + at);
             const vec power = vec_load(transform->base_rate_power + at);
@@ -40,7 +43,7 @@ static void mix(const float *weights, const dn_class_inputs *from, float *probab
     const float *inputs = from->inputs;
     vec sum = {0};
     if (from->classes == 2) {
-        for (size_t at = 0; at < from->width; at += DN_LANES)
+        for (size_t at = first_lane(from); at < from->end; at += DN_LANES)
             sum += vec_load(weights + at) *
                    (vec_load(inputs + from->stride + at) - vec_load(inputs + at));
         const float score = vec_sum(sum);
@@ -49,7 +52,7 @@ static void mix(const float *weights, const dn_class_inputs *from, float *probab
         return;
     }
     for (size_t c = 0; c < from->classes; c++, inputs += from->stride, sum = (vec){0}) {
-        for (size_t at = 0; at < from->width; at += DN_LANES)
+        for (size_t at = first_lane(from); at < from->end; at += DN_LANES)
             sum += vec_load(weights + at) * vec_load(inputs + at);
         probabilities[c] = vec_sum(sum);
     }
@@ -58,7 +61,7 @@ static void mix(const float *weights, const dn_class_inputs *from, float *probab
 
 static void gradient(const dn_class_inputs *from, const float *probabilities, size_t label,
                      double *gradient) {
-    for (size_t at = 0; at < from->width; at += DN_LANES) {
+    for (size_t at = first_lane(from); at < from->end; at += DN_LANES) {
         const vec of_label = vec_load(from->inputs + label * from->stride + at);
         vec sum = {0};
         for (size_t c = 0; c < from->classes; c++)

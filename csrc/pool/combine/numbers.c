@@ -101,7 +101,7 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
 
 static void serialise(dn_part *part, dn_state *state) {
     number_combiner *self = (number_combiner *)part;
-    dn_combiner_serialise(part->pool, &self->filter, "all", state);
+    dn_combiner_serialise(part->pool, &self->filter, 0, "all", state);
     dn_state_within(state, "squared_error", &self->squared_error, 1, LEAST_SQUARE, 1e8f);
     dn_state_within(state, "bias", &self->bias, 1, -1e4f, 1e4f);
 }

@@ -138,9 +138,8 @@ static bool is_left_out(const dn_neighbours *self) {
  * minus the largest share of their `total`, in the pool's `doubt_unit`. */
 static float poll_earlier_members(const dn_part *part, const dn_row *row, float *total) {
     const dn_pool_base *pool = part->pool;
-    const size_t stride = dn_class_stride(part),
-                 count = part->first_column - pool->first_dense_column;
-    float *columns = row->class_cache + pool->first_dense_column, all = 1e-9f, largest = 0.0f;
+    const size_t stride = dn_class_stride(part), count = part->first_column - 1;
+    float *columns = row->class_cache + 1, all = 1e-9f, largest = 0.0f;
     for (size_t c = pool->shape.classes; c--; columns += stride) {
         float sum = count < 4 ? 0.0f : (columns[0] + columns[1]) + (columns[2] + columns[3]);
         for (size_t i = count < 4 ? 0 : 4; i < count; i++)
