@@ -136,10 +136,10 @@ void dn_pool_advance(dn_learner *learner, const dn_row *row, bool fresh) {
     }
 }
 
-static inline dn_update begin_update(const dn_pool *self, const dn_pass *pass, dn_target target) {
-    dn_update update = {.target = target, .outcome.label = target.label, .weight = 1.0f};
-    if (self->targets) dn_targets_encode(self->targets, pass, &update);
-    return update;
+static inline void begin_update(const dn_pool *self, const dn_pass *pass, dn_target target,
+                                dn_update *update) {
+    *update = (dn_update){.target = target, .outcome.label = target.label, .weight = 1.0f};
+    if (self->targets) dn_targets_encode(self->targets, pass, update);
 }
 
 void dn_pool_report(dn_learner *learner, const dn_row *row, dn_target target) {
@@ -147,7 +147,8 @@ void dn_pool_report(dn_learner *learner, const dn_row *row, dn_target target) {
     if (self->starts[DN_FEATURES] == self->starts[DN_FEATURES + 1]) return;
     dn_pass pass;
     begin_pass(self, row, false, &pass);
-    const dn_update update = begin_update(self, &pass, target);
+    dn_update update;
+    begin_update(self, &pass, target, &update);
     EACH_ACTIVE(i, self, DN_FEATURES, DN_FEATURES) {
         dn_part *part = self->parts[i];
         if (FEATURE_MAKER(part)->report) FEATURE_MAKER(part)->report(part, &pass, &update);
@@ -208,7 +209,8 @@ void dn_pool_learn(dn_learner *learner, const dn_row *row, dn_target target, boo
     }
     dn_pass pass;
     begin_pass(self, row, fresh, &pass);
-    dn_update update = begin_update(self, &pass, target);
+    dn_update update;
+    begin_update(self, &pass, target, &update);
     update.weight = relative_weight(self, target.weight);
     if (self->targets)
         dn_targets_learn(self->targets, &pass, &update);
