@@ -1,5 +1,6 @@
 sources += files(
   'admission.c',
+  'csv.c',
   'encode.c',
   'ids.c',
   'record.c',

@@ -17,7 +17,7 @@ from pydynnn.streams._spelling import BAND, MEASURES, Kind, looks_like, unwrappe
 # A column as a format gives it. An array of objects holds lists and dicts.
 Cells = list[Any] | NDArray[Any] | Texts | Times
 
-_JUDGED_VALUES, _MOST_BANDS = 64, 20
+_JUDGED_VALUES, _MOST_BANDS = 48, 20
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?", re.IGNORECASE)
 
 
@@ -60,11 +60,11 @@ class Column:
     ----------
     kind : Kind or None
         What most of its values look like. Words pass as they are; numbers and dates are parsed.
-    plain : str or None
-        The Arrow type that can parse the next block, if it is like those so far.
     word : (int, str) or None
         The line and the text of the first word among its numbers or dates.
     """
+
+    takes_words = True  # among its numbers or dates
 
     def __init__(
         self, name: str, declared: Declared, options: Options, unit: str, decimal: str | None
@@ -73,7 +73,6 @@ class Column:
             cause = f"column {shown(name)} holds {declared.unreadable} values, which cannot be read"
             raise ReadError(cause, Fix("ignore", name))
         self.name, self.kind = name, declared.kind
-        self.plain: str | None = None
         self.word: tuple[int, str] | None = None
         self.declared, self._options, self._unit = declared, options, unit
         self._decimal, self._wrapper = options.decimal or decimal, ""
@@ -85,19 +84,26 @@ class Column:
         self._patterns = own or options.date_format
         self.kind = Kind.DATE if own and self.kind is not Kind.CATEGORY else self.kind
 
+    def wants_text(self, cells: Cells) -> bool:
+        """Whether cells that a format has parsed as numbers or times may mean something else."""
+        if isinstance(cells, Times):
+            return self.kind not in (None, Kind.DATE)
+        if not isinstance(cells, np.ndarray) or cells.dtype == object:
+            return False
+        may_be_dates = self.kind is None and (self.declared.is_time or self._patterns)
+        return bool(self.kind not in (None, Kind.NUMBER) or may_be_dates or self.declared.wrapped)
+
     def convert(self, cells: Any, lines: Sequence[int]) -> Any:
         """Give a block's cells as a column of a `Table`."""
         self._lines = lines
         if isinstance(cells, Times):
             self.kind = Kind.DATE
             return cells
-        if isinstance(cells, np.ndarray) and cells.dtype == object:
-            self.kind = Kind.OBJECT
-            return cells
-        if isinstance(cells, np.ndarray) and self.kind is Kind.NUMBER:  # the format parsed them
-            return self._less_missing(cells)
+        if isinstance(cells, np.ndarray):
+            self.kind = Kind.OBJECT if cells.dtype == object else Kind.NUMBER
+            return cells if cells.dtype == object else self._less_missing(cells)
         self._codes, values = distinct(cells)
-        self._texts = list(map(text_of, values))
+        self._texts = list(map(str.strip if set(map(type, values)) == {str} else text_of, values))
         if self.declared.kind is None and self.kind not in MEASURES:
             self.kind = self._judged()
         if self.kind in MEASURES:
@@ -112,6 +118,9 @@ class Column:
 
     def _judged(self) -> Kind | None:
         """Say what most of a sample of the block's different values look like."""
+        few = self._texts[:: len(self._texts) // 4 + 1]
+        if self.kind is Kind.CATEGORY and not any(looks_like(text) in MEASURES for text in few):
+            return self.kind
         texts = self._texts[:: len(self._texts) // _JUDGED_VALUES + 1]
         texts = [text for text in texts if text not in self._options.missing and looks_like(text)]
         if not texts:
@@ -142,14 +151,15 @@ class Column:
             value = text
         else:
             value = typed(text)
-        if not isinstance(value, str) or (value.isdecimal() and not self.declared.strict):
+        is_strict = self.declared.strict or not self.takes_words
+        if not isinstance(value, str) or (value.isdecimal() and not is_strict):
             return value  # digits that are still a str, such as "007", may be an id
         # Among decimal commas that were only inferred, "1.234" could be either.
         if self._decimal == self._options.decimal or "." not in value or "," in value:
             with suppress(ValueError):
                 return spelling.parse_number(value, self._decimal)
         is_odd = looks_like(text) is self.kind or (self.kind is Kind.NUMBER and unwrapped(text)[0])
-        if self.declared.strict or _TOTAL.fullmatch(text) or (is_odd and not BAND.fullmatch(text)):
+        if is_strict or _TOTAL.fullmatch(text) or (is_odd and not BAND.fullmatch(text)):
             raise self._refusal(text)
         self.word = self.word or (self._line_of(text), text)
         return text
@@ -178,24 +188,16 @@ class Column:
 
     def _packed(self, values: list[Any]) -> Any:
         """Give parsed values as an array where they are of one type, which is quicker to learn."""
-        types, codes = set(map(type, values)), self._codes
-        is_plain = not (self.declared.wrapped or self.declared.date_format)
-        was_float, self.plain = self.plain == "float64", None
-        if types - {type(None)} == {Timestamp}:
-            offsets = [value.offset for value in values if value is not None]
-            seconds = self._less_missing(np.array(values, np.float64)[codes])
-            if set(offsets) == {None}:
-                self.plain = "timestamp[us]" if is_plain and not self._patterns else None
-                return Times(seconds)
-            if None not in offsets:
-                return Times(seconds, np.array([getattr(v, "offset", 0.0) for v in values])[codes])
-        elif types <= {int, float, type(None)}:
-            largest = max((abs(value) for value in values if type(value) is int), default=0)
-            if largest < (2**63 if types == {int} else 2**53):
-                if is_plain and self.kind is Kind.NUMBER:
-                    self.plain = "float64" if float in types or was_float else "int64"
-                dtype = np.int64 if types == {int} else np.float64
-                return self._less_missing(np.array(values, dtype)[codes])
+        types, codes = set(map(type, values)) - {type(None)}, self._codes
+        if types == {Timestamp}:
+            seconds = np.array(values, np.float64)[codes]
+            are_naive = {value.offset is None for value in values if value is not None}
+            if len(are_naive) == 1:
+                offsets = np.array([getattr(value, "offset", 0) or 0.0 for value in values])
+                return Times(seconds, None if True in are_naive else offsets[codes])
+        elif types <= {int, float} and all(abs(v) < 2**53 for v in values if type(v) is int):
+            are_whole = types == {int} and None not in values
+            return self._less_missing(np.array(values, np.int64 if are_whole else float)[codes])
         return Texts(codes, [None if v in self._missing_numbers else v for v in values])
 
     def _less_missing(self, numbers: NDArray[Any]) -> NDArray[Any]:

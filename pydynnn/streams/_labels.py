@@ -14,7 +14,8 @@ from pydynnn.streams._columns import Cells, Column, text_of
 from pydynnn.streams._options import Fix, ReadError, listed, shown
 from pydynnn.streams._spelling import BLANKS, Kind, looks_like
 
-_SOME_CLASSES, _MANY_CLASSES, _COUNTED_ROWS = 20, 100, 10_000
+_SOME_CLASSES, _MANY_CLASSES, _LISTED_CLASSES = 20, 100, 10_000
+_ROWS_TO_SHOW_REPEATS = 1000
 _TITLES: dict[Kind | None, str] = {Kind.CATEGORY: " (text)", Kind.NUMBER: " (whole numbers)"}
 _ANOTHER = Fix("label", "COLUMN", "to name another")
 _AMOUNT = Fix("task", "regression", "to predict the number")
@@ -28,6 +29,8 @@ def class_key(label: Any) -> str:
 
 class LabelColumn(Column):
     """Classes are whole numbers, text as it is spelled, or a typed format's booleans."""
+
+    takes_words = False
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -55,17 +58,21 @@ class LabelColumn(Column):
             present = np.array([each is not None for each in classes])[column.codes]
             labels = np.array(classes, dtype=object)[column.codes[present]]
         self._gaps += len(present) - len(labels)
-        if not self._is_target and len(self._classes) < _COUNTED_ROWS:
-            rows = self._classes.total()
-            self._classes.update(labels.tolist() if rows < _COUNTED_ROWS else set(labels.tolist()))
-            if rows < _COUNTED_ROWS and self._classes.total() >= 1000:
+        if not self._is_target and len(self._classes) < _LISTED_CLASSES:
+            if labels.dtype == object:
+                counts = np.bincount(column.codes[present] % len(classes), minlength=len(classes))
+            else:
+                unique, counts = np.unique(labels, return_counts=True)
+                classes = unique.tolist()
+            for label, count in zip(classes, counts.tolist(), strict=True):
+                self._classes.update({label: count} if count else ())
+            if self._classes.total() >= _ROWS_TO_SHOW_REPEATS:
                 self.check_repeats()
         return labels, present
 
     def _judged(self) -> Kind | None:
         """All labels are of one type, so the first block settles it."""
         kind = self.kind or super()._judged()
-        self.declared = self.declared._replace(strict=kind is Kind.NUMBER)
         return Kind.CATEGORY if kind is Kind.BOOLEAN and self.kind is None else kind
 
     def _class(self, value: Any, text: str) -> Any:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pydynnn._columns import Texts, Times
 from pydynnn._table import Table
-from pydynnn.streams._columns import Column, distinct, text_of
+from pydynnn.streams._columns import Cells, Column, distinct, text_of
 from pydynnn.streams._labels import LabelColumn
 from pydynnn.streams._options import MAX_COLUMNS, Fix, Options, ReadError, listed, shown
 from pydynnn.streams._roles import Roles
@@ -71,26 +71,23 @@ class Reading:
     def _convert(self, format: Format, block: Block) -> tuple[Table, NDArray[Any]] | None:
         roles, lines, count = self._roles, block.positions, len(block.positions)
         y, present = np.full(count, None), np.ones(count, dtype=bool)
-        absent, values = [None] * count, {}
+        values = {}
         if format.problem:
             self._problems.setdefault(None, format.problem.of_file(format.source.name))
         for name in dict.fromkeys([*block.columns, *roles.copied.values(), roles.label]):
             if name is None or name in self._problems:
                 continue
             try:
-                cells = block.columns.get(name, absent)
                 if name == roles.label:
                     self.label = self.label or LabelColumn(*self._arguments(name))
-                    y, present = self.label.labels(cells, lines)
+                    y, present = self.label.labels(_cells_for(self.label, block), lines)
                 elif column := self._column(name):
-                    values[name] = column.convert(cells, lines)
+                    values[name] = column.convert(_cells_for(column, block), lines)
             except ReadError as error:
                 self._problems[name] = error.of_file(format.source.name)
         self._check_header(format)
         if self._problems:
             return None
-        users = filter(None, [self.label, *self._columns.values()])
-        format.plain = {c.name: c.plain for c in users if c.name not in roles.kept.values()}
         X = block.sparse or self._table(block, values)
         return X if len(y) == count else X.part(present), y
 
@@ -108,7 +105,7 @@ class Reading:
         for key in self._options.times:
             aside[key] = _as_clock(aside[key])
         for key, name in self._roles.kept.items():
-            codes, cells = distinct((block.spelled or block.columns.get)(name) or [None] * count)
+            codes, cells = distinct(_cells_for(name, block))
             aside["kept", key] = Texts(codes, [c if type(c) is str else text_of(c) for c in cells])
         return Table.of_columns(tuple(features), tuple(features.values()), count, aside)
 
@@ -158,6 +155,16 @@ class Reading:
                 facts["rows"] += f", and {empty:,} skipped for having only empty fields"
             facts["rows"] += self.label.describe_gaps() if self.label else ""
         return facts
+
+
+def _cells_for(user: Column | str, block: Block) -> Cells:
+    """Give a column's cells. One that is kept, by name, gets them as the file spells them, and so
+    does a `Column` that cannot use what the format has parsed."""
+    name = user if isinstance(user, str) else user.name
+    if (cells := block.columns.get(name)) is None:
+        return [None] * len(block.positions)
+    wants_text = isinstance(user, str) or user.wants_text(cells)
+    return block.spelled(name) if wants_text and block.spelled else cells
 
 
 def _as_clock(column: Any) -> Any:

@@ -45,7 +45,7 @@ _LIKE_DATE = re.compile(
     rf"""(?: \d{{4}}([-/.])\d\d?\1\d\d? | \d\d?([-/.])\d\d?\2(?:\d{{4}}|\d\d)
       | \d{{4}}年\d\d?月\d\d?日
       | (?:[a-z]{{3,9}},?\s)? (?: \d\d?(?:st|nd|rd|th|\.)?[-\s]?{_MONTH}
-                               | {_MONTH}\s\d\d?(?:st|nd|rd|th)? ) ,?[-\s]?(?:\d{{4}}|\d\d)
+                               | {_MONTH}\s\d\d?(?:st|nd|rd|th|\b) ) ,?[-\s]?(?:\d{{4}}|\d\d)
     ) (?:,?[T\s]\s*\d\d?[:.]?\d\d.*)?
     | \d\d/{_MONTH}/\d{{4}}\b.* | (?:[a-z]{{3}}\s)?{_MONTH}\s+\d\d?\s\d\d:\d\d.*
     | \d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:\s?[ap]m)?""",

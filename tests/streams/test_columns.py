@@ -67,8 +67,8 @@ def test_numbers_in_two_units_are_never_read_as_one(rows_in, units):
 
 
 def test_a_bare_number_in_a_block_of_its_own_is_still_a_second_unit(rows_in):
-    """Arrow's path for plain numbers would read that block without a look at its units."""
-    cells = ["n/a"] * 200_000 + ["2"] + ["n/a"] * 200_000
+    """The path for plain numbers would read that block without a look at its units."""
+    cells = ["n/a"] * 9 + ["2"] + ["n/a"] * 6000
     blocks = "v,y\n" + "".join(f"{cell},{row % 2}\n" for row, cell in enumerate(cells))
     with pytest.raises(ValueError, match="in one unit"):
         rows_in(blocks + "3 kg,1\n", numeric="v")

@@ -6,11 +6,13 @@ import os
 import random
 import sys
 import types
+from datetime import datetime, timedelta
 
 import pytest
 
+from pydynnn._binding.csv import Fields
 from pydynnn.streams import read
-from pydynnn.streams.formats import base
+from pydynnn.streams.formats import delimited
 
 ROWS = [({"temp": 19.5, "light": 400.0}, 1), ({"temp": 20.5, "light": 0.0}, 0)]
 
@@ -91,7 +93,9 @@ def test_tables_with_bars_are_not_taken_for_vowpal_wabbit(rows_in, content):
 
 
 @pytest.mark.parametrize("separator", ",;\t")
-def test_arrow_and_the_path_for_odd_blocks_agree_with_the_writer(rows_in, monkeypatch, separator):
+def test_the_paths_for_regular_and_for_odd_blocks_agree_with_the_writer(
+    rows_in, monkeypatch, separator
+):
     r = random.Random(separator)
     words = ["a b", 'say "c"', "d,e;f", "é", "", "it's"]
     rows = [
@@ -100,9 +104,49 @@ def test_arrow_and_the_path_for_odd_blocks_agree_with_the_writer(rows_in, monkey
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([("size", "word", "y"), *rows])
     expected = [({"size": size, "word": word or None}, y) for size, word, y in rows]
-    for few_lines in (0, 10**9):
-        monkeypatch.setattr(base, "FEW_LINES", few_lines)
-        assert rows_in(text.getvalue()) == expected
+    assert rows_in(text.getvalue()) == expected
+    monkeypatch.setattr(delimited, "split", lambda *arguments: None)
+    assert rows_in(text.getvalue()) == expected
+
+
+def parsed(cells):
+    return Fields("".join(f"x,{cell}\n" for cell in cells), len(cells), 2, ",", ".").parsed(1)
+
+
+def test_numbers_are_parsed_exactly_as_python_parses_them():
+    r = random.Random(0)
+    forms = ["{!r}", "{:.3f}", "{:.18e}", "{:G}", '"{:.0f}"']
+    cells = [r.choice(forms).format(r.gauss(0, 1) * 10 ** r.randint(-30, 12)) for _ in range(9000)]
+    cells += ["5e-324", "1.7976931348623157e308", "9007199254740993e0", "-0.0", "1."]
+    assert parsed(cells).tolist() == [float(cell.strip('"')) for cell in cells]
+    assert parsed([0, -5, 2**63 - 1]).tolist() == [0, -5, 2**63 - 1]
+
+
+@pytest.mark.parametrize("zones", [[""], ["Z", "+05:30", "-08:00"]])
+def test_times_are_parsed_exactly_as_python_parses_them(zones):
+    r, first = random.Random(0), datetime.fromisoformat("1890-01-01")
+    moments = (first + timedelta(days=r.uniform(0, 80_000)) for _ in range(3000))
+    specs = ["minutes", "seconds", "milliseconds", "microseconds"]
+    cells = [m.isoformat(r.choice("T "), r.choice(specs)) + r.choice(zones) for m in moments]
+    wanted = [datetime.fromisoformat(cell + "Z" * (zones == [""])) for cell in cells]
+    seconds, offsets = parsed(cells)
+    assert seconds.tolist() == [each.timestamp() for each in wanted]
+    assert offsets is None or offsets.tolist() == [w.utcoffset().total_seconds() for w in wanted]
+    assert (offsets is None) == (zones == [""])
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [
+        *(("1.5", odd) for odd in ("007", "-01", "1e", "1e999", "+1", "-", 2**53 + 1, "1" * 25)),
+        *(("1", odd) for odd in (2**63, "0x1f", "1 ")),
+        *(("2024-02-29", odd) for odd in ("2023-02-29", "2024-13-01", "2024-01-01T24:00")),
+        *(("2024-02-29", odd) for odd in ("2024-01-01T10:00Z", "2024-01-01T10", "0000-01-01")),
+    ],
+)
+def test_a_column_with_one_odd_field_is_left_as_text(usual, odd):
+    codes, texts = parsed([usual, odd, usual])
+    assert (codes.tolist(), texts) == ([0, 1, 0], [usual, str(odd)])
 
 
 def test_a_quoted_field_may_run_over_the_end_of_any_block(rows_in):

@@ -252,6 +252,8 @@ def test_public_csv_agrees_with_pandas(data_dir, name, header):
     theirs = pd.read_csv(data_dir / name, header=header, na_values=["?", " "])
     for column, other in zip(ours, theirs, strict=True):
         expected = theirs[other].dropna().tolist()
+        if theirs[other].dtype.kind in "if":  # digits such as "01" keep their spelling
+            ours[column] = ours[column].astype(float)
         assert ours[column].isna().equals(theirs[other].isna())
         assert np.array_equal(ours[column].dropna().tolist(), expected) or np.allclose(
             ours[column].dropna().tolist(), expected, rtol=1e-14, atol=0

@@ -134,11 +134,10 @@ def test_a_fault_in_a_later_file_names_that_file(tmp_path, second, cause):
         list(read(tmp_path / "*.csv"))
 
 
-def test_a_later_file_with_another_decimal_mark_is_refused(tmp_path):
+def test_a_later_file_may_have_another_decimal_mark(tmp_path):
     (tmp_path / "1.csv").write_bytes(CSV)
     (tmp_path / "2.csv").write_text("a;y\n" + "1,5;0\n" * 9000)
-    with pytest.raises(ValueError, match=r"2.csv: line 2.*decimal mark"):
-        list(read(tmp_path / "*.csv"))
+    assert {x["a"] for x, _ in read(tmp_path / "*.csv")} == {1.5, 2.5}
 
 
 def test_a_parquet_folder_gives_its_partitions_as_columns(tmp_path):

@@ -1,6 +1,6 @@
 """Fuzz the text readers with Atheris: `python -m tools.fuzz.readers -max_total_time=600`.
 
-Any input must be read, or refused with a line for each problem. Arrow's tokenizer must give the
+Any input must be read, or refused with a line for each problem. The splitter in C must give the
 same rows and refusals as the path for irregular blocks. Arguments go to libFuzzer.
 """
 
@@ -15,7 +15,6 @@ from unittest import mock
 
 import atheris
 import numpy as np
-import pyarrow.csv  # noqa: F401
 
 with atheris.instrument_imports(include=["pydynnn.streams", "pydynnn.cli._matching"]):
     import pydynnn as dn
@@ -71,11 +70,11 @@ class Pipe(io.BytesIO):
         return super().readinto(memoryview(buffer)[:24])
 
 
-def outcome(choice, content, few_lines):
+def outcome(choice, content, fields):
     file = io.BufferedReader((Pipe if choice & 1 else io.BytesIO)(content))
     with (
         mock.patch.object(sys, "stdin", types.SimpleNamespace(buffer=file)),
-        mock.patch.object(base, "FEW_LINES", few_lines),
+        mock.patch.object(base, "Fields", fields),
     ):
         try:
             stream = FileStream(["-"], OPTIONS[choice // 2 % len(OPTIONS)])
@@ -93,8 +92,9 @@ def outcome(choice, content, few_lines):
 def check(data):
     if not data or any(mark in data for mark in (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
         return  # these are parsed by PyArrow
-    by_arrow, by_python = (outcome(data[0], data[1:], lines) for lines in (0, len(data) + 1))
-    assert by_arrow == by_python, (by_arrow, by_python)
+    ways = base.Fields, mock.Mock(side_effect=ValueError)
+    in_c, in_python = (outcome(data[0], data[1:], fields) for fields in ways)
+    assert in_c == in_python, (in_c, in_python)
 
 
 def main():

@@ -29,8 +29,8 @@ class Monitor:
         self._looks, self._looks_per_period = 0, 1
 
     def look(self, row: int) -> None:
-        # Rarer as the stream grows, but never so rare that a shift could pass unseen.
-        self.next_row = row + min(max(row // 50, 100), 1000)
+        # Rarer as the stream grows, but within the 8,000 rows for which a lasting shift shows.
+        self.next_row = row + min(max(row // 50, 100), 4000)
         if self._count is not None and (count := self._model.n_drifts_) != self._count:
             self._detected.append(row)
             self._count = count

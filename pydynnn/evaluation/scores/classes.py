@@ -169,7 +169,7 @@ class Ranking:
             return found
         hits, flagged = np.cumsum(positives[::-1]), np.cumsum(rows[::-1])
         precision, recall = hits / flagged, hits / hits[-1]
-        shown = np.unique(np.searchsorted(recall, np.arange(1, _THRESHOLDS + 1) / _THRESHOLDS))
+        shown = sorted(set(np.searchsorted(recall, np.arange(1, _THRESHOLDS + 1) / _THRESHOLDS)))
         return found | {
             # A tie counts half.
             "auc": float(positives @ (np.cumsum(negatives) - negatives / 2)) / pairs,

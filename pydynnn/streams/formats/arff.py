@@ -4,14 +4,14 @@ No library reads it as a stream and also takes dates, sparse rows and trailing c
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from pydynnn._columns import Texts
 from pydynnn.streams._columns import Cells, Declared, distinct
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import MAX_COLUMNS, Options, ReadError, listed, shown
 from pydynnn.streams._spelling import BLANKS, Kind
-from pydynnn.streams.formats.base import BLOCK_BYTES, BLOCK_CELLS, Block, Format, check_names
+from pydynnn.streams.formats.base import BLOCK_BYTES, BLOCK_CELLS, Block, Format, check_names, split
 
 # As in Weka, commas and white space both separate. The last choice is a quote left open.
 _TOKEN = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[^\s,{}'"][^\s,{}%]*+|[{}'"]"""
@@ -85,29 +85,38 @@ class Arff(Format):
         most = max(1, BLOCK_CELLS // len(self.declared))
         while (taken := self.source.take(BLOCK_BYTES))[0]:
             text, lines = taken
-            if _is_plain(text):
-                self.plain = {name: self.plain[name] for name in self.plain.keys() - self._levels}
-                if columns := self.tokenize(text, len(lines), ",", list(self.declared)):
-                    yield self._block(list(map(_without_marks, columns)), lines)
-                    continue
+            if _is_plain(text) and (block := split(text, lines, list(self.declared), ",", ".")):
+                yield self._checked(block._replace(columns=self._as_declared(block)))
+                continue
             texts = list(zip(text.split("\n"), lines, strict=False))
             for start in range(0, len(texts), most):
                 rows = {n: row for t, n in texts[start : start + most] if (row := self._row(t, n))}
                 if rows:
-                    yield self._block(list(map(list, zip(*rows.values(), strict=True))), [*rows])
+                    columns = map(list, zip(*rows.values(), strict=True))
+                    yield self._checked(
+                        Block(dict(zip(self.declared, columns, strict=True)), [*rows])
+                    )
 
-    def _block(self, columns: list[Cells], lines: Sequence[int]) -> Block:
-        named = dict(zip(self.declared, columns, strict=True))
+    def _as_declared(self, block: Block) -> dict[str, Cells]:
+        """Give nominal values as they are spelled, even if they are digits, and "?" as a gap."""
+        columns = dict(block.columns)
+        for name, declared in self.declared.items():
+            if declared.kind is Kind.CATEGORY and block.spelled:
+                codes, cells = distinct(block.spelled(name))
+                columns[name] = Texts(codes, ["" if cell == "?" else cell for cell in cells])
+        return columns
+
+    def _checked(self, block: Block) -> Block:
         for name, levels in self._levels.items():
-            codes, cells = distinct(named[name])
+            codes, cells = distinct(block.columns[name])
             if odd := set(cells).difference(levels, BLANKS, self.options.missing):
                 cell = min(odd, key=cells.index)
-                line = lines[int((codes == cells.index(cell)).argmax())]
+                line = block.positions[int((codes == cells.index(cell)).argmax())]
                 raise ReadError(
                     f"line {line}: {shown(cell)} is not among the values that the "
                     f"header declares for {shown(name)} ({listed(levels, 6)})"
                 )
-        return Block(named, lines)
+        return block
 
     def _tokens(self, text: str, line: int) -> list[str]:
         tokens = self._token.findall(text)
@@ -138,16 +147,10 @@ class Arff(Format):
 
 
 def _is_plain(text: str) -> bool:
-    """Whether commas alone separate the values, so that Arrow splits them as `_TOKEN` would."""
+    """Whether commas alone separate the values, so that `split` agrees with `_TOKEN`."""
     if text.startswith(",") or any(mark in text for mark in _NOT_PLAIN):
         return False
     return text.isascii() or not re.search(r"[^\S\n]", text)
-
-
-def _without_marks(cells: Cells) -> Cells:
-    if not isinstance(cells, Texts):
-        return cells
-    return Texts(cells.codes, ["" if cell == "?" else cell for cell in cells.values])
 
 
 def _unquote(token: str) -> str:

@@ -6,16 +6,18 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pydynnn._columns import Times
+from pydynnn._columns import Texts, Times
 from pydynnn.streams._columns import Cells, Declared
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Options, ReadError
 from pydynnn.streams._packing import damage_reported
 from pydynnn.streams._spelling import Kind
-from pydynnn.streams.formats.base import BLOCK_CELLS, Block, Format, arrow_cells, check_names
+from pydynnn.streams.formats.base import BLOCK_CELLS, Block, Format, check_names
 
 _BUFFER_BYTES = 1 << 16  # per column; without it, a whole row group is read at once
+_TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _FEATHER_FILE, _FEATHER_STREAM = b"ARROW1\0\0", b"\xff\xff\xff\xff"
 
 
@@ -144,13 +146,39 @@ def _cells(column: Any, declared: Declared) -> Cells:
         column = column.cast("timestamp[ms]")
     if getattr(column.type, "tz", None):
         local, utc = (
-            arrow_cells(each).seconds for each in (compute.local_timestamp(column), column)
+            _plain_cells(each).seconds for each in (compute.local_timestamp(column), column)
         )
         return Times(utc, np.nan_to_num(np.round(local - utc)))
     if declared.kind in (Kind.NUMBER, Kind.DATE):
-        return arrow_cells(column)
+        return _plain_cells(column)
     column = column.cast("large_string") if declared.kind is None else column
-    return arrow_cells(column.dictionary_encode("encode"))
+    return _plain_cells(column.dictionary_encode("encode"))
+
+
+def _plain_cells(column: Any) -> Any:
+    """Give an Arrow column of numbers, times or a dictionary as `Cells`. Arrow's own `to_numpy`
+    imports pandas, which takes longer than most files take to read."""
+    from pyarrow import types
+
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if types.is_dictionary(array.type):
+        return Texts(_numbers(array.indices, -1).astype(np.int32), array.dictionary.to_pylist())
+    if types.is_temporal(array.type):
+        seconds = _numbers(array, np.nan) / _TICKS_PER_SECOND[array.type.unit]
+        return Times(seconds) if types.is_timestamp(array.type) else seconds
+    numbers = _numbers(array, np.nan)
+    is_rounded = array.null_count and types.is_integer(array.type) and np.any(abs(numbers) >= 2**53)
+    return array.to_pylist() if is_rounded else numbers
+
+
+def _numbers(array: Any, gap: float) -> NDArray[Any]:
+    name, (valid, data), stop = str(array.type), array.buffers(), array.offset + len(array)
+    kind = "u" if name.startswith("uint") else "f" if "float" in name or name == "double" else "i"
+    values = np.frombuffer(data, f"{kind}{array.type.bit_width // 8}", stop)[array.offset :]
+    if not array.null_count:
+        return values
+    bits = np.unpackbits(np.frombuffer(valid, np.uint8), count=stop, bitorder="little")
+    return np.where(bits[array.offset :], values, np.array([gap]))
 
 
 def _spelled(columns: dict[str, Any], name: str) -> Cells:

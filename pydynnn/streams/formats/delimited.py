@@ -1,16 +1,13 @@
-"""CSV and its relatives. Arrow splits regular blocks, and Python's `csv` takes the odd ones."""
+"""CSV and its relatives. Regular blocks are split in C, and Python's `csv` takes the odd ones."""
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
 
-import numpy as np
-
-from pydynnn._columns import Texts, Times
-from pydynnn.streams._columns import Cells
+from pydynnn._columns import Texts
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Fix, Options, ReadError, shown
 from pydynnn.streams._spelling import MEASURES, Kind, looks_like
-from pydynnn.streams.formats.base import BLOCK_BYTES, Block, Format, check_names
+from pydynnn.streams.formats.base import BLOCK_BYTES, Block, Format, check_names, split
 from pydynnn.streams.formats.dialect import Record, is_comment
 from pydynnn.streams.formats.layout import Layout
 
@@ -57,40 +54,32 @@ class Delimited(Format):
         # Each column has a cost for each block, so wider files get larger ones.
         size = BLOCK_BYTES * min(1 + self._width // 6, 4) + 64 * self._width
         while (taken := self.source.take(size))[0]:
-            text, lines = self._dialect.plain(taken[0]), list[int]()
-            columns = self._split_regular(text, len(taken[1]))
-            if columns is None:
-                rows = self._rows(self._parse(text, taken[1].start))
-                lines = [row.line for row in rows]
-                columns = list(map(list, zip(*(row.cells for row in rows), strict=False)))
-            if named := list(zip(self._names, columns, strict=False)):
-                yield Block(dict(named[self._first_column :]), lines or taken[1])
+            text, lines = self._dialect.plain(taken[0]), taken[1]
+            if (block := self._split_regular(text, lines)) is None:
+                rows = self._rows(self._parse(text, lines.start))
+                columns = map(list, zip(*(row.cells for row in rows), strict=False))
+                block = Block(dict(zip(self._names, columns, strict=False)), [n for n, _ in rows])
+            if block.positions:
+                names = self._names[self._first_column :]
+                yield block._replace(columns={name: block.columns[name] for name in names})
 
-    def _split_regular(self, text: str, count: int) -> list[Cells] | None:
-        """Split lines that are all ordinary rows; else return None."""
-        width, dialect, first = self._width, self._dialect, text[: text.index("\n")]
-        if dialect.is_spaced(text):
-            return None
-        spare = 0 if '"' in first else min(first.count(dialect.separator) + 1 - width, width)
-        columns = self.tokenize(text, count, dialect.separator, self._names + [""] * spare)
-        if columns is None or any(any(cells.values) for cells in columns[width:]):
-            return None
-        end = columns[width - 1]
-        if isinstance(end, Texts):
-            may_be_empty = not all(map(str.strip, end.values))
-        else:
-            numbers = np.array(end.seconds if isinstance(end, Times) else end, np.float64)
-            may_be_empty = bool(np.isnan(numbers).any())
-        if may_be_empty and self._dialect.has_empty_row(text):
-            return None
-        is_open = isinstance(columns[-1], Texts) and columns[-1].values[-1].endswith("\n")
-        named = sum(self._holds_name(cells.values) for cells in columns if isinstance(cells, Texts))
-        # A header would not have parsed as numbers.
-        may_repeat = named >= self._enough_words and all(
-            isinstance(cells, Texts) or looks_like(name) in MEASURES
-            for name, cells in zip(self._names, columns, strict=False)
+    def _split_regular(self, text: str, lines: range) -> Block | None:
+        """Split lines that are all ordinary rows, or give None."""
+        separator, first = self._dialect.separator, text[: text.index("\n")]
+        # Lines may end in a separator. No real column has a NUL in its name.
+        spare = ["\0"] * (first.count(separator) == self._width and first.endswith(separator))
+        block = split(
+            text, lines, self._names + spare, separator, self.options.decimal or self.decimal or "."
         )
-        return None if is_open or may_repeat else columns
+        if block is None or any(getattr(block.columns[n], "values", 0) != [""] for n in spare):
+            return None
+        texts = {n: cells.values for n, cells in block.columns.items() if isinstance(cells, Texts)}
+        # A column that was parsed holds no header, unless its name is a number.
+        if all(name in texts or looks_like(name) in MEASURES for name in self._names):
+            return (
+                None if sum(map(self._holds_name, texts.values())) >= self._enough_words else block
+            )
+        return block
 
     def _holds_name(self, values: Sequence[str]) -> bool:
         many = len(values) > _FEW_VALUES

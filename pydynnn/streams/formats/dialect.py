@@ -39,15 +39,12 @@ class Dialect(NamedTuple):
         return re.compile(rf"(?<![^{ends}]) ?'((?:[^'\\\n]|\\.|'')*+)' ?(?![^{ends}])")
 
     def is_spaced(self, text: str) -> bool:
-        """Whether spaces stand before an opening quote, which Arrow would take as text."""
+        """Whether spaces stand before an opening quote."""
         if '"' not in text:
             return False
         return self.separator == " " or bool(
             ' "' in text and re.search(rf'[\n{re.escape(self.separator)}] +"', "\n" + text)
         )
-
-    def has_empty_row(self, text: str) -> bool:
-        return bool(re.search(rf'\n(?:[^\S\n]|["{re.escape(self.separator)}])*+\n', "\n" + text))
 
     def reader(self, lines: Iterable[str], spaced: bool, strict: bool = False) -> Any:
         ended = (line + "\n" for line in lines)

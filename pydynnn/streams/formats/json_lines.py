@@ -75,7 +75,7 @@ class JsonLines(Format):
         raise ReadError(f"line {line} is not one whole JSON object ({cause})")
 
     def _block(self, rows: dict[int, Any], texts: dict[int, str]) -> Block:
-        def spelled(name: str) -> Cells | None:
+        def spelled(name: str) -> Cells:
             again = self._rows({line: texts[line] for line in rows}, parse_float=str)
             cells = dict(_columns(again, "")).get(name, ())
             return [json.dumps(cell) if type(cell) in _NESTED else cell for cell in cells]

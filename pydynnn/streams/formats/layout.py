@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections import Counter
 from itertools import chain, pairwise, repeat, zip_longest
 from string import ascii_lowercase
 
@@ -18,7 +17,7 @@ _DECIMAL_COMMA = re.compile(
     r"[-+]?(?:\d+,(?:\d\d?|\d{4,})|(?:0|\d{4,}|\d+(?:[. ]\d{3})+),\d+)(?:[eE][-+]?\d+)?"
 )
 _DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?")
-_JUDGED_CHARACTERS = 100_000
+_JUDGED_CHARACTERS = 40_000
 _MOST_WAITED_LINES, _MOST_WAITED_SIZE = 100_000, 1 << 22
 
 
@@ -68,8 +67,9 @@ class Layout:
         self.measures = {
             n: looks_like(max(cells)) for n, cells in columns if _holds_measures(cells)
         }
-        counts = Counter(chain.from_iterable(rows))
-        self.header_words = {n for n in header if looks_like(n) is Kind.CATEGORY and counts[n] < 3}
+        pairs = zip(header, chain(zip_longest(*rows), repeat(())), strict=False)
+        rare = (name for name, cells in pairs if cells.count(name) < 3)
+        self.header_words = {name for name in rare if looks_like(name) is Kind.CATEGORY}
 
 
 def _sample(source: Input, options: Options) -> tuple[Dialect, list[Record]]:
@@ -153,8 +153,7 @@ def _is_header(top: Record, cells: list[str], rows: list[list[str]], options: Op
     if known or (known is False and len(rows) < JUDGED_ROWS):  # more rows show it better
         return bool(known)
     numbers, above_numbers, old_words, new_words = _compare(cells, rows, options)
-    stands_out = above_numbers and above_numbers + new_words >= old_words
-    if not numbers and (stands_out or not old_words):
+    if not numbers and (above_numbers or not old_words):
         return "?" not in cells
     are_letters = len(cells) > 2 and ",".join(cells).lower() in ",".join(ascii_lowercase)
     if _counts_up(numbers, rows):
