@@ -1,7 +1,7 @@
 """The models that users have saved, and what each is asked once it is open again.
 
 The release that writes the files runs this module too, so it uses only that release's interface.
-`python -m tools.checks.released_files` drives it.
+`write(folder, SMALL)` made the files in version-1/cases/.
 """
 
 import json
@@ -92,38 +92,6 @@ SMALL = {
     "diverse-200": Case(diverse(batch=20), numbers(200), 70),
     "ddd-events": Case(partial(dn.DDD, detector="adwin"), event, 138, 60, pickled=True),
     "ddd-drifting": Case(partial(dn.DDD, detector="ddm"), numbers(3, concept_rows=600), 660),
-}
-
-LARGE = {
-    "stream-200-full": Case(dn.StreamClassifier, numbers(200, 3, 1500), 9000, 300, pickled=True),
-    "stream-1100-full": Case(dn.StreamClassifier, numbers(1100), 1500, 100, pickled=True),
-    "stream-options-full": Case(
-        partial(dn.StreamClassifier, balanced=True, latest_labels=True),
-        partial(event, cities=500),
-        9000,
-        1000,
-        pickled=True,
-    ),
-    "stream-20-classes": Case(dn.StreamClassifier, numbers(12, 20), 9000),
-    "stream-50000-waiting": Case(dn.StreamClassifier, event, 51_000, 50_000),
-    **{
-        f"{kind}-{features}-full": Case(make, numbers(features, 3), 613, 50, pickled=True)
-        for kind, make in (
-            ("network", dn.NetworkClassifier),
-            ("diverse", diverse()),
-            ("ddd", dn.DDD),
-        )
-        for features in (200, 1100)
-    },
-    **{
-        f"network-{name}-full": Case(partial(dn.NetworkClassifier, trainer=name), event, 613)
-        for name in TRAINERS
-    },
-    **{
-        f"diverse-{name}-full": Case(diverse(learner=name, iterations=10), event, 613)
-        for name in TRAINERS
-    },
-    "diverse-full": Case(dn.DiverseEnsemble, numbers(8, 3, 3000), 26_100),
 }
 
 

@@ -5,6 +5,7 @@ import json
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import pydynnn as dn
@@ -45,6 +46,14 @@ def test_a_version_1_model_learns_new_ids_as_tokens():
     model.partial_fit(rows, labels)
     assert (model.predict(rows[:400]) == labels[:400]).mean() > 0.95
     assert len(model._tables()[0].columns) < 10
+
+
+def test_a_version_1_model_learns_ids_as_a_new_one_does():
+    model, rng = dn.load(FOLDER / "stream.model"), np.random.default_rng(0)
+    truth, users = rng.choice(["big", "red"], 2000), rng.integers(2000, size=22_000)
+    rows = [{"user": f"u{user}", "size": rng.normal()} for user in users]
+    model.partial_fit(rows[:-2000], truth[users[:-2000]])
+    assert np.mean(model.predict(rows[-2000:]) == truth[users[-2000:]]) > 0.95
 
 
 def test_a_version_1_pickle_opens():

@@ -1,6 +1,6 @@
-"""Run the examples in a release's manual against the code of this checkout.
+"""Run the examples in the releases' manuals against the code of this checkout.
 
-    python -m tools.checks.released_manual [COMMIT]
+    python -m tools.checks.released_manual [COMMIT ...]
 
 The release's own tests/test_docs.py finds and runs them, and its docstrings' examples run too. This
 needs the git history, the `test` extra, and a core that is built or installed.
@@ -18,7 +18,7 @@ from contextlib import chdir
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-LAST_RELEASE = "f9f2cb8"
+RELEASES = ("f9f2cb8", "956b2d7")
 
 
 def unpack(commit: str, folder: Path) -> None:
@@ -46,17 +46,17 @@ def failures_in_docstrings(package: Path) -> int:
     return runner.failures if runner.tries else 1
 
 
-def main() -> int:
+def fails(commit: str) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        unpack(sys.argv[1] if len(sys.argv) > 1 else LAST_RELEASE, folder)
+        unpack(commit, folder)
         released = (folder / "pydynnn").rename(folder / "released")
         (folder / "pydynnn").symlink_to(ROOT / "pydynnn")
         pytest = [sys.executable, "-m", "pytest", "--quiet", "tests/test_docs.py"]
         pages = subprocess.run([*pytest, "-k", "examples_run or commands_run"], cwd=folder)
         with chdir(folder):
-            return int(failures_in_docstrings(released) > 0 or pages.returncode != 0)
+            return failures_in_docstrings(released) > 0 or pages.returncode != 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(sum(map(fails, sys.argv[1:] or RELEASES)))
