@@ -31,7 +31,7 @@ void dn_kalman_loosen(dn_kalman *filter) {
         filter->covariance[i * (filter->stride + 1)] = filter->prior;
 }
 
-/* A covariance that is not positive definite needs no refusal: `learn` mends it. */
+/* A covariance that is not positive definite is not refused, since `learn` resets it. */
 void dn_kalman_serialise(dn_kalman *filter, const char *name, dn_state *state) {
     dn_state_enter(state, name);
     dn_state_doubles(state, "weights", filter->weights, filter->inputs);

@@ -30,8 +30,8 @@ void dn_kalman_loosen(dn_kalman *filter);
 /* `x` holds dn_padded(inputs) finite values. */
 typedef struct dn_kalman_kernels {
     double (*predict)(const dn_kalman *filter, const double *x);
-    /* Learns from an error of the present weights. `noise` is its variance were they right, which
-     * is positive, and `drift` that of each weight's step before the next row. */
+    /* One update, where `error` is the target minus `predict`. `noise` is the observation's
+     * variance, which is positive, and `drift` the process noise's variance for each weight. */
     void (*learn)(dn_kalman *filter, const double *x, double error, double noise, double drift);
 } dn_kalman_kernels;
 DN_DECLARE_KERNELS(dn_kalman_kernels)

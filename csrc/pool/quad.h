@@ -1,6 +1,6 @@
-/* Four floats, one for each member of a group, for kernel files only.
+/* Four floats, one for each of four networks, for kernel files only.
  *
- * Most streams have few classes, so a softmax runs across members, a class at a time. The
+ * Most streams have few classes, so a softmax runs across networks, a class at a time. The
  * exponential is good to 4e-6 of its value. */
 #ifndef DN_POOL_QUAD_H
 #define DN_POOL_QUAD_H

@@ -1,10 +1,11 @@
-/* The centre, spread and bend are moments that forget slowly. Two guards stand before them.
+/* The centre, spread and bend come from running moments with a memory of 2,000 rows. Two rules
+ * protect them.
  *
- * A target far from the centre counts as no further from its prediction than twice the worst recent
- * miss. One wild value does nothing, while a heavy tail widens that reach each time it shows.
+ * Outliers: a target far from the centre is clipped to within twice the largest recent error of its
+ * prediction. So one wild value does little, while a heavy tail raises that limit each time.
  *
- * Forgetting would take tens of thousands of rows to follow a change of level or unit. So a run of
- * targets that jumped far out, or that move far less than usual, starts the moments afresh. */
+ * Restarts: the moments would take tens of thousands of rows to follow a change of level or unit.
+ * So they start afresh after a run of outliers, or of steps far smaller than usual. */
 #include "pool/targets.h"
 
 #include <string.h>
@@ -20,18 +21,19 @@
 #define LEAST_MISS 1e-5f
 #define MISS_MEMORY_ROWS 1500.0f
 
-/* Targets this far out widen the reach only if more than about 1 in 150 is. */
-#define ABSURD_SPREADS 100.0f
-#define ABSURD_GROWTH 1.1f
+/* Targets this far out raise the clipping limit only if more than about 1 in 150 is. */
+#define EXTREME_SPREADS 100.0f
+#define EXTREME_GROWTH 1.1f
 
 #define FAR_SPREADS 4.0f
-#define QUIET_RATIO 4.0   /* each step of a quiet run is this many times shorter than usual */
-#define SHRUNK_RATIO 12.0 /* and their mean this many, if the unit has changed */
+#define SMALL_STEP_RATIO 4.0 /* a step is small if it is this many times shorter than usual */
+#define SHRUNK_RATIO 12.0    /* and their spread this many, if the unit has changed */
 #define STEP_ROWS 256
-/* A run must be twice as long as those that came to nothing, such as a solar panel's nights. */
-#define LEAST_PATIENCE 16.0f
-#define MOST_PATIENCE 1024.0f
-#define PATIENCE_LOST_PER_ROW 0.002f
+/* To cause a restart, a run must be twice as long as recent runs that ended by themselves, such as
+ * a solar panel's nights. */
+#define SHORTEST_RUN 16.0f
+#define LONGEST_RUN 1024.0f
+#define RUN_EASING_PER_ROW 0.002f
 
 /* A row's cache must survive half precision. So it keeps the leading bits of the centre and the
  * spread as whole numbers of 11 bits each, and the count of restarts modulo 2,048. */
@@ -44,20 +46,20 @@ typedef struct moments {
     double mean, variance;
 } moments;
 
-typedef enum run_kind { ORDINARY, FAR, QUIET } run_kind;
+typedef enum run_kind { ORDINARY, FAR, SMALL_STEPS } run_kind;
 
 typedef struct targets {
     dn_part part;
     moments all;
     double skew;
-    float worst_miss;  /* in spreads, slowly fading */
-    double first_miss; /* in the user's units, while there is no spread */
+    float worst_miss;  /* the largest recent error, in spreads */
+    double first_miss; /* the first change from a constant target, in the user's units */
     bool seen_negative;
 
     double latest, usual_step;
     size_t run_kind;
     moments run;
-    float patience;
+    float run_needed;
     size_t restarts;
 } targets;
 
@@ -65,7 +67,7 @@ static bool init(dn_part *part) {
     targets *self = (targets *)part;
     part->row_floats = CACHED;
     self->worst_miss = FIRST_MISS;
-    self->patience = LEAST_PATIENCE;
+    self->run_needed = SHORTEST_RUN;
     return true;
 }
 
@@ -128,40 +130,40 @@ double dn_targets_decode(const dn_part *part, const dn_pass *pass) {
     return within(value, self->seen_negative ? -DN_RAW_LIMIT : 0.0, DN_RAW_LIMIT);
 }
 
-/* A target as the guards see it. */
-typedef struct verdict {
-    double tamed;
-    float z;    /* of the tamed target */
+/* A target after the check for outliers. */
+typedef struct screened {
+    double value;
+    float z;    /* that value, standardised */
     float miss; /* its distance from the prediction, in spreads */
     bool clipped, far;
-} verdict;
+} screened;
 
-static verdict judge(const targets *self, const dn_pass *pass, double target) {
+static screened screen(const targets *self, const dn_pass *pass, double target) {
     const float predicted = pass->combined;
     const float restarts = dn_row_cache(&self->part, pass->row)[RESTARTS];
     dn_scaling scaling = pass->scaling;
     if (!(scaling.spread > 0.0) || restarts != (float)(self->restarts % PIECE_VALUES)) {
-        /* The row has waited through a restart, and its target may be of either era. */
+        /* The row has waited through a restart, and its target may fit either scaling. */
         const dn_scaling present = present_scaling(self);
         if (!(scaling.spread > 0.0 && fabsf(dn_standardised(scaling, target) - predicted) <
                                           fabsf(dn_standardised(present, target) - predicted)))
             scaling = present;
     }
-    if (!scaling.spread) { /* the first change from a constant only shows how large one can be */
+    if (!scaling.spread) { /* only constants so far: the second change may be twice the first */
         const double reach = self->all.count > 1 ? 2.0 * self->first_miss : INFINITY;
-        return (verdict){.tamed = within(target, scaling.centre - reach, scaling.centre + reach)};
+        return (screened){.value = within(target, scaling.centre - reach, scaling.centre + reach)};
     }
     const float z = dn_standardised(scaling, target), reach = 2.0f * self->worst_miss;
     if (is_young(self)) /* the spread may be far too small yet, and must be free to grow */
-        return (verdict){.tamed = target, .z = dn_clipped(z, YOUNG_SPREADS)};
-    verdict found = {target, z, fabsf(z - predicted), .far = fabsf(z) > FAR_SPREADS};
+        return (screened){.value = target, .z = dn_clipped(z, YOUNG_SPREADS)};
+    screened found = {target, z, fabsf(z - predicted), .far = fabsf(z) > FAR_SPREADS};
     if (found.far && (found.miss > reach || fabsf(z) == DN_STANDARD_LIMIT)) {
-        /* Only ever towards the centre, or a wild prediction would confirm itself. */
+        /* Clip only towards the centre, or a wild prediction would confirm itself. */
         found.z = (float)within(predicted + dn_clipped(z - predicted, reach), fminf(z, 0.0f),
                                 fmaxf(z, 0.0f));
-        found.miss = fabsf(z) < ABSURD_SPREADS ? fabsf(found.z - predicted)
-                                               : ABSURD_GROWTH * self->worst_miss;
-        found.tamed =
+        found.miss = fabsf(z) < EXTREME_SPREADS ? fabsf(found.z - predicted)
+                                                : EXTREME_GROWTH * self->worst_miss;
+        found.value =
             within(scaling.centre + scaling.spread * found.z, -DN_RAW_LIMIT, DN_RAW_LIMIT);
         found.clipped = true;
     }
@@ -170,15 +172,15 @@ static verdict judge(const targets *self, const dn_pass *pass, double target) {
 
 void dn_targets_encode(const dn_part *part, const dn_pass *pass, dn_update *update) {
     const targets *self = (const targets *)part;
-    const verdict found = judge(self, pass, update->target.value);
+    const screened found = screen(self, pass, update->target.value);
     const dn_scaling scaling = pass->scaling.spread > 0.0 ? pass->scaling : present_scaling(self);
     update->outcome.value = dn_compressed(found.z, scaling.bend);
-    update->clipped = found.tamed;
+    update->clipped = found.value;
     update->level_shifting = self->run_kind == FAR && self->run.count > 2;
     update->restarts = self->restarts;
 }
 
-/* Returns the share that the value was given. */
+/* Adds a value to running moments, and returns its share of their weight. */
 static double add(moments *sums, double value, float weight) {
     sums->count = dn_min(sums->count + 1, MEMORY_ROWS);
     const double share = weight / (weight + (double)(sums->count - 1)), offset = value - sums->mean;
@@ -189,13 +191,13 @@ static double add(moments *sums, double value, float weight) {
     return share;
 }
 
-static void wait_longer(targets *self, float rows) {
-    self->patience = (float)within(rows, self->patience, MOST_PATIENCE);
+static void require_run(targets *self, float rows) {
+    self->run_needed = (float)within(rows, self->run_needed, LONGEST_RUN);
 }
 
 static void restart(targets *self) {
     if (self->restarts && self->all.count < MEMORY_ROWS / 2)
-        wait_longer(self, 2.0f * self->patience);
+        require_run(self, 2.0f * self->run_needed);
     self->all = self->run;
     self->usual_step = sqrt(self->run.variance);
     self->first_miss = 0.0;
@@ -204,17 +206,17 @@ static void restart(targets *self) {
     self->restarts = (self->restarts + 1) % MOST_RESTARTS;
 }
 
-/* Follows runs of strange targets, and returns whether this one completes a change. */
-static bool watch(targets *self, double target, verdict found) {
+/* Tracks runs of outliers or of small steps. Returns whether this target calls for a restart. */
+static bool watch(targets *self, double target, screened found) {
     const double step = self->all.count ? fabs(target - self->latest) : 0.0;
     self->latest = target;
     run_kind kind = ORDINARY;
     if (found.far && (found.clipped || self->run_kind == FAR))
         kind = FAR;
-    else if (QUIET_RATIO * step < self->usual_step)
-        kind = QUIET;
+    else if (SMALL_STEP_RATIO * step < self->usual_step)
+        kind = SMALL_STEPS;
     if (kind != self->run_kind) {
-        wait_longer(self, 2.0f * (float)self->run.count);
+        require_run(self, 2.0f * (float)self->run.count);
         self->run = (moments){0};
         self->run_kind = kind;
     }
@@ -224,19 +226,19 @@ static bool watch(targets *self, double target, verdict found) {
         const size_t rows = self->usual_step ? dn_min(self->all.count, STEP_ROWS) : 1;
         self->usual_step += (counted - self->usual_step) / (double)rows;
     }
-    /* A repeat is no evidence of a smaller unit, which spares counts that are mostly 0. */
-    if (kind == ORDINARY || (kind == QUIET && !step)) return false;
+    /* A repeat is no evidence of a smaller unit, or counts that are mostly 0 would restart. */
+    if (kind == ORDINARY || (kind == SMALL_STEPS && !step)) return false;
     add(&self->run, target, 1.0f);
-    return (float)self->run.count >= self->patience &&
+    return (float)self->run.count >= self->run_needed &&
            (kind == FAR || SHRUNK_RATIO * sqrt(self->run.variance) < self->usual_step);
 }
 
 void dn_targets_learn(dn_part *part, const dn_pass *pass, const dn_update *update) {
     targets *self = (targets *)part;
     const double target = update->target.value;
-    const verdict found = judge(self, pass, target);
+    const screened found = screen(self, pass, target);
     self->seen_negative |= target < 0.0;
-    self->patience = fmaxf(self->patience - PATIENCE_LOST_PER_ROW, LEAST_PATIENCE);
+    self->run_needed = fmaxf(self->run_needed - RUN_EASING_PER_ROW, SHORTEST_RUN);
     if (watch(self, target, found)) {
         restart(self);
         return;
@@ -247,7 +249,7 @@ void dn_targets_learn(dn_part *part, const dn_pass *pass, const dn_update *updat
         self->first_miss = fabs(target - self->all.mean);
         self->all.count = dn_min(self->all.count, YOUNG_ROWS); /* constants say nothing of spread */
     }
-    const double share = add(&self->all, found.tamed, update->weight);
+    const double share = add(&self->all, found.value, update->weight);
     self->skew += share * ((double)found.z * found.z * found.z - self->skew);
     self->skew = fabs(self->skew) > 1e-20 ? within(self->skew, -10.0, 10.0) : 0.0;
     const float rows = fminf(10.0f + 0.5f * (float)part->pool->updates, MISS_MEMORY_ROWS);
@@ -278,9 +280,9 @@ static void serialise(dn_part *part, dn_state *state) {
     serialise_value(state, "latest", &self->latest, -limit, limit);
     serialise_value(state, "usual_step", &self->usual_step, 0.0, 2.0 * limit);
     dn_state_within(state, "worst_miss", &self->worst_miss, 1, LEAST_MISS, 2 * DN_STANDARD_LIMIT);
-    dn_state_within(state, "patience", &self->patience, 1, LEAST_PATIENCE, MOST_PATIENCE);
+    dn_state_within(state, "patience", &self->run_needed, 1, SHORTEST_RUN, LONGEST_RUN);
     dn_state_bool(state, "seen_negative", &self->seen_negative);
-    dn_state_count(state, "run_kind", &self->run_kind, QUIET);
+    dn_state_count(state, "run_kind", &self->run_kind, SMALL_STEPS);
     dn_state_count(state, "restarts", &self->restarts, MOST_RESTARTS);
 }
 

@@ -9,7 +9,7 @@ __all__ = ["StreamRegressor"]
 
 
 class StreamRegressor(Regressor, saved_as="stream_regressor"):
-    """Boosted trees, networks and linear models under a learned vote, with prediction intervals.
+    """Boosted trees, networks and linear models under one combiner, with prediction intervals.
 
     It needs no tuning, scaling or schema. Where the stream is a series, it uses the latest known
     targets by itself. Every call does bounded work.
@@ -36,7 +36,7 @@ class StreamRegressor(Regressor, saved_as="stream_regressor"):
     True
     """
 
-    # Names of the pool's parts. The ablation benchmark and the tests override it.
+    # Names from `_core.POOL_PARTS`. The ablation benchmark and the tests override it.
     _without: ClassVar[tuple[str, ...]] = ()
 
     def __init__(

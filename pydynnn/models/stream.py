@@ -10,7 +10,7 @@ __all__ = ["StreamClassifier"]
 
 
 class StreamClassifier(Classifier, saved_as="stream"):
-    """A pool of online learners for numbers, ids, text and times, under a learned vote.
+    """A pool of online learners for numbers, ids, text and times, under one learned combiner.
 
     Small networks and nearest neighbours read the numbers, and sparse models read the
     rest. It needs no tuning, scaling or schema. Every call does bounded work, and memory has a cap

@@ -27,7 +27,7 @@ void dn_combiner_serialise(const dn_pool_base *pool, dn_kalman *filter, size_t f
 
 /* How a classifier's columns become the inputs of its logistic regression. With s the class's base
  * rate and v a column, the input is log(1 + v / (DN_FLOOR * s)) for a probability, and
- * v - base_rate_power * log(s) for any other. */
+ * v - base_rate_power * log(s) for any other. The combiner's own columns become log(s). */
 typedef struct dn_column_transform {
     int32_t is_probability[DN_MOST_COLUMNS]; /* all bits set, or 0 */
     float base_rate_power[DN_MOST_COLUMNS];

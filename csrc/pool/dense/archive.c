@@ -6,7 +6,7 @@
 #define ALARM_EVIDENCE 8.0f
 #define RECALL_LEAD 7.0f
 #define PROMISING_LEAD 1.0f
-#define ALLOWANCE 0.02f /* per row, so that equals drift back to 0 */
+#define ALLOWANCE 0.02f /* per row, so that the CUSUM of two equal networks returns to 0 */
 #define SOFTENING 0.05f /* added to likelihoods, so that no single row decides */
 
 enum {
@@ -86,7 +86,7 @@ static dn_net *move_to_end(dn_archive *archive, size_t index) {
 
 void dn_archive_store(dn_archive *archive, dn_shape shape, const dn_net *net, size_t rows) {
     if (rows >= SHORTEST_CONCEPT) {
-        /* A recalled network is replaced by what became of it. */
+        /* If this network began as a recalled one, it takes that one's place. */
         if (!archive->last_is_present) {
             if (archive->count < archive->room)
                 archive->count++;

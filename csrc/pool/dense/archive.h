@@ -5,7 +5,7 @@
  * network per concept, not many alike. For a while after an alarm its networks are tried on each
  * new row, and one that keeps beating the present network is recalled.
  *
- * "Keeps beating" is a cumulative sum of log likelihood ratios that never falls below 0. */
+ * Both tests are CUSUMs (Page, 1954) of the log ratio of the two networks' likelihoods. */
 #ifndef DN_POOL_ARCHIVE_H
 #define DN_POOL_ARCHIVE_H
 
@@ -14,15 +14,15 @@
 enum { DN_ARCHIVE_NETS = 2 * DN_NET_GROUP };
 
 typedef struct dn_archive {
-    float evidence;      /* for a drift */
+    float evidence;      /* the CUSUM for a drift */
     size_t suspect_rows; /* since the evidence was last 0 */
     size_t concept_rows; /* since the present concept began */
     size_t trial_rows;   /* for which the networks are still to be tried */
 
     size_t count, room;
     dn_net nets[DN_ARCHIVE_NETS]; /* the one stored or recalled longest ago is first */
-    float leads[DN_ARCHIVE_NETS]; /* over the present network, in this trial */
-    bool last_is_present;         /* the present network descends from the last network */
+    float leads[DN_ARCHIVE_NETS]; /* each one's CUSUM against the present network */
+    bool last_is_present;         /* the last was recalled, and is being trained further */
 } dn_archive;
 
 void dn_archive_move(dn_archive *archive, dn_shape shape, const dn_pool_settings *settings,
@@ -32,7 +32,7 @@ void dn_archive_serialise(dn_archive *archive, dn_shape shape, dn_state *state);
 /* Takes the likelihoods that two networks gave to a row's outcome. On a drift it returns the
  * length of the concept that ended, else 0. */
 size_t dn_archive_watch(dn_archive *archive, float nimble, float averaged);
-/* Counts a row that is taken to be no evidence either way. */
+/* Counts an easy row, which the networks skip. */
 void dn_archive_pass_over(dn_archive *archive);
 /* Keeps the network of a concept that lasted `rows`, if that was long enough to learn it, and
  * starts a trial. */

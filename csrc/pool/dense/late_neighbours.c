@@ -5,7 +5,7 @@
  * For that, each row is linked to its nearest few among the rows just before it, labelled or not. A
  * class's probability is the chance that a walk along the links first meets a label of that class.
  * So a class is followed as it drifts, a short step at a time. Links only lead back, and one pass
- * from the newest row to the oldest gives the walk's exact outcome. No prediction is ever fed back.
+ * from the newest row to the oldest gives the walk's exact outcome. Only true labels spread.
  */
 #include <string.h>
 

@@ -9,7 +9,7 @@
 #define DRIFT 2.5e-7 /* times the noise, which gives a memory of 2,000 rows */
 #define NOISE_ROWS 1000.0f
 #define LEAST_NOISE 1e-12f
-/* When recent errors are this many times the usual in square, the weights drift by the excess. */
+/* If the recent squared error passes this many times the usual, the weights adapt faster. */
 #define SURGE_RATIO 3.0f
 #define SURGE_ROWS 30.0f
 #define SURGE_DRIFT 5e-4

@@ -7,7 +7,7 @@
 enum {
     BLOCK = DN_NEIGHBOUR_BLOCK,
     BUDGET_FEATURES = 1 << 17, /* 256 KiB of levels, which stay in the second-level cache */
-    FEW_FEATURES = 8,          /* half as many rows fill a space this small */
+    FEW_FEATURES = 8,          /* with no more than this, half as many rows are enough */
     RARE_SHARE = 2,            /* rare classes keep at most 1 / this of the slots between them */
     MOST_RARE_ROWS = 64,
     MOST_SKIPS = 32,
@@ -22,7 +22,8 @@ enum {
 #define REACH_PER_DOUBT 12.0f /* more, if all votes have lately gone to old rows */
 #define SURVEYS 32.0f
 
-/* Shortcuts leave fewer rows to teach the relevance, so each teaches more. */
+/* The relevance's learning rate: if it learns from every row, from all but the easy ones, or from
+ * one late row in SPARING_EVERY. */
 #define RELEVANCE_RATE 0.03f
 #define SHORTCUT_RELEVANCE_RATE 0.05f
 #define SPARING_RELEVANCE_RATE 0.1f
@@ -151,8 +152,8 @@ static float poll_earlier_members(const dn_part *part, const dn_row *row, float 
     return (all - largest) / (all * pool->doubt_unit + 1e-20f);
 }
 
-/* Where the members before it agree, a search seldom changes the answer. And in a stream whose
- * nearest rows are mostly recent, the old ones seldom do. */
+/* How many of the newest rows to search. It is fewer where the earlier members agree, and in a
+ * stream whose nearest rows are mostly recent ones. */
 static float choose_reach(const dn_neighbours *self, float doubt) {
     if (!dn_pool_uses(self->part.pool, DN_POOL_EASY_ROWS)) return (float)self->slots;
     if (doubt < self->design.least_doubt) return 0.0f;
@@ -163,6 +164,7 @@ static float choose_reach(const dn_neighbours *self, float doubt) {
     return share < 1.0f ? 1.0f + share * (float)self->slots : (float)self->slots;
 }
 
+/* Updates `recent_share` from a search of the whole ring. */
 static void survey(dn_neighbours *self, const dn_search *search) {
     float recent = 0.0f;
     for (size_t i = 0; i < DN_NEIGHBOUR_VOTERS; i++)
@@ -205,6 +207,7 @@ void dn_neighbours_predict(const dn_part *part, const dn_pass *pass, void *works
         outputs[search->outcomes[i].label * stride] += search->votes[i];
 }
 
+/* Moves the write position past rows of rare classes, so that they are not overwritten. */
 static void pass_over_rare_rows(dn_neighbours *self, size_t classes, uint32_t label) {
     for (int skips = 0; skips < MOST_SKIPS && self->count == self->slots; skips++) {
         uint32_t occupant = self->outcomes[self->next].label;
@@ -222,7 +225,7 @@ bool dn_neighbours_learn(dn_part *part, const dn_pass *pass, const dn_update *up
     dn_neighbours *self = (dn_neighbours *)part;
     dn_search *search = workspace;
     if (is_left_out(self)) return false;
-    /* A late label needs a search of its own, so in a large ring only some teach the relevance. */
+    /* A late label needs a search of its own, so a large ring learns its relevance from few. */
     const bool sparing = pool->late && self->slots > BLOCK;
     const bool passed_over =
         sparing && pool->updates > EAGER_UPDATES && pool->updates % SPARING_EVERY;

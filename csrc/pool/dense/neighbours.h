@@ -1,8 +1,8 @@
 /* Nearest neighbours among a ring of recent labelled rows.
  *
- * Distance is the sum of absolute differences, each weighed by a learned relevance, and it grows
- * with age. The voters are the nearest row of each of 16 interleaved parts of the ring: that takes
- * one vector minimum per 16 rows and no sort, and always finds the nearest.
+ * Distance is the sum of absolute differences, each times a learned weight (relevance), and it
+ * grows with age. The voters are the nearest row of each of 16 interleaved parts of the ring: that
+ * takes one vector minimum per 16 rows and no sort, and always finds the nearest.
  *
  * Every search reads all rows, so coordinates are 16-bit integers. They lie in pairs, because one
  * instruction weighs and adds a pair. */
@@ -15,7 +15,7 @@
 enum {
     DN_NEIGHBOUR_VOTERS = 16,
     DN_NEIGHBOUR_BLOCK = 128,       /* rows that lie side by side */
-    DN_NEIGHBOUR_MOST_SLOTS = 2048, /* a power of two: slots ride in the low bits of distances */
+    DN_NEIGHBOUR_MOST_SLOTS = 2048, /* a power of two: a distance's low bits hold its slot */
     DN_NEIGHBOUR_UNIT = 2048,       /* the coordinate of a view of 1 */
     DN_NEIGHBOUR_REACH = 16383,     /* the largest coordinate, so that differences fit too */
 };
@@ -28,10 +28,10 @@ typedef struct dn_neighbours_design {
     bool sees_deviations; /* a pair is a feature's deviation and level; else two features' levels */
     size_t fewest_slots, most_slots;
     size_t most_features; /* if not 0, it ignores the rest */
-    float least_doubt;    /* among the earlier members, that is worth a search */
+    float least_doubt;    /* it searches only if the earlier members doubt this much */
     float ageing;         /* distances are multiplied by (1 + age / 10) to this power */
     int squarings;        /* a vote is (the least distance / its own), squared this many times */
-    bool keeps_rare_rows; /* a class with few rows here does not lose them */
+    bool keeps_rare_rows; /* rows of a class with few stored are not overwritten */
 } dn_neighbours_design;
 
 typedef struct dn_neighbours {
@@ -51,7 +51,7 @@ typedef struct dn_neighbours {
     int16_t *whole_relevance; /* the same, times `relevance_unit` and rounded */
     float relevance_unit;
 
-    float recent_share; /* of the votes, that the newest eighth of the rows have lately had */
+    float recent_share; /* the share of recent votes cast by the newest eighth of the ring */
 } dn_neighbours;
 
 /* A workspace. While there are fewer rows than voters, the rest have votes of 0. */

@@ -1,7 +1,7 @@
 /* The pool's networks: one layer of leaky rectifiers and an output layer, trained a row at a time.
  *
- * Hidden units lie along the vector lanes. Networks go forward four at a time, each on a row of
- * its own if need be, so that they share the sums across lanes and the softmax. */
+ * Hidden units lie along the vector lanes. The forward pass runs four networks at once, on one
+ * row or on four, so that they share the horizontal sums and the softmax. */
 #ifndef DN_POOL_NETS_H
 #define DN_POOL_NETS_H
 
@@ -25,7 +25,7 @@ typedef struct dn_net {
     float *to_classes;    /* [class][unit] */
 } dn_net;
 
-/* What a network sees of a row, besides the features. */
+/* A row's target and the other values that training needs beside its inputs. */
 typedef struct dn_net_tag {
     uint32_t latest[DN_NET_LAGS]; /* 1 + each of the latest labels, or 0 for none */
     dn_outcome outcome;
@@ -47,8 +47,8 @@ typedef struct dn_net_pass {
 void dn_net_move(dn_net *net, dn_shape shape, const dn_pool_settings *settings,
                  dn_storage *storage);
 void dn_net_pass_make(dn_net_pass *pass, dn_storage *storage);
-/* Draws the weights that are new in `after`. Features after the first ones start with none, so
- * that their coming disturbs nothing. */
+/* Draws the weights that are new in `after`. Inputs that appear later start with zero weights,
+ * so that they change no prediction. */
 void dn_net_grow(dn_net *net, dn_shape before, dn_shape after, uint64_t seed);
 void dn_net_copy(dn_net *net, dn_shape shape, const dn_net *source);
 void dn_net_serialise(dn_net *net, dn_shape shape, dn_state *state);

@@ -1,5 +1,5 @@
-/* The networks as one member, since they go forward as a group: three that differ in learning rate
- * and in how far back they replay, and a running average of the slowest. */
+/* Four small networks as one member, since one kernel runs them together. Three differ in learning
+ * rate and in how far back they replay old rows. The fourth is a running average of the slowest. */
 #include <string.h>
 
 #include "pool/dense/archive.h"
@@ -68,7 +68,7 @@ static void move(dn_part *part, dn_shape shape, dn_storage *storage) {
 static void grow(dn_part *part, dn_shape before, dn_shape after) {
     networks *self = (networks *)part;
     const dn_pool_settings *settings = &part->pool->settings;
-    for (size_t m = 0; m < DN_NET_GROUP; m++) /* the average starts as what it will follow */
+    for (size_t m = 0; m < DN_NET_GROUP; m++) /* the average starts equal to the steady network */
         dn_net_grow(&self->nets[m], before, after,
                     dn_scramble(dn_scramble(settings->seed) + dn_min(m, STEADY)));
 }
@@ -132,7 +132,7 @@ static const dn_net *consult_archive(networks *self, size_t ended, networks_work
     const dn_outcome outcome = workspace->tag.outcome;
     if (!dn_pool_uses(pool, DN_POOL_ARCHIVE)) return NULL;
     if (ended) dn_archive_store(&self->archive, pool->shape, &self->nets[AVERAGED], ended);
-    /* A past network must beat what the present one knows now, not what it knew then. */
+    /* The rival is the network as it is now, not as it was when a late row came. */
     float present = dn_loss_likelihood(pool->settings.task, outcome,
                                        workspace->pass.outputs + NIMBLE, DN_NET_GROUP);
     return dn_archive_try(&self->archive, pool->shape,
@@ -140,17 +140,17 @@ static const dn_net *consult_archive(networks *self, size_t ended, networks_work
                           &workspace->archive_pass);
 }
 
-/* The present concept's rows, this one included. */
+/* How many of the latest rows are worth replaying: those since the last drift. */
 static size_t rows_that_count(const networks *self) {
     const dn_pool_base *pool = self->part.pool;
-    /* A regressor's errors come in bursts, which sound alarms when nothing has changed. */
+    /* A regressor's errors come in bursts, which raise false alarms, so it keeps all. */
     const bool forgets = pool->settings.task == DN_CLASSIFY;
     size_t rows = forgets ? self->archive.concept_rows : (size_t)pool->updates;
     return dn_max(rows, 1);
 }
 
-/* While labels are late, what is new is out of date before it serves. The quick network then turns
- * to the long run: it learns slowly, by replay alone, and forgets nothing at an alarm. */
+/* With late labels, adapting quickly is of no use. The quick network then learns the long run
+ * instead: at a low rate, by replay alone, and from rows before the last drift too. */
 static bool takes_long_view(const networks *self, size_t net) {
     return net == QUICK && self->part.pool->late;
 }
@@ -175,7 +175,7 @@ static bool skips_easy_rows(const dn_pool_base *pool) {
     return pool->settings.task == DN_CLASSIFY && dn_pool_uses(pool, DN_POOL_EASY_ROWS);
 }
 
-/* While the networks get the new rows right, the old ones have little to add. */
+/* Replay adds little while the networks get new rows right, so it is then done less often. */
 static bool needs_replay(const networks *self, const networks_workspace *workspace) {
     const dn_pool_base *pool = self->part.pool;
     if (!dn_pool_uses(pool, DN_POOL_REPLAY)) return false;
@@ -206,7 +206,7 @@ static void train(networks *self, networks_workspace *workspace) {
 
     kernels->descend(self->nets, TRAINED, shape, rows, &workspace->pass, first_rates, settled);
     if (!replays) return;
-    /* In a wide model they take turns. */
+    /* In a wide model only one network replays on each row. */
     size_t first = dn_pool_is_wide(pool) ? pool->updates % TRAINED : 0;
     size_t count = dn_pool_is_wide(pool) ? 1 : TRAINED;
     kernels->forward(self->nets + first, count, shape, picked + first, &workspace->pass);
@@ -214,7 +214,7 @@ static void train(networks *self, networks_workspace *workspace) {
                      rates + first, settled);
 }
 
-/* Passes over whole networks take turns, so that no call pays for two. */
+/* Each of these touches all of a network's weights, so they fall on different rows. */
 static void average_and_decay(networks *self) {
     const dn_net_kernels *kernels = dn_net_kernels_active();
     const dn_pool_base *pool = self->part.pool;

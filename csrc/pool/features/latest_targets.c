@@ -1,5 +1,7 @@
 /* Inputs for a stream that is a series: the latest targets, their recent means, and the time of day
- * as waves. They are taken when the row comes, so a late target never sees itself.
+ * as sines and cosines. They are taken when the row comes, so a late target never sees itself.
+ *
+ * The latest target is also an output for the combiner, and the linear member's baseline.
  *
  * Useless inputs would only add noise to the networks and trees. So those made from targets are
  * missing unless one of them has lately been correlated with the target. */
@@ -45,7 +47,8 @@ static void add_waves(const dn_part *part, const dn_pass *pass) {
     const float first_sine = sinf(angle), first_cosine = cosf(angle);
     float sine = first_sine, cosine = first_cosine;
     for (size_t id = FROM_TARGETS; id < part->most_inputs; id += 2) {
-        /* Rounding noise would be scaled up to a signal where all rows come at one time of day. */
+        /* Away from 0, or where all rows come at one time of day the scaler would magnify rounding.
+         */
         dn_set_input(part, pass->row, id, 2.0f + sine);
         dn_set_input(part, pass->row, id + 1, 2.0f + cosine);
         const float next_sine = sine * first_cosine + cosine * first_sine;
