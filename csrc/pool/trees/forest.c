@@ -31,7 +31,8 @@ enum {
 
 void dn_forest_move(dn_forest *forest, size_t room, dn_storage *storage) {
     const dn_forest old = *forest;
-    const size_t most = storage->halvings ? DN_FOREST_SAMPLE : DN_FOREST_SLOTS; /* under a budget */
+    /* Under a budget, the window gives way sooner than other parts' buffers do. */
+    const size_t most = DN_FOREST_SLOTS >> dn_min(storage->halvings, 2);
     const size_t slots = forest->slots = dn_storage_rows(storage, 0, most, most);
     forest->count = dn_min(forest->count, slots);
     room = dn_min(room, DN_FOREST_INPUTS);
