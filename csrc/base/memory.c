@@ -11,7 +11,7 @@
 
 enum { ALIGNMENT = DN_MAX_LANES * sizeof(float) };
 
-void *dn_alloc(size_t count, size_t size) {
+void *dn_alloc_unset(size_t count, size_t size) {
     if (size && count > DN_MAX_ARRAY_BYTES / size) return NULL;
     /* The size is not rounded up to the alignment: a sanitizer then guards the true end. */
     size_t bytes = dn_max(count * size, 1);
@@ -21,7 +21,12 @@ void *dn_alloc(size_t count, size_t size) {
 #else
     if (posix_memalign(&memory, ALIGNMENT, bytes)) return NULL;
 #endif
-    return memory ? memset(memory, 0, bytes) : NULL;
+    return memory;
+}
+
+void *dn_alloc(size_t count, size_t size) {
+    void *memory = dn_alloc_unset(count, size);
+    return memory ? memset(memory, 0, count * size) : NULL;
 }
 
 void dn_free(void *memory) {

@@ -15,6 +15,8 @@
 /* Zeroed and aligned to 64 bytes. NULL only on failure or past the limit, never for a count of 0.
  */
 void *dn_alloc(size_t count, size_t size);
+/* The same but not zeroed, so the system need not back a large array until it is written. */
+void *dn_alloc_unset(size_t count, size_t size);
 void dn_free(void *memory);
 
 #define DN_ALLOC(type, count) ((type *)dn_alloc((count), sizeof(type)))

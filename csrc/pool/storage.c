@@ -23,16 +23,25 @@ bool dn_storage_same_size(const dn_storage *a, const dn_storage *b) {
            a->halvings == b->halvings;
 }
 
-void *dn_storage_keep(dn_storage *storage, size_t count, size_t size, void *old) {
+static void *hold(dn_storage *storage, size_t count, size_t size, void *old,
+                  void *(*allocate)(size_t, size_t)) {
     storage->bytes += (double)count * (double)size + ALLOCATOR_BYTES;
     void *array = NULL;
     if (!storage->failed && storage->count < DN_STORAGE_ARRAYS)
-        array = old ? old : dn_alloc(count, size);
+        array = old ? old : allocate(count, size);
     if (array)
         storage->arrays[storage->count++] = array;
     else
         storage->failed = true;
     return array;
+}
+
+void *dn_storage_keep(dn_storage *storage, size_t count, size_t size, void *old) {
+    return hold(storage, count, size, old, dn_alloc);
+}
+
+void *dn_storage_unset(dn_storage *storage, size_t count, size_t size) {
+    return hold(storage, count, size, NULL, dn_alloc_unset);
 }
 
 void *dn_storage_take(dn_storage *storage, size_t count, size_t size, const void *old,

@@ -33,6 +33,8 @@ bool dn_storage_same_size(const dn_storage *a, const dn_storage *b);
 void *dn_storage_take(dn_storage *storage, size_t count, size_t size, const void *old, size_t kept);
 /* `old` itself, which already holds `count` values, or a zeroed array if `old` is NULL. */
 void *dn_storage_keep(dn_storage *storage, size_t count, size_t size, void *old);
+/* A new array that is not zeroed: see dn_alloc_unset. */
+void *dn_storage_unset(dn_storage *storage, size_t count, size_t size);
 /* Frees the arrays, except those that `heir` holds too. `heir` may be NULL. */
 void dn_storage_release(dn_storage *storage, const dn_storage *heir);
 

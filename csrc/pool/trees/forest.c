@@ -32,7 +32,7 @@ enum {
 void dn_forest_move(dn_forest *forest, size_t room, dn_storage *storage) {
     const dn_forest old = *forest;
     /* Under a budget, the window gives way sooner than other parts' buffers do. */
-    const size_t most = DN_FOREST_SLOTS >> dn_min(storage->halvings, 2);
+    const size_t most = DN_FOREST_SLOTS >> dn_min(storage->halvings, 3);
     const size_t slots = forest->slots = dn_storage_rows(storage, 0, most, most);
     forest->count = dn_min(forest->count, slots);
     room = dn_min(room, DN_FOREST_INPUTS);
@@ -46,7 +46,7 @@ void dn_forest_move(dn_forest *forest, size_t room, dn_storage *storage) {
     DN_MOVE(storage, forest->starts, slots, forest->count);
     DN_MOVE(storage, forest->sums, slots, forest->count);
     DN_MOVE(storage, forest->weights, slots, forest->count);
-    DN_TAKE(storage, forest->codes, room * dn_forest_stride(forest));
+    forest->codes = dn_storage_unset(storage, room * dn_forest_stride(forest), 1);
     for (size_t input = 0; input < forest->inputs && !storage->failed; input++)
         memcpy(dn_forest_codes(forest, input), dn_forest_codes(&old, input), forest->count);
 }
@@ -71,8 +71,10 @@ void dn_forest_grow(dn_forest *forest, dn_task task, size_t inputs, uint64_t see
         forest->random = dn_random_seeded(seed);
         dn_forest_clear(forest);
     }
-    while (forest->inputs < dn_min(inputs, DN_FOREST_INPUTS))
-        dn_bins_start(&forest->bins[forest->inputs++]);
+    for (; forest->inputs < dn_min(inputs, DN_FOREST_INPUTS); forest->inputs++) {
+        dn_bins_start(&forest->bins[forest->inputs]);
+        memset(dn_forest_codes(forest, forest->inputs), 0, forest->count);
+    }
 }
 
 static bool all_below(const uint8_t *bytes, size_t count, size_t bound) {
@@ -113,10 +115,13 @@ void dn_forest_serialise(dn_forest *forest, dn_state *state) {
     dn_state_within(state, "starts", forest->starts, forest->count, -limit, limit);
     dn_state_within(state, "sums", forest->sums, forest->count, -limit, limit);
     dn_state_within(state, "weights", forest->weights, forest->count, 0.0f, MOST_WEIGHT);
+    for (size_t input = inputs; input < forest->inputs; input++)
+        memset(dn_forest_codes(forest, input), 0, forest->count);
     for (size_t input = 0; input < inputs; input++) {
         dn_bins_serialise(&forest->bins[input], state);
-        dn_state_bytes(state, "codes", dn_forest_codes(forest, input), forest->count);
-        dn_state_require(state, all_below(dn_forest_codes(forest, input), forest->count, DN_BINS));
+        uint8_t *codes = dn_forest_codes(forest, input);
+        if (dn_state_bytes(state, "codes", codes, forest->count))
+            dn_state_require(state, all_below(codes, forest->count, DN_BINS));
     }
 }
 
@@ -176,7 +181,7 @@ static size_t free_slot(dn_forest *forest) {
     const size_t end = forest->count, inputs = forest->inputs, stride = dn_forest_stride(forest);
     const bool grows = end < forest->slots;
     const size_t slot = dn_random_below(&forest->random, (uint32_t)(forest->count += grows));
-    if (grows) {
+    if (grows && slot != end) {
         uint8_t *codes = forest->codes;
         for (size_t input = 0; input < inputs; input++)
             codes[input * stride + end] = codes[input * stride + slot];

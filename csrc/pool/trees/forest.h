@@ -21,7 +21,7 @@ enum {
     DN_FOREST_TREES = 128,
     DN_FOREST_DEPTH = 5,
     DN_FOREST_LEAVES = 1 << DN_FOREST_DEPTH,
-    DN_FOREST_SLOTS = 16384,   /* the most rows in the window */
+    DN_FOREST_SLOTS = 32768,   /* the most rows in the window */
     DN_FOREST_SAMPLE = 4096,   /* the most rows that choose a split */
     DN_FOREST_CANDIDATES = 8,  /* inputs tried for each split */
     DN_FOREST_NO_SPLIT = 0xFF, /* a threshold that no bin passes */
