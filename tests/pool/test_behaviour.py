@@ -183,7 +183,7 @@ def test_a_wide_model_learns_and_resumes_exactly():
 
 
 def test_a_model_resumes_exactly_in_the_middle_of_trials():
-    X, y = concepts([0, 1, 2, 3, 4, 5, 0, 5], 700)
+    X, y = concepts([0, 1, 2, 3, 4, 5, 6, 7, 0, 7], 700)
     straight, resumed = without().partial_fit(X, y), without()
     for first in range(0, len(y), 70):
         resumed = copy.deepcopy(resumed).partial_fit(X[first : first + 70], y[first : first + 70])
