@@ -76,16 +76,19 @@ def from_narwhals(series: Any) -> Column:
     if dtype == nw.Boolean:
         return series.cast(nw.Float64).to_numpy() if series.null_count() else series.to_numpy()
     is_declared = dtype in (nw.Categorical, nw.Enum)
-    # pandas holds its strs as objects, or makes those faster than it finds the distinct ones.
-    gains = is_declared or (dtype == nw.String and not series.implementation.is_pandas())
-    if gains and len(series) >= _FEWEST_CODED_ROWS and series.null_count() < len(series):
-        values = series.drop_nulls().unique().to_list()
-        codes = series.replace_strict(values, range(len(values)), default=-1, return_dtype=nw.Int32)
-        return (Categories if is_declared else Texts)(codes.to_numpy(), values)
-    values = series.to_list()
-    if is_declared:
-        return Categories(np.arange(len(values), dtype=np.int32), values)
-    return np.fromiter(values, object, len(values))
+    # Narwhals takes pandas' objects for strs if the first few are, though the rest may be lists.
+    holds_strs = dtype == nw.String and getattr(series.to_native(), "dtype", None) != "object"
+    if not is_declared and not holds_strs:
+        return np.fromiter(series.to_list(), object, len(series))
+    if series.implementation.is_pandas():  # Narwhals has no such call, and a join is much slower
+        codes, values = series.to_native().factorize()
+    elif len(series) >= _FEWEST_CODED_ROWS and series.null_count() < len(series):
+        values = series.drop_nulls().unique()
+        numbers = range(len(values))
+        codes = series.replace_strict(values.to_list(), numbers, default=-1, return_dtype=nw.Int32)
+    else:
+        codes, values = np.arange(len(series)), series
+    return (Categories if is_declared else Texts)(np.asarray(codes, np.int32), values.to_list())
 
 
 def column_part(column: Any, rows: Selection) -> Any:

@@ -86,8 +86,13 @@ static inline bool is_other_reading(const dn_schema *schema, const dn_cell *cell
            is_vector(schema, cell - cell->item) != (cell->item > 0);
 }
 
-static inline dn_cell as_read(const dn_schema *schema, const dn_entry *feature,
-                              const dn_cell *cell) {
+/* Most cells have not, and are used as they are. */
+static inline bool has_two_readings(const dn_entry *feature, const dn_cell *cell) {
+    return cell->flags & (DN_CELL_GAP | DN_CELL_MAYBE_GAP | DN_CELL_TAGS_OR_VECTOR) ||
+           feature->as_written || (feature->is_id && cell->kind == DN_CELL_NUMBER);
+}
+
+dn_cell dn_cell_as_read(const dn_schema *schema, const dn_entry *feature, const dn_cell *cell) {
     dn_cell read = *cell;
     if (cell->kind == DN_CELL_MISSING || is_other_reading(schema, cell)) {
         read.kind = DN_CELL_MISSING;
@@ -104,10 +109,6 @@ static inline dn_cell as_read(const dn_schema *schema, const dn_entry *feature,
             read.flags |= DN_CELL_ID;
     }
     return read;
-}
-
-dn_cell dn_cell_as_read(const dn_schema *schema, const dn_entry *feature, const dn_cell *cell) {
-    return as_read(schema, feature, cell);
 }
 
 /* Warnings. */
@@ -192,17 +193,20 @@ static inline dn_token token_of(const dn_token_source *source, uint64_t value, d
 }
 
 static dn_token *write_tokens(encoding *row, const dn_token_source *source, dn_token *next) {
-    dn_cell cell = cell_at(row->record, source->cell);
+    dn_cell plain;
+    const dn_record *record = row->record;
+    const dn_cell *cell = record->numbers ? (plain = cell_at(record, source->cell), &plain)
+                                          : &record->cells[source->cell];
     if (source->gives == GIVES_TEXT || source->gives == GIVES_TAGS) {
         bool is_text = source->gives == GIVES_TEXT;
-        if (is_text) *next++ = token_of(source, cell.value, DN_TOKEN_CATEGORY);
-        for (size_t i = 0; i < cell.parts && !(is_text && source->categorical); i++)
-            *next++ = token_of(source, row->record->parts[cell.first_part + i],
+        if (is_text) *next++ = token_of(source, cell->value, DN_TOKEN_CATEGORY);
+        for (size_t i = 0; i < cell->parts && !(is_text && source->categorical); i++)
+            *next++ = token_of(source, record->parts[cell->first_part + i],
                                is_text ? DN_TOKEN_WORD : DN_TOKEN_TAG);
     } else if (source->gives == GIVES_CATEGORY) {
-        *next++ = token_of(source, dn_category_of(&cell), DN_TOKEN_CATEGORY);
+        *next++ = token_of(source, dn_category_of(cell), DN_TOKEN_CATEGORY);
     } else if (source->gives == GIVES_CALENDAR) {
-        dn_calendar calendar = dn_calendar_of(cell.number + cell.offset);
+        dn_calendar calendar = dn_calendar_of(cell->number + cell->offset);
         for (size_t i = 0; i < DN_CALENDAR_PARTS; i++)
             *next++ = token_of(source, calendar.parts[i], DN_TOKEN_CALENDAR);
         int32_t column = dn_schema_find(row->schema, source->name)->calendar;
@@ -211,10 +215,10 @@ static dn_token *write_tokens(encoding *row, const dn_token_source *source, dn_t
             row->out->raw[column + 1] = calendar.weekday;
         }
     } else {
-        float size = (float)fabs(cell.number);
+        float size = (float)fabs(cell->number);
         *next = token_of(source, 0, DN_TOKEN_NUMBER);
         next->field = DN_NO_FIELD;
-        next++->value = copysignf(size > 1.0f ? 1.0f + logf(size) : size, (float)cell.number);
+        next++->value = copysignf(size > 1.0f ? 1.0f + logf(size) : size, (float)cell->number);
     }
     return next;
 }
@@ -305,9 +309,9 @@ static void put_cells(encoding *row) {
         if (row->absent_is_zero && cell->kind == DN_CELL_NUMBER && cell->number == 0.0) continue;
         uint64_t name = out->by_position ? schema->names[i] : name_of(schema, cell);
         dn_entry *feature = dn_schema_find(schema, name);
-        if (cell->flags & (DN_CELL_FROM_STR | DN_CELL_TAGS_OR_VECTOR) || feature->is_id) {
+        if (has_two_readings(feature, cell)) {
             if (is_other_reading(schema, cell)) continue;
-            plain = as_read(schema, feature, cell);
+            plain = dn_cell_as_read(schema, feature, cell);
             cell = &plain;
             if (cell->kind == DN_CELL_MISSING && !ordered) continue;
         }

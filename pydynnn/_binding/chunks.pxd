@@ -2,7 +2,7 @@ cimport cython
 from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from pydynnn._binding.records cimport Reader, dn_cell, dn_record, dn_record_kind
+from pydynnn._binding.records cimport Reader, dn_record, dn_record_kind
 
 cdef enum:
     MOST_CHUNK_ROWS = 512
@@ -14,7 +14,8 @@ cdef enum ColumnKind:
 cdef struct Column:
     ColumnKind kind
     bint is_declared  # to hold categories
-    dn_cell named  # a cell with only the name
+    uint64_t key  # the name, as a cell has it
+    int flags
     const void *cells
     const double *offsets
     PyObject *objects  # a list

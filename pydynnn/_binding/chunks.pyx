@@ -3,20 +3,21 @@
 cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int64_t
-from libc.string cimport memset
 
 from pydynnn._binding cimport values as v
-from pydynnn._binding.base cimport check, dn_alloc, dn_free, doubles, initialise
+from pydynnn._binding.base cimport dn_alloc, dn_free, doubles, initialise
 from pydynnn._binding.records cimport (
     DN_RECORD_ARRAY,
     DN_RECORD_SPARSE,
     DN_RECORD_TABLE,
     add_value,
     begin_row,
+    dn_cell,
     dn_record_buffer_release,
     end_row,
     hash_name,
     named_cell,
+    next_cell,
     open_reader,
     read_row,
 )
@@ -67,19 +68,13 @@ cdef int describe(Column *view, column, Py_ssize_t rows, list arrays) except -1:
     return 0
 
 
-cdef inline dn_cell *new_cell(Reader *reader) except NULL:
-    if reader.buffer.cell_count == reader.buffer.cell_capacity:
-        check(v.dn_record_buffer_reserve(&reader.buffer, 1, 0))
-    reader.buffer.cell_count += 1
-    return &reader.buffer.cells[reader.buffer.cell_count - 1]
-
-
 @cython.final
 cdef class Chunk:
     """`records` holds the rows of the table from `start`, `rows` of them."""
 
     def __cinit__(self, table, int text_parts):
         cdef Py_ssize_t i
+        cdef dn_cell named
         open_reader(&self.reader, text_parts)
         self.table, self.count, self.arrays = table, table.rows, []
         self.data, self.has_time_index = table.readable(), table.time_index is not None
@@ -98,7 +93,8 @@ cdef class Chunk:
             return
         self.columns = <Column *>allocate(self.width, sizeof(Column))
         for i in range(self.width):
-            self.columns[i].named = named_cell(self.column_names[i])
+            named = named_cell(self.column_names[i])
+            self.columns[i].key, self.columns[i].flags = named.name, named.flags
             describe(&self.columns[i], self.data[i], self.count, self.arrays)
         while self.known_mask + 1 < min(MOST_KNOWN_CELLS, self.count * self.width):
             self.known_mask = 2 * self.known_mask + 1
@@ -164,16 +160,12 @@ cdef class Chunk:
         )
         cdef const int64_t *indices = <const int64_t *>pinned(rows.indices, np.int64, cells, arrays)
         cdef const double *values = <const double *>pinned(rows.values, np.float64, cells, arrays)
-        cdef dn_cell cell
-        memset(&cell, 0, sizeof(cell))
-        cell.flags = v.DN_CELL_INDEXED
         for row in range(count):
             if not 0 <= starts[row] <= starts[row + 1] <= cells:
                 raise ValueError("the sparse matrix is malformed")
             begin_row(&self.reader, DN_RECORD_SPARSE)
             for i in range(starts[row], starts[row + 1]):
-                cell.name = <uint64_t>indices[i]
-                add_value(&self.reader, cell, None, values[i], None)
+                add_value(&self.reader, indices[i], v.DN_CELL_INDEXED, None, values[i], None)
             end_row(&self.reader, &self.records[row])
             if not self.keep_row():
                 break
@@ -186,15 +178,16 @@ cdef class Chunk:
         cdef size_t place = reader.buffer.cell_count
         cdef dn_cell *cell
         if known.read == self.reads and known.column == index and known.code == code:
-            cell = new_cell(reader)
+            cell = next_cell(reader, 0, 0)
             cell[0] = reader.buffer.cells[known.cell]
+            reader.buffer.cell_count += 1
             return 0
         with cython.boundscheck(True):
             value = None if code < 0 else (<list>column.objects)[code]
         # Only a str that starts like a number can be a whole one.
         if column.is_declared and not (type(value) is str and value > ":"):
             value = declared_category(value)
-        add_value(reader, column.named, self.column_names[index], value, None)
+        add_value(reader, column.key, column.flags, self.column_names[index], value, None)
         # A long text is read again, so that it counts towards each row's limits.
         if reader.buffer.cell_count == place + 1 and (type(value) is not str or len(value) <= 100):
             known[0] = KnownCell(self.reads, <uint32_t>index, <uint32_t>place, code)
@@ -216,10 +209,10 @@ cdef class Chunk:
                 if column.kind == OBJECTS:
                     with cython.boundscheck(True):
                         value = (<list>column.objects)[row]
-                    add_value(reader, column.named, self.column_names[i], value, None)
+                    add_value(reader, column.key, column.flags, self.column_names[i], value, None)
                     continue
-                cell = new_cell(reader)
-                cell[0] = column.named
+                cell = next_cell(reader, column.key, column.flags)
+                reader.buffer.cell_count += 1
                 if column.kind == FLOATS:
                     v.set_number(cell, (<const double *>column.cells)[row])
                 elif column.kind == INTEGERS:

@@ -1,8 +1,17 @@
 from libc.stdint cimport uint64_t
+from libc.string cimport memset
 
+from pydynnn._binding.base cimport check
 from pydynnn._binding.last_row cimport LastRow
 from pydynnn._binding.values cimport (
-    DN_CELL_MISSING, DN_PLAIN_SECONDS, as_time, dn_cell, dn_record_buffer, dn_time, hash_text
+    DN_CELL_MISSING,
+    DN_PLAIN_SECONDS,
+    as_time,
+    dn_cell,
+    dn_record_buffer,
+    dn_record_buffer_reserve,
+    dn_time,
+    hash_text,
 )
 
 cdef extern from "row/record.h" nogil:
@@ -40,9 +49,19 @@ cdef inline void begin_row(Reader *reader, dn_record_kind kind) noexcept:
     reader.first_cell = reader.buffer.cell_count
 
 
+cdef inline dn_cell *next_cell(Reader *reader, uint64_t key, int flags) except NULL:
+    """Give the buffer's next cell, with only a name. It counts once `cell_count` is raised."""
+    if reader.buffer.cell_count == reader.buffer.cell_capacity:
+        check(dn_record_buffer_reserve(&reader.buffer, 1, 0))
+    cdef dn_cell *cell = &reader.buffer.cells[reader.buffer.cell_count]
+    memset(cell, 0, sizeof(dn_cell))
+    cell.name, cell.flags = key, flags
+    return cell
+
+
 cdef object plain_name(name, int depth=*)
 cdef uint64_t hash_name(name) except? 0
 cdef dn_cell named_cell(name) except *
-cdef int add_value(Reader *reader, dn_cell cell, name, value, list notes) except -1
+cdef int add_value(Reader *reader, uint64_t key, int flags, name, value, list notes) except -1
 cdef int end_row(Reader *reader, dn_record *record) except -1
 cdef object read_row(Reader *reader, x, dn_record *record, list notes)

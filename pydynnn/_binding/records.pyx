@@ -105,10 +105,8 @@ cdef inline uint64_t *room_for_parts(Reader *reader, size_t count) except NULL:
     return reader.buffer.parts + reader.buffer.part_count
 
 
-cdef inline int append(Reader *reader, const dn_cell *cell, name, value, list notes) except -1:
-    if reader.buffer.cell_count == reader.buffer.cell_capacity:
-        check(v.dn_record_buffer_reserve(&reader.buffer, 1, 0))
-    reader.buffer.cells[reader.buffer.cell_count] = cell[0]
+cdef inline int keep_cell(Reader *reader, const dn_cell *cell, name, value, list notes) except -1:
+    """Keep what `next_cell` gave."""
     reader.buffer.cell_count += 1
     if notes is not None:
         is_spelled = cell.flags & (v.DN_CELL_FROM_STR | v.DN_CELL_SPELLED)
@@ -133,19 +131,17 @@ cdef uint64_t item_name(prefix, size_t index) except? 0:
 
 cdef int add_items(Reader *reader, prefix, tuple items, list notes, int depth) except -1:
     """Add the items of a list as features, named by their places."""
-    cdef dn_cell cell
     cdef size_t index
-    memset(&cell, 0, sizeof(cell))
     for index in range(<size_t>len(items)):
         item = items[index]
-        cell.name = item_name(prefix, index)
         needs_name = notes is not None or not isinstance(item, (float, int))
-        add_at_depth(reader, cell, f"{prefix}.{index}" if needs_name else None, item, notes, depth)
+        name = f"{prefix}.{index}" if needs_name else None
+        add_at_depth(reader, item_name(prefix, index), 0, name, item, notes, depth)
     return 0
 
 
 cdef int add_list(
-    Reader *reader, dn_cell cell, name, tuple items, bint is_set, list notes, int depth
+    Reader *reader, dn_cell *cell, name, tuple items, bint is_set, list notes, int depth
 ) except -1:
     """Add tags, or a vector. Where the items could be either, add both for the encoder to pick."""
     cdef dn_cell item
@@ -178,7 +174,7 @@ cdef int add_list(
     cell.kind, cell.first_part = v.DN_CELL_TAGS, <uint32_t>reader.buffer.part_count
     cell.parts = <uint32_t>dn_sort_distinct(tags, count)
     reader.buffer.part_count += cell.parts
-    append(reader, &cell, name, None, notes)
+    keep_cell(reader, cell, name, None, notes)
     if not can_be_vector or len(items) > MOST_AMBIGUOUS_ITEMS:
         return count_values(reader, len(items))
     add_items(reader, prefix, items, notes, depth + 1)
@@ -190,7 +186,7 @@ cdef int add_list(
     return 0
 
 
-cdef int add_container(Reader *reader, dn_cell cell, name, value, list notes, int depth) except -1:
+cdef int add_container(Reader *reader, dn_cell *cell, name, value, list notes, int depth) except -1:
     if depth >= MOST_DEPTH:
         raise ValueError(f"a row is nested more than {MOST_DEPTH} deep, or contains itself")
     named = None if type(value) is list else named_values(value)
@@ -211,35 +207,36 @@ cdef int add_container(Reader *reader, dn_cell cell, name, value, list notes, in
     for key, item in items:
         inner = f"{plain_name(name)}.{plain_name(key)}"
         count_characters(reader, inner)
-        add_at_depth(reader, named_cell(inner), inner, item, notes, depth + 1)
+        add_at_depth(reader, hash_text(inner), 0, inner, item, notes, depth + 1)
     return 0
 
 
 cdef inline int add_at_depth(
-    Reader *reader, dn_cell cell, name, value, list notes, int depth
+    Reader *reader, uint64_t key, int flags, name, value, list notes, int depth
 ) except -1:
+    cdef dn_cell *cell = next_cell(reader, key, flags)
     cdef int overflow = 1
     cdef int64_t whole = 0
     count_values(reader, 1)
     if type(value) is int:
         whole = PyLong_AsLongLongAndOverflow(value, &overflow)
     if not overflow:
-        v.set_whole(&cell, whole)
+        v.set_whole(cell, whole)
     elif PyFloat_CheckExact(value):
-        v.set_number(&cell, PyFloat_AS_DOUBLE(value))
+        v.set_number(cell, PyFloat_AS_DOUBLE(value))
     elif isinstance(value, str):
         count_characters(reader, value)
-        v.set_text(&cell, value, reader.text_parts, &reader.buffer)
+        v.set_text(cell, value, reader.text_parts, &reader.buffer)
         count_values(reader, cell.parts if cell.kind == v.DN_CELL_TEXT else 0)
-    elif value is not None and not v.set_scalar(&cell, value, reader.text_parts, &reader.buffer):
+    elif value is not None and not v.set_scalar(cell, value, reader.text_parts, &reader.buffer):
         return add_container(reader, cell, name, value, notes, depth)
     if cell.kind == DN_CELL_MISSING and (reader.kind >= DN_RECORD_DICT or depth):
         return 0  # a gap in a dict is the same as no key, but in a table it holds a column's place
-    return append(reader, &cell, name, value, notes)
+    return keep_cell(reader, cell, name, value, notes)
 
 
-cdef int add_value(Reader *reader, dn_cell cell, name, value, list notes) except -1:
-    return add_at_depth(reader, cell, name, value, notes, 0)
+cdef int add_value(Reader *reader, uint64_t key, int flags, name, value, list notes) except -1:
+    return add_at_depth(reader, key, flags, name, value, notes, 0)
 
 
 # Rows.
@@ -280,6 +277,7 @@ cdef inline bint is_plain_array(x) noexcept:
 cdef object read_row(Reader *reader, x, dn_record *record, list notes):
     """Give what the record borrows from, which must be kept for as long as it is used."""
     cdef dn_cell cell
+    cdef size_t place = 0
     if type(x) is dict:
         begin_row(reader, DN_RECORD_DICT)
     elif is_plain_array(x) and notes is None:
@@ -290,11 +288,9 @@ cdef object read_row(Reader *reader, x, dn_record *record, list notes):
         return x
     elif type(x) is list:
         begin_row(reader, DN_RECORD_ARRAY)
-        memset(&cell, 0, sizeof(cell))
-        cell.flags = v.DN_CELL_INDEXED
         for value in <list>x:
-            add_at_depth(reader, cell, cell.name, value, notes, 0)
-            cell.name += 1
+            add_at_depth(reader, place, v.DN_CELL_INDEXED, place, value, notes, 0)
+            place += 1
         end_row(reader, record)
         return None
     elif type(x) is TableRow or type(x) is TimedRow or type(x) is SparseRow:
@@ -316,11 +312,10 @@ cdef object read_row(Reader *reader, x, dn_record *record, list notes):
             continue
         if isinstance(name, str):
             count_characters(reader, name)
-            memset(&cell, 0, sizeof(cell))
-            cell.name = hash_text(name)
+            add_at_depth(reader, hash_text(name), 0, name, value, notes, 0)
         else:
             cell = named_cell(name)
-        add_at_depth(reader, cell, name, value, notes, 0)
+            add_at_depth(reader, cell.name, cell.flags, name, value, notes, 0)
     if type(x) is TimedRow and reader.buffer.cell_count > reader.first_cell:
         reader.buffer.cells[reader.buffer.cell_count - 1].flags |= v.DN_CELL_TIME_INDEX
     end_row(reader, record)
