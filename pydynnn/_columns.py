@@ -83,6 +83,7 @@ def from_narwhals(series: Any) -> Column:
     if series.implementation.is_pandas():  # Narwhals has no such call, and a join is much slower
         codes, values = series.to_native().factorize()
     elif len(series) >= _FEWEST_CODED_ROWS and series.null_count() < len(series):
+        series = series if is_declared else series.cast(nw.String)  # Arrow cannot search its views
         values = series.drop_nulls().unique()
         numbers = range(len(values))
         codes = series.replace_strict(values.to_list(), numbers, default=-1, return_dtype=nw.Int32)

@@ -70,19 +70,22 @@ def named_values(x: Any) -> Mapping[Any, Any] | None:
     return dict(zip(names, x, strict=True))
 
 
-def time_index_name(index: Any, columns: Collection[Hashable]) -> Hashable | None:
-    """Give the name under which a pandas index is a feature, or None if it is not one."""
-    if index.dtype.kind != "M" and not hasattr(index, "to_timestamp"):
-        return None
-    name = _UNNAMED_INDEX if index.name is None else index.name
-    return None if name in columns else name
+def time_index(index: Any, columns: Collection[Hashable]) -> tuple[Hashable, Any] | None:
+    """Give the name and the times of a pandas index, or of its first level that holds times."""
+    for level in map(index.get_level_values, range(index.nlevels)):
+        level = level.to_timestamp() if hasattr(level, "to_timestamp") else level
+        name = _UNNAMED_INDEX if level.name is None else level.name
+        if level.dtype.kind == "M":
+            return None if name in columns else (name, level)
+    return None
 
 
 def _with_index(row: Mapping[Hashable, Any], index: Any) -> TableRow:
     """Add a pandas row's index if that is a time, as it is added to a whole frame."""
-    index = index.to_timestamp() if hasattr(index, "to_timestamp") else index
-    if isinstance(index, datetime.datetime) and _UNNAMED_INDEX not in row:
-        return TimedRow({**row, _UNNAMED_INDEX: index})
+    for level in index if type(index) is tuple else [index]:
+        level = level.to_timestamp() if hasattr(level, "to_timestamp") else level
+        if isinstance(level, datetime.datetime) and _UNNAMED_INDEX not in row:
+            return TimedRow({**row, _UNNAMED_INDEX: level})
     return TableRow(row)
 
 

@@ -18,7 +18,7 @@ from pydynnn._inputs import (
     checked_names,
     fits_float,
     plain_array,
-    time_index_name,
+    time_index,
 )
 
 Names = tuple[Hashable, ...] | None
@@ -246,15 +246,14 @@ def _from_frame(X: Any) -> Table:
     if not isinstance(frame, nw.DataFrame):
         return Table(names, _matrix(X))
     index = nw.maybe_get_index(frame)
-    time_name = None if index is None else time_index_name(index, frame.columns)
-    if time_name is None and index is not None and set(X.dtypes) <= {np.dtype(c) for c in "fd"}:
+    timed = None if index is None else time_index(index, frame.columns)
+    if timed is None and index is not None and set(X.dtypes) <= {np.dtype(c) for c in "fd"}:
         return Table(names, X.to_numpy())  # pandas holds these as one array already
     columns = list(map(_columns.from_narwhals, frame.iter_columns()))
-    if index is None or time_name is None:
+    if timed is None:
         return Table.of_columns(names, columns, len(frame))
-    times = as_column(index.to_timestamp() if hasattr(index, "to_timestamp") else index)
-    table = Table.of_columns([*frame.columns, time_name], [*columns, times], len(frame))
-    table.time_index = time_name
+    table = Table.of_columns([*frame.columns, timed[0]], [*columns, as_column(timed[1])], len(X))
+    table.time_index = timed[0]
     return table
 
 

@@ -301,7 +301,8 @@ static void put_cells(encoding *row) {
     const dn_schema *schema = row->schema;
     const dn_record *record = row->record;
     dn_encoded *out = row->out;
-    bool ordered = record->kind <= DN_RECORD_TABLE && !row->absent_is_zero;
+    /* In the first row of a table, even a gap makes a feature, so that later arrays line up. */
+    bool gaps_count = record->kind <= DN_RECORD_TABLE && !row->absent_is_zero && !schema->started;
     for (size_t i = 0; i < out->cells; i++) {
         dn_cell plain;
         const dn_cell *cell =
@@ -313,13 +314,13 @@ static void put_cells(encoding *row) {
             if (is_other_reading(schema, cell)) continue;
             plain = dn_cell_as_read(schema, feature, cell);
             cell = &plain;
-            if (cell->kind == DN_CELL_MISSING && !ordered) continue;
+            if (cell->kind == DN_CELL_MISSING && record->kind >= DN_RECORD_DICT) continue;
         }
         bool lacks = put_cell(row, feature, name, cell, i);
         if (feature->listed) {
             out->keys.known++;
             out->novel |= lacks;
-        } else if (ordered || lacks) {
+        } else if (gaps_count || lacks) {
             out->keys.unknown++;
             out->keys.unknown_sum += name;
             if (schema->started && schema->layout == DN_RECORD_ARRAY) {
@@ -341,12 +342,12 @@ static void judge_keys(encoding *row, const dn_admission *admission) {
                        (admission->is_sparse || (!schema->features && !out->admits));
     out->novel |= out->admits || out->wants_field || !schema->started;
 
-    if (out->keys.known || !schema->features) return;
+    if (out->keys.known || !out->keys.unknown || !schema->features) return;
     /* The first rows of a stream of word counts share no key either. */
     bool keys_are_steady = admission->rows > 8 ? admission->absent < 0.5 : admission->rows == 0;
     if (kind == DN_RECORD_TABLE)
         out->problem = DN_NO_KNOWN_COLUMN;
-    else if (kind == DN_RECORD_DICT && out->keys.unknown && keys_are_steady)
+    else if (kind == DN_RECORD_DICT && keys_are_steady)
         warn(out, &schema->warned, DN_NO_KNOWN_KEY, 0);
 }
 

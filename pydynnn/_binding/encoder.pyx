@@ -241,7 +241,8 @@ cdef class Encoder:
         cdef size_t index
         cdef dn_cell cell
         cdef const dn_entry *feature
-        if not self.schema.started:
+        cdef bint is_first = not self.schema.started
+        if is_first:
             self.schema.started, self.schema.layout = True, record.kind
         cdef bint is_sparse = DN_RECORD_SPARSE in (record.kind, self.schema.layout)
         cdef bint ordered = record.kind <= DN_RECORD_TABLE and not is_sparse, all_numbers = True
@@ -254,7 +255,7 @@ cdef class Encoder:
             cell = dn_cell_as_read(&self.schema, feature, &record.cells[index])
             all_numbers &= cell.kind <= v.DN_CELL_NUMBER
             if cell.kind == v.DN_CELL_MISSING:
-                if feature.listed or not ordered or cell.flags & v.DN_CELL_TAGS_OR_VECTOR:
+                if not (is_first and ordered) or cell.flags & v.DN_CELL_TAGS_OR_VECTOR:
                     continue
             elif is_sparse and cell.kind == v.DN_CELL_NUMBER and cell.number == 0:
                 continue

@@ -42,6 +42,7 @@ cdef enum:
     MOST_DIGITS = 4000  # of an int; Python spells none much longer
 
 cdef frozenset NUMPY_FLOATS = frozenset([np.dtype(code).type for code in "?efg"])
+cdef set READ_AS_STRS = {"UUID", "IPv4Address", "IPv6Address", "Interval", "Period"}
 cdef object SECOND = np.timedelta64(1, "s"), EPOCH = np.datetime64(0, "s")
 cdef object from_iso = dt.datetime.fromisoformat, time_from_iso = dt.time.fromisoformat
 # Normalising takes quadratic time in a run of accents, so a long text goes through it in pieces.
@@ -197,10 +198,10 @@ cdef inline object normalised(form, text):
 
 
 cdef inline object tidy(text):
-    """Strip a str and put it in NFC form. Most need neither."""
+    """Strip a str, and give it ordinary spaces and NFC form. Most need none of that."""
     cdef const char *letters = <const char *>PyUnicode_DATA(text)
     if not PyUnicode_IS_ASCII(text):
-        return normalised("NFC", str.strip(text))
+        return normalised("NFC", str.strip(text).replace("\xa0", " "))
     if letters[0] > b" " and letters[PyUnicode_GET_LENGTH(text) - 1] > b" " and type(text) is str:
         return text
     return PyUnicode_FromObject(str.strip(text))
@@ -303,7 +304,7 @@ cdef bint set_scalar(dn_cell *cell, value, int text_parts, dn_record_buffer *buf
     elif dt.PyTime_Check(value):
         set_date(cell, dt.datetime.combine(dt.date(1970, 1, 1), value))
         cell.kind = DN_CELL_NUMBER
-    elif type(value).__name__ == "UUID":
+    elif type(value).__name__ in READ_AS_STRS:
         set_text(cell, str(value), text_parts, buffer)
     elif isinstance(value, Number) and not isinstance(value, Complex):  # a Decimal
         if 15 <= value.adjusted() < MOST_DIGITS and value == value.to_integral_value():
@@ -322,7 +323,7 @@ cdef object spelling_of(value):
     """Give the text whose hash is in the `value` of a single value's cell."""
     if isinstance(value, str):
         return tidy(value)
-    return str(value if type(value).__name__ == "UUID" else int(value))
+    return str(value if type(value).__name__ in READ_AS_STRS else int(value))
 
 
 cdef object refuse_value(name, value):

@@ -109,6 +109,8 @@ def test_long_columns_of_strs_equal_their_rows(library, dtype):
     rows = [{"a": a, "b": b} for a, b in zip(words, words[::-1], strict=True)]
     model = dn.StreamClassifier().partial_fit(rows[:300], [0, 1, 1] * 100)
     X = {pd: lambda f: f, pl: pl.from_pandas, pa: pa.table}[library](frame)
+    if library is pa and dtype is object:
+        X = X.set_column(0, "a", X["a"].cast(pa.string_view()))
     np.testing.assert_array_equal(model.predict_proba(X), model.predict_proba(rows))
 
 
@@ -124,6 +126,7 @@ SAME = [
     [START, START.date(), "2026-01-01", "2026-01-01 00:00:00 UTC", START.replace(tzinfo=UTC)],
     [UUID(int=2**127), str(UUID(int=2**127))],
     ["caf\u00e9", "cafe\u0301", "caf\u00e9\u00a0 "],
+    ["New York", "New\u00a0York"],
     *([text] for text in ["007", "7", "aB3x", "Ab3X", "3.10", "3.1", "12e3", "120e2", "1e999"]),
     [None, "", "  ", "nan", "NULL", Decimal("NaN"), pd.NA],
 ]
@@ -268,6 +271,17 @@ def test_a_time_index_is_a_column(name):
     np.testing.assert_array_equal(model.predict_proba(frame.to_numpy()), without)
     plain = dn.StreamClassifier().partial_fit(frame.to_numpy(), y)
     np.testing.assert_array_equal(plain.predict_proba(frame), plain.predict_proba(frame.to_numpy()))
+
+
+def test_the_time_in_an_index_of_several_levels_counts():
+    index = pd.MultiIndex.from_product([["s"], pd.period_range(START, periods=2)], names=[*"sd"])
+    model = dn.StreamClassifier().partial_fit(pd.DataFrame({"a": [0.5, 1]}, index), [0, 1])
+    assert model.feature_kinds_ == {"a": "number", "d": "time"}
+
+
+def test_a_gap_in_a_column_of_vectors_is_no_feature_of_its_own():
+    model = dn.StreamClassifier().partial_fit(pl.DataFrame({"v": [[0.5], None]}), [0, 1])
+    assert model.feature_kinds_ == {"v.0": "number"}
 
 
 def test_a_table_gives_its_rows_in_any_order_and_without_a_column():
