@@ -5,18 +5,25 @@
 /* The flags in a source, above its index. */
 enum { ADDED = 1 << 30, TREES_ONLY = 1 << 29, INDEX = TREES_ONLY - 1 };
 
-static size_t added_with_views(const dn_pool_base *pool) {
-    return pool->shape.features - pool->row_columns;
-}
+enum { LEAST_LAGGING_ROWS = 32 }; /* with fewer, the live statistics are the better guess */
+
+#define EACH_SET(set, self)                                                                        \
+    for (dn_view_statistics *set = &(self)->live; set;                                             \
+         set = set == &(self)->live ? &(self)->lagging : NULL)
 
 dn_status dn_inputs_reserve(dn_inputs *self, size_t room) {
-    const dn_status status = dn_scaler_reserve(&self->root_scaler, room);
-    return status ? status : dn_scaler_reserve(&self->added_scaler, room);
+    EACH_SET(set, self) {
+        if (dn_scaler_reserve(&set->scaler, room) || dn_scaler_reserve(&set->root_scaler, room))
+            return DN_NO_MEMORY;
+    }
+    return DN_OK;
 }
 
 void dn_inputs_release(dn_inputs *self) {
-    dn_scaler_release(&self->root_scaler);
-    dn_scaler_release(&self->added_scaler);
+    EACH_SET(set, self) {
+        dn_scaler_release(&set->scaler);
+        dn_scaler_release(&set->root_scaler);
+    }
 }
 
 static bool init(dn_part *part) {
@@ -27,20 +34,25 @@ static bool init(dn_part *part) {
 static void move(dn_part *part, dn_shape shape, dn_storage *storage) {
     dn_inputs *self = (dn_inputs *)part;
     const size_t room = dn_padded(storage->room.features);
-    storage->bytes += (double)(2 * room * DN_SCALER_FEATURE_BYTES);
+    storage->bytes += (double)(4 * room * DN_SCALER_FEATURE_BYTES);
     DN_MOVE(storage, self->sources, storage->inputs, part->pool->inputs);
-    DN_MOVE(storage, self->negative_share, room, shape.features);
-    DN_MOVE(storage, self->missing_share, room, shape.features);
-    DN_MOVE(storage, self->recent_mean, room, shape.features);
-    DN_MOVE(storage, self->recent_deviation, room, shape.features);
+    EACH_SET(set, self) {
+        DN_MOVE(storage, set->negative_share, room, shape.features);
+        DN_MOVE(storage, set->missing_share, room, shape.features);
+        DN_MOVE(storage, set->recent_mean, room, shape.features);
+        DN_MOVE(storage, set->recent_deviation, room, shape.features);
+    }
 }
 
 static void grow(dn_part *part, dn_shape before, dn_shape after) {
     dn_inputs *self = (dn_inputs *)part;
-    for (size_t i = before.features; i < after.features; i++)
-        self->missing_share[i] = self->rows ? 1.0f : 0.0f;
-    dn_scaler_grow(&self->root_scaler, after.features);
-    dn_scaler_grow(&self->added_scaler, added_with_views(part->pool));
+    EACH_SET(set, self) {
+        for (size_t i = before.features; i < after.features; i++)
+            set->missing_share[i] = set->rows ? 1.0f : 0.0f;
+        dn_scaler_grow(&set->root_scaler, after.features);
+    }
+    dn_scaler_grow(&self->live.scaler, after.features - part->pool->row_columns);
+    dn_scaler_grow(&self->lagging.scaler, after.features);
 }
 
 static void make_workspace(const dn_part *part, void *pointer, dn_storage *storage) {
@@ -89,7 +101,7 @@ const double *dn_inputs_gather(const dn_inputs *self, const dn_row *row,
 /* Scales the added inputs, and puts them among the row's own. */
 static void merge(const dn_inputs *self, const dn_pass *pass, dn_inputs_workspace *workspace) {
     const size_t count = self->part.pool->inputs;
-    const dn_scaler *scaler = &self->added_scaler;
+    const dn_scaler *scaler = &self->live.scaler;
     for (size_t i = 0, added = 0; i < count; i++)
         if ((self->sources[i] & ~INDEX) == ADDED) workspace->added[added++] = pass->values[i];
     dn_scale(scaler->centre, scaler->factor, scaler->features, workspace->added,
@@ -106,9 +118,9 @@ static void merge(const dn_inputs *self, const dn_pass *pass, dn_inputs_workspac
 static void make_views(const dn_inputs *self, dn_pass *pass, dn_inputs_workspace *workspace,
                        float *views) {
     const dn_row *row = pass->row;
-    const bool merges = self->added_scaler.features;
+    const bool merges = self->live.scaler.features;
     if (merges) merge(self, pass, workspace);
-    dn_inputs_kernels_active()->view(self, merges ? workspace->raw : row->raw,
+    dn_inputs_kernels_active()->view(&self->live, merges ? workspace->raw : row->raw,
                                      merges ? workspace->scaled : row->scaled, workspace, views);
 }
 
@@ -122,7 +134,7 @@ static void follow_restarts(dn_inputs *self, const dn_scaler *leader) {
     for (size_t i = 0, viewed = 0; i < self->part.pool->inputs; i++) {
         const uint32_t source = self->sources[i];
         if (!(source & ADDED) && leader->count[source] <= 1.0)
-            dn_scaler_restart(&self->root_scaler, viewed);
+            dn_scaler_restart(&self->live.root_scaler, viewed);
         viewed += !(source & TREES_ONLY);
     }
 }
@@ -132,30 +144,49 @@ void dn_inputs_advance(dn_inputs *self, dn_pass *pass, dn_inputs_workspace *work
     pass->values = pass->fresh ? NULL : dn_inputs_gather(self, pass->row, workspace);
     if (!pass->fresh) make_views(self, pass, workspace, NULL);
     if (leader->restarted) follow_restarts(self, leader);
-    dn_inputs_kernels_active()->advance(self, workspace);
-    if (self->added_scaler.features) dn_scaler_update(&self->added_scaler, workspace->added);
+    dn_inputs_kernels_active()->advance(&self->live, workspace);
+    if (self->live.scaler.features) dn_scaler_update(&self->live.scaler, workspace->added);
     pass->views = pass->row->feature_cache;
 }
 
-void dn_inputs_restore(const dn_inputs *self, dn_pass *pass, dn_inputs_workspace *workspace) {
-    if (pass->compacted) make_views(self, pass, workspace, pass->row->feature_cache);
+void dn_inputs_restore(dn_inputs *self, dn_pass *pass, dn_inputs_workspace *workspace) {
     pass->views = pass->row->feature_cache;
+    if (!pass->compacted) return;
+    dn_view_statistics *lagging = &self->lagging;
+    dn_scaler *scaler = &lagging->scaler;
+    for (size_t i = 0, viewed = 0; i < self->part.pool->inputs; i++)
+        if (!(self->sources[i] & TREES_ONLY)) workspace->raw[viewed++] = pass->values[i];
+    dn_scale(scaler->centre, scaler->factor, scaler->features, workspace->raw, workspace->scaled);
+    dn_inputs_kernels_active()->view(lagging, workspace->raw, workspace->scaled, workspace,
+                                     pass->row->feature_cache);
+    dn_inputs_kernels_active()->advance(lagging, workspace);
+    dn_scaler_update(scaler, workspace->raw);
+    if (lagging->rows < LEAST_LAGGING_ROWS)
+        make_views(self, pass, workspace, pass->row->feature_cache);
+}
+
+static void serialise_set(dn_view_statistics *set, dn_state *state) {
+    const size_t count = set->root_scaler.features;
+    dn_state_enter(state, "root_scaler");
+    dn_scaler_serialise(&set->root_scaler, state);
+    dn_state_leave(state);
+    dn_state_enter(state, "scaler");
+    dn_scaler_serialise(&set->scaler, state);
+    dn_state_leave(state);
+    dn_state_within(state, "negative_share", set->negative_share, count, 0.0f, 1.0f);
+    dn_state_within(state, "missing_share", set->missing_share, count, 0.0f, 1.0f);
+    dn_state_within(state, "recent_mean", set->recent_mean, count, -DN_VIEW_LIMIT, DN_VIEW_LIMIT);
+    dn_state_within(state, "recent_deviation", set->recent_deviation, count, 0.0f, DN_VIEW_LIMIT);
 }
 
 static void serialise(dn_part *part, dn_state *state) {
     dn_inputs *self = (dn_inputs *)part;
-    const size_t count = part->pool->shape.features;
-    dn_state_count(state, "rows", &self->rows, DN_INPUTS_SHARE_ROWS);
-    dn_state_enter(state, "root_scaler");
-    dn_scaler_serialise(&self->root_scaler, state);
+    dn_state_count(state, "rows", &self->live.rows, DN_INPUTS_SHARE_ROWS);
+    serialise_set(&self->live, state);
+    dn_state_enter(state, "lagging");
+    dn_state_count(state, "rows", &self->lagging.rows, DN_INPUTS_SHARE_ROWS);
+    if (self->lagging.rows) serialise_set(&self->lagging, state);
     dn_state_leave(state);
-    dn_state_enter(state, "added_scaler");
-    dn_scaler_serialise(&self->added_scaler, state);
-    dn_state_leave(state);
-    dn_state_within(state, "negative_share", self->negative_share, count, 0.0f, 1.0f);
-    dn_state_within(state, "missing_share", self->missing_share, count, 0.0f, 1.0f);
-    dn_state_within(state, "recent_mean", self->recent_mean, count, -DN_VIEW_LIMIT, DN_VIEW_LIMIT);
-    dn_state_within(state, "recent_deviation", self->recent_deviation, count, 0.0f, DN_VIEW_LIMIT);
 }
 
 const dn_part_kind dn_inputs_kind = {

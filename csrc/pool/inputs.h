@@ -22,16 +22,22 @@ enum { DN_VIEW_VALUE, DN_VIEW_DEVIATION, DN_VIEW_LEVEL, DN_VIEWS };
 
 enum { DN_INPUTS_SHARE_ROWS = 1000 };
 
-typedef struct dn_inputs {
-    dn_part part;
-    uint32_t *sources;      /* per input: its column in the row, or its place in the row's cache */
-    dn_scaler added_scaler; /* for the added inputs that have views */
-
-    /* The rest are per input with views. */
+/* What views are made from. Each array is per input with views. */
+typedef struct dn_view_statistics {
     size_t rows; /* seen so far, up to DN_INPUTS_SHARE_ROWS */
-    dn_scaler root_scaler;
+    /* Of the values that come unscaled, which lie side by side here, and of all square roots. */
+    dn_scaler scaler, root_scaler;
     float *negative_share, *missing_share;
     float *recent_mean, *recent_deviation;
+} dn_view_statistics;
+
+typedef struct dn_inputs {
+    dn_part part;
+    uint32_t *sources;       /* per input: its column in the row, or its place in the row's cache */
+    dn_view_statistics live; /* follow the rows as they come; only added inputs come unscaled */
+    /* A compacted row has lost its views, and the live statistics are by then far ahead of it. So
+     * these follow the compacted rows as they are learned, and make nearly the same views again. */
+    dn_view_statistics lagging;
 } dn_inputs;
 
 typedef struct dn_inputs_workspace {
@@ -63,14 +69,14 @@ const double *dn_inputs_gather(const dn_inputs *self, const dn_row *row,
  * its target has come. */
 void dn_inputs_view(const dn_inputs *self, dn_pass *pass, dn_inputs_workspace *workspace);
 void dn_inputs_advance(dn_inputs *self, dn_pass *pass, dn_inputs_workspace *workspace);
-void dn_inputs_restore(const dn_inputs *self, dn_pass *pass, dn_inputs_workspace *workspace);
+void dn_inputs_restore(dn_inputs *self, dn_pass *pass, dn_inputs_workspace *workspace);
 
 typedef struct dn_inputs_kernels {
     /* Writes views[input][DN_VIEWS], unless `views` is NULL. `scaled` is padded. */
-    void (*view)(const dn_inputs *inputs, const double *raw, const float *scaled,
+    void (*view)(const dn_view_statistics *inputs, const double *raw, const float *scaled,
                  dn_inputs_workspace *workspace, float *views);
     /* Moves the statistics past the row last viewed. */
-    void (*advance)(dn_inputs *inputs, const dn_inputs_workspace *workspace);
+    void (*advance)(dn_view_statistics *inputs, const dn_inputs_workspace *workspace);
 } dn_inputs_kernels;
 DN_DECLARE_KERNELS(dn_inputs_kernels)
 

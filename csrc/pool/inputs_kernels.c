@@ -14,11 +14,12 @@ DN_INLINE vec compress_tails(vec x) {
 }
 
 /* The rate of a mean over at most `memory` rows, the next one included. */
-DN_INLINE float rate(const dn_inputs *inputs, size_t memory) {
+DN_INLINE float rate(const dn_view_statistics *inputs, size_t memory) {
     return 1.0f / (float)dn_min(inputs->rows + 1, memory);
 }
 
-static void take_roots(const dn_inputs *inputs, const double *raw, dn_inputs_workspace *workspace) {
+static void take_roots(const dn_view_statistics *inputs, const double *raw,
+                       dn_inputs_workspace *workspace) {
     const dn_scaler *scaler = &inputs->root_scaler;
     const dvec zero = {0}, one = dvec_splat(1.0);
     for (size_t at = 0; at < scaler->features; at += DN_DOUBLE_LANES) {
@@ -33,7 +34,7 @@ static void take_roots(const dn_inputs *inputs, const double *raw, dn_inputs_wor
              workspace->standard);
 }
 
-static void view(const dn_inputs *inputs, const double *raw, const float *all_scaled,
+static void view(const dn_view_statistics *inputs, const double *raw, const float *all_scaled,
                  dn_inputs_workspace *workspace, float *views) {
     const size_t features = inputs->root_scaler.features;
     const vec zero = {0}, one = vec_splat(1.0f);
@@ -71,7 +72,7 @@ DN_INLINE void follow(float *mean, ivec where, vec target, float rate) {
     vec_store(mean, vec_select(where, (old + rate * (target - old) + 2.0f) - 2.0f, old));
 }
 
-static void advance(dn_inputs *inputs, const dn_inputs_workspace *workspace) {
+static void advance(dn_view_statistics *inputs, const dn_inputs_workspace *workspace) {
     const vec zero = {0}, one = vec_splat(1.0f);
     const float share_rate = rate(inputs, DN_INPUTS_SHARE_ROWS);
     const float mean_rate = rate(inputs, MEAN_ROWS), deviation_rate = rate(inputs, DEVIATION_ROWS);

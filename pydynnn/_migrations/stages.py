@@ -25,11 +25,11 @@ _MOVED = {
     "class_mass": "balance/class_mass",
     "history/": "latest_targets/",
     "propagation/": "late_neighbours/propagation/",
-    "derived/scaler/": "inputs/added_scaler/",
+    "derived/scaler/": "inputs/scaler/",
 }
 _DROPPED = ("vote/", "stack/", "shortcuts/", "derived/", "steady_weights", "next_stamp", "halvings")
 _FILLED_IN = (
-    *("delay", "late", "drifts", "alarmed_at", "combiner/", "discriminant/"),
+    *("delay", "late", "drifts", "alarmed_at", "combiner/", "discriminant/", "inputs/lagging/"),
     *("short_neighbours/recent_share", "long_neighbours/recent_share"),
 )
 
