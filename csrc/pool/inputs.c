@@ -5,8 +5,6 @@
 /* The flags in a source, above its index. */
 enum { ADDED = 1 << 30, TREES_ONLY = 1 << 29, INDEX = TREES_ONLY - 1 };
 
-enum { LEAST_LAGGING_ROWS = 32 }; /* with fewer, the live statistics are the better guess */
-
 #define EACH_SET(set, self)                                                                        \
     for (dn_view_statistics *set = &(self)->live; set;                                             \
          set = set == &(self)->live ? &(self)->lagging : NULL)
@@ -161,8 +159,6 @@ void dn_inputs_restore(dn_inputs *self, dn_pass *pass, dn_inputs_workspace *work
                                      pass->row->feature_cache);
     dn_inputs_kernels_active()->advance(lagging, workspace);
     dn_scaler_update(scaler, workspace->raw);
-    if (lagging->rows < LEAST_LAGGING_ROWS)
-        make_views(self, pass, workspace, pass->row->feature_cache);
 }
 
 static void serialise_set(dn_view_statistics *set, dn_state *state) {
