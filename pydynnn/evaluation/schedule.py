@@ -98,7 +98,7 @@ class Schedule:
         )
         self._common = _Pending()
         self._own = _Pending() if has_own else None
-        self._unreported = 0
+        self._unreported = self._heard = 0
 
     def add(self, chunk: Chunk, truth: NDArray[Any]) -> Plan:
         """Take a chunk with its labels as numbers, and give all labels that come during it."""
@@ -125,6 +125,7 @@ class Schedule:
             if self._silent_label is not None:
                 reported = reported & (truth != self._encoded(self._silent_label))
             own, heard = self._own.by_clock(chunk, reports.take(reported)), reported
+        self._heard += len(own.y)
         return Plan(self._decoded(own), common, heard)
 
     def finish(self) -> Reveals:
@@ -147,6 +148,8 @@ class Schedule:
         text = "labels at their own times"
         if self._seconds is not None:
             text = f"labels {spelled_duration(self._seconds)} late"
+        if not self._heard:  # as when the times are not in seconds
+            text += ", none of them before the last row"
         if self._unreported:
             text += f", {self._unreported:,} never reported"
         if self._timeout is not None:

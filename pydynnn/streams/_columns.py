@@ -18,6 +18,7 @@ from pydynnn.streams._spelling import BAND, MEASURES, Kind, looks_like, unwrappe
 Cells = list[Any] | NDArray[Any] | Texts | Times
 
 _JUDGED_VALUES, _MOST_BANDS = 48, 20
+_CODE = re.compile(r"[-+]?[0-9]+([eE][0-9]+)?")  # which `typed` left a str, such as "007"
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?", re.IGNORECASE)
 
 
@@ -104,6 +105,10 @@ class Column:
             return cells if cells.dtype == object else self._less_missing(cells)
         self._codes, values = distinct(cells)
         self._texts = list(map(str.strip if set(map(type, values)) == {str} else text_of, values))
+        last = self._texts[self._codes[-1]]
+        is_total = _TOTAL.fullmatch(last) and np.sum(self._codes == self._codes[-1]) == 1
+        if is_total and len(lines) > 2 and self.declared.kind is not Kind.CATEGORY:
+            raise self._refusal(last)
         if self.declared.kind is None and self.kind not in MEASURES:
             self.kind = self._judged()
         if self.kind in MEASURES:
@@ -152,8 +157,8 @@ class Column:
         else:
             value = typed(text)
         is_strict = self.declared.strict or not self.takes_words
-        if not isinstance(value, str) or (value.isdecimal() and not is_strict):
-            return value  # digits that are still a str, such as "007", may be an id
+        if not isinstance(value, str) or (_CODE.fullmatch(value) and not is_strict):
+            return value
         # Among decimal commas that were only inferred, "1.234" could be either.
         if self._decimal == self._options.decimal or "." not in value or "," in value:
             with suppress(ValueError):
@@ -207,9 +212,8 @@ class Column:
         return np.where(gaps, np.nan, numbers.astype(object) if is_long else numbers)
 
     def _line_of(self, text: str) -> int:
-        return self._lines[
-            int(np.argmax(self._codes % len(self._texts) == self._texts.index(text)))
-        ]
+        is_there = self._codes % len(self._texts) == self._texts.index(text)
+        return self._lines[int(is_there.argmax())]
 
     def _place(self, text: str) -> str:
         return f"{self._unit} {self._line_of(text)}: column {shown(self.name)}"
@@ -226,7 +230,7 @@ class Column:
     def _refusal(self, text: str) -> ReadError:
         start = f"{self._place(text)} holds {self.kind and self.kind.value}, but {shown(text)}"
         if _TOTAL.fullmatch(text):
-            return ReadError(f"{start} starts a row of totals; remove that row")
+            return ReadError(f"{self._place(text)} starts a row of totals; remove that row")
         if self.kind is Kind.DATE and any(map(str.isdigit, text)):
             dates = [each for each in self._texts if looks_like(each) is Kind.DATE]
             patterns = spelling.date_patterns([text, *dates]) or spelling.date_patterns([text])

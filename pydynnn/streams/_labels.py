@@ -133,19 +133,16 @@ class LabelColumn(Column):
             remark = " (if these are amounts, pass --task regression)"
         spellings: dict[str, Any] = {}
         for label in (*self._old, *classes):
-            if (
-                first := spellings.setdefault(str(label).casefold().strip(".'\" "), label)
-            ) != label:
+            first = spellings.setdefault(str(label).casefold().strip(".'\" "), label)
+            if first != label:
                 remark = f" ({shown(first)} and {shown(label)} count as two)"
         name, new = listed([self.name]), sorted(self._classes.keys() - self._old)
         facts = {"label": name + _TITLES.get(self.kind, ""), "classes": listed(classes) + remark}
         return facts | ({"new class": listed(new)} if new and self._old else {})
 
     def describe_gaps(self) -> str:
-        word = f" ({shown(self._gap_word)} is a class only with --categorical)" * bool(
-            self._gap_word
-        )
-        return f", and {self._gaps:,} skipped for lack of a label{word}" * bool(self._gaps)
+        word = self._gap_word and f" ({shown(self._gap_word)} is a class only with --categorical)"
+        return f", and {self._gaps:,} skipped for lack of a label{word}" if self._gaps else ""
 
     def _fixes(self, word: str) -> list[Fix]:
         fixes = super()._fixes(word)

@@ -130,7 +130,8 @@ def parse_number(text: str, decimal: str | None) -> float:
         text = re.sub(rf"[^-+\d{mark}]", "", text)
     if "_" in text or (mark == "," and "." in text):
         raise ValueError(text)
-    return float(text.replace(mark, "."))
+    is_long = 15 < len(text) < _LONGEST_NUMBER / 2 and text.lstrip("+-").isdecimal()
+    return int(text) if is_long else float(text.replace(mark, "."))
 
 
 def unwrapped(text: str) -> tuple[str, str]:

@@ -56,6 +56,10 @@ def test_amounts_keep_their_sign_and_may_be_singular(rows_in):
     assert values(rows_in(column(["1 month", "2 months"]), numeric="v")) == [1, 2]
 
 
+def test_a_long_number_in_groups_keeps_every_digit(rows_in):
+    assert values(rows_in(column([f"{2**62 + 1:,}".replace(",", " "), 5]))) == [2**62 + 1, 5]
+
+
 @pytest.mark.parametrize("units", [("K", "M"), (" m", " ms"), ("K", "")])
 def test_numbers_in_two_units_are_never_read_as_one(rows_in, units):
     content = column(f"{number}{units[number % 2]}" for number in WHOLE)
@@ -125,7 +129,7 @@ def test_accountants_negatives_keep_their_sign(rows_in, debit, options):
     assert values(rows_in(column([debit.format(1234.5), credit]), **options)) == [-1234.5, 7.5]
 
 
-@pytest.mark.parametrize("late", ["007", "0x1f", 2**62 + 1, 10**30 + 1])
+@pytest.mark.parametrize("late", ["007", "123e456", "0x1f", 2**62 + 1, 10**30 + 1])
 @pytest.mark.parametrize("gap", [3, ""])
 def test_an_id_far_past_the_sample_keeps_every_digit(rows_in, late, gap):
     assert values(rows_in(column([*range(10_000, 15_000), gap, late])))[-1] == late

@@ -80,6 +80,7 @@ def test_runs_of_tabs_get_advice_that_reads_them(advised, place, run):
         ("version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         ("a,b,y\nkg,cm,\n1,2,0\n3,4,1\n", "if it gives units"),
         ("a,b,y\n1,2,0\n3,4,1\nTotal,6,1\n", "row of totals"),
+        ("a,b,y\nnorth,2,0\nsouth,4,1\nTotal,6,1\n", "row of totals"),
     ],
 )
 def test_other_text_is_refused_by_name(rows_in, content, cause):
