@@ -15,15 +15,19 @@ typedef struct span {
     const char *at, *end;
 } span;
 
-/* Gives a bit for each of 64 bytes that is `letter`. It assumes a little-endian processor. */
-static inline uint64_t places_of(const char *text, char letter) {
-    const uint64_t ones = 0x0101010101010101u, low = 0x7f * ones;
-    uint64_t places = 0, word;
-    for (int i = 0; i < 64; i += 8) {
-        memcpy(&word, text + i, 8);
-        word ^= ones * (unsigned char)letter;
-        uint64_t are_zero = ~(((word & low) + low) | word | low); /* in each byte's top bit */
-        places |= ((are_zero >> 7) * 0x0102040810204080u >> 56) << i;
+typedef char bytes16 __attribute__((vector_size(16)));
+
+/* Gives a bit for each of 64 bytes that is `one` or `other`, on a little-endian processor. */
+static inline uint64_t places_of(const char *text, char one, char other) {
+    const uint64_t bits = 0x8040201008040201u, sum_of_bytes = 0x0101010101010101u;
+    uint64_t places = 0, halves[2];
+    for (int i = 0; i < 64; i += 16) {
+        bytes16 letters;
+        memcpy(&letters, text + i, 16);
+        letters = (bytes16)((letters == one) | (letters == other));
+        memcpy(halves, &letters, 16);
+        places |= ((halves[0] & bits) * sum_of_bytes >> 56) << i;
+        places |= ((halves[1] & bits) * sum_of_bytes >> 56) << (i + 8);
     }
     return places;
 }
@@ -36,9 +40,9 @@ bool dn_csv_split(dn_csv *csv) {
     size_t count = 1;
     starts[0] = 0;
     for (size_t at = 0; at < csv->length; at += 64) {
-        uint64_t ends = places_of(text + at, separator) | places_of(text + at, '\n');
+        uint64_t ends = places_of(text + at, separator, '\n');
         if (has_quotes) { /* a byte is quoted when an odd number of quotes come before it */
-            quoted = places_of(text + at, '"') ^ (quoted >> 63);
+            quoted = places_of(text + at, '"', '"') ^ (quoted >> 63);
             for (int shift = 1; shift < 64; shift *= 2)
                 quoted ^= quoted << shift;
         }

@@ -48,6 +48,7 @@ SAME = {
     "excel hint": "sep=;\n" + SEMICOLONS,
     "pandas index": each_line(lambda number, line: f"{number or ''},{line}"),
     "R row names": each_line(lambda number, line: f'"{number}",{line}' if number else line),
+    "pandas index again": each_line(lambda n, line: f"{n or ''},{line}") + f",{HEADER}\n",
     "header again": CLEAN.replace("-2", f"\ufeff{HEADER}\n-2"),
     "titles again": "May\n" + CLEAN.replace("-2", f"June\n{HEADER}\n-2"),
     "gzip": gzip.compress(CLEAN.encode()),

@@ -45,6 +45,10 @@ def long_and_wide(folder: Path) -> Iterator[Case]:
     pd.concat([hotel, hotel]).to_csv(long, index=False)
     yield "hotel_cancel twice, CSV of 100,000 rows", long, pd.read_csv, None
 
+    grocery = pd.read_parquet(data_dir() / "clocked" / "grocery_discount.parquet")
+    grocery[:300_000].to_csv(folder / "grocery.csv", index=False)
+    yield "grocery_discount, CSV of 300,000 rows", folder / "grocery.csv", pd.read_csv, None
+
     cells = np.random.default_rng(0).integers(1000, size=(20, 100_000))
     cells[:, -1] %= 2
     names = ",".join(f"x{column}" for column in range(cells.shape[1]))
@@ -56,7 +60,7 @@ def line(title: str, path: Path, pandas: Peer, river: Peer) -> list[str]:
     peers = {"pandas": pandas, "river": river}
     jobs: dict[str, Callable[[], object]] = {"ours": lambda: drain(read(path).chunks)}
     jobs |= {name: partial(peer, path) for name, peer in peers.items() if peer}
-    seconds = best_seconds(jobs, rounds=3)
+    seconds = best_seconds(jobs, rounds=1 if "wide" in path.name else 7)
     ratios = (f"{seconds[name] / seconds['ours']:.2f}" if peers[name] else "" for name in peers)
     return [title, f"{1e3 * seconds['ours']:,.0f}", *ratios]
 

@@ -47,8 +47,9 @@ class Delimited(Format):
             *["decimal commas"] * bool(self.decimal),
             *["unnamed row index ignored"] * self._first_column,
         ]
+        self._header_line = self._dialect.plain(f"{source.next_line()}\n") if self.named else "\0"
         if self.named:
-            self._parse(self._dialect.plain(f"{source.next_line()}\n"), layout.top.line)
+            self._parse(self._header_line, layout.top.line)
 
     def blocks(self) -> Iterator[Block]:
         # Each column has a cost for each block, so wider files get larger ones.
@@ -66,6 +67,8 @@ class Delimited(Format):
     def _split_regular(self, text: str, lines: range) -> Block | None:
         """Split lines that are all ordinary rows, or give None."""
         separator, first = self._dialect.separator, text[: text.index("\n")]
+        if not self._header_words and self._header_line in text:
+            return None
         # Lines may end in a separator. No real column has a NUL in its name.
         spare = ["\0"] * (first.count(separator) == self._width and first.endswith(separator))
         block = split(
@@ -74,8 +77,9 @@ class Delimited(Format):
         if block is None or any(getattr(block.columns[n], "values", 0) != [""] for n in spare):
             return None
         texts = {n: cells.values for n, cells in block.columns.items() if isinstance(cells, Texts)}
-        # A column that was parsed holds no header, unless its name is a number.
-        if all(name in texts or looks_like(name) in MEASURES for name in self._names):
+        # A column that was parsed holds no header, unless its name is a number or blank.
+        pairs = zip(self._names, self._layout.header, strict=False)
+        if all(name in texts or looks_like(cell) in (None, *MEASURES) for name, cell in pairs):
             return (
                 None if sum(map(self._holds_name, texts.values())) >= self._enough_words else block
             )

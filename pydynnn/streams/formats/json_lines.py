@@ -78,6 +78,7 @@ class JsonLines(Format):
         def spelled(name: str) -> Cells:
             again = self._rows({line: texts[line] for line in rows}, parse_float=str)
             cells = dict(_columns(again, "")).get(name, ())
+            cells = cells.tolist() if isinstance(cells, np.ndarray) else cells
             return [json.dumps(cell) if type(cell) in _NESTED else cell for cell in cells]
 
         for line, row in () if self._last_keys else rows.items():
@@ -105,4 +106,13 @@ def _columns(objects: list[dict[str, Any]], prefix: str, depth: int = 0) -> Iter
             if len(set().union(*inner)) <= 4 * sum(sizes) / len(sizes) + _SPARE_KEYS:
                 yield from _columns(inner, f"{prefix}{key}.", depth + 1)
                 continue
-        yield prefix + key, np.fromiter(cells, object, len(cells)) if types & _NESTED else cells
+        if types & _NESTED:
+            yield prefix + key, np.fromiter(cells, object, len(cells))
+        elif (
+            types
+            and types <= {int, float}
+            and max(map(abs, filter(None, cells)), default=0) < 2**53
+        ):
+            yield prefix + key, np.array(cells, float if None in cells else None)
+        else:
+            yield prefix + key, cells

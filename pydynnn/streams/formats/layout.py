@@ -97,7 +97,8 @@ def _is_measure(cell: str) -> bool:
 
 
 def _holds_measures(column: tuple[str, ...]) -> bool:
-    kinds = list(filter(None, map(looks_like, column[:JUDGED_ROWS])))
+    """Whether most of a column's first different cells are numbers or dates."""
+    kinds = list(filter(None, map(looks_like, set(column[:JUDGED_ROWS]))))
     return 2 * sum(map(kinds.count, MEASURES)) > len(kinds)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -30,10 +31,11 @@ class Libsvm(Format):
         """Most lines must fit, so that a bad one is reported as such. "1 12:30" is a table."""
         if options.separator or not _ROW.fullmatch(source.first_line("#").partition("#")[0]):
             return False
-        lines = list(filter(str.strip, (line.partition("#")[0] for line in source.sample())))
-        rows = list(filter(None, map(_ROW.fullmatch, lines[:_JUDGED_LINES])))
+        uncommented = (line.partition("#")[0] for line in source.sample())
+        lines = list(islice(filter(str.strip, uncommented), _JUDGED_LINES))
+        rows = list(filter(None, map(_ROW.fullmatch, lines)))
         are_numbered = all(_LABELS.fullmatch(row[1] or "0") for row in rows)
-        return 2 * len(rows) > len(lines[:_JUDGED_LINES]) and any(
+        return 2 * len(rows) > len(lines) and any(
             row[2].count(":") > (not are_numbered) and not _CLOCK.fullmatch(row[2]) for row in rows
         )
 
