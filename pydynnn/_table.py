@@ -54,6 +54,7 @@ class Table:
     rows : int
     """
 
+    names: Names = None
     # A 2-D array, a tuple of columns, a sparse matrix, or a list of single rows.
     data: Any
     time_index: Hashable | None = None  # the name of the last column, if it was a frame's index
