@@ -56,11 +56,14 @@ def plain_names(names: Iterable[Hashable]) -> tuple[Hashable, ...]: ...
 _Time = date | np.datetime64 | float | str
 
 class Model:
+    _early_labels: list[Any]
     def learn_one(self, x: Any, y: Any, *, weight: float = 1.0) -> None: ...
     def reveal(
         self, key: int | str, y: Any, *, weight: float = 1.0, time: _Time | None = None
     ) -> bool: ...
-    def advance(self, time: _Time) -> bool: ...
+    def advance(self, time: _Time) -> None: ...
+    def discard(self, key: int | str) -> bool: ...
+    def forget(self, feature: Hashable, value: Any) -> int: ...
     def _attach(
         self,
         owner: Learner,
@@ -119,7 +122,6 @@ class BatchRun:
     values: NDArray[np.float64]
     bounds: NDArray[np.float64]
     labels: Labels
-    delays_differ: bool
     def __init__(
         self,
         model: Model,

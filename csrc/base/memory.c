@@ -1,4 +1,4 @@
-#define _POSIX_C_SOURCE 200112L
+#define _DEFAULT_SOURCE /* for posix_memalign and anonymous maps */
 
 #include "base/memory.h"
 
@@ -7,6 +7,9 @@
 
 #ifdef _WIN32
 #include <malloc.h>
+#include <windows.h>
+#else
+#include <sys/mman.h>
 #endif
 
 enum { ALIGNMENT = DN_MAX_LANES * sizeof(float) };
@@ -34,5 +37,25 @@ void dn_free(void *memory) {
     _aligned_free(memory);
 #else
     free(memory);
+#endif
+}
+
+void *dn_alloc_pages(size_t bytes) {
+#ifdef _WIN32
+    return VirtualAlloc(NULL, dn_max(bytes, 1), MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+#else
+    void *memory =
+        mmap(NULL, dn_max(bytes, 1), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+#endif
+}
+
+void dn_free_pages(void *memory, size_t bytes) {
+    if (!memory) return;
+#ifdef _WIN32
+    (void)bytes;
+    VirtualFree(memory, 0, MEM_RELEASE);
+#else
+    munmap(memory, dn_max(bytes, 1));
 #endif
 }

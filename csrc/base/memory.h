@@ -19,6 +19,10 @@ void *dn_alloc(size_t count, size_t size);
 void *dn_alloc_unset(size_t count, size_t size);
 void dn_free(void *memory);
 
+/* Zeroed pages straight from the system, which gets them back when they are freed. */
+void *dn_alloc_pages(size_t bytes);
+void dn_free_pages(void *memory, size_t bytes);
+
 #define DN_ALLOC(type, count) ((type *)dn_alloc((count), sizeof(type)))
 
 static inline size_t dn_padded(size_t count) {

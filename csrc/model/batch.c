@@ -39,7 +39,7 @@ static bool is_ordinary(const dn_model *model, const dn_context *context, const 
     if (context->encoded.novel) return false;
     if (batch->action == DN_LEARN && target_at(&batch->targets, batch->row).label >= classes)
         return false;
-    return (classes || !model->has_default) &&
+    return (classes || !model->silence) &&
            !dn_model_check_time(model, time_at(batch->times, batch->row),
                                 batch->action == DN_OBSERVE);
 }
@@ -52,9 +52,7 @@ dn_status dn_batch_run(dn_model *model, dn_context *context, dn_batch *batch) {
 
         dn_status status = dn_model_encode(model, context, &batch->records[batch->row]);
         if (status || !is_ordinary(model, context, batch)) return status;
-        if (batch->action == DN_OBSERVE || (batch->action == DN_LEARN && batch->times))
-            dn_model_advance(model, context, time_at(batch->times, batch->row), DN_DUE_PER_ROW);
-        dn_model_predict(model, context);
+        dn_model_predict_at(model, context, time_at(batch->times, batch->row));
         dn_batch_record(model, context, batch);
         if (batch->action == DN_LEARN)
             dn_model_learn(model, context, target_at(&batch->targets, batch->row));

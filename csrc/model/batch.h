@@ -4,8 +4,6 @@
 
 #include "model/model.h"
 
-/* The `high` of the keys under which a batch keeps rows. No caller's key has it. */
-#define DN_BATCH_KEYS 1
 /* The number of a class that the model lacks. */
 #define DN_NEW_CLASS UINT32_MAX
 

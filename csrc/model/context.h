@@ -4,19 +4,29 @@
 
 #include "model/learner.h"
 #include "row/encode.h"
+#include "store/clock.h"
 
 #define DN_NO_CLASS (-1)
+
+/* How far the recent reports ran above those expected when a row was predicted; see silence.h. */
+typedef struct dn_surge {
+    float size;    /* the logarithm of their ratio */
+    float applied; /* the part of that which was added to the log odds of a report */
+} dn_surge;
 
 typedef struct dn_context {
     /* The row that was encoded last, and the one that `row` was made from. If the two are equal and
      * the model has not changed, a prediction is not repeated. */
     dn_encoded encoded, presented;
 
+    dn_time time; /* as the caller gave it with that row */
+
     dn_row row;
     dn_row_shape shape;
     double *prediction; /* probabilities by class number, or see DN_REGRESSION_OUTPUTS */
     size_t outputs;     /* how many of those the model had when it predicted */
     int32_t label;      /* the likeliest class */
+    dn_surge surge;
 
     uint64_t predictions; /* asked of it so far */
     /* The model's counts of growths and of changes; 0 for never. */

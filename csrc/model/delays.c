@@ -2,30 +2,151 @@
 
 #include <math.h>
 
-enum { WINDOW = 4096, TEST_EVERY = 256, LEAST_LABELS = 50 };
+#include "base/memory.h"
 
-/* The logarithms' means must differ by a standard deviation, and the delays by a half. That is
- * many standard errors, so repeating the test raises no false alarm. */
-static bool differ(const dn_delays *delays, size_t a, size_t b) {
-    if (delays->count[a] < LEAST_LABELS || delays->count[b] < LEAST_LABELS) return false;
-    double mean_a = delays->sum[a] / delays->count[a], mean_b = delays->sum[b] / delays->count[b];
-    double variance = (delays->squares[a] / delays->count[a] - mean_a * mean_a +
-                       delays->squares[b] / delays->count[b] - mean_b * mean_b) /
-                      2;
-    double gap = fabs(mean_a - mean_b);
-    return gap > 0.4 && gap * gap > variance;
+enum { BINS = DN_DELAY_BINS, LABELS_PER_UPDATE = 64 };
+
+#define LEAST_COUNT 1e-20f /* a count below this is 0, and so never a denormal */
+#define MOST_COUNT 1e30f
+/* Labels are held for corrections once this share of them is corrected. */
+#define CORRECTED_SHARE 0.02f
+/* The counts remember at least this many labels, and this many times the usual longest delay. */
+#define MEMORY_LABELS 5000.0
+#define MEMORY_DELAYS 4.0
+/* A class is much sooner than the rest if, at some delay, its share of labels that have come is
+ * SOONER_FACTOR times theirs and SOONER_MARGIN more. */
+#define SOONER_FACTOR 3.0f
+#define SOONER_MARGIN 0.15f
+
+void dn_delays_init(dn_delays *delays, double timeout) {
+    *delays = (dn_delays){.unit = timeout ? timeout / ((1 << 28) - 1) : 1.0, .wait = timeout};
 }
 
-void dn_delays_add(dn_delays *delays, size_t group, double delay) {
-    if (delays->depend_on_label || !(delay >= 0.0 && delay < 1e30)) return;
-    double size = logf(1.0f + (float)delay);
-    group %= DN_DELAY_GROUPS;
-    delays->count[group]++;
-    delays->sum[group] += size;
-    delays->squares[group] += size * size;
-    if (++delays->labels % TEST_EVERY) return;
-    for (size_t a = 0; a < DN_DELAY_GROUPS; a++)
-        for (size_t b = 0; b < a; b++)
-            delays->depend_on_label |= differ(delays, a, b);
-    if (delays->labels == WINDOW) *delays = (dn_delays){.depend_on_label = delays->depend_on_label};
+void dn_delays_release(dn_delays *delays) {
+    dn_free(delays->groups);
+}
+
+dn_status dn_delays_reserve(dn_delays *delays, size_t groups) {
+    if (groups <= delays->group_capacity) return DN_OK;
+    const size_t capacity = groups + groups / 4;
+    dn_delay_group *larger = DN_ALLOC(dn_delay_group, capacity);
+    if (!larger) return DN_NO_MEMORY;
+    for (size_t group = 0; group < capacity; group++)
+        larger[group] =
+            group < delays->group_count ? delays->groups[group] : (dn_delay_group){.heard = 1.0f};
+    dn_free(delays->groups);
+    delays->groups = larger;
+    delays->group_capacity = capacity;
+    return DN_OK;
+}
+
+float dn_histogram_sum(const float *histogram) {
+    float sums[4] = {0};
+    for (size_t bin = 0; bin < BINS; bin += 4)
+        for (size_t lane = 0; lane < 4; lane++)
+            sums[lane] += histogram[bin + lane];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+size_t dn_histogram_quantile(const float *histogram, float share) {
+    float left = share * dn_histogram_sum(histogram);
+    size_t bin = 0;
+    while (bin < BINS - 1 && (left -= histogram[bin]) > 0.0f)
+        bin++;
+    return bin;
+}
+
+void dn_histogram_scale(float *histogram, float factor) {
+    for (size_t bin = 0; bin < BINS; bin++) {
+        const float count = histogram[bin] * factor;
+        histogram[bin] = fabsf(count) > LEAST_COUNT ? count : 0.0f;
+    }
+}
+
+void dn_delays_add(dn_delays *delays, size_t bin, float rows, size_t group, float amount) {
+    delays->groups[group].labels[bin] += rows * amount;
+    delays->labels[bin] += rows;
+    delays->count++;
+    delays->new_labels++;
+}
+
+void dn_delays_correct(dn_delays *delays, size_t bin, float rows, size_t group, float amount) {
+    delays->groups[group].labels[bin] -= rows * amount;
+    delays->corrections[bin] += rows;
+}
+
+static double quantile(const dn_delays *delays, const float *histogram, float share) {
+    return dn_delay_edge(delays, dn_histogram_quantile(histogram, share) + 1);
+}
+
+void dn_delays_fade(dn_delays *delays, float factor) {
+    for (size_t group = 0; group < delays->group_count; group++)
+        dn_histogram_scale(delays->groups[group].labels, factor);
+    dn_histogram_scale(delays->labels, factor);
+    dn_histogram_scale(delays->corrections, factor);
+    delays->count *= factor;
+    delays->new_labels = 0;
+    const float corrections = dn_histogram_sum(delays->corrections);
+    const bool are_common = corrections > CORRECTED_SHARE * dn_histogram_sum(delays->labels);
+    delays->settle = are_common ? quantile(delays, delays->corrections, 0.95f) : 0.0;
+}
+
+/* Whether the labels in `quick` come much sooner than those in `slow`. `one` is the mean weight of
+ * a label. A few made-up labels on each side keep chance from giving a yes. */
+static bool is_much_sooner(const float *quick, const float *slow, float one) {
+    const float quick_all = dn_histogram_sum(quick) + 4.0f * one;
+    const float slow_all = dn_histogram_sum(slow) + 2.0f * one;
+    float quick_come = 0.0f, slow_come = 2.0f * one;
+    for (size_t bin = 0; bin < BINS && SOONER_FACTOR * slow_come < slow_all; bin++) {
+        quick_come += quick[bin];
+        slow_come += slow[bin];
+        if (quick_come * slow_all >
+            quick_all * (SOONER_FACTOR * slow_come + SOONER_MARGIN * slow_all))
+            return true;
+    }
+    return false;
+}
+
+/* How long to wait for the slower of a class and the rest, or 0 if neither is much sooner. */
+static double wait_for(const dn_delays *delays, const float *own, float one) {
+    float rest[BINS];
+    if (dn_histogram_sum(own) < 4.0f * one) return 0.0;
+    for (size_t bin = 0; bin < BINS; bin++)
+        rest[bin] = delays->labels[bin] - delays->corrections[bin] - own[bin];
+    const float *slow = is_much_sooner(own, rest, one)   ? rest
+                        : is_much_sooner(rest, own, one) ? own
+                                                         : NULL;
+    return slow ? 1.25 * quantile(delays, slow, 0.95f) : 0.0;
+}
+
+void dn_delays_update(dn_delays *delays, uint64_t seen) {
+    if (delays->new_labels < LABELS_PER_UPDATE) return;
+    const double longest = fmax(quantile(delays, delays->labels, 0.95f), delays->wait);
+    const double by_rows = (double)(seen - delays->faded_at) / (MEMORY_DELAYS * longest);
+    dn_delays_fade(delays, (float)exp(-fmin(by_rows, LABELS_PER_UPDATE / MEMORY_LABELS)));
+    delays->faded_at = seen;
+
+    const float one = dn_histogram_sum(delays->labels) / delays->count;
+    double wait = 0.0;
+    for (size_t group = 0; longest > 1.0 && group < delays->group_count; group++)
+        wait = fmax(wait, wait_for(delays, delays->groups[group].labels, one));
+    /* A young model does not wait for the slowest labels, or it would long have learned nothing. */
+    delays->wait = fmax(fmin(wait, 0.5 * (double)seen), delays->settle);
+}
+
+void dn_delays_serialise(dn_delays *delays, dn_state *state) {
+    dn_state_within(state, "count", &delays->count, 1, 0.0f, MOST_COUNT);
+    dn_state_count(state, "new_labels", &delays->new_labels, SIZE_MAX / 2);
+    dn_state_u64(state, "faded_at", &delays->faded_at);
+    dn_state_doubles(state, "wait", &delays->wait, 1);
+    dn_state_doubles(state, "settle", &delays->settle, 1);
+    if (!delays->count) return;
+    dn_state_within(state, "labels", delays->labels, BINS, 0.0f, MOST_COUNT);
+    dn_state_within(state, "corrections", delays->corrections, BINS, 0.0f, MOST_COUNT);
+    for (dn_delay_group *group = delays->groups; group < delays->groups + delays->group_count;
+         group++) {
+        dn_state_floats(state, "group_labels", group->labels, BINS);
+        dn_state_within(state, "rate", &group->rate, 1, 0.0f, MOST_COUNT);
+        dn_state_within(state, "heard", &group->heard, 1, 0.01f, 100.0f);
+    }
 }

@@ -1,21 +1,83 @@
-/* A test of whether labels of one kind come sooner than others, which biases a fast learner.
- * It only serves a warning, and is not saved. */
+/* How long labels take, by class, and from that how long a row should wait for its turn.
+ *
+ * Delays are counted in a histogram with four bins to each doubling. They are in seconds for a
+ * model with a default label, where silence.h chooses the wait, and otherwise in rows.
+ *
+ * Without a default label, a label is normally learned when it comes. But if one class is reported
+ * much sooner than another, labels come in an order that misleads the learner. Rows are then
+ * learned in their own order, and each waits for the labels of the rows before it, up to `wait`. */
 #ifndef DN_DELAYS_H
 #define DN_DELAYS_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include <string.h>
 
-enum { DN_DELAY_GROUPS = 4 };
+#include "base/state.h"
 
-/* Zeroed, it is valid. */
+enum { DN_DELAY_BINS = 112, DN_BINS_PER_DOUBLING = 4 };
+
+/* A regressor's labels fall into two groups, by their side of a reference value. Group 0 is the
+ * default label's, as it is for a classifier. */
+enum { DN_ABOVE = 1, DN_BELOW, DN_REGRESSION_GROUPS };
+
+/* The labels of one class. */
+typedef struct dn_delay_group {
+    float labels[DN_DELAY_BINS]; /* by delay; a correction takes one away, at its own delay */
+    float rate, heard;           /* see silence.h */
+} dn_delay_group;
+
+/* All counts are weighted to undo the store's sampling, and fade with time. */
 typedef struct dn_delays {
-    size_t labels;
-    double count[DN_DELAY_GROUPS], sum[DN_DELAY_GROUPS], squares[DN_DELAY_GROUPS];
-    bool depend_on_label; /* once set, it stays */
+    double unit; /* the last bin ends at 2^28 units */
+    dn_delay_group *groups;
+    size_t group_count, group_capacity;
+    float labels[DN_DELAY_BINS], corrections[DN_DELAY_BINS]; /* of all groups */
+    float count;                                             /* of those labels, unweighted */
+    size_t new_labels;                                       /* since the counts last faded */
+    uint64_t faded_at;                                       /* in rows seen */
+
+    double wait;   /* a row's turn comes at this age, with or without a label */
+    double settle; /* a label is held until its row is this old, since it may be corrected */
 } dn_delays;
 
-/* `delay` is in seconds or in rows. */
-void dn_delays_add(dn_delays *delays, size_t group, double delay);
+/* `timeout` is that of a model with a default label, or else 0. */
+void dn_delays_init(dn_delays *delays, double timeout);
+void dn_delays_release(dn_delays *delays);
+/* Reserving can fail and changes nothing that is saved. After it, `group_count` may be raised. */
+dn_status dn_delays_reserve(dn_delays *delays, size_t groups);
+
+/* A float's exponent and leading bits serve as its logarithm. */
+static inline size_t dn_delay_bin(const dn_delays *delays, double delay) {
+    const double units = 1.0 + delay / delays->unit;
+    const float bounded = units < 1e9 ? (float)units : 1e9f;
+    uint32_t bits;
+    memcpy(&bits, &bounded, sizeof bits);
+    const size_t bin = (bits >> 21) - 127 * DN_BINS_PER_DOUBLING;
+    return bin < DN_DELAY_BINS ? bin : DN_DELAY_BINS - 1;
+}
+
+/* The delay at which a bin starts, which is where the one before it ends. */
+static inline double dn_delay_edge(const dn_delays *delays, size_t bin) {
+    const uint32_t bits = (uint32_t)(bin + 127 * DN_BINS_PER_DOUBLING) << 21;
+    float units;
+    memcpy(&units, &bits, sizeof units);
+    return ((double)units - 1.0) * delays->unit;
+}
+
+float dn_histogram_sum(const float *histogram);
+/* The first bin at whose end a histogram has reached a share of its sum. */
+size_t dn_histogram_quantile(const float *histogram, float share);
+void dn_histogram_scale(float *histogram, float factor);
+
+/* Counts a label that stands for `rows` rows, and for `amount` in its group. */
+void dn_delays_add(dn_delays *delays, size_t bin, float rows, size_t group, float amount);
+/* Counts a label that replaces one of `amount` in `group`. Call dn_delays_add for it too. */
+void dn_delays_correct(dn_delays *delays, size_t bin, float rows, size_t group, float amount);
+/* Multiplies all counts by `factor`, and sets `settle`. */
+void dn_delays_fade(dn_delays *delays, float factor);
+
+/* For a model without a default label: now and then, sets `wait` from the labels so far. */
+void dn_delays_update(dn_delays *delays, uint64_t seen);
+
+void dn_delays_serialise(dn_delays *delays, dn_state *state);
 
 #endif

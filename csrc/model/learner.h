@@ -70,8 +70,8 @@ typedef struct dn_learner_methods {
     void (*learn)(dn_learner *learner, const dn_row *row, dn_target target, bool fresh);
 
     /* Optional: hears of an outcome the moment it is reported, for inputs such as a recent rate.
-     * `learn` follows at once, or under a time-out only when the row is that old. A default label
-     * was never reported, and goes to `learn` alone. */
+     * `learn` comes in the row's turn, which may be later or, under a default label, already past.
+     * A default label was never reported, and goes to `learn` alone. */
     void (*report)(dn_learner *learner, const dn_row *row, dn_target target);
 
     /* When loading, the learner was just created and grown in one step to the saved shape. If
@@ -95,8 +95,9 @@ struct dn_learner {
     size_t features, classes, fields; /* as in dn_shape */
     uint64_t time_columns;            /* a bit for each of the first columns that a time fills */
     const dn_scaler *scaler;          /* has passed a row by the time that row is learned */
-    double timeout; /* seconds for which every row is held before it is learned, or 0 */
-    double now;     /* the clock, in seconds; NaN until a call gives a time */
+    const struct dn_schema *schema;
+    double timeout; /* seconds after which silence becomes the default label, or 0 */
+    double now; /* the time last given with a row or to `advance`, in seconds; NaN before that */
 };
 
 #endif

@@ -1,8 +1,10 @@
 sources += files(
+  'arrivals.c',
   'batch.c',
   'context.c',
   'delays.c',
   'feature_drift.c',
+  'forget.c',
   'intervals.c',
   'model.c',
   'outcomes.c',
@@ -10,4 +12,5 @@ sources += files(
   'saving.c',
   'scores.c',
   'served.c',
+  'silence.c',
 )

@@ -11,18 +11,21 @@ dn_status dn_model_create(dn_learner *learner, const dn_schema *schema,
     if (!made) return DN_NO_MEMORY;
     bool regresses = learner->task == DN_REGRESS;
     if (regresses) made->intervals = DN_ALLOC(dn_intervals, 1);
-    if ((regresses && !made->intervals) ||
-        dn_waiting_create(&made->waiting, settings->most_waiting, settings->most_age)) {
+    if (settings->has_default) made->silence = DN_ALLOC(dn_silence_stage, 1);
+    if ((regresses && !made->intervals) || (settings->has_default && !made->silence)) {
         dn_model_destroy(made);
         return DN_NO_MEMORY;
     }
     made->learner = learner;
     made->schema = schema;
-    made->clock = (dn_clock){.timeout = settings->timeout, .now = NAN};
-    made->has_default = settings->has_default;
-    made->default_value = settings->default_value;
+    made->waiting = (dn_waiting){.learner = learner, .most_rows = settings->most_waiting};
+    made->most_age = settings->most_age;
+    dn_clock_init(&made->clock, settings->timeout);
+    dn_delays_init(&made->delays, settings->has_default ? settings->timeout : 0.0);
+    if (made->silence) dn_silence_init(made->silence, settings->default_value);
     made->growths = made->changes = 1;
     learner->scaler = &made->scaler;
+    learner->schema = schema;
     learner->timeout = settings->has_default ? settings->timeout : 0.0;
     learner->now = NAN;
     *model = made;
@@ -40,6 +43,9 @@ void dn_model_destroy(dn_model *model) {
     dn_scaler_release(&model->scaler);
     dn_waiting_release(&model->waiting);
     dn_feature_drift_release(&model->feature_drift);
+    dn_delays_release(&model->delays);
+    dn_served_release(&model->served);
+    dn_free(model->silence);
     dn_free(model->intervals);
     dn_free(model->order);
     dn_free(model);
@@ -90,12 +96,13 @@ dn_status dn_model_grow(dn_model *model, dn_context *context, const dn_schema *s
     dn_learner *learner = model->learner;
     dn_shape shape = {schema->columns, classes, schema->fields}, before = dn_shape_of(learner);
     if (!memcmp(&shape, &before, sizeof shape)) {
-        model->schema = schema;
+        learner->schema = model->schema = schema;
         return DN_OK;
     }
     if (dn_model_bytes_at(model, schema, classes) > dn_model_most_bytes(model)) return DN_TOO_LARGE;
 
     /* The learner grows last, since that is the one step that cannot be undone. */
+    const size_t groups = learner->task == DN_REGRESS ? DN_REGRESSION_GROUPS : classes;
     dn_context larger = {0};
     dn_feature_drift drift = {0};
     uint32_t *own_order = DN_ALLOC(uint32_t, classes);
@@ -105,6 +112,9 @@ dn_status dn_model_grow(dn_model *model, dn_context *context, const dn_schema *s
             dn_feature_drift_grown(&model->feature_drift, shape.features, shape.fields, &drift);
     if (!status) status = dn_screen_reserve(&model->screen, shape.features);
     if (!status) status = dn_scaler_reserve(&model->scaler, shape.features);
+    if (!status) status = dn_delays_reserve(&model->delays, groups);
+    if (!status && learner->task == DN_CLASSIFY)
+        status = dn_served_reserve(&model->served, classes);
     if (!status) status = learner->methods->grow(learner, shape);
     if (status) {
         dn_context_release(learner, &larger);
@@ -118,7 +128,8 @@ dn_status dn_model_grow(dn_model *model, dn_context *context, const dn_schema *s
     dn_free(model->order);
     model->feature_drift = drift;
     model->order = classes ? memcpy(own_order, order, classes * sizeof *order) : own_order;
-    model->schema = schema;
+    learner->schema = model->schema = schema;
+    model->delays.group_count = groups;
     dn_screen_grow(&model->screen, shape.features);
     dn_scaler_grow(&model->scaler, shape.features);
     learner->features = shape.features;
@@ -132,9 +143,17 @@ dn_status dn_model_grow(dn_model *model, dn_context *context, const dn_schema *s
 
 /* One row. */
 
+static double row_time(const dn_model *model, const dn_context *context, const dn_encoded *row) {
+    const double given = isnan(context->time.seconds) ? model->clock.latest : context->time.seconds;
+    return isnan(given) ? row->time : given;
+}
+
 static bool is_predicted(const dn_model *model, const dn_context *context) {
     const dn_encoded *now = &context->encoded, *before = &context->presented;
-    return context->predicted_at == model->changes && now->token_count == before->token_count &&
+    const double time = row_time(model, context, now);
+    return context->predicted_at == model->changes &&
+           !memcmp(&time, &context->row.time, sizeof time) &&
+           now->token_count == before->token_count &&
            !memcmp(now->raw, before->raw, model->learner->features * sizeof *now->raw) &&
            (!now->token_count ||
             !memcmp(now->tokens, before->tokens, now->token_count * sizeof(dn_token)));
@@ -152,7 +171,9 @@ static void present(const dn_model *model, dn_context *context) {
     dn_scale(model->scaler.centre, model->scaler.factor, features, row->raw, row->scaled);
     row->tokens = encoded.tokens;
     row->token_count = encoded.token_count;
-    row->time = isnan(model->clock.now) ? encoded.time : model->clock.now;
+    row->time = row_time(model, context, &encoded);
+    row->delay = 0;
+    row->compacted = false;
 }
 
 /* Scales the scores to sum to 1, and gives the likeliest class. */
@@ -172,7 +193,8 @@ static int32_t normalise(const dn_model *model, double *scores) {
     return best;
 }
 
-void dn_model_predict(const dn_model *model, dn_context *context) {
+void dn_model_predict_at(const dn_model *model, dn_context *context, dn_time time) {
+    context->time = time;
     context->predictions++;
     if (is_predicted(model, context)) {
         context->presented.keys = context->encoded.keys;
@@ -181,8 +203,13 @@ void dn_model_predict(const dn_model *model, dn_context *context) {
     dn_learner *learner = model->learner;
     present(model, context);
     learner->methods->predict(learner, &context->row, context->prediction);
-    context->label = learner->task == DN_CLASSIFY ? normalise(model, context->prediction) : 0;
+    const bool classifies = learner->task == DN_CLASSIFY;
     context->outputs = dn_outputs_at(learner, dn_shape_of(learner));
+    if (model->silence && context->outputs) {
+        if (classifies) normalise(model, context->prediction);
+        dn_silence_correct(model->silence, &model->delays, learner, context);
+    }
+    context->label = classifies ? normalise(model, context->prediction) : 0;
     context->predicted_at = model->changes;
 }
 
@@ -195,8 +222,8 @@ void dn_model_bounds(const dn_model *model, const dn_context *context, double co
                             &bounds[1]);
 }
 
-/* Moves all that needs no label past the presented row. */
-static void pass_row(dn_model *model, dn_context *context) {
+/* Moves the statistics of the features past the presented row. */
+static void measure_row(dn_model *model, dn_context *context) {
     const dn_encoded *row = &context->presented;
     dn_scaler_update(&model->scaler, dn_screen_update(&model->screen, &model->scaler, row->raw));
     dn_admission_update(&model->admission, model->schema, row->keys, row->raw);
@@ -206,62 +233,42 @@ static void pass_row(dn_model *model, dn_context *context) {
     model->changes++;
 }
 
-static bool advance_past_row(dn_model *model, dn_context *context) {
+bool dn_model_pass_row(dn_model *model, dn_context *context) {
     dn_learner *learner = model->learner;
     bool fresh = context->predicted_at == model->changes;
-    context->row.delay = 0;
     if (learner->methods->advance) learner->methods->advance(learner, &context->row, fresh);
-    pass_row(model, context);
+    if (learner->task == DN_CLASSIFY)
+        dn_served_add(&model->served, model->seen, context->prediction, context->outputs);
+    measure_row(model, context);
     return fresh;
 }
 
-void dn_model_score_and_learn(dn_model *model, dn_context *context, dn_target target, bool fresh) {
-    dn_learner *learner = model->learner;
-    model->learned++;
-    model->changes++;
-    if (!(target.weight > 0.0f)) return;
-    if (context->outputs && learner->task == DN_CLASSIFY) {
-        double probability =
-            target.label < context->outputs ? context->prediction[target.label] : 0.0;
-        dn_scores_add_class(&model->scores, context->label == (int32_t)target.label, probability);
-    } else if (context->outputs) {
-        dn_scores_add_number(&model->scores, dn_model_value(context), target.value);
+void dn_model_score(dn_model *model, const dn_context *context, dn_target target) {
+    if (!(target.weight > 0.0f) || !context->outputs) return;
+    if (model->learner->task == DN_CLASSIFY) {
+        dn_scores_add_label(&model->scores, target.label, target.weight, context->label,
+                            context->prediction, context->outputs);
+    } else {
+        dn_scores_add_target(&model->scores, target.value, target.weight, dn_model_value(context));
         dn_intervals_update(model->intervals, context->prediction, target.value);
     }
-    learner->methods->learn(learner, &context->row, target, fresh);
+}
+
+void dn_model_teach(dn_model *model, dn_context *context, dn_target target, bool fresh) {
+    model->learned++;
+    model->changes++;
+    if (target.weight > 0.0f)
+        model->learner->methods->learn(model->learner, &context->row, target, fresh);
 }
 
 void dn_model_learn(dn_model *model, dn_context *context, dn_target target) {
     dn_learner *learner = model->learner;
-    bool fresh = advance_past_row(model, context);
-    dn_waiting_expire(&model->waiting, model->seen);
+    bool fresh = dn_model_pass_row(model, context);
     if (learner->methods->report && target.weight > 0.0f)
         learner->methods->report(learner, &context->row, target);
-    dn_model_score_and_learn(model, context, target, fresh);
-}
-
-dn_status dn_model_observe(dn_model *model, dn_context *context, dn_key key) {
-    const dn_row *row = &context->row;
-    dn_wait *twin = model->clock.timeout ? dn_waiting_find(&model->waiting, key) : NULL;
-    if (twin && dn_clock_elapsed(&model->clock) - twin->kept->arrival >= model->clock.timeout)
-        dn_waiting_close(&model->waiting, twin, NULL); /* it has timed out, and awaits its turn */
-
-    dn_kept *kept =
-        dn_waiting_reserve(&model->waiting, context->shape, row->token_count, context->outputs);
-    if (!kept) return DN_NO_MEMORY;
-    advance_past_row(model, context);
-    kept->key = key;
-    kept->put_at = model->seen;
-    kept->arrival = dn_clock_elapsed(&model->clock);
-    kept->time = row->time;
-    kept->label = context->label;
-    memcpy(kept->memory, context->prediction, context->outputs * sizeof(double));
-    dn_row packed = dn_kept_row(kept);
-    dn_row_copy(row, context->shape, context->shape, &packed);
-    if (row->token_count) memcpy(packed.tokens, row->tokens, row->token_count * sizeof(dn_token));
-    dn_waiting_put(&model->waiting);
-    dn_waiting_expire(&model->waiting, model->seen);
-    return DN_OK;
+    dn_model_score(model, context, target);
+    dn_model_teach(model, context, target, fresh);
+    dn_model_end_row(model, context, (dn_key){0});
 }
 
 dn_status dn_model_measure(dn_model *model, dn_context *context, const double *raw) {
@@ -270,8 +277,9 @@ dn_status dn_model_measure(dn_model *model, dn_context *context, const double *r
     if (status) return status;
     memcpy(context->encoded.raw, raw, bytes);
     context->encoded.keys.known = model->schema->features;
+    context->time.seconds = NAN;
     present(model, context);
-    pass_row(model, context);
+    measure_row(model, context);
     model->learned++;
     return DN_OK;
 }

@@ -80,7 +80,10 @@ void dn_row_serialise(dn_row *row, dn_row_shape shape, size_t fields, dn_state *
 
     dn_state_bytes(state, "tokens", row->tokens, row->token_count * sizeof *row->tokens);
     for (const dn_token *token = row->tokens; token < row->tokens + row->token_count; token++)
-        dn_state_require(state, fields && (token->field < fields || token->field == DN_NO_FIELD) &&
-                                    token->kind < DN_TOKEN_KINDS &&
-                                    fabsf(token->value) <= DN_TOKEN_LIMIT);
+        dn_state_require(state, dn_token_is_valid(token, fields));
+}
+
+bool dn_token_is_valid(const dn_token *token, size_t fields) {
+    return fields && (token->field < fields || token->field == DN_NO_FIELD) &&
+           token->kind < DN_TOKEN_KINDS && fabsf(token->value) <= DN_TOKEN_LIMIT;
 }

@@ -19,7 +19,7 @@ typedef struct dn_row {
     /* A feature's tokens are adjacent, and the order never depends on that of a dict. */
     dn_token *tokens;
     size_t token_count;
-    double time; /* seconds: the clock's, or else the row's first time stamp; NaN for neither */
+    double time; /* seconds: the time last given, or else the row's first time stamp, or NaN */
 
     /* The learner's inputs and outputs when it predicted, kept until the label comes; finite. */
     float *feature_cache; /* [feature][cache_per_feature] */
@@ -54,5 +54,6 @@ dn_row dn_row_packed(void *memory, dn_row_shape shape, size_t tokens);
 void dn_row_copy(const dn_row *from, dn_row_shape from_shape, dn_row_shape to_shape, dn_row *to);
 /* The dense arrays and the tokens, whose fields are below `fields`. */
 void dn_row_serialise(dn_row *row, dn_row_shape shape, size_t fields, dn_state *state);
+bool dn_token_is_valid(const dn_token *token, size_t fields);
 
 #endif

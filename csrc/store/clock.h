@@ -1,15 +1,24 @@
-/* A model's time, which only its callers move. */
+/* A model's time, which only its callers move.
+ *
+ * One rule: the clock is the median time of the last 15 rows. For rows in order that is the time of
+ * the eighth newest, and a real gap in the stream passes through, eight rows late. Up to seven
+ * wrong times in a row have no effect. The median also serves as the arrival time of the row in the
+ * middle, so a row with a wrong time waits as long as its neighbours.
+ *
+ * Labels never move the clock. `advance` is trusted, and sets it until the next row. */
 #ifndef DN_CLOCK_H
 #define DN_CLOCK_H
 
-#include <math.h>
-
 #include "base/state.h"
+#include "store/entry.h"
 
 /* Seconds either side of 1970: the year 10,000. Milliseconds given by mistake lie beyond it. */
 #define DN_TIME_LIMIT 2.6e11
-/* The longest step, in years, that a model with a time-out believes of a row and of `advance`. */
-enum { DN_LONGEST_ROW_STEP = 10, DN_LONGEST_ADVANCE = 50 };
+
+enum { DN_CLOCK_ROWS = 15 };
+/* A model with a time-out refuses a row without a time once this many have come since the last
+ * time, since its rows would otherwise wait for ever. */
+enum { DN_MOST_UNTIMED_ROWS = 1000 };
 
 typedef enum dn_zone { DN_PLAIN_SECONDS, DN_NAIVE, DN_ZONED } dn_zone;
 
@@ -22,27 +31,49 @@ typedef enum dn_time_problem {
     DN_GOOD_TIME,
     DN_TIME_NEEDED,
     DN_TIME_OUT_OF_RANGE,
-    DN_TIME_TOO_FAR,
     DN_ZONES_MIXED,
 } dn_time_problem;
 
+typedef struct dn_clock_row {
+    double time;
+    dn_key key;
+    uint64_t number; /* as in dn_store_entry */
+} dn_clock_row;
+
 typedef struct dn_clock {
     double timeout; /* 0 for none */
-    double now;     /* the latest time given; NaN before the first */
+    double now;     /* NaN until eight rows have had times, or `advance` was called */
+    double latest;  /* the time last given, right or wrong; NaN before the first */
     dn_zone zone;
+    size_t untimed_rows; /* since then */
 
-    /* A wrong time in the future would stop the clock until it came true. So after a run of times
-     * far behind `now` the clock is set back, and `set_back` keeps elapsed time from falling. */
-    double set_back;
-    uint64_t behind;
+    dn_clock_row rows[DN_CLOCK_ROWS]; /* a ring; a time of NaN where there was none yet */
+    size_t oldest;
+    uint64_t confirmed; /* rows up to this number have arrival times that can be trusted */
+    double fell_to;     /* where the clock last landed after falling by over a time-out, or NaN */
 } dn_clock;
 
-dn_time_problem dn_clock_check(const dn_clock *clock, dn_time time, double longest_step_years);
-/* Takes a time that passed the check, and says whether the clock moved. */
-bool dn_clock_move(dn_clock *clock, dn_time time);
+void dn_clock_init(dn_clock *clock, double timeout);
+dn_time_problem dn_clock_check(const dn_clock *clock, dn_time time, bool for_new_row);
 
-static inline double dn_clock_elapsed(const dn_clock *clock) {
-    return clock->now + clock->set_back;
+/* These two take a time that passed the check. Only a model with a time-out runs the clock by its
+ * rows. If the row that is now in the middle was out of order, a tick gives it and its `arrival`.
+ */
+const dn_clock_row *dn_clock_tick(dn_clock *clock, dn_time time, dn_key key, uint64_t number,
+                                  double *arrival);
+void dn_clock_set(dn_clock *clock, dn_time time, uint64_t seen);
+
+/* Seconds since a row arrived; 0 until its time is confirmed. */
+static inline double dn_clock_age(const dn_clock *clock, const dn_store_entry *row) {
+    return row->number <= clock->confirmed && clock->now > row->arrival ? clock->now - row->arrival
+                                                                        : 0.0;
+}
+
+/* After a long run of wrong times, rows may lie so far ahead of the clock that they would never
+ * time out. This says whether such a row has held up the others for a time-out. */
+static inline bool dn_clock_strands(const dn_clock *clock, const dn_store_entry *row) {
+    return row->number <= clock->confirmed && row->arrival - clock->now > clock->timeout &&
+           clock->now - clock->fell_to >= clock->timeout;
 }
 
 void dn_clock_serialise(dn_clock *clock, dn_state *state);

@@ -1,95 +1,86 @@
-/* Rows that await their labels: a hash table by key, threaded on a list by age. */
+/* The rows that await their labels, in order of arrival, and notes on recent keys.
+ *
+ * Rows pass through a series of queues. The first holds the newest in full, and the second holds
+ * them in compact form. When the store is over its limit, the oldest row of the longest queue meets
+ * a coin toss: it is dropped, or moves to the next queue and counts double from then on. So the
+ * queues stay about equally long, a row's chance to be kept is about inverse to its age, and
+ * weighting by the inverse of that chance leaves no bias at any delay (Horvitz and Thompson, 1952).
+ *
+ * A note stands for a row that has left, so that a second delivery of it is known, or for a label
+ * whose row has not come.
+ *
+ * A pointer to an entry is valid until the next call that adds or removes one. */
 #ifndef DN_WAITING_H
 #define DN_WAITING_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "store/index.h"
+#include "store/kept.h"
+#include "store/queue.h"
 
-#include "model/learner.h"
+#define DN_DEFAULT_WAITING_BYTES ((size_t)256 << 20)
 
-#define DN_MAX_WAITING_BYTES ((size_t)1 << 30)
+/* The `high` of the keys under which a batch keeps rows. No caller's key has it, and since they
+ * never repeat, they leave no notes. */
+#define DN_BATCH_KEYS 1
 
-/* The binding turns ints and strs into keys of one size, so a long key costs no more to keep. */
-typedef struct dn_key {
-    uint64_t high, low;
-} dn_key;
-
-/* A row as it was observed. It never changes while it waits, so a snapshot can share it. */
-typedef struct dn_kept {
-    size_t owners, capacity; /* the store and snapshots; bytes of `memory` */
-    dn_key key;
-    uint64_t put_at; /* in rows seen */
-    double arrival;  /* as dn_clock_elapsed gave it */
-    double time;     /* as in dn_row */
-    dn_row_shape shape;
-    size_t tokens, outputs;
-    int32_t label;   /* the class that was predicted */
-    double memory[]; /* the prediction's outputs, and then the packed row */
-} dn_kept;
-
-/* What has become of a row since. */
-typedef struct dn_wait {
-    dn_kept *kept;
-    dn_target target;
-    bool is_reported; /* `target` holds its label, and it is held until its time-out */
-    bool has_key;     /* a reveal can still find it */
-} dn_wait;
-
-typedef struct dn_waiting_slot dn_waiting_slot;
+enum { DN_FULL_QUEUE, DN_COMPACT_QUEUE, DN_NOTE_QUEUE = 22, DN_QUEUES };
+enum { DN_MOST_NOTES = 16384 };
 
 typedef struct dn_waiting {
-    size_t most_rows;
-    uint64_t most_age; /* in rows seen since */
+    const dn_learner *learner;
+    size_t most_rows; /* or 0, for a limit of DN_DEFAULT_WAITING_BYTES */
 
+    dn_queue queues[DN_QUEUES];
+    size_t row_queues; /* no later queue has ever held a row */
+    dn_index index;
     size_t rows, reported, bytes;
-    uint64_t expired, replaced, unknown;
+    dn_store_entry *next_in_turn; /* the oldest row that is not DN_PASSED, or NULL */
 
-    /* Slots are linked by index. Slot 0 holds no row: it ends every chain, and closes the list. */
-    dn_waiting_slot *slots;
-    uint32_t *buckets; /* as many as slots, a power of two */
-    size_t capacity;
-    uint32_t first_free;
+    uint64_t left_out;  /* rows that the sample dropped */
+    double usual_delay; /* in rows: an estimate of what nine labels in ten come within */
+
+    dn_token *tokens; /* room for those of any row that is brought back */
+    size_t token_capacity;
 } dn_waiting;
 
-dn_status dn_waiting_create(dn_waiting *waiting, size_t most_rows, uint64_t most_age);
 void dn_waiting_release(dn_waiting *waiting);
 size_t dn_waiting_bytes(const dn_waiting *waiting);
 
-dn_row dn_kept_row(const dn_kept *kept);
+static inline bool dn_is_row(const dn_store_entry *entry) {
+    return entry && entry->queue != DN_NOTE_QUEUE;
+}
 
-/* Gives memory for the next dn_waiting_put to be filled in, or NULL. Nothing else changes. */
-dn_kept *dn_waiting_reserve(dn_waiting *waiting, dn_row_shape shape, size_t tokens, size_t outputs);
-/* Replaces a row under the same key; else drops the oldest rows until there is room. */
-void dn_waiting_put(dn_waiting *waiting);
-void dn_waiting_expire(dn_waiting *waiting, uint64_t seen);
+/* The newest row or note under a key, or NULL. */
+static inline dn_store_entry *dn_waiting_find(const dn_waiting *waiting, dn_key key) {
+    return dn_index_find(&waiting->index, key);
+}
 
-/* These two give NULL for none. The result is valid until the store changes. */
-dn_wait *dn_waiting_find(const dn_waiting *waiting, dn_key key);
-dn_wait *dn_waiting_oldest(const dn_waiting *waiting);
+/* These two go over the rows from old to new, and give NULL at the end. */
+dn_store_entry *dn_waiting_oldest(const dn_waiting *waiting);
+dn_store_entry *dn_waiting_after(const dn_waiting *waiting, const dn_store_entry *row);
 
-/* The row stays, but its key is free again. With a `target`, it counts as reported. */
-void dn_waiting_close(dn_waiting *waiting, dn_wait *wait, const dn_target *target);
-void dn_waiting_drop(dn_waiting *waiting, dn_wait *wait);
+/* Adds the context's row, and supersedes any entry under its key. Without the memory it gives NULL,
+ * and nothing has changed. Call dn_waiting_tidy afterwards. */
+dn_store_entry *dn_waiting_add(dn_waiting *waiting, const dn_store_entry *header,
+                               const dn_context *context);
+/* Compacts the rows that are no longer recent, and thins the rows to the limit. */
+void dn_waiting_tidy(dn_waiting *waiting, uint64_t seen);
+/* Adds a note, and supersedes any entry under its key. Without the memory it does nothing. */
+void dn_waiting_note(dn_waiting *waiting, dn_store_entry note);
 
-/* The store at one moment. Taking it copies no row, and it needs no lock afterwards. */
-typedef struct dn_waiting_snapshot {
-    dn_wait *waits;
-    size_t rows;
-    uint64_t expired, replaced, unknown;
-} dn_waiting_snapshot;
+void dn_waiting_restore(dn_waiting *waiting, const dn_store_entry *row, dn_context *context);
+/* Marks a row as DN_REPORTED, `delay` rows after it came. */
+void dn_waiting_report(dn_waiting *waiting, dn_store_entry *row, uint64_t delay);
+/* Marks `next_in_turn` as DN_PASSED, and moves it on. */
+void dn_waiting_pass(dn_waiting *waiting);
+/* Removes a row, and leaves a note in its place. */
+void dn_waiting_finish(dn_waiting *waiting, dn_store_entry *row);
+/* Removes every row that `matches`, and gives their count. It overwrites the context. */
+size_t dn_waiting_remove_if(dn_waiting *waiting, bool (*matches)(const dn_row *, const void *),
+                            const void *argument, dn_context *context);
 
-/* What the rows of a store must fit. */
-typedef struct dn_waiting_limits {
-    dn_row_shape row;
-    dn_shape shape;
-    size_t outputs;
-    uint64_t seen;
-} dn_waiting_limits;
-
-dn_status dn_waiting_take_snapshot(const dn_waiting *waiting, bool with_rows,
-                                   dn_waiting_snapshot *snapshot);
-/* Saves a snapshot, and releases it. */
-void dn_waiting_save(dn_waiting_snapshot *snapshot, dn_waiting_limits limits, dn_state *state);
-void dn_waiting_load(dn_waiting *waiting, dn_waiting_limits limits, dn_state *state);
+/* For waiting_state.c: adds an entry, with room for its data, to the queue that it names. */
+dn_store_entry *dn_waiting_insert(dn_waiting *waiting, const dn_store_entry *header,
+                                  size_t data_bytes, size_t tokens);
 
 #endif

@@ -169,7 +169,7 @@ cdef class BatchRun:
 
     With `y`, each row is learned. With `reveals`, which is (before, keys, y, times), it is observed
     under the key `first_key + row`, and reveal i is made just before row `before[i]`. `times` are
-    the rows' own, in seconds. `delays_differ` says whether delays clearly depend on the label.
+    the rows' own, in seconds.
 
     With `predict`, a classifier's results are `predictions` (class numbers, or -1) and, with
     `probabilities`, `scores` (by class number); `labels` is its table after the last row. A
@@ -185,7 +185,6 @@ cdef class BatchRun:
     cdef Py_ssize_t row, reveal
     cdef readonly cnp.ndarray predictions, scores, values, bounds
     cdef readonly Labels labels
-    cdef readonly bint delays_differ
 
     def __init__(
         self, Model model not None, table, y=None, weights=None, *, bint predict=False,
@@ -281,7 +280,6 @@ cdef class BatchRun:
                 return
             with nogil:
                 status = dn_batch_run(model.core, context, &job)
-            self.delays_differ = model.core.delays.depend_on_label
         finally:
             model.end(slot, hand_over=True)
         check(status)

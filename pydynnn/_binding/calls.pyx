@@ -56,9 +56,9 @@ cdef class ClassifierCalls(Model):
         ----------
         x : dict, sequence or 1-D array
         key : int or str
-            A row that already waits under it is replaced.
+            It may be used again. A second delivery of the same row and time is ignored.
         time : datetime, numpy.datetime64 or seconds, optional
-            When the row came. It moves the model's clock before the prediction.
+            When the row came. The model's clock follows these times.
 
         Returns
         -------
@@ -117,9 +117,9 @@ cdef class RegressorCalls(Model):
         ----------
         x : dict, sequence or 1-D array
         key : int or str
-            A row that already waits under it is replaced.
+            It may be used again. A second delivery of the same row and time is ignored.
         time : datetime, numpy.datetime64 or seconds, optional
-            When the row came. It moves the model's clock before the prediction.
+            When the row came. The model's clock follows these times.
 
         Returns
         -------

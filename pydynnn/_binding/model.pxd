@@ -9,9 +9,10 @@ from pydynnn._binding.last_row cimport LastRow
 from pydynnn._binding.lock cimport dn_lock
 from pydynnn._binding.records cimport DN_PLAIN_SECONDS, dn_record, dn_time
 from pydynnn._binding.state cimport dn_state
+from pydynnn._binding.values cimport dn_cell
 
 cdef extern from "model/batch.h" nogil:
-    enum: DN_DUE_PER_ROW, DN_DUE_PER_ADVANCE, DN_LONGEST_ROW_STEP, DN_LONGEST_ADVANCE
+    enum: DN_MOST_UNTIMED_ROWS
     const uint64_t DN_BATCH_KEYS
     ctypedef struct dn_target:
         double value
@@ -28,15 +29,15 @@ cdef extern from "model/batch.h" nogil:
         uint64_t predictions, predicted_at
     ctypedef struct dn_waiting:
         size_t rows, reported
-        uint64_t expired, replaced, unknown
+        uint64_t left_out
+    ctypedef struct dn_counts:
+        uint64_t timed_out, expired, replaced, duplicates, discarded, unknown, early, corrected
     ctypedef struct dn_scaler:
         double *count
     ctypedef enum dn_time_problem:
-        DN_GOOD_TIME, DN_TIME_NEEDED, DN_TIME_OUT_OF_RANGE, DN_TIME_TOO_FAR, DN_ZONES_MIXED
+        DN_GOOD_TIME, DN_TIME_NEEDED, DN_TIME_OUT_OF_RANGE, DN_ZONES_MIXED
     ctypedef struct dn_clock:
-        double timeout, now
-    ctypedef struct dn_delays:
-        cbool depend_on_label
+        double timeout, latest
     ctypedef struct dn_screen:
         pass
     ctypedef struct dn_scores:
@@ -56,10 +57,10 @@ cdef extern from "model/batch.h" nogil:
         dn_scaler scaler
         dn_waiting waiting
         dn_clock clock
-        dn_delays delays
+        dn_counts counts
         dn_scores scores
         dn_feature_drift feature_drift
-        uint64_t seen, learned, timed_out, changes
+        uint64_t seen, learned, changes
     ctypedef struct dn_model_snapshot:
         pass
 
@@ -95,6 +96,7 @@ cdef extern from "model/batch.h" nogil:
     dn_status dn_model_grow(dn_model *, dn_context *, const dn_schema *, size_t, const uint32_t *)
     dn_status dn_model_encode(const dn_model *, dn_context *, const dn_record *)
     void dn_model_predict(const dn_model *, dn_context *)
+    void dn_model_predict_at(const dn_model *, dn_context *, dn_time)
     void dn_model_learn(dn_model *, dn_context *, dn_target)
     dn_status dn_model_observe(dn_model *, dn_context *, dn_key)
     double dn_model_value(const dn_context *)
@@ -102,11 +104,13 @@ cdef extern from "model/batch.h" nogil:
     dn_status dn_model_measure(dn_model *, dn_context *, const double *raw)
     void dn_screen_apply(const dn_screen *, size_t features, const double *given, double *raw)
     dn_time_problem dn_model_check_time(const dn_model *, dn_time, cbool for_new_row)
-    dn_time_problem dn_clock_check(const dn_clock *, dn_time, double longest_step_years)
-    void dn_model_advance(dn_model *, dn_context *, dn_time, size_t most_rows)
-    cbool dn_model_has_due_rows(const dn_model *)
+    cbool dn_model_advance(dn_model *, dn_context *, dn_time, size_t most_rows)
     cbool dn_model_awaits(const dn_model *, dn_key, dn_time)
     cbool dn_model_reveal(dn_model *, dn_context *, dn_key, dn_target, dn_time)
+    int32_t dn_model_early_class(const dn_model *, dn_key)
+    void dn_model_set_early_class(dn_model *, dn_key, uint32_t label)
+    cbool dn_model_discard(dn_model *, dn_key)
+    int64_t dn_model_forget(dn_model *, dn_context *, const dn_cell *)
     void dn_model_begin_saving(dn_model *, cbool with_waiting, dn_model_snapshot *, dn_state *)
     void dn_model_end_saving(dn_model_snapshot *, dn_state *)
     void dn_model_load(dn_model *, dn_state *)
@@ -151,7 +155,7 @@ cdef class Model:
     cdef dn_model *core
     cdef Encoder encoder
     cdef Labels labels
-    cdef int delay_warning  # 0 until it is due, then 1, and 2 once given
+    cdef public list _early_labels  # that came before their rows, and were not classes then
 
     cdef int enter(self) except -1
     cdef void leave(self) noexcept
@@ -166,6 +170,7 @@ cdef class Model:
     cdef object step(self, dn_context *context, const dn_record *record, label, Call *call,
                      Encoder grown)
     cdef object answer(self, dn_context *context, Call *call)
+    cdef Py_ssize_t early_number(self, label) except? 0
     cdef Labels labels_with(self, label)
     cdef require_room(self, Encoder encoder, Labels labels)
     cdef grow(self, dn_context *context, Encoder encoder, Labels labels)

@@ -3,8 +3,9 @@
 # Rows, labels, keys and times are read before the lock is taken, and warnings are given after it is
 # released. So no code of the user's runs under it, and no signal handler.
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport ceil
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from pydynnn._binding.base cimport DN_REGRESS, Learner, check, initialise
 from pydynnn._binding.encoder cimport DN_MAX_FIELDS
@@ -23,17 +24,20 @@ from pydynnn._binding.lock cimport (
     dn_locks_initialise,
 )
 from pydynnn._binding.records cimport (
-    Reader, as_time, dn_record_buffer_release, open_reader, read_row
+    Reader, as_time, dn_record_buffer_release, hash_name, open_reader, read_row
 )
 from pydynnn._binding.state cimport State
+from pydynnn._binding.values cimport SHARED_INDICATOR, set_scalar
 
 import os
-import warnings
 
 from pydynnn._inputs import MAX_WEIGHT
 
 initialise()
 dn_locks_initialise()
+
+cdef enum:
+    ROWS_PER_HOLD = 4096  # that `advance` deals with before it lets other threads in
 
 cdef double MOST_WEIGHT = MAX_WEIGHT
 cdef size_t SPARE_FIELDS = 8
@@ -64,18 +68,17 @@ cdef watch_forks():
 
 
 cdef int check_time(dn_time_problem problem, dn_time time, const dn_clock *clock) except -1:
-    if problem == DN_TIME_NEEDED:
+    if problem == DN_TIME_NEEDED and clock.latest != clock.latest:
         raise ValueError("a model with a timeout needs the time of its rows: pass time=")
+    if problem == DN_TIME_NEEDED:
+        raise ValueError(
+            f"{DN_MOST_UNTIMED_ROWS:,} rows have come since the model was last given a time, so "
+            "none can time out: pass time="
+        )
     if problem == DN_TIME_OUT_OF_RANGE:
         raise ValueError(
             f"the time {time.seconds:g} lies beyond the year 10,000: times count in seconds, "
             "not in milliseconds or nanoseconds"
-        )
-    if problem == DN_TIME_TOO_FAR:
-        raise ValueError(
-            f"the time is {(time.seconds - clock.now) / 31_557_600:,.0f} years ahead of the "
-            "model's clock, and would time out every waiting row; if it is right, go there with "
-            f"advance(), at most {DN_LONGEST_ADVANCE} years at a time"
         )
     if problem == DN_ZONES_MIXED:
         raise ValueError(
@@ -106,6 +109,7 @@ cdef class Model:
         self.shares_reads = owner.learner.methods.create_workspace != NULL
         self.encoder, self.labels = Encoder(owner.learner.takes_tokens, categorical), Labels()
         self.text_parts = self.encoder.text_parts()
+        self._early_labels = []
         if default_label is not None:
             self.first_labels = Labels([self.checked_label(default_label, 1.0, &target)])
             settings.default_value = target.value
@@ -172,57 +176,96 @@ cdef class Model:
         y, weight
             As in `learn_one`.
         time : datetime, numpy.datetime64 or seconds, optional
-            When the label came. It moves the model's clock.
+            When the label came. It tells a repeated or stale label from a new one, and does not
+            move the model's clock.
 
         Returns
         -------
         bool
-            False if the key is unknown, expired, timed out or already revealed. Nothing is then
-            learned, and ``counters["unknown"]`` rises.
+            Whether a waiting row took the label, as its first or as a correction. If not,
+            ``counters["unknown"]`` rises, and the label is kept a while in case its row is late.
         """
         cdef dn_target target
         label = self.checked_label(y, weight, &target)
-        if self.delay_warning == 1:
-            self.delay_warning = 2
-            warnings.warn(
-                "some labels come much sooner than others, which biases the model's predictions; "
-                "set timeout= and default_label= to learn rows in their order of arrival",
-                stacklevel=1,
-            )
         return self.run_reveal(as_key(key), label, target, as_time(time))
 
     def advance(self, time):
-        """Move the clock while no rows come, and deal with the rows that have timed out.
+        """Set the clock while no rows come, and learn or time out every row that is then due.
+
+        The time is trusted. Other threads may use the model meanwhile.
 
         Parameters
         ----------
         time : datetime, numpy.datetime64 or seconds
-
-        Returns
-        -------
-        bool
-            Whether more rows are due. One call takes at most 4,096, so that none is slow; later
-            calls of any kind take the rest.
         """
         if time is None:
             raise TypeError("time must be a datetime, a numpy.datetime64 or seconds, not None")
         cdef dn_time moment = as_time(time)
-        cdef dn_time_problem problem
+        cdef dn_context *context
+        cdef bint more_is_due = True
         cdef int slot
-        cdef dn_context *context = self.begin(True, &slot)
-        try:
-            problem = dn_clock_check(&self.core.clock, moment, DN_LONGEST_ADVANCE)
-            check_time(problem, moment, &self.core.clock)
-            dn_model_advance(self.core, context, moment, DN_DUE_PER_ROW)
-            if dn_model_has_due_rows(self.core):
-                moment = new_call(DN_PREDICT).time
+        while more_is_due:
+            context = self.begin(True, &slot)
+            try:
+                check_time(dn_model_check_time(self.core, moment, False), moment, &self.core.clock)
                 with nogil:
-                    dn_model_advance(
-                        self.core, context, moment, DN_DUE_PER_ADVANCE - DN_DUE_PER_ROW
-                    )
-            return dn_model_has_due_rows(self.core)
-        finally:
-            self.end(slot, hand_over=True)
+                    more_is_due = dn_model_advance(self.core, context, moment, ROWS_PER_HOLD)
+            finally:
+                self.end(slot, hand_over=True)
+            PyErr_CheckSignals()
+
+    def discard(self, key):
+        """Drop a waiting row that will have no outcome, as when a payment was blocked.
+
+        Call it soon: under a default label, a row is learned long before its time-out.
+
+        Parameters
+        ----------
+        key : int or str
+
+        Returns
+        -------
+        bool
+            Whether a row waited under the key.
+        """
+        cdef dn_key packed = as_key(key)
+        self.enter()
+        cdef bint waited = dn_model_discard(self.core, packed)
+        self.leave()
+        return waited
+
+    def forget(self, feature, value):
+        """Erase what the model stores under one value of a feature, such as a user's id.
+
+        That is the value's own weights, its history, and every waiting row that has it. What its
+        rows taught the weights that all rows share cannot be taken back. The call reads all
+        waiting rows, and other threads wait for it.
+
+        Parameters
+        ----------
+        feature : str or int
+            The feature's name, or its position in rows without names.
+        value : str or int
+
+        Returns
+        -------
+        int
+            How many waiting rows were dropped.
+        """
+        cdef dn_cell cell
+        cdef int64_t rows
+        cdef int slot
+        memset(&cell, 0, sizeof(cell))
+        if not set_scalar(&cell, value, SHARED_INDICATOR, NULL):
+            raise TypeError(f"a value of {feature!r} must be one id, not {type(value).__name__}")
+        cell.name = hash_name(feature)
+        cdef dn_context *context = self.begin(True, &slot)
+        with nogil:
+            rows = dn_model_forget(self.core, context, &cell)
+        self.end(slot, hand_over=True)
+        if rows < 0:
+            raise ValueError(f"the model has no feature {feature!r}")
+        return rows
 
     cdef object checked_label(self, y, double weight, dn_target *target):
         """Fill the target but for its class number. A regressor's one class is called 0."""
@@ -310,12 +353,12 @@ cdef class Model:
             number = self.labels.find(label)
             if number < 0:
                 labels = self.labels_with(label)
-                number = labels.find(label)
                 if dn_model_awaits(self.core, key, time):
                     self.grow(context, self.encoder, labels)
+                    number = labels.find(label)
+                else:
+                    number = self.early_number(label)
             target.label = <uint32_t>number
-            if self.core.delays.depend_on_label and not self.delay_warning:
-                self.delay_warning = 1
             return dn_model_reveal(self.core, context, key, target, time)
         finally:
             self.end(slot)
@@ -327,7 +370,7 @@ cdef class Model:
     ):
         """Learn or observe an encoded row. All that can refuse it comes before any change."""
         cdef Labels labels = self.labels
-        cdef Py_ssize_t number = 0
+        cdef Py_ssize_t number = 0, early
         cdef bint lacks_default = self.first_labels is not None and not labels.values
         cdef bint observes = call.action == DN_OBSERVE
         if observes or call.time.seconds == call.time.seconds:
@@ -335,7 +378,10 @@ cdef class Model:
             check_time(problem, call.time, &self.core.clock)
         if lacks_default:
             labels = self.first_labels
-        if not observes and (number := labels.find(label)) < 0:
+        if observes and self._early_labels:
+            early = -dn_model_early_class(self.core, call.key)
+            label = self._early_labels[early - 1] if 0 < early <= len(self._early_labels) else None
+        if label is not None and (number := labels.find(label)) < 0:
             labels = self.labels_with(label)
             number = labels.find(label)
         if grown is not None or labels is not self.labels:
@@ -343,20 +389,20 @@ cdef class Model:
 
         if lacks_default:
             self.grow(context, self.encoder, self.first_labels)
-        if observes or call.time.seconds == call.time.seconds:
-            dn_model_advance(self.core, context, call.time, DN_DUE_PER_ROW)
         result = self.answer(context, call) if call.answers else None
         if grown is not None:
             self.grow(context, grown, self.labels)
             check(dn_model_encode(self.core, context, record))
         if grown is not None or not call.answers:
-            dn_model_predict(self.core, context)
+            dn_model_predict_at(self.core, context, call.time)
+        # The class comes after the prediction, as it must for a row that waited.
+        if label is not None and labels is not self.labels:
+            self.grow(context, self.encoder, labels)
         if observes:
+            if label is not None:
+                dn_model_set_early_class(self.core, call.key, <uint32_t>number)
             check(dn_model_observe(self.core, context, call.key))
             return result
-        # The class comes after the prediction, as it must for a row that waited.
-        if labels is not self.labels:
-            self.grow(context, self.encoder, labels)
         call.target.label = <uint32_t>number
         dn_model_learn(self.core, context, call.target)
         return result
@@ -364,7 +410,7 @@ cdef class Model:
     cdef object answer(self, dn_context *context, Call *call):
         """Predict an encoded row into the call. Gives the table that its probabilities follow, if
         it asked for them, and else a classifier's label."""
-        dn_model_predict(self.core, context)
+        dn_model_predict_at(self.core, context, call.time)
         call.label, call.outputs = context.label, context.outputs
         if self.regresses:
             call.value = dn_model_value(context)
@@ -375,6 +421,14 @@ cdef class Model:
             return None if call.label < 0 else self.labels.values[call.label]
         memcpy(call.probabilities, context.prediction, context.outputs * sizeof(double))
         return self.labels
+
+    cdef Py_ssize_t early_number(self, label) except? 0:
+        """Give the negative number under which the core keeps a label that is not yet a class."""
+        if label not in self._early_labels:
+            if len(self._early_labels) == MOST_CLASSES:
+                return -1 - MOST_CLASSES  # which stands for none, so the label is lost
+            self._early_labels.append(label)
+        return -1 - self._early_labels.index(label)
 
     cdef Labels labels_with(self, label):
         cdef Labels labels = self.labels
@@ -466,4 +520,5 @@ cdef class Model:
         self.last_row.context = NULL
         self.encoder, other.encoder = other.encoder, self.encoder
         self.labels, other.labels = other.labels, self.labels
+        self._early_labels, other._early_labels = other._early_labels, self._early_labels
         self.leave()

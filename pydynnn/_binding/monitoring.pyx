@@ -50,17 +50,14 @@ def counters(Model model not None):
     model.enter()
     cdef dn_model core = model.core[0]
     model.leave()
-    counts = {
+    cdef dict counts = core.counts
+    counts["expired"] += core.waiting.left_out
+    return {
         "seen": core.seen,
         "learned": core.learned,
         "waiting": core.waiting.rows - core.waiting.reported,
-        "expired": core.waiting.expired,
-        "replaced": core.waiting.replaced,
-        "unknown": core.waiting.unknown,
-    }
-    if core.clock.timeout:
-        counts.update(held=core.waiting.reported, timed_out=core.timed_out)
-    return counts
+        "held": core.waiting.reported,
+    } | counts
 
 
 def drift_count(Model model not None):

@@ -81,7 +81,7 @@ def evaluate(
     _check_outputs(getattr(stream, "paths", []), resume, outputs)
     task = source_options.task or getattr(stream, "task", None)
     if learner is None:
-        learner = _new_model(model or "stream", task, seed, texts, stream, backtest)
+        learner = _new_model(model or "stream", task, seed, texts, stream)
     elif task not in (None, task_of(learner)):
         raise ValueError(f"the task is {task}, but {resume} holds a model for {task_of(learner)}")
 
@@ -133,14 +133,10 @@ def _new_model(
     seed: int,
     texts: dict[str, str],
     stream: Stream,
-    backtest: flags.Backtest,
 ) -> Any:
     make = models.maker(name, task or "classification")
     known = inspect.signature(make).parameters
     parameters: dict[str, Any] = {"seed": seed}
-    most_waiting = known["max_waiting"].default
-    if most_waiting and isinstance(backtest.delay, int) and backtest.delay >= most_waiting:
-        parameters["max_waiting"] = backtest.delay + 1
     for option, text in texts.items():
         if option not in known:
             raise ValueError(f"{name} has no option {option!r}; it has {', '.join(known)}")

@@ -52,5 +52,5 @@ def maker(name: str, task: str = "classification") -> Callable[..., Any]:
     return REGRESSORS_BY_NAME[_checks.choice("a model for regression", name, REGRESSORS_BY_NAME)]
 
 
-def by_name(name: str, *, seed: int | None = 0, max_waiting: int = 100_000) -> Classifier:
+def by_name(name: str, *, seed: int | None = 0, max_waiting: int | None = None) -> Classifier:
     return maker(name)(seed=seed, max_waiting=max_waiting)

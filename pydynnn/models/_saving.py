@@ -30,6 +30,7 @@ def snapshot(
         "parameters": model._parameters_to_json(model.parameters),
         "encoder": encoder.saved(),
         "labels": labels.values,
+        "early_labels": list(model._early_labels) if waiting else [],
         "metadata": metadata,
     }
     return header, state
@@ -72,6 +73,7 @@ def restore(header: Any, state: Arrays | None, subclass: type["Model"] | None = 
         model._tables()[0].takes_tokens, model.parameters["categorical"] or (), **header["encoder"]
     )
     labels = _core.Labels().extended(header["labels"])
+    model._early_labels = list(_core.Labels().extended(header["early_labels"]).values)
     if state is not None:
         model._restore(encoder, labels, state, tuple(header.get("untrained", ())))
     return model

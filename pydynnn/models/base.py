@@ -17,7 +17,7 @@ from pydynnn.models._saving import load
 
 __all__ = ["Classifier", "Model", "Regressor", "load"]
 
-MAX_WAITING = 10_000_000
+MAX_WAITING = 1_000_000_000
 _NEVER = 2**63 - 1
 
 Names = Iterable[Hashable] | None
@@ -45,8 +45,9 @@ class Model(_core.Model):
         Without it, such a row is dropped and counted.
     seed : int or None
         The same seed and rows give the same model. None draws a seed.
-    max_waiting : int
-        How many observed rows may await a label. Past that, the oldest expires.
+    max_waiting : int or None
+        How many observed rows may await a label. By default, as many as fit in 256 MiB. Past the
+        limit the model keeps a fair sample of them.
     expire_after : int or None
         A waiting row also expires once more than this many later rows have been seen.
     """
@@ -70,7 +71,7 @@ class Model(_core.Model):
         self._attach(
             learner,
             shared["categorical"] or (),
-            shared["max_waiting"],
+            shared["max_waiting"] or 0,
             _NEVER if shared["expire_after"] is None else shared["expire_after"],
             shared["timeout"] or 0.0,
             shared["default_label"],
@@ -128,9 +129,14 @@ class Model(_core.Model):
 
     @property
     def counters(self) -> dict[str, int]:
-        """Counts of rows: ``seen``, ``learned``, ``waiting`` now, ``expired`` unlabelled,
-        ``replaced`` under a repeated key, and reveals of an ``unknown`` key. With a time-out there
-        are also ``timed_out`` in silence, and ``held`` now with a label until their time-out."""
+        """What became of the rows and labels.
+
+        Rows were ``seen``, ``learned``, ``timed_out`` in silence, ``expired`` unlearned,
+        ``replaced`` under a repeated key, ``discarded``, or ignored as ``duplicates``. Now some
+        are ``waiting`` for a label, and some are ``held`` with one. Labels were ``unknown`` to
+        every waiting row, were met ``early`` by a row that came after them, or ``corrected`` an
+        earlier one.
+        """
         return _core.counters(self)
 
     @property
@@ -294,7 +300,7 @@ class Regressor(_core.RegressorCalls, Model):
 
 def _checked_shared(parameters: dict[str, Any]) -> dict[str, Any]:
     """Give the parameters that every model takes, as plain values."""
-    seed, expire_after = parameters["seed"], parameters["expire_after"]
+    seed, most, expire_after = (parameters[n] for n in ("seed", "max_waiting", "expire_after"))
     timeout, categorical = parameters["timeout"], parameters["categorical"]
     if isinstance(timeout, timedelta | np.timedelta64):
         timeout = as_number(timeout, "timeout")
@@ -307,7 +313,7 @@ def _checked_shared(parameters: dict[str, Any]) -> dict[str, Any]:
         "timeout": None if timeout is None else _checks.real("timeout", timeout, 1e-6, 1e10),
         "default_label": parameters["default_label"],
         "seed": None if seed is None else _checks.seed(seed),
-        "max_waiting": _checks.whole("max_waiting", parameters["max_waiting"], 1, MAX_WAITING),
+        "max_waiting": None if most is None else _checks.whole("max_waiting", most, 1, MAX_WAITING),
         "expire_after": (
             None if expire_after is None else _checks.whole("expire_after", expire_after, 0, _NEVER)
         ),

@@ -47,7 +47,7 @@ class StreamRegressor(Regressor, saved_as="stream_regressor"):
         timeout: Duration = None,
         default_label: float | None = None,
         seed: int | None = 0,
-        max_waiting: int = 100_000,
+        max_waiting: int | None = None,
         expire_after: int | None = None,
     ) -> None:
         if max_bytes is not None:

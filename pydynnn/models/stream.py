@@ -51,7 +51,7 @@ class StreamClassifier(Classifier, saved_as="stream"):
         timeout: Duration = None,
         default_label: Label | None = None,
         seed: int | None = 0,
-        max_waiting: int = 100_000,
+        max_waiting: int | None = None,
         expire_after: int | None = None,
     ) -> None:
         if max_bytes is not None:

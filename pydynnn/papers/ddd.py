@@ -48,7 +48,7 @@ class DDD(Classifier, saved_as="ddd"):
         timeout: Duration = None,
         default_label: Label | None = None,
         seed: int | None = 0,
-        max_waiting: int = 100_000,
+        max_waiting: int | None = None,
         expire_after: int | None = None,
     ) -> None:
         rate = _checks.real("high_diversity_lambda", high_diversity_lambda, 0, 1, above=True)

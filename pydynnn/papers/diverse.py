@@ -83,7 +83,7 @@ class DiverseEnsemble(Classifier, saved_as="diverse"):
         timeout: Duration = None,
         default_label: Label | None = None,
         seed: int | None = 0,
-        max_waiting: int = 100_000,
+        max_waiting: int | None = None,
         expire_after: int | None = None,
     ) -> None:
         watcher = None if detector is None else Detector._of(detector)

@@ -36,7 +36,7 @@ class _Network(Model):
         timeout: Duration = None,
         default_label: Label | float | None = None,
         seed: int | None = 0,
-        max_waiting: int = 100_000,
+        max_waiting: int | None = None,
         expire_after: int | None = None,
     ) -> None:
         resolved = Trainer.of(trainer)

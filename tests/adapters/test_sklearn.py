@@ -124,9 +124,7 @@ def test_another_spelling_of_a_parameter_is_no_change():
 def test_a_pickle_from_before_a_parameter_existed_has_its_default():
     model = dn.sklearn.StreamClassifier().fit(X, y)
     del model.max_waiting
-    assert (
-        pickle.loads(pickle.dumps(model)).partial_fit(X, y).get_params()["max_waiting"] == 100_000
-    )
+    assert pickle.loads(pickle.dumps(model)).partial_fit(X, y).get_params()["max_waiting"] is None
 
 
 @pytest.mark.parametrize("categorical", [["shop"], [1], pd.Index(["shop"])], ids=repr)

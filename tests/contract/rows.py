@@ -4,6 +4,8 @@ import pickle
 
 import numpy as np
 
+from pydynnn.models import _saving
+
 
 def numeric(rows, features=4, classes=2, seed=0):
     """Classes are bands of the sum of the first two features."""
@@ -28,6 +30,13 @@ def messy(rows, seed=0):
 def state(model):
     """Everything that a model saves."""
     return pickle.dumps(model)
+
+
+def learned_state(model):
+    """The same, less what it knows of keys and delays, which `learn_one` never gives it."""
+    header, arrays = _saving.snapshot(model)
+    kept = (name for name in arrays if not name.startswith(("waiting/", "delays/")))
+    return header, {name: arrays[name].tobytes() for name in kept}
 
 
 def predict_then_learn(model, pairs):

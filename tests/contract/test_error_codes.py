@@ -36,10 +36,14 @@ def outages(shape):
 def passed(X, model=None):
     """Give the values that reach the learner, and the scaler's centres and deviations."""
     model = dn.DDD() if model is None else model
-    for key, x in enumerate(X):
-        model.observe(x, key)
-    arrays = model._snapshot()[2]
-    raw = arrays["waiting/raw"].reshape(X.shape)
+    parts = []
+    for start in range(0, len(X), 1000):  # only the newest rows are saved with their plain values
+        rows = X[start : start + 1000]
+        for key, x in enumerate(rows, start):
+            model.observe(x, key)
+        arrays = model._snapshot()[2]
+        parts.append(arrays["waiting/raw"][-rows.size :])
+    raw = np.concatenate(parts).reshape(X.shape)
     return raw, arrays["scaler/centre"], np.sqrt(arrays["scaler/variance"])
 
 

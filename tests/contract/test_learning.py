@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pydynnn as dn
-from tests.contract.rows import hits, messy, numeric, predict_then_learn, state
+from tests.contract.rows import hits, learned_state, messy, numeric, predict_then_learn, state
 
 
 def test_a_new_model_predicts_nothing(make):
@@ -67,7 +67,7 @@ def test_every_route_gives_the_same_model(make):
     assert observed == predictions
     assert result.curve.tolist() == [p == y for p, y in zip(predictions, labels, strict=True)]
     for model in (silent, distracted, observing, evaluated, make().partial_fit(rows, labels)):
-        assert state(model) == state(looped)
+        assert learned_state(model) == learned_state(looped)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_evaluate_with_a_delay_equals_observe_and_reveal(make, delay):
         if row >= delay:
             looped.reveal(row - delay, pairs[row - delay][1])
     assert dn.evaluate(evaluated, pairs, delay=delay, window=1).curve.tolist() == right
-    assert state(evaluated) == state(looped)
+    assert learned_state(evaluated) == learned_state(looped)
 
 
 def test_batch_predictions_equal_single_ones(make):

@@ -35,7 +35,6 @@ CALLS = {
     "too many classes": (lambda m: m.partial_fit([ROW] * 2001, range(2001)), "continuous"),
     "bad last row": (lambda m: dn.evaluate(m, ([ROW] * 5000 + [[1]], [7] * 5001)), "1 values"),
     "negative delay": (lambda m: dn.evaluate(m, ([ROW], [7]), delay=-1), "delay"),
-    "endless delay": (lambda m: dn.evaluate(m, ([ROW], [7]), delay=10**6), "max_waiting"),
 }
 
 

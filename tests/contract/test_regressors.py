@@ -11,7 +11,7 @@ import pytest
 import pydynnn as dn
 from pydynnn import _format, _migrations
 from tests.contract import test_refusals
-from tests.contract.rows import messy, numeric, predict_then_learn, state
+from tests.contract.rows import learned_state, messy, numeric, predict_then_learn, state
 
 REGRESSORS = {
     "stream": dn.StreamRegressor,
@@ -68,7 +68,7 @@ def test_every_route_gives_the_same_model(make):
     assert observed == predictions
     assert dn.evaluate(evaluated, PAIRS).rmse == pytest.approx(rmse)
     for model in (observing, evaluated, make().partial_fit(rows, targets)):
-        assert state(model) == state(looped)
+        assert learned_state(model) == learned_state(looped)
 
 
 def test_batches_equal_single_rows_and_change_nothing(make):

@@ -1,6 +1,5 @@
 """Time-outs, default labels and the model's clock."""
 
-import copy
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -11,6 +10,7 @@ from tests.contract.rows import state
 
 X = {"price": 1.0}
 NOON = datetime(2024, 1, 1, 12)
+YEAR = 3.15e7
 
 
 @pytest.fixture(params=[dn.StreamClassifier, dn.StreamRegressor, dn.NetworkClassifier, dn.DDD])
@@ -20,6 +20,13 @@ def make(request):
 
 def counts(model, *names):
     return [model.counters[name] for name in names]
+
+
+def observed(times, timeout=1000):
+    model = dn.DDD(timeout=timeout, default_label=0)
+    for key, time in enumerate(times):
+        model.observe(X, key, time=time)
+    return model
 
 
 def test_silence_becomes_the_default_label_at_the_time_out(make):
@@ -42,17 +49,18 @@ def test_without_a_default_a_silent_row_is_dropped_and_a_label_learned_at_once(m
     assert counts(model, "waiting", "learned", "timed_out", "expired") == [0, 1, 1, 1]
 
 
-def test_a_label_after_its_time_out_and_a_second_label_are_refused_and_counted(make):
+def test_a_label_after_its_time_out_and_a_repeated_label_are_refused_and_counted(make):
     model = make(timeout=60, default_label=0)
     model.observe(X, "a", time=0)
     model.observe(X, "b", time=0)
     assert [model.reveal("a", 1, time=5), model.reveal("a", 1, time=6)] == [True, False]
     assert counts(model, "held", "learned") == [1, 0]
     assert not model.reveal("b", 1, time=61)
+    model.advance(61)
     assert counts(model, "unknown", "learned", "timed_out", "held") == [2, 2, 1, 0]
 
 
-def test_a_time_slightly_out_of_order_does_not_set_the_clock_back(make):
+def test_times_may_be_slightly_out_of_order(make):
     model = make(timeout=60, default_label=0)
     model.observe(X, "a", time=100)
     model.observe(X, "b", time=97)
@@ -64,11 +72,10 @@ def test_a_time_slightly_out_of_order_does_not_set_the_clock_back(make):
 @pytest.mark.parametrize(
     ("time", "cause"),
     [
-        (datetime(2999, 1, 1), "years ahead"),
         (1.7e12, "milliseconds"),
         (NOON.replace(tzinfo=UTC), "with and without a time zone"),
         (float("nan"), "missing"),
-        ("soon", "must be a datetime"),
+        ("soon", "soon"),
     ],
 )
 def test_a_bad_time_is_refused_and_changes_nothing(make, time, cause):
@@ -92,55 +99,58 @@ def test_a_time_out_needs_times_and_a_default_needs_a_time_out(make):
         make(default_label=0)
 
 
-def test_after_a_long_silence_no_call_takes_all_the_rows_that_are_due():
-    model = dn.StreamClassifier(timeout=60, default_label=0)
-    for key in range(5000):
-        model.observe(X, key, time=0)
-    model.observe(X, "next", time=1000)
+def test_rows_without_times_are_refused_once_the_clock_has_clearly_stopped():
+    model = observed([0, *[None] * 1000])
+    with pytest.raises(ValueError, match="pass time="):
+        model.observe(X, "next")
+    model.advance(1000)
+    model.observe(X, "next")
+    assert counts(model, "learned", "waiting") == [1001, 1]
+
+
+@pytest.mark.parametrize("error", [YEAR, -YEAR, 999])
+@pytest.mark.parametrize("wrong", [[1], [300], range(300, 307), range(5, 600, 10)])
+def test_wrong_times_neither_time_out_nor_hold_up_other_rows(wrong, error):
+    times = np.arange(900.0)
+    times[list(wrong)] += error
+    model = observed(times)
+    assert counts(model, "timed_out") == [0]
+    model.advance(1700.5)
+    assert counts(model, "timed_out") == [701]
+
+
+def test_rows_stranded_in_the_future_expire_and_do_not_become_negatives():
+    model = observed([*(YEAR + np.arange(50)), *range(3000)])
+    assert counts(model, "expired") == [50]
+    assert counts(model, "timed_out")[0] == pytest.approx(2000, abs=10)
+
+
+def test_a_backlog_of_old_rows_or_reports_times_out_nothing():
+    model = observed([*range(300), *(np.arange(100) - 1e6), *range(300, 600)])
+    for key in range(100):
+        model.reveal(f"old-{key}", 1, time=key - 1e6)
+    assert not model.reveal("future", 1, time=YEAR)
+    assert counts(model, "learned", "expired") == [0, 0]
+
+
+@pytest.mark.parametrize("start", [5000, 12 * YEAR])
+def test_live_rows_after_a_backtest_wait_one_time_out(start):
+    model = dn.StreamClassifier(timeout=1000, default_label=0)
+    rows = np.arange(5000.0)
+    dn.evaluate(
+        model, (rows[:, None], (rows % 9 == 0).astype(int)), time=rows, delay=timedelta(seconds=5)
+    )
+    for key in range(100):
+        model.observe([1.0], key, time=start + key)
+    model.advance(start + 999)
+    assert counts(model, "waiting") == [100]
+    model.advance(start + 1100)
+    assert counts(model, "waiting") == [0]
+
+
+def test_after_a_gap_each_call_takes_a_few_rows_and_advance_takes_all():
+    model = observed([0] * 5000 + [2000] * 8)
     assert counts(model, "learned") == [16]
-    assert not model.reveal(4999, 1, time=1000)
-    assert [model.advance(1000), model.advance(1000)] == [True, False]
-    assert counts(model, "learned", "waiting") == [5000, 1]
-
-
-def clicks(model, rates, restart_every=None):
-    """One row a second. A click is reported within a few seconds, and nothing else ever is."""
-    rng, due, said = np.random.default_rng(0), {}, []
-    for second, rate in enumerate(rates):
-        if restart_every and second % restart_every == 0:
-            model = copy.deepcopy(model)
-        for key in due.pop(second, ()):
-            assert model.reveal(key, 1, time=second)
-        row = {"shop": f"s{rng.integers(5)}"}
-        said.append(model.observe_proba(row, second, time=second).get(1, 0.0))
-        if rng.random() < rate:
-            due.setdefault(second + int(rng.integers(1, 20)), []).append(second)
-    return model, np.array(said)
-
-
-def test_probabilities_are_unbiased_when_only_one_outcome_is_reported():
-    _, said = clicks(dn.StreamClassifier(timeout=600, default_label=0), [0.2] * 12_000)
-    assert said[4000:].mean() == pytest.approx(0.2, abs=0.015)
-
-
-def test_early_reports_help_before_their_rows_are_learned():
-    rates = np.random.default_rng(1).choice([0.05, 0.6], 24).repeat(2000)
-    _, said = clicks(dn.StreamClassifier(timeout=20_000, default_label=0), rates)
-    assert np.corrcoef(said[30_000:], rates[30_000:])[0, 1] > 0.3
-
-
-def test_a_replay_with_restarts_gives_the_same_model():
-    model = dn.StreamClassifier(timeout=100, default_label=0)
-    runs = [clicks(model.clone(), [0.3] * 1500, every)[0] for every in (None, 131)]
-    assert state(runs[0]) == state(runs[1])
-
-
-@pytest.mark.parametrize(("delays", "warnings"), [((200, 2), 1), ((50, 50), 0)])
-def test_delays_that_depend_on_the_label_draw_one_warning(recwarn, delays, warnings):
-    model, due = dn.StreamClassifier(), {}
-    for row, label in enumerate(np.random.default_rng(0).integers(2, size=5000).tolist()):
-        model.observe(X, row)
-        due.setdefault(row + delays[label], []).append((row, label))
-        for key, y in due.pop(row, ()):
-            model.reveal(key, y)
-    assert ["timeout=" in str(each.message) for each in recwarn] == [True] * warnings
+    assert not model.reveal(4999, 1)
+    model.advance(2000)
+    assert counts(model, "learned", "waiting") == [5000, 8]

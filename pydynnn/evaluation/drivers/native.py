@@ -85,8 +85,8 @@ class Native(Driver):
             reveals = reveals.take(reveals.times <= end)
         if len(reveals.y):
             self._run(Table(None, []), 0, None, reveals)
-        while end is not None and self._delay != 0 and self._model.advance(end):
-            pass
+        if end is not None and self._delay != 0:
+            self._model.advance(end)
 
     def summary(self, warmup: int) -> dict[str, Any]:
         counters = {

@@ -1,0 +1,342 @@
+#include "model/silence.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+#include "row/hash.h"
+
+enum { BINS = DN_DELAY_BINS, DOUBLING = DN_BINS_PER_DOUBLING };
+enum { FEWEST_ROWS_PER_UPDATE = 8, MOST_ROWS_PER_UPDATE = 128, FIRST_REPORTS = 32 };
+enum { SEGMENT_FEATURES = 16, SEGMENT_TOKENS = 32 };
+
+/* The delays' counts remember at least this many reports, and this many times the wait. */
+#define MEMORY_REPORTS 1000.0
+#define MEMORY_WAITS 4.0
+#define FEWEST_REPORTS 5.0f /* before any row is learned early */
+#define REACHED_SHARE 0.1f  /* of the rows must have reached an age for its rate to count */
+#define PRIOR_REPORTS                                                                              \
+    10.0f /* the weight of all classes' F in one class's, and of its base rate                     \
+           */
+#define LEARNER_REPORTS 300.0f /* about how many the learner's level rests on */
+#define LEAST_HEARD 0.05f
+#define LEAST_SILENCE                                                                              \
+    0.1 /* of the learner's probability of silence is kept, however sure it is                     \
+         */
+
+#define SEGMENT_REPORTS 100.0f /* over which a segment's mean is taken */
+#define SEGMENT_SPREAD 6.0f    /* in bins: about the standard deviation of a delay's logarithm */
+
+#define SURGE_PRIOR 4.0f  /* reports added to both sides of the ratio */
+#define SURGE_SPAN 0.5f   /* in median delays: how long a report counts as recent */
+#define MOST_SURGE 1.5f   /* of its logarithm */
+#define SURGE_RIDGE 10.0f /* pulls the power towards 0 */
+
+static float clipped(float value, float low, float high) {
+    return value > high ? high : value > low ? value : low;
+}
+
+void dn_silence_init(dn_silence_stage *silence, double default_value) {
+    *silence = (dn_silence_stage){.default_value = default_value, .updated_at = NAN};
+}
+
+/* Predicting. */
+
+/* How far to go by the learner, and not by the base rate, when it has met so many reports. */
+static double trust(double reports) {
+    return reports / (reports + PRIOR_REPORTS);
+}
+
+static void correct_classes(const dn_silence_stage *silence, const dn_delay_group *groups,
+                            size_t classes, double *probabilities) {
+    double reported = 0.0;
+    for (size_t label = 1; label < classes; label++) {
+        const dn_delay_group *group = &groups[label];
+        const double own = probabilities[label] / group->heard;
+        const double share =
+            group->rate ? trust(silence->reports_learned * group->rate * group->heard) : 1.0;
+        reported += probabilities[label] = share * own + (1.0 - share) * fmin(group->rate, 0.9);
+    }
+    const double silent = fmax(1.0 - reported, LEAST_SILENCE * probabilities[0]);
+    const double scale = reported ? (1.0 - silent) / reported * exp(silence->surge.applied) : 0.0;
+    probabilities[0] = silent;
+    for (size_t label = 1; label < classes; label++)
+        probabilities[label] *= scale;
+}
+
+static void correct_number(const dn_silence_stage *silence, const dn_delay_group *groups,
+                           double *prediction) {
+    const dn_delay_group *above = &groups[DN_ABOVE], *below = &groups[DN_BELOW];
+    const double rate = (double)above->rate + below->rate;
+    if (!rate) return;
+    const double heard =
+        ((double)above->heard * above->rate + (double)below->heard * below->rate) / rate;
+    const double share = trust(silence->reports_learned * heard);
+    const double own = (prediction[DN_PREDICTED_VALUE] - silence->default_value) / heard;
+    const double value =
+        silence->default_value + share * own + (1.0 - share) * ((double)above->rate - below->rate);
+    prediction[DN_PREDICTED_VALUE] = fmax(fmin(value, DN_RAW_LIMIT), -DN_RAW_LIMIT);
+    prediction[DN_PREDICTED_SCALE] = fmin(prediction[DN_PREDICTED_SCALE] / heard, DN_RAW_LIMIT);
+}
+
+void dn_silence_correct(const dn_silence_stage *silence, const dn_delays *delays,
+                        const dn_learner *learner, dn_context *context) {
+    context->surge = silence->surge;
+    if (!delays->count) return;
+    if (learner->task == DN_CLASSIFY)
+        correct_classes(silence, delays->groups, learner->classes, context->prediction);
+    else
+        correct_number(silence, delays->groups, context->prediction);
+}
+
+/* Counting. */
+
+/* The probability of a report that a row was given, as it was before the surge was applied. */
+static double plain_probability(const dn_context *context) {
+    double reported = 0.0;
+    for (size_t label = 1; label < context->outputs; label++)
+        reported += context->prediction[label];
+    reported *= exp(-clipped(context->surge.applied, -MOST_SURGE, MOST_SURGE));
+    return reported > 0.0 ? reported / (reported + fabs(context->prediction[0])) : 0.0;
+}
+
+void dn_silence_observe(dn_silence_stage *silence, const dn_learner *learner,
+                        const dn_context *context) {
+    silence->new_rows++;
+    silence->arrivals.now.rows++;
+    if (learner->task == DN_CLASSIFY) silence->arrivals.now.reports += plain_probability(context);
+}
+
+/* Counts a report in a segment, and gives a low estimate of the bin of the segment's median. */
+static float add_to_segment(dn_silence_stage *silence, uint64_t hash, size_t bin, float rows) {
+    dn_segment *segment = &silence->segments[hash % DN_SEGMENTS];
+    segment->reports = clipped(segment->reports + rows, rows, SEGMENT_REPORTS * rows);
+    segment->mean_bin += ((float)bin - segment->mean_bin) * rows / segment->reports;
+    return segment->mean_bin - 4.0f * SEGMENT_SPREAD * sqrtf(rows / (2.0f * segment->reports));
+}
+
+void dn_silence_report(dn_silence_stage *silence, const dn_context *context, size_t bin, float rows,
+                       size_t group) {
+    const dn_row *row = &context->row;
+    float slowest = add_to_segment(silence, group, bin, rows);
+    for (size_t i = 0; i < dn_min(row->token_count, SEGMENT_TOKENS); i++)
+        slowest = fmaxf(slowest, add_to_segment(silence, row->tokens[i].hash, bin, rows));
+    for (size_t i = 0; i < dn_min(context->shape.features, SEGMENT_FEATURES); i++) {
+        const uint64_t hash = dn_hash_pair(i, row->scaled[i] > 0.0f);
+        slowest = fmaxf(slowest, add_to_segment(silence, hash, bin, rows));
+    }
+    silence->slowest_segments[(size_t)clipped(slowest + 0.5f, 0.0f, BINS - 1)] += rows;
+    if (group) silence->recent_reports += rows;
+}
+
+/* The power is a least-squares fit of the outcome's surprise to the surge, weighted as in one
+ * Newton step of a logistic regression from a power of 0. */
+void dn_silence_learn(dn_silence_stage *silence, const dn_delays *delays, const dn_context *context,
+                      size_t bin, float rows, bool is_reported) {
+    silence->newly_learned_at[bin]++;
+    const float size = clipped(context->surge.size, -MOST_SURGE, MOST_SURGE);
+    if (!size || context->outputs < 2) return;
+    const float plain = (float)plain_probability(context), heard = plain * delays->groups[0].heard;
+    silence->surge_products += rows * size * ((float)is_reported - heard);
+    silence->surge_squares += rows * size * size * heard * (1.0f - plain);
+}
+
+/* Updating. */
+
+/* Moves the rows on to their ages at `now`. `expected` gets, for each age, the reports expected in
+ * all of the rows that have just reached it. */
+static void age_rows(dn_silence_stage *silence, const dn_delays *delays, double now,
+                     float *expected) {
+    double times[BINS];
+    dn_totals reached[BINS];
+    for (size_t bin = 0; bin < BINS; bin++)
+        times[bin] = now - 0.5 * (dn_delay_edge(delays, bin) + dn_delay_edge(delays, bin + 1));
+    dn_arrivals_mark(&silence->arrivals, now);
+    dn_arrivals_read(&silence->arrivals, times, BINS, reached);
+    for (size_t bin = 0; bin < BINS; bin++) {
+        const float rows = (float)(reached[bin].rows - silence->reached[bin].rows);
+        const float reports = (float)(reached[bin].reports - silence->reached[bin].reports);
+        silence->exposure[bin] += rows > 0.0f ? rows : 0.0f;
+        expected[bin] = reports > 0.0f ? reports : 0.0f;
+        silence->reached[bin] = reached[bin];
+    }
+}
+
+/* Fills in the ages from `known` on, which too few rows have reached. The rate goes on from its
+ * last two doublings as a log-normal delay's would, with a sigma of 1, and at most doubles the sum.
+ */
+static void extrapolate(float *rates, size_t known) {
+    const float bin_width = 0.6931f / DOUBLING, seen = dn_histogram_sum(rates);
+    if (known < 2 * DOUBLING || !(seen > 0.0f)) return;
+    float last = 0.0f, before = 0.0f;
+    for (size_t i = 1; i <= DOUBLING; i++) {
+        last += fmaxf(rates[known - i], 0.0f);
+        before += fmaxf(rates[known - DOUBLING - i], 0.0f);
+    }
+    if (!(last > 0.0f)) return;
+    float slope = logf(fminf(last / before, 2.0f)) / DOUBLING - DOUBLING * bin_width * bin_width;
+    float rate = fmaxf(rates[known - 1] + rates[known - 2], 0.0f) / 2.0f, left = seen;
+    for (size_t bin = known; bin < BINS && left > 0.0f && rate > 1e-3f * seen; bin++) {
+        rate *= expf(slope -= bin_width * bin_width);
+        left -= rates[bin] = fminf(rate, left);
+    }
+}
+
+/* Turns counts by delay into rates per row. */
+static void rates_by_age(const float *counts, const float *inverse_exposure, size_t known,
+                         float *rates) {
+    for (size_t bin = 0; bin < BINS; bin++)
+        rates[bin] = counts[bin] * inverse_exposure[bin];
+    if (known < BINS) extrapolate(rates, known);
+}
+
+/* F, averaged over the ages at which recent rows were learned. */
+static float heard_share(const dn_silence_stage *silence, const float *rates) {
+    const float all = dn_histogram_sum(rates);
+    float missed = 0.0f, learned_before = 0.0f;
+    for (size_t bin = 0; bin < BINS; bin++) {
+        missed += rates[bin] * learned_before;
+        learned_before += silence->learned_at[bin];
+    }
+    return all > 0.0f ? clipped(1.0f - missed / all, LEAST_HEARD, 1.0f / LEAST_HEARD) : 1.0f;
+}
+
+/* Twice the median delay hears three quarters of a log-normal delay's reports, and all of a narrow
+ * one's. No wait need be longer than nearly all delays, and a young model's is at most half its
+ * age, as long as it hears half of the reports so far. */
+static void choose_wait(dn_silence_stage *silence, dn_delays *delays, const float *rates,
+                        size_t known) {
+    const size_t median = dn_histogram_quantile(rates, 0.5f);
+    const size_t slowest = dn_max(median, dn_histogram_quantile(silence->slowest_segments, 0.95f));
+    size_t bin = dn_min(slowest + DOUBLING, dn_histogram_quantile(rates, 0.995f));
+    if (known < BINS) {
+        const size_t half_age = known > DOUBLING ? known - DOUBLING : 0;
+        bin = dn_min(bin, dn_max(half_age, dn_histogram_quantile(delays->labels, 0.5f)));
+    }
+    silence->median = (float)dn_delay_edge(delays, median + 1);
+    delays->wait = fmax(dn_delay_edge(delays, dn_min(bin + 1, BINS)), delays->settle);
+}
+
+/* `reported` is the rate of reports. The learner's level is taken to rest on the last third of its
+ * rows, or on fewer if those hold many reports. */
+static void follow_learner(dn_silence_stage *silence, uint64_t learned, float reported) {
+    if (learned <= silence->learned) return;
+    const float rows = (float)(learned - silence->learned);
+    const float kept = expf(-rows * fmaxf(3.0f / (float)learned, reported / LEARNER_REPORTS));
+    dn_histogram_scale(silence->learned_at, kept);
+    for (size_t bin = 0; bin < BINS; bin++) {
+        silence->learned_at[bin] += (1.0f - kept) * silence->newly_learned_at[bin] / rows;
+        silence->newly_learned_at[bin] = 0.0f;
+    }
+    silence->learned = learned;
+}
+
+/* Group 0 has no reports of its own, so its `heard` is that of all reports. */
+static void estimate_groups(const dn_silence_stage *silence, dn_delays *delays, bool regresses,
+                            const float *inverse_exposure, size_t known) {
+    const float all = dn_histogram_sum(delays->labels), pooled = delays->groups[0].heard;
+    float rates[BINS];
+    for (dn_delay_group *group = delays->groups + 1; group < delays->groups + delays->group_count;
+         group++) {
+        const float sum = fmaxf(dn_histogram_sum(group->labels), 0.0f);
+        const float share = (float)trust(regresses ? delays->count : delays->count * sum / all);
+        rates_by_age(group->labels, inverse_exposure, known, rates);
+        group->rate =
+            clipped(fmaxf(dn_histogram_sum(rates), sum / (silence->rows + 1.0f)), 0.0f, 1e30f);
+        group->heard = clipped(share * heard_share(silence, rates) + (1.0f - share) * pooled,
+                               LEAST_HEARD, 1.0f / LEAST_HEARD);
+    }
+}
+
+/* `one` is the mean weight of a report. */
+static void follow_surge(dn_silence_stage *silence, const float *rates, const float *expected,
+                         double elapsed, float one) {
+    const float all = dn_histogram_sum(rates);
+    if (!(all > 0.0f && silence->median > 0.0f)) return;
+    for (size_t bin = 0; bin < BINS; bin++)
+        silence->recent_expected += expected[bin] * rates[bin] / all;
+    const float kept = (float)exp(-elapsed / (SURGE_SPAN * silence->median));
+    silence->recent_reports *= kept;
+    silence->recent_expected *= kept;
+    const float ratio = (silence->recent_reports + SURGE_PRIOR * one) /
+                        (silence->recent_expected + SURGE_PRIOR * one);
+    const float power = silence->surge_products / (silence->surge_squares + SURGE_RIDGE * one);
+    silence->surge.size = clipped(logf(ratio), -MOST_SURGE, MOST_SURGE);
+    silence->surge.applied = silence->surge.size * clipped(power, 0.0f, 1.0f);
+}
+
+static void fade(dn_silence_stage *silence, dn_delays *delays, double elapsed) {
+    const double by_time = elapsed / (MEMORY_WAITS * delays->wait);
+    const float kept = (float)exp(-fmin(by_time, (double)delays->new_labels / MEMORY_REPORTS));
+    dn_delays_fade(delays, kept);
+    dn_histogram_scale(silence->exposure, kept);
+    dn_histogram_scale(silence->slowest_segments, kept);
+    silence->rows = (silence->rows + (float)silence->new_rows) * kept;
+    silence->surge_products *= sqrtf(kept);
+    silence->surge_squares *= sqrtf(kept);
+    silence->new_rows = 0;
+}
+
+static bool is_due(const dn_silence_stage *silence, const dn_delays *delays, double elapsed,
+                   uint64_t learned) {
+    const size_t rows =
+        dn_max(silence->new_rows + delays->new_labels, (size_t)(learned - silence->learned));
+    if (delays->new_labels && delays->count <= FIRST_REPORTS) return true;
+    return rows >= MOST_ROWS_PER_UPDATE ||
+           (rows >= FEWEST_ROWS_PER_UPDATE && !(elapsed < silence->median / 16.0f));
+}
+
+void dn_silence_update(dn_silence_stage *silence, dn_delays *delays, const dn_learner *learner,
+                       double now, uint64_t learned) {
+    if (!is_due(silence, delays, now - silence->updated_at, learned)) return;
+    const double elapsed = now > silence->updated_at ? now - silence->updated_at : 0.0;
+    const bool regresses = learner->task == DN_REGRESS;
+    float expected[BINS] = {0}, inverse_exposure[BINS] = {0}, rates[BINS];
+    if (!isnan(now)) age_rows(silence, delays, silence->updated_at = now, expected);
+    fade(silence, delays, elapsed);
+
+    size_t known = 0;
+    for (; known < BINS && silence->exposure[known] > REACHED_SHARE * silence->rows; known++)
+        inverse_exposure[known] = 1.0f / silence->exposure[known];
+    rates_by_age(delays->labels, inverse_exposure, known, rates);
+    const float reported = dn_histogram_sum(rates);
+    follow_learner(silence, learned, reported);
+    if (!delays->count) return;
+
+    silence->reports_learned = (float)learned * (regresses ? reported : 1.0f);
+    delays->groups[0].heard = heard_share(silence, rates);
+    estimate_groups(silence, delays, regresses, inverse_exposure, known);
+    if (delays->count >= FEWEST_REPORTS && reported > 0.0f)
+        choose_wait(silence, delays, rates, known);
+    if (!regresses)
+        follow_surge(silence, rates, expected, elapsed,
+                     dn_histogram_sum(delays->labels) / delays->count);
+}
+
+static void serialise_counts(dn_state *state, const char *name, float *counts, size_t count) {
+    dn_state_within(state, name, counts, count, 0.0f, 1e30f);
+}
+
+void dn_silence_serialise(dn_silence_stage *silence, dn_state *state) {
+    dn_state_reals(state, "updated_at", &silence->updated_at, 1);
+    dn_state_count(state, "new_rows", &silence->new_rows, SIZE_MAX / 2);
+    dn_state_u64(state, "learned", &silence->learned);
+    serialise_counts(state, "median", &silence->median, 1);
+    serialise_counts(state, "reports_learned", &silence->reports_learned, 1);
+    dn_arrivals_serialise(&silence->arrivals, state);
+    dn_totals_serialise(silence->reached, BINS, state);
+    serialise_counts(state, "exposure", silence->exposure, BINS);
+    serialise_counts(state, "recent_rows", &silence->rows, 1);
+    serialise_counts(state, "learned_at", silence->learned_at, BINS);
+    serialise_counts(state, "newly_learned_at", silence->newly_learned_at, BINS);
+    for (size_t i = 0; i < DN_SEGMENTS; i++) {
+        serialise_counts(state, "segment_reports", &silence->segments[i].reports, 1);
+        dn_state_within(state, "segment_bin", &silence->segments[i].mean_bin, 1, -1.0f, BINS);
+    }
+    serialise_counts(state, "slowest_segments", silence->slowest_segments, BINS);
+    serialise_counts(state, "recent_reports", &silence->recent_reports, 1);
+    serialise_counts(state, "recent_expected", &silence->recent_expected, 1);
+    dn_state_floats(state, "surge_products", &silence->surge_products, 1);
+    serialise_counts(state, "surge_squares", &silence->surge_squares, 1);
+    dn_state_within(state, "surge", &silence->surge.size, 1, -MOST_SURGE, MOST_SURGE);
+    dn_state_within(state, "surge", &silence->surge.applied, 1, -2 * MOST_SURGE, 2 * MOST_SURGE);
+}

@@ -1,0 +1,75 @@
+/* Learning before the time-out, for a model whose silent rows get a default label.
+ *
+ * Each row is learned at the age `wait`, in order of arrival, with the label heard by then. The
+ * learner so predicts p F, where F is the share of reports that come within that age, and this
+ * stage divides by F. docs/algorithms/late-labels.md has the equations.
+ *
+ * F comes from the rate of reports at each age: the reports with that delay, over the rows that
+ * have reached it. For each class, `rate` is the sum over all ages, and `heard` is F at the ages at
+ * which recent rows were learned. For a regressor, a report counts by its distance from the
+ * default. */
+#ifndef DN_SILENCE_H
+#define DN_SILENCE_H
+
+#include "model/arrivals.h"
+#include "model/context.h"
+#include "model/delays.h"
+
+enum { DN_SEGMENTS = 512 };
+
+/* The rows that share a token, a class, or a high or low value of a feature. */
+typedef struct dn_segment {
+    float reports, mean_bin;
+} dn_segment;
+
+typedef struct dn_silence_stage {
+    double default_value; /* a regressor's; a classifier's default is class 0 */
+
+    /* All that follows is brought up to date every few rows. */
+    double updated_at;     /* by the clock; NaN before the first time */
+    size_t new_rows;       /* since then */
+    uint64_t learned;      /* the model's count, then */
+    float median;          /* of the delays, in seconds */
+    float reports_learned; /* about how many, per unit of a class's `rate` times its `heard` */
+
+    dn_arrivals arrivals;
+    dn_totals reached[DN_DELAY_BINS]; /* the rows that have reached each age */
+    float exposure[DN_DELAY_BINS];    /* the same, but fading as the delays' counts do */
+    float rows;                       /* that have arrived, also fading */
+
+    /* The shares of recent rows that were learned at each age; the rest had final labels. */
+    float learned_at[DN_DELAY_BINS];
+    float newly_learned_at[DN_DELAY_BINS]; /* counts since the last update */
+
+    /* Reports may be slower in one part of the stream, and `wait` must serve that part too. */
+    dn_segment segments[DN_SEGMENTS];
+    float slowest_segments[DN_DELAY_BINS]; /* reports, by the median of their slowest segment */
+
+    /* The recent reports against those expected by now: see dn_surge. The odds of a report are
+     * multiplied by that ratio to a power, which is fitted as rows are learned. */
+    float recent_reports, recent_expected;
+    float surge_products, surge_squares;
+    dn_surge surge;
+} dn_silence_stage;
+
+void dn_silence_init(dn_silence_stage *silence, double default_value);
+
+/* Turns the learner's prediction in the context into the model's, and sets its `surge`. */
+void dn_silence_correct(const dn_silence_stage *silence, const dn_delays *delays,
+                        const dn_learner *learner, dn_context *context);
+
+/* In these three the context holds the row and the answer that it got. */
+void dn_silence_observe(dn_silence_stage *silence, const dn_learner *learner,
+                        const dn_context *context);
+void dn_silence_report(dn_silence_stage *silence, const dn_context *context, size_t bin, float rows,
+                       size_t group);
+void dn_silence_learn(dn_silence_stage *silence, const dn_delays *delays, const dn_context *context,
+                      size_t bin, float rows, bool is_reported);
+
+/* Brings the estimates and `delays->wait` up to date, if that is due. */
+void dn_silence_update(dn_silence_stage *silence, dn_delays *delays, const dn_learner *learner,
+                       double now, uint64_t learned);
+
+void dn_silence_serialise(dn_silence_stage *silence, dn_state *state);
+
+#endif
