@@ -126,7 +126,7 @@ def test_weights_decide_between_conflicting_targets(make):
     assert np.corrcoef(model.predict(X), y)[0, 1] > 0.8
 
 
-@pytest.mark.parametrize("target", [np.nan, np.inf, None, "3", 1e300, 1j])
+@pytest.mark.parametrize("target", [np.nan, np.inf, None, "three", 1e300, 1j])
 def test_a_bad_target_is_refused_and_changes_nothing(make, target):
     model = go_on(make(), 0, 50)
     before, x = state(model), {"new": 1.0, "n0": 1.0}

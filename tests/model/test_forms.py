@@ -302,3 +302,9 @@ def test_a_very_wide_row_gets_the_same_verdict_each_time():
 def test_a_long_text_is_normalised_as_a_short_one_is():
     text = "cafe\u0301 ole\u0301 " * 300
     assert typed(text) == unicodedata.normalize("NFC", text).strip()
+
+
+def test_a_target_may_be_a_str_that_spells_a_number():
+    rows, model = [{"a": 0.5}, {"a": 1.5}], dn.StreamRegressor()
+    model.partial_fit(rows[:1], ["31.90"]).learn_one(rows[1], "2")
+    assert state(model) == state(dn.StreamRegressor().partial_fit(rows, [31.9, 2]))
