@@ -167,7 +167,7 @@ class Delimited(Format):
         fits = all((k in MEASURES) == (n in measures) for n, k in enumerate(kinds) if k)
         lacks_words = kinds[-1] in MEASURES and max(measures, default=0) < len(cells)
         is_likely = self._short_rows > 1 or (lacks_words and self.options.label != -1)
-        return self.named and fits and is_likely and 2 * len(cells) >= min(self._width, 4)
+        return self.named and fits and is_likely and len(cells) > 1
 
     def _uneven(self, line: int, cells: list[str]) -> ReadError:
         top, separator, fixes = self._layout.top, self._dialect.separator, []
