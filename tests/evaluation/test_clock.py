@@ -140,8 +140,7 @@ def test_a_model_with_a_timeout_is_fed_as_a_service_feeds_it(orders, by, tmp_pat
             answers.append(looped.observe_proba(rows[row], row, time=now[row]).get(1, 0))
         else:
             looped.reveal(row, 1, time=heard[row])
-    while looped.advance(now.max() + 5 * HOUR):
-        pass
+    looped.advance(now.max() + 5 * HOUR)
     options = {by: HOUR if by == "delay" else heard, "predictions": tmp_path / "out"}
     result = dn.evaluate(model, (rows, y), time=now, **options)
     np.testing.assert_allclose(pd.read_csv(tmp_path / "out")["p(1)"], answers, atol=1e-7)

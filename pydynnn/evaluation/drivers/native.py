@@ -25,8 +25,6 @@ class Native(Driver):
         self, model: Any, source: Source, delay: int | None, coverage: float | None
     ) -> None:
         parameters = model.parameters
-        if delay is not None and delay >= (parameters["max_waiting"] or np.inf):
-            raise ValueError(f"a delay of {delay:,} rows needs a model with a max_waiting above it")
         if delay and parameters["expire_after"] is not None and delay > parameters["expire_after"]:
             raise ValueError(f"a delay of {delay:,} rows is longer than the model's expire_after")
         if source.whole is not None:  # a bad row is refused before the model changes
