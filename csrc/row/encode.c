@@ -6,15 +6,6 @@
 #include "base/memory.h"
 #include "features/calendar.h"
 
-/* A cell that gives tokens. Sorting these by name makes the tokens' order that of no dict. */
-struct dn_token_source {
-    uint64_t name;
-    uint32_t cell;
-    uint16_t field;
-    bool categorical; /* as the feature is declared */
-    uint8_t gives;
-};
-
 enum { GIVES_CATEGORY, GIVES_TEXT, GIVES_TAGS, GIVES_CALENDAR, GIVES_NUMBER };
 
 /* One row on its way. */
@@ -166,7 +157,7 @@ static bool put_indicators(encoding *row, const dn_entry *feature, uint64_t name
 static inline void add_source(encoding *row, const dn_entry *feature, uint64_t name, size_t i,
                               uint8_t gives) {
     row->out->sources[row->source_count++] =
-        (dn_token_source){name, (uint32_t)i, feature->field, feature->categorical, gives};
+        (dn_token_source){name, {(uint32_t)i}, feature->field, feature->categorical, gives};
 }
 
 static int by_name(const void *left, const void *right) {
@@ -399,8 +390,12 @@ dn_status dn_encode(const dn_schema *schema, const dn_admission *admission, cons
     if (!out->tokens) return DN_NO_MEMORY;
     sort_sources(out->sources, row.source_count);
     dn_token *next = out->tokens;
-    for (size_t i = 0; i < row.source_count; i++)
+    for (size_t i = 0; i < row.source_count; i++) {
+        const dn_token *first = next;
         next = write_tokens(&row, &out->sources[i], next);
+        out->sources[i].token_count = (uint32_t)(next - first);
+    }
+    out->source_count = row.source_count;
     out->token_count = (size_t)(next - out->tokens);
     return DN_OK;
 }

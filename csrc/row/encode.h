@@ -18,7 +18,17 @@ typedef enum dn_problem {
     DN_NO_KNOWN_COLUMN,
 } dn_problem;
 
-typedef struct dn_token_source dn_token_source;
+/* A cell that gives tokens. These are sorted by name, so the tokens never follow a dict's order. */
+typedef struct dn_token_source {
+    uint64_t name;
+    union {
+        uint32_t cell;        /* until its tokens are written */
+        uint32_t token_count; /* afterwards */
+    };
+    uint16_t field;
+    bool categorical; /* as the feature is declared */
+    uint8_t gives;
+} dn_token_source;
 
 /* An encoded row, in arrays that are reused. Zeroed, it is valid. */
 typedef struct dn_encoded {
@@ -37,7 +47,8 @@ typedef struct dn_encoded {
     size_t found_ids; /* 1 + a dense column that should count as ids from now on, or 0 */
     bool novel;       /* the schema should grow before the row is learned */
 
-    dn_token_source *sources;
+    dn_token_source *sources; /* if there are tokens: whose they are, in their order */
+    size_t source_count;
     size_t column_capacity, token_capacity, source_capacity;
 } dn_encoded;
 

@@ -81,6 +81,7 @@ void dn_schema_add_calendar(dn_schema *schema, dn_entry *feature) {
 
 void dn_schema_add_field(dn_schema *schema, dn_entry *feature) {
     feature->has_tokens = true;
+    feature->token_feature = (uint32_t)schema->token_features++;
     if (schema->fields == DN_MAX_FIELDS) return;
     schema->field_names[schema->fields] = feature->key;
     feature->field = (uint16_t)schema->fields++;

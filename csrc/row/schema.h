@@ -15,10 +15,11 @@ enum { DN_OWN_INDICATORS = 64, DN_SHARED_INDICATORS = 64, DN_FOLDED_COLUMNS = 25
 
 /* A feature, or one indicator column of a feature. */
 typedef struct dn_entry {
-    uint64_t key;      /* the name's hash, or dn_indicator_key */
-    int32_t column;    /* of the number, the time's seconds or the indicator */
-    int32_t calendar;  /* of a time's hour; its weekday is in the next */
-    int32_t indicator; /* the feature's newest; see `earlier_indicator` */
+    uint64_t key;           /* the name's hash, or dn_indicator_key */
+    int32_t column;         /* of the number, the time's seconds or the indicator */
+    int32_t calendar;       /* of a time's hour; its weekday is in the next */
+    int32_t indicator;      /* the feature's newest; see `earlier_indicator` */
+    uint32_t token_feature; /* with `has_tokens`, its number among such features */
     uint16_t indicators, field;
     bool used;
     bool listed;      /* a row has had it; a declared feature may not have come yet */
@@ -38,6 +39,7 @@ typedef struct dn_schema {
     bool folds;            /* a sparse matrix is folded to DN_FOLDED_COLUMNS */
     uint8_t warned;        /* as in dn_entry, for problems of a whole row */
     size_t features, columns, fields;
+    size_t token_features;  /* all that give tokens; the first DN_MAX_FIELDS have a field */
     uint64_t time_columns;  /* as in dn_learner */
     uint64_t stamp_columns; /* those of them that hold a time's seconds */
     uint64_t field_names[DN_MAX_FIELDS];

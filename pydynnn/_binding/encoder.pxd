@@ -69,8 +69,8 @@ cdef class Encoder:
     cdef dn_entry *entry(self, name, bint listed=*) except NULL
     cdef add_column(self, name, part)
     cdef add_field(self, name, kind)
-    cdef add_indicator(self, name, uint64_t value, text)
-    cdef add_cell(self, name, const dn_cell *cell, const uint64_t *parts, text)
+    cdef add_indicator(self, name, uint64_t value)
+    cdef add_cell(self, name, const dn_cell *cell, const uint64_t *parts)
     cdef add_ids(self, size_t column)
     cdef object name_of(self, const dn_record *record, list notes, size_t index, bint by_position)
     cdef extend(self, const dn_record *record, list notes, const dn_encoded *encoded)

@@ -1,4 +1,4 @@
-# A model's features: the core's schema, with the names and texts that it knows only by hash.
+# A model's features: the core's schema, with the names that it knows only by hash.
 
 cimport cython
 from libc.string cimport memset
@@ -28,9 +28,10 @@ cdef class Encoder:
     """Features are only ever appended, and only to a copy, so a refused row changes nothing.
 
     `columns` lists the dense ones: (name, None) for a number, (name, HOUR) and (name, WEEKDAY) for
-    a time, and for an indicator (name, text), or (name, number) if it is shared. `fields` lists the
-    features that give tokens, as (name, kind). The whole numbers of the features in `ids` are
-    categories too, from the first row on. The other arguments are what `saved` gives.
+    a time, and for an indicator (name, its text's hash), or (name, a number below 64) if it is
+    shared. `fields` lists the features that give tokens, as (name, kind). The whole numbers of the
+    features in `ids` are categories too, from the first row on. The other arguments are what
+    `saved` gives.
     """
 
     def __init__(
@@ -132,7 +133,7 @@ cdef class Encoder:
         """What a reader must give of each text. It never changes as the encoder grows."""
         cdef bint has_indicators = not self.schema.takes_tokens
         for _, part in self.columns:
-            has_indicators |= type(part) is int
+            has_indicators |= type(part) is int and part < DN_SHARED_INDICATORS
         return v.WORDS * self.schema.takes_tokens | v.SHARED_INDICATOR * has_indicators
 
     cdef Encoder copy(self):
@@ -168,13 +169,13 @@ cdef class Encoder:
         elif type(part) not in (str, int):
             raise ValueError(f"the column {(name, part)!r} is unknown, or listed twice")
         else:
-            value = v.hash_text(part) if type(part) is str else part
+            value = v.hash_text(part) if type(part) is str else part  # old files hold the text
             key = dn_indicator_key(hash_name(name), value)
             if dn_schema_find(&self.schema, key).used:
                 raise ValueError("a column is listed twice")
             if feature.indicators >= DN_OWN_INDICATORS + DN_SHARED_INDICATORS:
                 raise ValueError(f"feature {name!r} has too many columns")
-            self.columns.append((name, part))
+            self.columns.append((name, value))
             feature.is_id = True
             dn_schema_add_indicator(&self.schema, feature, key)
 
@@ -186,11 +187,11 @@ cdef class Encoder:
         feature.is_id |= kind != "time"
         dn_schema_add_field(&self.schema, feature)
 
-    cdef add_indicator(self, name, uint64_t value, text):
+    cdef add_indicator(self, name, uint64_t value):
         if not dn_schema_find(&self.schema, dn_indicator_key(hash_name(name), value)).used:
-            self.add_column(name, value if value < DN_SHARED_INDICATORS else text)
+            self.add_column(name, value)
 
-    cdef add_cell(self, name, const dn_cell *cell, const uint64_t *parts, text):
+    cdef add_cell(self, name, const dn_cell *cell, const uint64_t *parts):
         """Give a feature what it lacks for a cell, which is as `dn_cell_as_read` gives it."""
         cdef dn_entry feature = self.entry(name)[0]
         cdef bint is_amount = dn_is_amount(&feature, cell), tokens = self.schema.takes_tokens
@@ -212,12 +213,9 @@ cdef class Encoder:
             self.add_field(name, kind)
         elif not tokens and cell.kind == v.DN_CELL_TAGS:
             for part in range(cell.first_part, cell.first_part + cell.parts):
-                self.add_indicator(name, parts[part] % DN_SHARED_INDICATORS, None)
+                self.add_indicator(name, parts[part] % DN_SHARED_INDICATORS)
         elif not tokens:
-            value = dn_indicator_of(&self.schema, &feature, hash_name(name), cell)
-            if value >= DN_SHARED_INDICATORS and (text is None or v.hash_text(text) != value):
-                text = text.partition(".")[0] if value == cell.value else str(int(cell.number))
-            self.add_indicator(name, value, text)
+            self.add_indicator(name, dn_indicator_of(&self.schema, &feature, hash_name(name), cell))
 
     cdef add_ids(self, size_t column):
         """Let the whole numbers of a dense column count as ids too."""
@@ -234,7 +232,7 @@ cdef class Encoder:
             return self.time_index
         if cell.flags & v.DN_CELL_INDEXED and dn_folded_index(&self.schema, cell.name) != cell.name:
             return dn_folded_index(&self.schema, cell.name)
-        return notes[index][0]
+        return notes[index]
 
     cdef extend(self, const dn_record *record, list notes, const dn_encoded *encoded):
         """Append what a novel row needs. Call it on a copy."""
@@ -261,8 +259,8 @@ cdef class Encoder:
                 continue
             if encoded.admits or feature.listed:
                 cells.append((index if ordered else _name_order(name), index, name, cell))
-        for _, index, name, cell in sorted(cells):
-            self.add_cell(name, &cell, record.parts, notes[index][1])
+        for _, _, name, cell in sorted(cells):
+            self.add_cell(name, &cell, record.parts)
             # In a row of numbers a gap keeps its column's place, so that arrays are copied whole.
             if cell.kind == v.DN_CELL_MISSING and all_numbers:
                 if not self.entry(name).categorical and self.entry(name).column == DN_NO_COLUMN:

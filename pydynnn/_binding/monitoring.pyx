@@ -163,7 +163,7 @@ def explain(Model model not None, x):
             stop = min(record.count, start + EXPLAINED_PER_HOLD)
             occlude(model, &record, call.label, start, stop, doubles(contributions))
         encoder = model._tables()[0]
-        names = [name for name, _ in notes]
+        names = notes
         if record.kind == DN_RECORD_ARRAY and encoder.layout == "table":
             names = encoder.names
         # A list of numbers has a cell for each of its two readings, and the model uses only one.

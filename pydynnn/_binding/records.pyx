@@ -1,8 +1,8 @@
 # From users' rows to records (row/record.h). No model is involved and no lock is held, so this is
 # where users' code, such as a `__float__` or a time zone, may run.
 #
-# Where a list of `notes` is passed, each cell adds its name and its text to it. Growing a model,
-# and messages, need those.
+# Where a list of `notes` is passed, each cell adds its name to it. Growing a model, and messages,
+# need the names.
 
 cimport numpy as cnp
 from cpython.datetime cimport import_datetime
@@ -105,12 +105,11 @@ cdef inline uint64_t *room_for_parts(Reader *reader, size_t count) except NULL:
     return reader.buffer.parts + reader.buffer.part_count
 
 
-cdef inline int keep_cell(Reader *reader, const dn_cell *cell, name, value, list notes) except -1:
+cdef inline int keep_cell(Reader *reader, const dn_cell *cell, name, list notes) except -1:
     """Keep what `next_cell` gave."""
     reader.buffer.cell_count += 1
     if notes is not None:
-        is_spelled = cell.flags & (v.DN_CELL_FROM_STR | v.DN_CELL_SPELLED)
-        notes.append((plain_name(name), v.spelling_of(value) if is_spelled else None))
+        notes.append(plain_name(name))
     return 0
 
 
@@ -174,7 +173,7 @@ cdef int add_list(
     cell.kind, cell.first_part = v.DN_CELL_TAGS, <uint32_t>reader.buffer.part_count
     cell.parts = <uint32_t>dn_sort_distinct(tags, count)
     reader.buffer.part_count += cell.parts
-    keep_cell(reader, cell, name, None, notes)
+    keep_cell(reader, cell, name, notes)
     if not can_be_vector or len(items) > MOST_AMBIGUOUS_ITEMS:
         return count_values(reader, len(items))
     add_items(reader, prefix, items, notes, depth + 1)
@@ -232,7 +231,7 @@ cdef inline int add_at_depth(
         return add_container(reader, cell, name, value, notes, depth)
     if cell.kind == DN_CELL_MISSING and (reader.kind >= DN_RECORD_DICT or depth):
         return 0  # a gap in a dict is the same as no key, but in a table it holds a column's place
-    return keep_cell(reader, cell, name, value, notes)
+    return keep_cell(reader, cell, name, notes)
 
 
 cdef int add_value(Reader *reader, uint64_t key, int flags, name, value, list notes) except -1:

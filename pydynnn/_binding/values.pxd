@@ -67,6 +67,5 @@ cdef inline void set_whole(dn_cell *cell, int64_t number) noexcept nogil:
 cdef void set_time(dn_cell *cell, double seconds, double offset) noexcept nogil
 cdef object set_text(dn_cell *cell, text, int text_parts, dn_record_buffer *buffer)
 cdef bint set_scalar(dn_cell *cell, value, int text_parts, dn_record_buffer *buffer) except -1
-cdef object spelling_of(value)
 cdef object refuse_value(name, value)
 cdef dn_time as_time(time) except *

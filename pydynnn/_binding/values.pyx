@@ -319,13 +319,6 @@ cdef bint set_scalar(dn_cell *cell, value, int text_parts, dn_record_buffer *buf
     return True
 
 
-cdef object spelling_of(value):
-    """Give the text whose hash is in the `value` of a single value's cell."""
-    if isinstance(value, str):
-        return tidy(value)
-    return str(value if type(value).__name__ in READ_AS_STRS else int(value))
-
-
 cdef object refuse_value(name, value):
     raise TypeError(
         f"feature {name!r} must be a number, a str, a time, None or, in a row with names, a list "

@@ -119,7 +119,7 @@ def test_any_number_of_distinct_texts_takes_bounded_indicator_columns():
     model = dn.DDD().partial_fit(rows, [0] * 5000)
     columns = model._tables()[0].columns
     assert len(columns) <= 128
-    assert max(len(str(category)) for _, category in columns) < 20
+    assert b"user " not in model._to_bytes()
 
 
 def test_numbers_and_tuples_can_name_features(tmp_path):
