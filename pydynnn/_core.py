@@ -28,6 +28,7 @@ from pydynnn._binding.monitoring import (
     explain,
     feature_drift,
     live_scores,
+    served_threshold,
 )
 from pydynnn._binding.network import MAX_HIDDEN, Objective, network_outputs
 from pydynnn._binding.network_learner import fit_network, network_learner

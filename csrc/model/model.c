@@ -87,7 +87,9 @@ double dn_model_bytes(const dn_model *model) {
                       ? learner->methods->held_bytes(learner)
                       : dn_model_bytes_at(model, model->schema, learner->classes);
     size_t front = model->screen.capacity * DN_SCREEN_FEATURE_BYTES +
-                   model->scaler.capacity * DN_SCALER_FEATURE_BYTES;
+                   model->scaler.capacity * DN_SCALER_FEATURE_BYTES +
+                   model->feature_drift.feature_capacity * sizeof(dn_token_drift) +
+                   model->served.capacity * DN_SERVED_CLASS_BYTES;
     return held + (double)(sizeof *model + front + dn_waiting_bytes(&model->waiting));
 }
 
@@ -95,6 +97,7 @@ dn_status dn_model_grow(dn_model *model, dn_context *context, const dn_schema *s
                         size_t classes, const uint32_t *order) {
     dn_learner *learner = model->learner;
     dn_shape shape = {schema->columns, classes, schema->fields}, before = dn_shape_of(learner);
+    if (dn_feature_drift_reserve(&model->feature_drift, schema)) return DN_NO_MEMORY;
     if (!memcmp(&shape, &before, sizeof shape)) {
         learner->schema = model->schema = schema;
         return DN_OK;
@@ -104,12 +107,8 @@ dn_status dn_model_grow(dn_model *model, dn_context *context, const dn_schema *s
     /* The learner grows last, since that is the one step that cannot be undone. */
     const size_t groups = learner->task == DN_REGRESS ? DN_REGRESSION_GROUPS : classes;
     dn_context larger = {0};
-    dn_feature_drift drift = {0};
     uint32_t *own_order = DN_ALLOC(uint32_t, classes);
     dn_status status = own_order ? dn_context_create(learner, shape, &larger) : DN_NO_MEMORY;
-    if (!status)
-        status =
-            dn_feature_drift_grown(&model->feature_drift, shape.features, shape.fields, &drift);
     if (!status) status = dn_screen_reserve(&model->screen, shape.features);
     if (!status) status = dn_scaler_reserve(&model->scaler, shape.features);
     if (!status) status = dn_delays_reserve(&model->delays, groups);
@@ -118,15 +117,12 @@ dn_status dn_model_grow(dn_model *model, dn_context *context, const dn_schema *s
     if (!status) status = learner->methods->grow(learner, shape);
     if (status) {
         dn_context_release(learner, &larger);
-        dn_feature_drift_release(&drift);
         dn_free(own_order);
         return status;
     }
 
     dn_context_widen(learner, context, &larger);
-    dn_feature_drift_release(&model->feature_drift);
     dn_free(model->order);
-    model->feature_drift = drift;
     model->order = classes ? memcpy(own_order, order, classes * sizeof *order) : own_order;
     learner->schema = model->schema = schema;
     model->delays.group_count = groups;
@@ -227,8 +223,8 @@ static void measure_row(dn_model *model, dn_context *context) {
     const dn_encoded *row = &context->presented;
     dn_scaler_update(&model->scaler, dn_screen_update(&model->screen, &model->scaler, row->raw));
     dn_admission_update(&model->admission, model->schema, row->keys, row->raw);
-    dn_feature_drift_update(&model->feature_drift, model->seen, context->row.raw, row->tokens,
-                            row->token_count);
+    dn_feature_drift_update(&model->feature_drift, model->schema, model->seen, context->row.raw,
+                            row);
     model->seen++;
     model->changes++;
 }

@@ -28,7 +28,8 @@ static void serialise(dn_model *model, dn_state *state) {
     if (model->learner->task == DN_CLASSIFY)
         SERIALISE(state, "served",
                   dn_served_serialise(&model->served, model->learner->classes, state));
-    SERIALISE(state, "feature_drift", dn_feature_drift_serialise(&model->feature_drift, state));
+    SERIALISE(state, "feature_drift",
+              dn_feature_drift_serialise(&model->feature_drift, model->schema, state));
     if (model->intervals)
         SERIALISE(state, "intervals", dn_intervals_serialise(model->intervals, state));
     if (state->loading) model->learner->now = model->clock.latest;

@@ -7,7 +7,7 @@
 /* As in `evaluate`. */
 #define SMALLEST_PROBABILITY 1e-15
 
-enum { BLOCK_LABELS = 100, BLOCK_MINORITY_LABELS = 30, BLOCK_MOST_LABELS = 100000 };
+enum { BLOCK_LABELS = 200, BLOCK_MINORITY_LABELS = 60, BLOCK_MOST_LABELS = 200000 };
 enum { MOST_LEAD = 100 }; /* a class that becomes the commonest takes over this soon */
 
 /* How full a block is, from 0 to 1. */
@@ -55,16 +55,6 @@ void dn_scores_add_target(dn_scores *scores, double target, double weight, doubl
     block->squared += weight * error * error;
     block->mean += deviation * (weight / block->weight);
     block->squared_deviations += weight * deviation * (target - block->mean);
-}
-
-void dn_scores_add_class(dn_scores *scores, bool hit, double probability) {
-    dn_score_sums *block = count_label(scores, true, 1.0);
-    block->hits += hit;
-    block->log_loss -= log(fmin(fmax(probability, SMALLEST_PROBABILITY), 1.0));
-}
-
-void dn_scores_add_number(dn_scores *scores, double prediction, double target) {
-    dn_scores_add_target(scores, target, 1.0, prediction);
 }
 
 static void add_block(dn_score_sums *total, const dn_score_sums *block, double share) {

@@ -7,7 +7,7 @@
 
 #include "base/state.h"
 
-enum { DN_SCORE_BLOCKS = 11 }; /* ten full ones, and one that is filling */
+enum { DN_SCORE_BLOCKS = 6 }; /* five full ones, and one that is filling */
 
 /* The ranking scores of two classes come from a histogram of the odds given to class 1, with four
  * bins to each doubling, from 2^-16 to 2^16. */
@@ -35,9 +35,6 @@ typedef struct dn_scores {
 void dn_scores_add_label(dn_scores *scores, uint32_t label, double weight, int32_t predicted,
                          const double *probabilities, size_t classes);
 void dn_scores_add_target(dn_scores *scores, double target, double weight, double prediction);
-/* The same without weights and ranking scores. */
-void dn_scores_add_class(dn_scores *scores, bool hit, double probability);
-void dn_scores_add_number(dn_scores *scores, double prediction, double target);
 
 /* Sums over the window. */
 void dn_scores_total(const dn_scores *scores, dn_score_sums *total);

@@ -29,16 +29,15 @@ static void start_generation(dn_served *served) {
         memcpy(newer + DN_SERVED_BINS, newer, DN_SERVED_BINS * sizeof *newer);
         memset(newer, 0, DN_SERVED_BINS * sizeof *newer);
     }
-    served->rows[1] = served->rows[0];
-    served->rows[0] = 0;
+    served->rows = 0;
 }
 
 void dn_served_add(dn_served *served, uint64_t seen, const double *probabilities, size_t classes) {
     if (!classes) return;
-    size_t rows = served->rows[0];
+    size_t rows = served->rows;
     if (rows >= MOST_GENERATION || (rows >= LEAST_GENERATION && rows >= seen / 3))
         start_generation(served);
-    served->rows[0]++;
+    served->rows++;
     for (size_t label = 0; label < classes; label++)
         served->counts[label * PER_CLASS +
                        dn_odds_bin(probabilities[label], DN_SERVED_BITS, DN_SERVED_BINS)]++;
@@ -52,9 +51,11 @@ static double probability_at(double bin) {
 }
 
 double dn_served_threshold(const dn_served *served, size_t label, double rate) {
-    double wanted = rate * (double)(served->rows[0] + served->rows[1]), above = 0.0;
-    if (!(wanted > 0.0)) return NAN;
     const uint16_t *counts = served->counts + label * PER_CLASS;
+    double wanted = 0.0, above = 0.0;
+    for (size_t i = 0; i < PER_CLASS; i++)
+        wanted += counts[i];
+    wanted *= rate;
     for (size_t bin = DN_SERVED_BINS; bin--;) {
         double count = counts[bin] + counts[DN_SERVED_BINS + bin];
         /* The last bin holds all that are certain or nearly so, and cannot be split. */
@@ -64,11 +65,10 @@ double dn_served_threshold(const dn_served *served, size_t label, double rate) {
                        : probability_at((double)bin + 1.0 - (wanted - above) / count);
         above += count;
     }
-    return 0.0; /* the class is new, and the other rows gave it nothing */
+    return NAN;
 }
 
 void dn_served_serialise(dn_served *served, size_t classes, dn_state *state) {
-    dn_state_count(state, "rows", &served->rows[0], MOST_GENERATION);
-    dn_state_count(state, "rows", &served->rows[1], MOST_GENERATION);
+    dn_state_count(state, "rows", &served->rows, MOST_GENERATION);
     dn_state_bytes(state, "counts", served->counts, classes * PER_CLASS * sizeof *served->counts);
 }

@@ -10,8 +10,9 @@
 
 #include "base/state.h"
 
-/* 32 bins to each doubling of the odds, from 2^-20 to 2^20. */
-enum { DN_SERVED_BITS = 5, DN_SERVED_BINS = 40 << DN_SERVED_BITS };
+/* 16 bins to each doubling of the odds, from 2^-20 to 2^20. */
+enum { DN_SERVED_BITS = 4, DN_SERVED_BINS = 40 << DN_SERVED_BITS };
+#define DN_SERVED_CLASS_BYTES (2 * DN_SERVED_BINS * sizeof(uint16_t))
 
 /* The bin of a probability, among `bins` that are centred on even odds, with 2^bits of them to each
  * doubling of the odds. A float's exponent and leading bits serve as its logarithm. */
@@ -27,7 +28,7 @@ static inline size_t dn_odds_bin(double probability, int bits, int32_t bins) {
 typedef struct dn_served {
     uint16_t *counts; /* [class][generation][bin], with the newer generation first */
     size_t capacity;  /* in classes */
-    size_t rows[2];   /* in each generation */
+    size_t rows;      /* in the newer generation */
 } dn_served;
 
 /* Makes room for this many classes. It changes nothing that can be seen. */
@@ -37,7 +38,7 @@ void dn_served_release(dn_served *served);
 /* Call it once for each row that is observed or learned, of which `seen` came before. */
 void dn_served_add(dn_served *served, uint64_t seen, const double *probabilities, size_t classes);
 
-/* The probability of a class that a share `rate` of the recent rows exceeded. NaN with no rows. */
+/* The probability of a class that a share `rate` of the recent rows exceeded. NaN without rows. */
 double dn_served_threshold(const dn_served *served, size_t label, double rate);
 
 void dn_served_serialise(dn_served *served, size_t classes, dn_state *state);

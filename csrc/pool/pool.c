@@ -1,6 +1,8 @@
 /* Making and growing a pool, and sharing out its budget of bytes. */
 #include <string.h>
 
+#include "model/feature_drift.h"
+#include "model/served.h"
 #include "pool/assembly.h"
 #include "row/screen.h"
 
@@ -91,6 +93,7 @@ static plan plan_for(const dn_pool *self, dn_shape shape) {
     const double beside =
         MODEL_BYTES + MODEL_BYTES_PER_INPUT * (double)(room.features + room.fields) +
         (double)(room.features * DN_SCREEN_FEATURE_BYTES) +
+        (double)(shape.fields * sizeof(dn_token_drift) + shape.classes * DN_SERVED_CLASS_BYTES) +
         (double)(room.classes * self->base.learner.cache_per_class * sizeof(float));
     double shares = 0.0;
     EACH_PART(part, self) {

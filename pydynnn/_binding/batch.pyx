@@ -111,7 +111,8 @@ def plan_batch(Model model not None, table, y):
         labels = labels.extended(y[row:row + (1 << 16)].tolist())
     model.enter()
     try:
-        model.require_room(encoder, labels)
+        if labels is not model.labels or not model.sheds_features():
+            model.require_room(encoder, labels)
     finally:
         model.leave()
     return encoder, labels

@@ -42,6 +42,8 @@ cdef extern from "model/batch.h" nogil:
         pass
     ctypedef struct dn_scores:
         pass
+    ctypedef struct dn_served:
+        pass
     ctypedef struct dn_feature_drift:
         pass
     ctypedef struct dn_model_settings:
@@ -59,6 +61,7 @@ cdef extern from "model/batch.h" nogil:
         dn_clock clock
         dn_counts counts
         dn_scores scores
+        dn_served served
         dn_feature_drift feature_drift
         uint64_t seen, learned, changes
     ctypedef struct dn_model_snapshot:
@@ -172,5 +175,7 @@ cdef class Model:
     cdef object answer(self, dn_context *context, Call *call)
     cdef Py_ssize_t early_number(self, label) except? 0
     cdef Labels labels_with(self, label)
+    cdef bint sheds_features(self) noexcept
+    cdef Encoder within_budget(self, Encoder base, Encoder grown)
     cdef require_room(self, Encoder encoder, Labels labels)
     cdef grow(self, dn_context *context, Encoder encoder, Labels labels)

@@ -30,6 +30,7 @@ from pydynnn._binding.state cimport State
 from pydynnn._binding.values cimport SHARED_INDICATOR, set_scalar
 
 import os
+import warnings
 
 from pydynnn._inputs import MAX_WEIGHT
 
@@ -320,10 +321,26 @@ cdef class Model:
                 else:
                     grown = base.copy()
                     grown.extend(&record, notes, &encoded)
+                    grown = self.within_budget(base, grown)
         finally:
             dn_record_buffer_release(&reader.buffer)
             if last != NULL:
                 last.in_use = False
+
+    cdef Encoder within_budget(self, Encoder base, Encoder grown):
+        """Give `grown`, or `base` if the model must go on without the new features."""
+        self.enter()
+        cdef double needed = dn_model_bytes_at(self.core, &grown.schema, len(self.labels.values))
+        cdef bint sheds = self.sheds_features() and needed > dn_model_most_bytes(self.core)
+        self.leave()
+        if sheds and "max_bytes" not in base.warned:
+            warnings.warn(
+                f"max_bytes has no room for new features such as {grown.names[-1]!r}, so the model "
+                f"goes on without columns for them; they need at least {int(ceil(needed)):_}",
+                stacklevel=1,
+            )
+            base.warned.add("max_bytes")
+        return base if sheds else grown
 
     cdef bint learn_last_row(self, label, dn_target target) except -1:
         """Learn the row that was predicted last, unless its prediction is gone or out of date."""
@@ -435,6 +452,10 @@ cdef class Model:
         if self.first_labels is not None and not labels.values:
             labels = self.first_labels
         return labels.extended((label,))
+
+    cdef bint sheds_features(self) noexcept:
+        """A budget too small for the first rows is refused, but it never stops a running model."""
+        return self.encoder.schema.started and dn_model_most_bytes(self.core) < 2e9
 
     cdef require_room(self, Encoder encoder, Labels labels):
         cdef double needed = dn_model_bytes_at(self.core, &encoder.schema, len(labels.values))

@@ -5,6 +5,7 @@ from libc.stdint cimport uint8_t
 
 from pydynnn._binding.base cimport check, cbool, doubles, initialise
 from pydynnn._binding.encoder cimport DN_WRONG_WIDTH, Encoder
+from pydynnn._binding.labels cimport Labels
 from pydynnn._binding.model cimport (
     DN_PREDICT,
     Call,
@@ -16,6 +17,7 @@ from pydynnn._binding.model cimport (
     dn_model_predict,
     dn_model_value,
     dn_scores,
+    dn_served,
     new_call,
 )
 from pydynnn._binding.records cimport (
@@ -33,11 +35,15 @@ from pydynnn._binding.values cimport DN_CELL_TAGS_OR_VECTOR
 import numpy as np
 
 cdef extern from "model/model.h" nogil:
+    enum:
+        DN_SCORE_BINS
     ctypedef struct dn_score_sums:
         double labels, weight, hits, log_loss, probability, absolute, squared, squared_deviations
+        float by_odds[2][DN_SCORE_BINS]
     void dn_scores_total(const dn_scores *, dn_score_sums *)
+    double dn_served_threshold(const dn_served *, size_t label, double rate)
     double dn_column_drift_score(const dn_feature_drift *, size_t column, cbool values)
-    double dn_field_drift_score(const dn_feature_drift *, size_t field)
+    double dn_token_drift_score(const dn_feature_drift *, size_t token_feature)
 
 initialise()
 
@@ -67,14 +73,42 @@ def drift_count(Model model not None):
     return drifts
 
 
+cdef dict rare_class_scores(const dn_score_sums *sums, size_t classes):
+    """Score the rarer of two classes, from the histograms of their labels."""
+    cdef double[2] totals = [0.0, 0.0]
+    cdef int label, step
+    for label in range(2 * (classes <= 2)):
+        for step in range(DN_SCORE_BINS):
+            totals[label] += sums.by_odds[label][step]
+    cdef int rare = totals[1] <= totals[0], place
+    cdef double hits = 0.0, misses = 0.0, precision = 0.0, ordered_pairs = 0.0, here, others
+    # From the highest probability of the rare class down. Rows in one bin are in random order.
+    for step in range(DN_SCORE_BINS):
+        place = DN_SCORE_BINS - 1 - step if rare else step
+        here, others = sums.by_odds[rare][place], sums.by_odds[1 - rare][place]
+        if here:
+            precision += here * (hits + here / 2) / (hits + misses + (here + others) / 2)
+        ordered_pairs += others * (hits + here / 2)
+        hits, misses = hits + here, misses + others
+    cdef double weight = (totals[0] + totals[1]) or NAN
+    return {
+        "average_precision": precision / (totals[rare] or NAN),
+        "auc": ordered_pairs / (totals[0] * totals[1] or NAN),
+        "predicted_rate": sums.probability / weight if rare else 1 - sums.probability / weight,
+        "actual_rate": totals[rare] / weight,
+    }
+
+
 def live_scores(Model model not None):
     cdef dn_score_sums sums
     model.enter()
     dn_scores_total(&model.core.scores, &sums)
+    cdef size_t classes = len(model.labels.values)
     model.leave()
     cdef double weight = sums.weight or NAN
     if not model.regresses:
         scores = {"accuracy": sums.hits / weight, "log_loss": sums.log_loss / weight}
+        scores |= rare_class_scores(&sums, classes)
     else:
         scores = {
             "rmse": sqrt(sums.squared / weight),
@@ -82,6 +116,26 @@ def live_scores(Model model not None):
             "r2": 1 - sums.squared / (sums.squared_deviations or NAN),
         }
     return scores | {"labels": round(sums.labels)}
+
+
+cdef Py_ssize_t class_number(Model model, label) except -1:
+    if model.regresses:
+        raise TypeError("a regressor has no classes, so it takes no label")
+    cdef Labels labels = model._tables()[1]
+    cdef Py_ssize_t number = labels.find(label)
+    if number < 0:
+        raise ValueError(f"the model has no class {label!r}; its first are {labels.values[:10]}")
+    return number
+
+
+def served_threshold(Model model not None, label, double rate):
+    cdef Py_ssize_t number = class_number(model, label)
+    cdef double threshold = NAN
+    model.enter()
+    if number < len(model.labels.values):  # another thread's `fit` may have replaced the classes
+        threshold = dn_served_threshold(&model.core.served, number, rate)
+    model.leave()
+    return threshold
 
 
 def feature_drift(Model model not None):
@@ -97,9 +151,9 @@ def feature_drift(Model model not None):
             # A time stamp always moves, so only its gaps count.
             score = dn_column_drift_score(drift, column, name not in times)
             scores[name] = max(scores[name], score)
-        for field, (name, _) in enumerate(encoder.fields[:encoder.schema.fields]):
+        for field, (name, _) in enumerate(encoder.fields):
             if name in scores:
-                scores[name] = max(scores[name], dn_field_drift_score(drift, field))
+                scores[name] = max(scores[name], dn_token_drift_score(drift, field))
         return scores
     finally:
         model.leave()
@@ -145,7 +199,7 @@ cdef int occlude(
     return 0
 
 
-def explain(Model model not None, x):
+def explain(Model model not None, x, label=None):
     """Give, for each feature of a row, how much its prediction falls without that feature."""
     cdef Call call = new_call(DN_PREDICT)
     cdef Reader reader
@@ -153,6 +207,8 @@ def explain(Model model not None, x):
     cdef list notes = []
     cdef size_t start
     model.run(x, None, &call)
+    if label is not None:
+        call.label = class_number(model, label)
     open_reader(&reader, model.text_parts)
     try:
         read_row(&reader, x, &record, notes)

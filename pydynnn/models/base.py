@@ -1,4 +1,4 @@
-"""What every model shares: parameters, batches, monitoring, copying, saving and loading."""
+"""What every model shares: parameters, batches, copying, saving and loading."""
 
 import json
 import os
@@ -13,6 +13,7 @@ from pydynnn import _checks, _core
 from pydynnn._inputs import MAX_TARGET, as_labels, as_number, as_weights
 from pydynnn._table import as_table
 from pydynnn.models import _saving
+from pydynnn.models._monitoring import ClassifierMonitoring, Monitoring
 from pydynnn.models._saving import load
 
 __all__ = ["Classifier", "Model", "Regressor", "load"]
@@ -24,7 +25,7 @@ Names = Iterable[Hashable] | None
 Duration = timedelta | np.timedelta64 | float | None
 
 
-class Model(_core.Model):
+class Model(Monitoring):
     """The interface of every pydynnn model. Any method may be called from any thread.
 
     A row is a dict, a sequence or a 1-D array. It holds numbers, strs and time stamps and, if it
@@ -139,66 +140,6 @@ class Model(_core.Model):
         """
         return _core.counters(self)
 
-    @property
-    def metrics(self) -> dict[str, float]:
-        """Scores over about the last 1,000 labels, each of the prediction made for its row.
-
-        They are ``accuracy`` and ``log_loss``, or ``rmse``, ``mae`` and ``r2``, and NaN before the
-        first label. ``labels`` says how many they cover.
-        """
-        return _core.live_scores(self)
-
-    @property
-    def n_drifts_(self) -> int:
-        """How many drifts the model has detected. One without a detector gives 0."""
-        return _core.drift_count(self)
-
-    def feature_drift(self) -> dict[Hashable, float]:
-        """Rank the features by how far they have moved lately. It needs no labels.
-
-        Returns
-        -------
-        dict
-            A score for each feature, highest first. It sets about the last 500 rows against the
-            last 8,000, in standard deviations, for the mean, the spread, the mix of categories and
-            the missing rate. Below 0.4 is noise.
-
-        Examples
-        --------
-        >>> model = StreamClassifier()
-        >>> for row in range(4000):
-        ...     shop = "web" if row < 3500 else "app"
-        ...     model.learn_one({"price": row % 7, "shop": shop}, row % 2)
-        >>> list(model.feature_drift())
-        ['shop', 'price']
-        """
-        return dict(sorted(_core.feature_drift(self).items(), key=lambda item: -item[1]))
-
-    def explain_one(self, x: Any) -> dict[Hashable, float]:
-        """Say what each feature of a row adds to its prediction. It costs a prediction a feature.
-
-        Parameters
-        ----------
-        x : dict, sequence or 1-D array
-
-        Returns
-        -------
-        dict
-            For each feature, how much lower the prediction would be were that feature missing: in
-            log odds of the predicted class, or in a regressor's units. The largest in size comes
-            first. Features that stand in for each other each score little, so the contributions
-            need not add up to the prediction.
-
-        Examples
-        --------
-        >>> model = StreamClassifier()
-        >>> for row in range(2000):
-        ...     model.learn_one({"price": row % 10, "till": row % 3}, row % 10 > 4)
-        >>> list(model.explain_one({"price": 9, "till": 1}))
-        ['price', 'till']
-        """
-        return dict(sorted(_core.explain(self, x).items(), key=lambda item: -abs(item[1])))
-
     def clone(self) -> Self:
         """Give an untrained model with the same parameters."""
         twin = type(self).__new__(type(self))
@@ -248,7 +189,7 @@ class Model(_core.Model):
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
-class Classifier(_core.ClassifierCalls, Model):
+class Classifier(_core.ClassifierCalls, Model, ClassifierMonitoring):
     """A model that predicts a label: an int, a str or a bool. See `Model` for the rest."""
 
     @staticmethod

@@ -196,3 +196,24 @@ def test_an_empty_batch_is_no_change():
 
 def test_a_time_of_day_counts_as_seconds_since_midnight():
     assert as_number(datetime.time(1, 2, 3), "at") == 3723
+
+
+def test_a_running_model_goes_on_without_columns_that_pass_its_budget():
+    values = np.random.default_rng(0).normal(size=(600, 60))
+    rows = [dict(enumerate(x[: 4 if i < 300 else 60])) for i, x in enumerate(values.tolist())]
+    labels = (values[:, 0] > 0).tolist()
+    one, many = (
+        dn.StreamClassifier(max_bytes=256_000).partial_fit(rows[:300], labels[:300])
+        for _ in range(2)
+    )
+    with pytest.warns(UserWarning, match="no room for new features") as warned:
+        said = [
+            (one.predict_one(x), one.learn_one(x, y))[0]
+            for x, y in zip(rows[300:], labels[300:], strict=True)
+        ]
+    assert len(warned) == 1
+    assert np.mean(np.equal(said, labels[300:])) > 0.9
+    with pytest.warns(UserWarning, match="no room"):
+        many.partial_fit(rows[300:], labels[300:])
+    assert many._to_bytes() == one._to_bytes()
+    assert len(one._to_bytes()) < 256_000
