@@ -333,9 +333,10 @@ cdef class Model:
         cdef double needed = dn_model_bytes_at(self.core, &grown.schema, len(self.labels.values))
         cdef bint sheds = self.sheds_features() and needed > dn_model_most_bytes(self.core)
         self.leave()
-        if sheds and "max_bytes" not in base.warned:
+        added = grown.columns[len(base.columns):] + grown.fields[len(base.fields):]
+        if sheds and added and "max_bytes" not in base.warned:
             warnings.warn(
-                f"max_bytes has no room for new features such as {grown.names[-1]!r}, so the model "
+                f"max_bytes has no room for new features such as {added[0][0]!r}, so the model "
                 f"goes on without columns for them; they need at least {int(ceil(needed)):_}",
                 stacklevel=1,
             )

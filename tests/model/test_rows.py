@@ -206,7 +206,7 @@ def test_a_running_model_goes_on_without_columns_that_pass_its_budget():
         dn.StreamClassifier(max_bytes=256_000).partial_fit(rows[:300], labels[:300])
         for _ in range(2)
     )
-    with pytest.warns(UserWarning, match="no room for new features") as warned:
+    with pytest.warns(UserWarning, match="new features such as 4,") as warned:
         said = [
             (one.predict_one(x), one.learn_one(x, y))[0]
             for x, y in zip(rows[300:], labels[300:], strict=True)
