@@ -89,10 +89,6 @@ void dn_state_leave(dn_state *state) {
         state->level = state->entries[state->level].parent;
 }
 
-bool dn_state_has(dn_state *state, const char *name) {
-    return !state->loading || find(state, name);
-}
-
 /* Large blocks are remapped, not copied, and the spare half is never touched. */
 static bool write_bytes(dn_state *state, const char *name, dn_state_type type, const void *bytes,
                         size_t size) {

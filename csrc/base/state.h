@@ -1,6 +1,6 @@
 /* Saving and loading through one function per object.
  *
- * A state is a set of flat arrays, each under a path such as "learner/vote/weights". An object
+ * A state is a set of flat arrays, each under a path such as "learner/linear/noise". An object
  * lists its fields once, in calls that write or read as the state says, so the two directions
  * cannot disagree. Calls that repeat a name append to its array, or read on in it; between
  * different names, order does not matter.
@@ -73,8 +73,6 @@ bool dn_state_within(dn_state *state, const char *name, float *values, size_t co
 /* Names are paths: these open and close a level. A name holds no slash. */
 void dn_state_enter(dn_state *state, const char *name);
 void dn_state_leave(dn_state *state);
-/* Whether an array or level of this name is in the file. It is always true while saving. */
-bool dn_state_has(dn_state *state, const char *name);
 
 /* Marks the state as corrupt unless `holds`. */
 bool dn_state_require(dn_state *state, bool holds);

@@ -8,8 +8,8 @@ dn_row_shape dn_row_shape_at(const dn_learner *learner, dn_shape shape) {
     const dn_learner_methods *methods = learner->methods;
     return (dn_row_shape){
         .features = shape.features,
-        .feature_cache = methods->feature_cache_size ? methods->feature_cache_size(learner, shape)
-                                                     : shape.features * learner->cache_per_feature,
+        .feature_cache =
+            methods->feature_cache_size ? methods->feature_cache_size(learner, shape) : 0,
         .class_cache = shape.classes * learner->cache_per_class,
         .field_cache = shape.fields * learner->cache_per_field,
         .row_cache = methods->row_cache_size ? methods->row_cache_size(learner, shape)

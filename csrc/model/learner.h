@@ -48,7 +48,7 @@ typedef struct dn_learner_methods {
     /* Optional: the floats of a row's `row_cache` at a shape, in place of `cache_per_row`. It never
      * falls as the shape grows. */
     size_t (*row_cache_size)(const dn_learner *learner, dn_shape shape);
-    /* Optional: likewise for its `feature_cache`, in place of `cache_per_feature`. */
+    /* Optional: likewise for its `feature_cache`, which is otherwise empty. */
     size_t (*feature_cache_size)(const dn_learner *learner, dn_shape shape);
 
     /* Optional: scratch space for one thread, for the learner once it has this shape. A learner
@@ -85,7 +85,7 @@ struct dn_learner {
     /* Set by the learner when it is created. */
     const dn_learner_methods *methods;
     dn_task task;
-    size_t cache_per_feature, cache_per_class, cache_per_field, cache_per_row; /* see dn_row */
+    size_t cache_per_class, cache_per_field, cache_per_row; /* see dn_row */
     bool takes_tokens; /* else text becomes indicator columns, and rows have no tokens */
     double most_bytes; /* a shape for which `bytes` gives more is refused; 0 for no budget */
 

@@ -22,7 +22,7 @@ typedef struct dn_row {
     double time; /* seconds: the time last given, or else the row's first time stamp, or NaN */
 
     /* The learner's inputs and outputs when it predicted, kept until the label comes; finite. */
-    float *feature_cache; /* [feature][cache_per_feature] */
+    float *feature_cache; /* of the size that `feature_cache_size` gives */
     float *class_cache;   /* [class][cache_per_class] */
     float *field_cache;   /* [field][cache_per_field] */
     float *row_cache;     /* [cache_per_row] */
