@@ -45,7 +45,6 @@ const char *dn_pool_ablation(size_t index) {
         [DN_POOL_ARCHIVE] = "archive",
         [DN_POOL_NUMBER_TERMS] = "number_terms",
         [DN_POOL_ROW_TERM] = "row_term",
-        [DN_POOL_LEARNED_PRIORS] = "learned_priors",
         [DN_POOL_EMBEDDINGS] = "embeddings",
         [DN_POOL_STATISTICS] = "statistics",
         [DN_POOL_PAIRS] = "pairs",

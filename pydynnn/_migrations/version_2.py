@@ -9,13 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 from pydynnn._format import Arrays
-from pydynnn._migrations import encoder, monitoring, stages, store, trees
+from pydynnn._migrations import encoder, monitoring, sparse_table, stages, store, trees
 
 STEPS: list[Callable[[dict[str, Any], Arrays], None]] = [
     stages.step,
     trees.step,
     encoder.step,
     monitoring.step,
+    sparse_table.step,
     store.step,  # last, since it reads the sizes of the waiting rows
 ]
 

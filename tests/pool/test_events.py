@@ -41,13 +41,13 @@ def test_ids_set_one_of_many_classes(isa, classes):
 def test_two_ids_act_together_with_no_effect_of_their_own(isa):
     a, b = np.random.default_rng(0).integers(20, size=(2, 12_000))
     rows = [{"a": f"a{i}", "b": f"b{j}"} for i, j in zip(a, b, strict=True)]
-    assert accuracy(without("row_term"), rows, (a + b) % 2) > 0.95
-    assert accuracy(without("row_term", "embeddings"), rows, (a + b) % 2) < 0.6
+    assert accuracy(without("row_term", "pairs"), rows, (a + b) % 2) > 0.95
+    assert accuracy(without("row_term", "embeddings", "pairs"), rows, (a + b) % 2) < 0.6
 
 
 def test_the_linear_member_matches_a_kalman_step_in_numpy(isa):
     """Two updates of the bias and one category, which start from their priors."""
-    model = without("number_terms", "row_term", "learned_priors")
+    model = without("number_terms", "row_term")
     labels = [0, 1]
     for label in labels:
         model.learn_one({"shop": "web"}, label)

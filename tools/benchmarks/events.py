@@ -19,7 +19,7 @@ from tools.benchmarks.common import ablated, print_table
 ABLATIONS = {
     "The numbers' bins and slopes": "number_terms",
     "The whole row as a term": "row_term",
-    "Learned priors": "learned_priors",
+    "Pairs of columns": "pairs",
     "Embeddings": "embeddings",
     "Statistics per category": "statistics",
     "Skipping the dense members": "skipping_dense",

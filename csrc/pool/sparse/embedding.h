@@ -1,14 +1,14 @@
 /* The sparse member's model of interactions, for its kernel file only.
  *
- * The terms' embeddings are summed. That sum, with the dense inputs, feeds one layer of leaky
- * rectifiers. Beside them stand the sums of the products of every two embeddings, as in a
- * factorisation machine (Rendle, 2010). Each embedding, each input and the readout takes AdaGrad
- * steps of its own, with a slow forgetting so that they never stop. */
+ * The embeddings of the row's frequent terms are summed. That sum, with the dense inputs, feeds one
+ * layer of leaky rectifiers. Beside them stand the sums of the products of every two embeddings, as
+ * in a factorisation machine (Rendle, 2010). Each embedding, each input and the readout takes
+ * AdaGrad steps of its own, with a slow forgetting so that they never stop. */
 #ifndef DN_EVENTS_EMBEDDING_H
 #define DN_EVENTS_EMBEDDING_H
 
 #include "pool/sparse/maths.h"
-#include "pool/sparse/terms.h"
+#include "pool/sparse/sparse.h"
 
 #define LEAK 0.05f
 #define CONSTANT_INPUT 1.0f
@@ -70,12 +70,14 @@ DN_INLINE size_t mean_count(const dn_sparse *self, size_t count) {
     return dn_min(count, DN_MOST_MEANS - self->first);
 }
 
-DN_INLINE void write_statistics(const dn_sparse *self, const dn_terms *terms, size_t count) {
+DN_INLINE void write_statistics(const dn_sparse *self, const dn_row *row, const dn_terms *terms,
+                                size_t count) {
     for (const dn_term *term = terms->block; term < terms->block + terms->count; term++) {
-        if (!term->statistics || !term->slot) continue;
-        term->statistics[DN_STATISTIC_COUNT] = COUNT_SCALE * rough_log2(1.0f + term->slot->count);
+        if (!term->has_statistics || !term->slot) continue;
+        float *statistics = dn_sparse_statistics(&self->member, row, dn_source_field(term->source));
+        statistics[DN_STATISTIC_COUNT] = COUNT_SCALE * rough_log2(1.0f + term->slot->count);
         for (size_t i = 0; i < mean_count(self, count); i++)
-            term->statistics[DN_STATISTIC_MEANS + self->first + i] = term->slot->means[i];
+            statistics[DN_STATISTIC_MEANS + self->first + i] = term->slot->means[i];
     }
 }
 
@@ -92,9 +94,9 @@ DN_INLINE void network_add_block(dn_sparse_workspace *work) {
     layer sums = {0}, squares = {0};
     if (!terms->is_first) sums = layer_load(work->sums), squares = layer_load(work->products);
     for (const dn_term *term = terms->block; term < terms->block + terms->count; term++) {
-        if (!term->slot || term->embedded == 0.0f) continue;
+        if (!term->embedding) continue;
         DN_EACH(v, VECS) {
-            const vec value = term->embedded * vec_load(term->slot->embedding + v * DN_LANES);
+            const vec value = term->embedded * vec_load(term->embedding + v * DN_LANES);
             sums.part[v] += value;
             squares.part[v] += value * value;
         }
@@ -114,16 +116,16 @@ DN_INLINE void visit_input(dn_input *input, float x, layer *values, bool learnin
 
 DN_INLINE void visit_inputs(dn_sparse *self, const dn_row *row, size_t count, layer *values,
                             bool learning, float square) {
-    visit_input(&self->constant.input, CONSTANT_INPUT, values, learning, square);
+    visit_input(&self->bias, CONSTANT_INPUT, values, learning, square);
     for (size_t i = 0; i < self->column_count; i++)
-        visit_input(&self->columns[i].input, row->scaled[i], values, learning, square);
+        visit_input(&self->columns[i], row->scaled[i], values, learning, square);
     if (!dn_pool_uses(self->member.pool, DN_POOL_STATISTICS)) return;
     for (size_t f = 0; f <= self->field_count; f++) {
         const bool is_field = f < self->field_count;
         const float *statistics =
             dn_sparse_statistics(&self->member, row, is_field ? f : DN_NO_FIELD);
         if (statistics[DN_STATISTIC_COUNT] == 0.0f) continue;
-        dn_input *inputs = (is_field ? self->fields + f : &self->rest)->inputs;
+        dn_input *inputs = (is_field ? self->fields + f : &self->whole_row)->of;
         visit_input(inputs, clamp(statistics[0], 0.0f, DN_WEIGHT_LIMIT), values, learning, square);
         for (size_t i = 0; i < mean_count(self, count); i++) {
             const size_t at = DN_STATISTIC_MEANS + self->first + i;
@@ -190,23 +192,25 @@ DN_INLINE deltas network_learn(dn_sparse *self, const dn_row *row, size_t count,
 }
 
 DN_INLINE void network_learn_term(const dn_term *term, const deltas *from) {
-    dn_slot *slot = term->slot;
     const float x = term->embedded;
     layer direction = from->shared;
     DN_EACH(v, VECS)
-    direction.part[v] -= from->products.part[v] * x * vec_load(slot->embedding + v * DN_LANES);
+    direction.part[v] -= from->products.part[v] * x * vec_load(term->embedding + v * DN_LANES);
     const float step =
-        adagrad(&slot->energy, from->square * x * x, LEAST_EMBEDDING_ENERGY, EMBEDDING_RATE);
-    descend(slot->embedding, x * step, direction);
+        adagrad(&term->slot->energy, from->square * x * x, LEAST_EMBEDDING_ENERGY, EMBEDDING_RATE);
+    descend(term->embedding, x * step, direction);
 }
 
-/* Sixteen values from two draws, a byte to each. */
-DN_INLINE void start_embedding(dn_slot *slot, dn_random *random) {
-    const uint64_t bits[2] = {dn_random_bits(random), dn_random_bits(random)};
+/* Gives a term an embedding, if the table can spare one: sixteen values from two draws. */
+DN_INLINE void start_embedding(dn_sparse *self, dn_slot *slot, uint32_t now) {
+    float *embedding = dn_table_embed(&self->table, slot, now);
+    if (!embedding) return;
+    slot->energy = LEAST_EMBEDDING_ENERGY;
+    const uint64_t bits[2] = {dn_random_bits(&self->random), dn_random_bits(&self->random)};
     int8_t bytes[DN_EMBEDDING];
     memcpy(bytes, bits, sizeof bytes);
     for (size_t i = 0; i < DN_EMBEDDING; i++)
-        slot->embedding[i] += (float)bytes[i] * (FIRST_EMBEDDING / 128);
+        embedding[i] = (float)bytes[i] * (FIRST_EMBEDDING / 128);
 }
 
 #endif

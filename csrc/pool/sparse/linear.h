@@ -1,13 +1,14 @@
-/* The sparse member's linear model, for its kernel file only.
+/* A Bayesian linear model over a table of terms, for kernel files only.
  *
  * A term's effect is the sum of four parts that drift back to 0 at different rates, one in each
  * lane of a quad. Each part has a Gaussian belief, updated by a Kalman filter that keeps only the
  * diagonal, so a new term learns at once and a well-known one stays put. The width of each prior is
- * learned per group: that is how the model finds which features matter, and how fast they change.
+ * learned per source: that is how the model finds which features matter, and how fast they change.
  */
-#ifndef DN_EVENTS_LINEAR_H
-#define DN_EVENTS_LINEAR_H
+#ifndef DN_SPARSE_LINEAR_H
+#define DN_SPARSE_LINEAR_H
 
+#include "model/target.h"
 #include "pool/sparse/maths.h"
 #include "pool/sparse/terms.h"
 
@@ -22,30 +23,36 @@
  * correlations that the filter ignores. */
 #define VARIANCE_SHARE 0.1f
 
+/* The model as it stands at one update. */
+typedef struct linear_model {
+    const dn_table *table;
+    dn_prior *priors;     /* by source */
+    uint32_t now;         /* the count of updates, modulo 2^32 */
+    uint32_t since_drift; /* in updates */
+} linear_model;
+
 /* The share of each part that is left since the term was last learned. */
-DN_INLINE quad retention(const dn_sparse *self, const dn_slot *slot) {
-    const dn_pool_base *pool = self->member.pool;
-    const float age = (float)((uint32_t)pool->updates - slot->stamp);
-    return 1.0f / (1.0f + DRIFT_RATES * age);
+DN_INLINE quad retention(linear_model model, const dn_slot *slot) {
+    return 1.0f / (1.0f + DRIFT_RATES * (float)(model.now - slot->stamp));
 }
 
 /* Less than 1 if the term was last learned before the latest drift. */
-DN_INLINE float sureness(const dn_sparse *self, const dn_slot *slot) {
-    const uint64_t updates = self->member.pool->updates;
-    return (uint32_t)updates - slot->stamp > updates - self->drifted_at ? DOUBT : 1.0f;
+DN_INLINE float certainty_kept(linear_model model, const dn_slot *slot) {
+    return model.now - slot->stamp > model.since_drift ? DOUBT : 1.0f;
 }
 
-DN_INLINE void linear_add_block(const dn_sparse *self, const dn_terms *terms, size_t count,
-                                dn_sparse_output *outputs) {
+/* Adds the terms' means and variances to those of `count` outputs. */
+DN_INLINE void linear_add(linear_model model, const dn_term *terms, size_t term_count, size_t count,
+                          dn_sparse_output *outputs) {
     quad prior = {0}, parts = {0}, known = {0}; /* the last two for the first output */
-    for (const dn_term *term = terms->block; term < terms->block + terms->count; term++) {
-        quad x = term->linear * quad_load(term->group->scale);
+    for (const dn_term *term = terms; term < terms + term_count; term++) {
+        quad x = term->linear * quad_load(model.priors[term->source].scale);
         prior += x * x;
         if (!term->slot) continue;
-        x *= retention(self, term->slot);
-        const dn_belief *beliefs = dn_table_beliefs(&self->table, term->slot);
+        x *= retention(model, term->slot);
+        const dn_belief *beliefs = dn_table_beliefs(model.table, term->slot);
         parts += x * quad_load(beliefs->mean);
-        const quad square = x * x * sureness(self, term->slot);
+        const quad square = x * x * certainty_kept(model, term->slot);
         known += square * quad_load(beliefs->certainty);
         for (size_t i = 1; i < count; i++) {
             quad_add(outputs[i].parts, x * quad_load(beliefs[i].mean));
@@ -76,12 +83,17 @@ DN_INLINE void linear_plan(dn_sparse_output *output, float residual, float curva
     output->gain = curvature / (1.0f + curvature * variance);
 }
 
-/* Gives the term's share of the gradient in the logarithm of its group's scale. */
-DN_INLINE quad linear_learn_term(const dn_sparse *self, const dn_term *term, size_t count,
+/* Moves a term that has a slot, and marks it as learned. Gives its share of the gradient in the
+ * logarithm of its prior's scale. */
+DN_INLINE quad linear_learn_term(linear_model model, const dn_term *term, size_t count,
                                  const dn_sparse_output *outputs) {
-    const quad x = term->linear * quad_load(term->group->scale), kept = retention(self, term->slot);
-    dn_belief *beliefs = dn_table_beliefs(&self->table, term->slot);
-    const float sure = sureness(self, term->slot);
+    dn_slot *slot = term->slot;
+    dn_belief *beliefs = dn_table_beliefs(model.table, slot);
+    const quad x = term->linear * quad_load(model.priors[term->source].scale);
+    const quad kept = retention(model, slot);
+    const float sure = certainty_kept(model, slot);
+    slot->count = at_most(slot->count + 1.0f, DN_COUNT_LIMIT);
+    slot->stamp = model.now;
     quad gradient = {0};
     for (size_t i = 0; i < count; i++) {
         const float pull = outputs[i].pull, gain = outputs[i].gain;
@@ -97,14 +109,41 @@ DN_INLINE quad linear_learn_term(const dn_sparse *self, const dn_term *term, siz
     return x * gradient;
 }
 
-DN_INLINE void linear_learn_scale(dn_group *group, quad gradient) {
-
+DN_INLINE void linear_learn_scale(dn_prior *prior, quad gradient) {
     gradient = quad_clamp(gradient, -1e3f, 1e3f);
-    quad energy = quad_load(group->energy);
+    quad energy = quad_load(prior->energy);
     energy += gradient * gradient + SCALE_FORGETTING * (1.0f - energy);
-    quad_store(group->energy, energy);
-    quad scale = quad_load(group->scale) * (1.0f + SCALE_RATE * gradient / quad_sqrt(energy));
-    quad_store(group->scale, quad_clamp(scale, DN_LEAST_SCALE, DN_MOST_SCALE));
+    quad_store(prior->energy, energy);
+    quad scale = quad_load(prior->scale) * (1.0f + SCALE_RATE * gradient / quad_sqrt(energy));
+    quad_store(prior->scale, quad_clamp(scale, DN_LEAST_SCALE, DN_MOST_SCALE));
+}
+
+/* Moves the terms that have slots, and then the priors. In one loop, each step would wait for the
+ * divisions of the one before. */
+DN_INLINE void linear_learn(linear_model model, const dn_term *terms, size_t term_count,
+                            size_t count, const dn_sparse_output *outputs) {
+    quad gradients[DN_MOST_TERMS], gradient = {0};
+    uint16_t sources[DN_MOST_TERMS];
+    size_t runs = 0;
+    for (const dn_term *term = terms, *end = terms + term_count; term < end; term++) {
+        if (term->slot) gradient += linear_learn_term(model, term, count, outputs);
+        if (term + 1 < end && term[1].source == term->source) continue;
+        sources[runs] = term->source, gradients[runs++] = gradient;
+        gradient = (quad){0};
+    }
+    for (size_t i = 0; i < runs; i++)
+        linear_learn_scale(&model.priors[sources[i]], gradients[i]);
+}
+
+/* Makes a slot for a term that had none, and moves it. That may end the slot of another term.
+ * Returns whether it did. */
+DN_INLINE bool linear_learn_new(linear_model model, dn_term *term, size_t count,
+                                const dn_sparse_output *outputs) {
+    term->slot = dn_table_enter((dn_table *)model.table, term->hash, model.now);
+    if (!term->slot || term->slot->count) return false;
+    term->slot->parents = term->parents;
+    linear_learn_term(model, term, count, outputs);
+    return true;
 }
 
 #endif

@@ -1,2 +1,2 @@
-sources += files('sparse.c', 'table.c', 'terms.c')
+sources += files('pairs.c', 'sparse.c', 'table.c', 'terms.c')
 kernels += files('sparse_kernels.c')

@@ -1,8 +1,10 @@
 /* Making, growing and saving the sparse member. */
-#include "pool/sparse/terms.h"
+#include "pool/sparse/sparse.h"
+
+#include <math.h>
 
 #define FIRST_WEIGHT 0.3f /* the most that a weight of the network starts from 0 */
-#define FIRST_SCALES {0.3f, 0.1f, 0.1f, 0.03f}
+#define SMALL_BUDGET 2e6  /* below this many bytes, few pairs are on trial at once */
 
 /* Classes past this many would need a third digit. */
 enum { MOST_CLASSES = DN_OWN_OUTPUTS * (DN_MOST_OUTPUTS - DN_OWN_OUTPUTS - 4) };
@@ -34,6 +36,9 @@ static bool init(dn_part *member) {
     member->output = DN_LOGIT;
     member->is_baseline = has_classes;
     member->viewed_inputs = member->most_inputs = has_classes ? 0 : MOST_CATEGORY_MEANS;
+    const double budget = member->pool->settings.max_bytes;
+    self->pairs.trial_count = budget && budget < SMALL_BUDGET ? 2 : DN_MOST_TRIALS;
+    if (!dn_pool_uses(member->pool, DN_POOL_PAIRS)) self->pairs.trial_count = 0;
     self->readout_energy = self->noise = self->repeats = 1.0f;
     for (size_t i = 0; i < DN_MOST_MEANS; i++)
         self->shares[i] = 0.5f;
@@ -49,10 +54,17 @@ static size_t count_inputs(const dn_part *member, dn_shape shape) {
     return dn_min(shape.fields, member->most_inputs);
 }
 
+static size_t source_count(const dn_sparse *self) {
+    return self->end ? dn_source_count(self->field_count, self->column_count) : 0;
+}
+
 static void move(dn_part *member, dn_shape shape, dn_storage *storage) {
     (void)shape;
     dn_sparse *self = (dn_sparse *)member;
     const dn_shape room = storage->room;
+    DN_MOVE(storage, self->priors, dn_source_count(room.fields, room.features), source_count(self));
+    DN_MOVE(storage, self->pairs.trials, self->pairs.trial_count,
+            self->end ? self->pairs.trial_count : 0);
     DN_MOVE(storage, self->fields, room.fields, self->field_count);
     DN_MOVE(storage, self->columns, dn_min(room.features, DN_SPARSE_COLUMNS), self->column_count);
     DN_MOVE(storage, self->readouts, outputs_room(member, room.classes), self->end);
@@ -69,47 +81,47 @@ static void draw(float *weights, dn_random *random) {
         weights[i] = FIRST_WEIGHT * (2.0f * dn_random_uniform(random) - 1.0f);
 }
 
-static void start(dn_sparse *self, dn_group *groups, size_t group_count, dn_input *inputs,
-                  size_t input_count) {
-    for (size_t i = 0; i < group_count; i++)
-        groups[i] = (dn_group){FIRST_SCALES, {1.0f, 1.0f, 1.0f, 1.0f}};
+static void start(dn_sparse *self, dn_input *inputs, size_t input_count) {
     for (size_t i = 0; i < input_count; i++) {
         draw(inputs[i].weights, &self->random);
         inputs[i].energy = 1.0f;
     }
 }
 
+static double table_budget(const dn_part *member, double budget) {
+    return fmin(budget, member->pool->settings.max_bytes ? 0.98 * DN_MAX_MODEL_BYTES
+                                                         : DN_TABLE_DEFAULT_BYTES);
+}
+
 static double table_bytes(const dn_part *member, dn_shape shape, double budget) {
     if (shape.classes > MOST_CLASSES) return 2 * DN_MAX_MODEL_BYTES;
     return dn_table_budgeted(first_output(member, shape.classes),
-                             outputs_room(member, shape.classes), budget);
+                             outputs_room(member, shape.classes), table_budget(member, budget));
 }
 
 static void grow(dn_part *member, dn_shape before, dn_shape after) {
     (void)before;
     dn_sparse *self = (dn_sparse *)member;
-    if (!self->end) { /* only now, since a sleeping member saves nothing and the seed may be loaded
-                       */
+    const size_t sources = source_count(self);
+    if (!self->end) { /* not in `init`, since the seed may have been loaded after that */
         self->random = dn_random_seeded(~member->pool->settings.seed);
-        start(self, self->rest.groups, DN_FIELD_GROUPS, self->rest.inputs, DN_STATISTICS);
-        start(self, self->constant.groups, DN_COLUMN_GROUPS, &self->constant.input, 1);
+        start(self, self->whole_row.of, DN_STATISTICS);
+        start(self, &self->bias, 1);
     }
-    for (; self->field_count < after.fields; self->field_count++) {
-        dn_sparse_field *field = &self->fields[self->field_count];
-        start(self, field->groups, DN_FIELD_GROUPS, field->inputs, DN_STATISTICS);
-    }
+    for (; self->field_count < after.fields; self->field_count++)
+        start(self, self->fields[self->field_count].of, DN_STATISTICS);
     const size_t columns = dn_min(member->pool->row_columns, DN_SPARSE_COLUMNS);
-    for (; self->column_count < columns; self->column_count++) {
-        dn_sparse_column *column = &self->columns[self->column_count];
-        start(self, column->groups, DN_COLUMN_GROUPS, &column->input, 1);
-    }
+    for (; self->column_count < columns; self->column_count++)
+        start(self, &self->columns[self->column_count], 1);
+    for (size_t i = sources; i < dn_source_count(after.fields, columns); i++)
+        self->priors[i] = DN_FIRST_PRIOR;
     for (; self->end < outputs_end(member, after.classes); self->end++) {
         draw(self->readouts[self->end].units, &self->random);
         draw(self->readouts[self->end].products, &self->random);
     }
     self->first = first_output(member, after.classes);
     dn_table_reshape(&self->table, self->first, outputs_room(member, after.classes),
-                     member->table_budget);
+                     table_budget(member, member->table_budget));
 }
 
 static double held_bytes(const dn_part *member) {
@@ -122,6 +134,10 @@ static bool holds(const dn_part *member, uint64_t hash) {
 
 static void release(dn_part *member) {
     dn_table_release(&((dn_sparse *)member)->table);
+}
+
+static void forget(dn_part *member, uint64_t hash) {
+    dn_table_forget(&((dn_sparse *)member)->table, hash);
 }
 
 static void predict(const dn_part *member, const dn_pass *pass, void *workspace) {
@@ -140,14 +156,7 @@ static void serialise_weights(const char *name, float *weights, dn_state *state)
     dn_state_within(state, name, weights, DN_EMBEDDING, -DN_WEIGHT_LIMIT, DN_WEIGHT_LIMIT);
 }
 
-static void serialise_part(dn_group *groups, size_t group_count, dn_input *inputs,
-                           size_t input_count, dn_state *state) {
-    for (dn_group *group = groups; group < groups + group_count; group++) {
-        dn_state_within(state, "scales", group->scale, DN_TIME_SCALES, DN_LEAST_SCALE,
-                        DN_MOST_SCALE);
-        dn_state_within(state, "scale_energies", group->energy, DN_TIME_SCALES, 0.5f,
-                        DN_ENERGY_LIMIT);
-    }
+static void serialise_inputs(dn_input *inputs, size_t input_count, dn_state *state) {
     for (dn_input *input = inputs; input < inputs + input_count; input++) {
         serialise_weights("input_weights", input->weights, state);
         dn_state_within(state, "input_energies", &input->energy, 1, 0.5f, DN_ENERGY_LIMIT);
@@ -160,12 +169,15 @@ static void serialise(dn_part *member, dn_state *state) {
     dn_state_capacity(state, "time_scales", DN_TIME_SCALES);
     dn_state_capacity(state, "outputs", self->end);
     dn_state_u64(state, "random", &self->random.state);
-    serialise_part(self->constant.groups, DN_COLUMN_GROUPS, &self->constant.input, 1, state);
-    for (dn_sparse_column *at = self->columns; at < self->columns + self->column_count; at++)
-        serialise_part(at->groups, DN_COLUMN_GROUPS, &at->input, 1, state);
-    serialise_part(self->rest.groups, DN_FIELD_GROUPS, self->rest.inputs, DN_STATISTICS, state);
-    for (dn_sparse_field *at = self->fields; at < self->fields + self->field_count; at++)
-        serialise_part(at->groups, DN_FIELD_GROUPS, at->inputs, DN_STATISTICS, state);
+    dn_priors_serialise(self->priors, source_count(self), state);
+    dn_state_enter(state, "pairs");
+    dn_pairs_serialise(&self->pairs, source_count(self), state);
+    dn_state_leave(state);
+    serialise_inputs(&self->bias, 1, state);
+    serialise_inputs(self->columns, self->column_count, state);
+    serialise_inputs(self->whole_row.of, DN_STATISTICS, state);
+    for (size_t i = 0; i < self->field_count; i++)
+        serialise_inputs(self->fields[i].of, DN_STATISTICS, state);
     for (dn_readout *at = self->readouts; at < self->readouts + self->end; at++) {
         serialise_weights("unit_readouts", at->units, state);
         serialise_weights("product_readouts", at->products, state);
@@ -187,6 +199,7 @@ static const dn_table_calls table_calls = {
     .most_bytes = table_bytes,
     .held_bytes = held_bytes,
     .holds = holds,
+    .forget = forget,
     .release = release,
 };
 

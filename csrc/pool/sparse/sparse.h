@@ -2,45 +2,33 @@
  *
  *   terms.h      a row as a list of hashed terms: its tokens, its numbers' bins and its whole self
  *   linear.h     a Bayesian linear model, in which each term has an effect at four time scales
+ *   pairs.h      the search for pairs of columns that deserve terms of their own
  *   embedding.h  a network and a factorisation machine over the terms' embeddings, which also read
  *                the numbers and each category's running statistics
  *
  * Both have an output per class, or one for two classes or a number. Past DN_OWN_OUTPUTS classes, a
  * class's number is learned as two digits, and its score is the sum of theirs. The combiner has a
  * column for each model. */
-#ifndef DN_EVENTS_SPARSE_H
-#define DN_EVENTS_SPARSE_H
+#ifndef DN_SPARSE_H
+#define DN_SPARSE_H
 
 #include "base/random.h"
-#include "pool/sparse/table.h"
+#include "pool/sparse/pairs.h"
 #include "pool/stages.h"
 #include "simd/isa.h"
 
 enum {
     DN_OWN_OUTPUTS = 64,
     DN_MOST_OUTPUTS = 2 * DN_OWN_OUTPUTS,
-    DN_SPARSE_COLUMNS = 64, /* it reads the first dense columns only */
-    DN_FIELD_GROUPS = 5,
-    DN_COLUMN_GROUPS = 3,
 };
 
 /* Its columns: each model's logit, or scaled number. The linear model's is a sum over time scales,
  * and a classifier also gets each term of that sum but the slowest, as a correction. */
 enum { DN_SPARSE_LINEAR, DN_SPARSE_NETWORK, DN_SPARSE_FASTER_SCALES };
-#define DN_SCORE_LIMIT 30.0f
 
 /* What it writes for each field: 0 for a new category, else the scaled logarithm of its count and
  * then its mean outcome for each output that has one. */
 enum { DN_STATISTIC_COUNT, DN_STATISTIC_MEANS, DN_STATISTICS = 1 + DN_MOST_MEANS };
-
-#define DN_LEAST_SCALE 0.002f
-#define DN_MOST_SCALE 8.0f
-
-/* Terms that share a prior, such as the words of one field. */
-typedef struct dn_group {
-    float scale[DN_TIME_SCALES];  /* the prior's standard deviation, which is learned */
-    float energy[DN_TIME_SCALES]; /* the decayed sum of its squared gradients */
-} dn_group;
 
 /* The weights from one dense input to the network's units. */
 typedef struct dn_input {
@@ -48,17 +36,9 @@ typedef struct dn_input {
     float energy;
 } dn_input;
 
-typedef struct dn_sparse_field {
-    dn_group groups[DN_FIELD_GROUPS];
-    dn_input inputs[DN_STATISTICS];
-} dn_sparse_field;
-
-typedef struct dn_sparse_column {
-    dn_group groups[DN_COLUMN_GROUPS];
-    dn_input input;
-} dn_sparse_column;
-
-enum { DN_GROUP_BIAS, DN_GROUP_WHOLE_ROW }; /* of dn_sparse.constant */
+typedef struct dn_field_inputs {
+    dn_input of[DN_STATISTICS];
+} dn_field_inputs;
 
 /* The weights to one output. */
 typedef struct dn_readout {
@@ -72,11 +52,13 @@ typedef struct dn_sparse {
     dn_random random;
 
     dn_table table;
-    dn_sparse_field *fields;
-    dn_sparse_column *columns;
+    dn_prior *priors; /* by source */
+    dn_pairs pairs;
+
+    /* The network's weights. */
+    dn_field_inputs *fields, whole_row;
+    dn_input *columns, bias;
     dn_readout *readouts;
-    dn_sparse_field rest;      /* the tokens without a field, and the whole row's statistics */
-    dn_sparse_column constant; /* the two biases, and the whole row's term */
     float readout_energy;
     float evidence;              /* for a drift */
     uint64_t drifted_at;         /* the count of updates after the latest one, or 0 */
@@ -85,12 +67,22 @@ typedef struct dn_sparse {
     float noise;                 /* a regressor's recent squared error */
 } dn_sparse;
 
+_Static_assert((int)DN_MOST_ADDED_TOKENS <= (int)DN_MOST_ADDED_TERMS, "a block must hold them");
+
+typedef struct dn_sparse_workspace {
+    dn_terms terms;
+    dn_term_places places;
+    dn_sparse_output *outputs;
+    float sums[DN_EMBEDDING]; /* of the embeddings */
+    float units[DN_EMBEDDING], products[DN_EMBEDDING];
+} dn_sparse_workspace;
+
 /* The DN_STATISTICS that `prepare` wrote for a field, or for the whole row at DN_NO_FIELD. */
 static inline float *dn_sparse_statistics(const dn_part *sparse, const dn_row *row, size_t field) {
     return field == DN_NO_FIELD ? dn_row_cache(sparse, row) : dn_field_cache(sparse, row, field);
 }
 
-/* `prepare` and `learn`, as in dn_part_kind. */
+/* `prepare` and `learn`, which are `predict` and `learn` in dn_member_kind. */
 typedef struct dn_sparse_kernels {
     void (*prepare)(const dn_part *member, const dn_pass *pass, void *workspace);
     void (*learn)(dn_part *member, const dn_pass *pass, const dn_update *update, void *workspace);

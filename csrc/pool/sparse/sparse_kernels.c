@@ -5,6 +5,8 @@
 
 #define SHARE_ROWS 1000.0f
 #define REPEAT_ROWS 256.0f
+#define RARE_REPEATS 0.02f
+#define FREQUENT 3.0f /* the count at which a term earns an embedding */
 #define ALARM 10.0f
 #define TOLERANCE 1.3f  /* squared errors may be this many times the expected ones, */
 #define ALLOWANCE 0.03f /* and this much more */
@@ -12,15 +14,50 @@
 #define LEAST_NOISE 1e-3f
 #define MOST_NETWORK_WEIGHT 20.0f
 
-DN_INLINE void go_forward(const dn_sparse *self, const dn_row *row, size_t count, bool is_new,
-                          dn_sparse_workspace *work) {
+enum { SAMPLED_ROWS = 16 };
+
+DN_INLINE linear_model linear_of(const dn_sparse *self) {
+    const uint64_t updates = self->member.pool->updates, since = updates - self->drifted_at;
+    return (linear_model){&self->table, self->priors, (uint32_t)updates,
+                          since < UINT32_MAX ? (uint32_t)since : UINT32_MAX};
+}
+
+/* Whether the whole row gets a term. A row of one value has that term already. Where rows hardly
+ * ever repeat, a term for each would flood the table, so only a sample is kept to notice a change.
+ */
+DN_INLINE bool has_row_term(const dn_sparse *self, const dn_terms *terms) {
+    return terms->row_values > 1 && dn_pool_uses(self->member.pool, DN_POOL_ROW_TERM) &&
+           (self->repeats > RARE_REPEATS || terms->row_hash % SAMPLED_ROWS == 0);
+}
+
+DN_INLINE void start_pass(const dn_sparse *self, const dn_pass *pass, dn_sparse_workspace *work) {
+    const dn_pool_base *pool = self->member.pool;
+    work->terms.columns = dn_pool_uses(pool, DN_POOL_NUMBER_TERMS) ? self->column_count : 0;
+    work->terms.time_columns = pool->learner.time_columns;
+    work->terms.added = pass->tokens;
+    work->terms.added_count = pass->token_count;
+}
+
+/* Lists the row's first or next block with the terms that this model adds, and finds the slots. */
+static void list_block(const dn_sparse *self, const dn_row *row, bool first,
+                       dn_sparse_workspace *work) {
+    dn_terms *terms = &work->terms;
+    dn_terms_list(terms, row, first);
+    if (first) dn_pairs_add_terms(&self->pairs, terms, &work->places);
+    if (terms->is_last && has_row_term(self, terms))
+        terms->block[terms->count++] = dn_term_of_row(terms, row);
+    dn_terms_find(terms->block, terms->count, &self->table);
+}
+
+DN_INLINE void go_forward(const dn_sparse *self, const dn_row *row, size_t count,
+                          bool lacks_statistics, dn_sparse_workspace *work) {
     dn_terms *terms = &work->terms;
     memset(work->outputs, 0, count * sizeof *work->outputs);
     for (bool first = true; first || !terms->is_last; first = false) {
-        dn_terms_list(terms, self, row, first);
-        linear_add_block(self, terms, count, work->outputs);
+        list_block(self, row, first, work);
+        linear_add(linear_of(self), terms->block, terms->count, count, work->outputs);
         network_add_block(work);
-        if (is_new) write_statistics(self, terms, count);
+        if (lacks_statistics) write_statistics(self, row, terms, count);
     }
     network_finish(self, row, count, work);
 }
@@ -55,7 +92,7 @@ DN_INLINE void prepare_for(const dn_sparse *self, const dn_row *row, size_t coun
 
 static void prepare(const dn_part *member, const dn_pass *pass, void *workspace) {
     const dn_sparse *self = (const dn_sparse *)member;
-    ((dn_sparse_workspace *)workspace)->terms.pass = pass;
+    start_pass(self, pass, workspace);
     if (self->end - self->first == 1)
         prepare_for(self, pass->row, 1, workspace);
     else
@@ -75,10 +112,17 @@ DN_INLINE void to_probabilities(float *scores, size_t count) {
     softmax(scores, dn_min(count, DN_OWN_OUTPUTS));
 }
 
-/* These two write how each output is to move, and how the outcome differs from the usual one. They
- * return how far the squared error passed what the model itself expected. */
+/* What is the same for every term of one update. */
+typedef struct step {
+    deltas deltas;
+    float surprises[DN_MOST_MEANS]; /* how the outcome differs from the usual one */
+    float residual; /* the linear model's, for the trials of pairs; one sum for all outputs */
+} step;
+
+/* These two write how each output is to move, and fill in the step but for its deltas. They return
+ * how far the squared error passed what the model itself expected. */
 DN_INLINE float plan_for_class(dn_sparse *self, const dn_update *update, size_t count,
-                               dn_sparse_output *outputs, float *surprises) {
+                               dn_sparse_output *outputs, step *step) {
     const size_t label = update->outcome.label;
     float linear[DN_MOST_OUTPUTS], network[DN_MOST_OUTPUTS];
     if (!count) __builtin_unreachable();
@@ -100,16 +144,17 @@ DN_INLINE float plan_for_class(dn_sparse *self, const dn_update *update, size_t 
         outputs[i].residual = at_most(update->weight, MOST_NETWORK_WEIGHT) * (truth - network[i]);
         excess +=
             (truth - linear[i]) * (truth - linear[i]) - TOLERANCE * linear[i] * (1.0f - linear[i]);
+        step->residual += (i % 2 ? -update->weight : update->weight) * (truth - linear[i]);
         if (output >= DN_MOST_MEANS) continue;
         const float share = self->shares[output];
-        surprises[i] = (truth - share) / __builtin_sqrtf(share * (1.0f - share) + 0.02f);
+        step->surprises[i] = (truth - share) / __builtin_sqrtf(share * (1.0f - share) + 0.02f);
         self->shares[output] = clamp(share + rate * (truth - share), 1e-6f, 1.0f);
     }
     return count > 1 ? 0.5f * excess : excess;
 }
 
 DN_INLINE float plan_for_number(dn_sparse *self, const dn_update *update, dn_sparse_output *output,
-                                float *surprise) {
+                                step *step) {
     const float linear = quad_sum(linear_parts(output, DN_REGRESS));
     const float error = dn_loss_residual(DN_REGRESS, update->outcome, 0, linear);
     const float rate = 1.0f / at_most((float)self->member.pool->updates + 2.0f, NOISE_ROWS);
@@ -118,7 +163,8 @@ DN_INLINE float plan_for_number(dn_sparse *self, const dn_update *update, dn_spa
     linear_plan(output, precision * error, precision);
     output->residual = at_most(update->weight, MOST_NETWORK_WEIGHT) *
                        dn_loss_residual(DN_REGRESS, update->outcome, 0, output->network);
-    *surprise = dn_loss_residual(DN_REGRESS, update->outcome, 0, 0.0f);
+    step->residual = 0.5f * update->weight * error / __builtin_sqrtf(self->noise);
+    step->surprises[0] = dn_loss_residual(DN_REGRESS, update->outcome, 0, 0.0f);
     return at_most(error * error / self->noise, 10.0f) / 16.0f - 0.15f;
 }
 
@@ -131,73 +177,60 @@ DN_INLINE void watch_for_drift(dn_sparse *self, float excess) {
     self->drifted_at = self->member.pool->updates + 1;
 }
 
-/* What is the same for every term of one update. */
-typedef struct step {
-    deltas deltas;
-    float surprises[DN_MOST_MEANS];
-    const dn_sparse_output *outputs;
-    uint32_t now;
-} step;
-
-DN_INLINE quad learn_term(const dn_sparse *self, const dn_term *term, size_t count,
-                          const step *step) {
-    dn_slot *slot = term->slot;
-    const quad gradient = linear_learn_term(self, term, count, step->outputs);
-    if (term->embedded != 0.0f) network_learn_term(term, &step->deltas);
-    slot->count = at_most(slot->count + 1.0f, DN_COUNT_LIMIT);
-    slot->stamp = step->now;
-    if (term->statistics) learn_statistics(self, slot, count, step->surprises);
-    return gradient;
-}
-
-/* New terms come last, since each may take the slot of another. */
-DN_INLINE void learn_block(dn_sparse *self, dn_terms *terms, size_t count, const step *step) {
-    const bool learns_scales = dn_pool_uses(self->member.pool, DN_POOL_LEARNED_PRIORS);
-    dn_term *const end = terms->block + terms->count;
-    dn_term *unknown = terms->block; /* they gather at the front */
-    quad gradient = {0};
-    if (terms->count && end[-1].group == &self->constant.groups[DN_GROUP_WHOLE_ROW])
+/* New embeddings and new terms come last, since each may take the place of another. */
+DN_INLINE void learn_block(dn_sparse *self, dn_sparse_workspace *work, size_t count,
+                           const step *step) {
+    const linear_model model = linear_of(self);
+    dn_term *const first = work->terms.block, *const end = first + work->terms.count;
+    if (first < end && end[-1].source == DN_SOURCE_WHOLE_ROW)
         self->repeats += ((end[-1].slot ? 1.0f : 1e-6f) - self->repeats) * (1.0f / REPEAT_ROWS);
-    for (dn_term *term = terms->block; term < end; term++) {
-        if (term->slot)
-            gradient += learn_term(self, term, count, step);
+    linear_learn(model, first, work->terms.count, count, work->outputs);
+    bool lacks_embedding = false, lacks_slot = false;
+    for (const dn_term *term = first; term < end; term++) {
+        lacks_slot |= !term->slot;
+        if (!term->slot) continue;
+        if (term->has_statistics) learn_statistics(self, term->slot, count, step->surprises);
+        if (term->embedding)
+            network_learn_term(term, &step->deltas);
         else
-            *unknown++ = *term;
-        if (term + 1 < end && term[1].group == term->group) continue;
-        if (learns_scales) linear_learn_scale(term->group, gradient);
-        gradient = (quad){0};
+            lacks_embedding |= term->embedded != 0.0f && term->slot->count >= FREQUENT;
     }
-    for (dn_term *term = terms->block; term < unknown; term++) {
-        dn_slot *slot = term->slot = dn_table_enter(&self->table, term->hash, step->now);
-        if (!slot || slot->count) continue;
-        slot->energy = LEAST_EMBEDDING_ENERGY;
-        learn_term(self, term, count, step);
-        if (term->embedded != 0.0f) start_embedding(slot, &self->random);
-    }
+    for (const dn_term *term = first; lacks_embedding && term < end; term++)
+        if (term->slot && !term->slot->embedding && term->embedded != 0.0f &&
+            term->slot->count >= FREQUENT)
+            start_embedding(self, term->slot, model.now);
+    for (dn_term *term = first; lacks_slot && term < end; term++)
+        if (!term->slot && linear_learn_new(model, term, count, work->outputs) &&
+            term->has_statistics)
+            learn_statistics(self, term->slot, count, step->surprises);
 }
 
 DN_INLINE void learn_for(dn_sparse *self, const dn_pass *pass, const dn_update *update,
                          size_t count, dn_sparse_workspace *work) {
-    if (!pass->fresh) go_forward(self, pass->row, count, pass->compacted, work);
-    step step = {.outputs = work->outputs, .now = (uint32_t)self->member.pool->updates};
-    const float excess = self->member.pool->settings.task == DN_CLASSIFY
-                             ? plan_for_class(self, update, count, work->outputs, step.surprises)
-                             : plan_for_number(self, update, work->outputs, step.surprises);
-    step.deltas = network_learn(self, pass->row, count, work);
+    const dn_pool_base *pool = self->member.pool;
+    const dn_row *row = pass->row;
+    /* The statistics of a compacted row are read again. They still lack its own label. */
+    if (!pass->fresh) go_forward(self, row, count, pass->compacted, work);
+    step step = {0};
+    const float excess = pool->settings.task == DN_CLASSIFY
+                             ? plan_for_class(self, update, count, work->outputs, &step)
+                             : plan_for_number(self, update, work->outputs, &step);
+    step.deltas = network_learn(self, row, count, work);
 
-    dn_terms *terms = &work->terms;
-    if (!terms->is_first) dn_terms_list(terms, self, pass->row, true);
-    for (;;) {
-        learn_block(self, terms, count, &step);
-        if (terms->is_last) break;
-        dn_terms_list(terms, self, pass->row, false);
+    if (!work->terms.is_first) list_block(self, row, true, work);
+    learn_block(self, work, count, &step);
+    dn_pairs_learn(&self->pairs, &work->terms, &work->places, step.residual, pool->updates,
+                   self->priors, &self->random);
+    while (!work->terms.is_last) {
+        list_block(self, row, false, work);
+        learn_block(self, work, count, &step);
     }
     watch_for_drift(self, excess);
 }
 
 static void learn(dn_part *member, const dn_pass *pass, const dn_update *update, void *workspace) {
     dn_sparse *self = (dn_sparse *)member;
-    ((dn_sparse_workspace *)workspace)->terms.pass = pass;
+    start_pass(self, pass, workspace);
     if (self->end - self->first == 1)
         learn_for(self, pass, update, 1, workspace);
     else

@@ -8,22 +8,21 @@
 #define WORD 4.0f
 #define FINE_BIN 0.5f
 #define SLOPE 0.5f
-#define RARE_REPEATS 0.02f
 
 #define BINS_PER_DEVIATION 3.0f
 #define LARGEST_CODE 1e5 /* a whole number up to this may stand for something of its own */
 
-enum { TOKENS_PER_BLOCK = 96, SHORTEST_MEASURED_RUN = 4, SAMPLED_ROWS = 16 };
-enum { CATEGORIES, WORDS, TAGS, LENGTHS, NUMBERS }; /* a field's groups, if not a time stamp's */
+enum { SHORTEST_MEASURED_RUN = 4 };
+enum { CATEGORIES, WORDS, TAGS, LENGTHS, NUMBERS }; /* a field's sources, if not a time stamp's */
 enum { COARSE, FINE, SLOPES };                      /* a column's */
 
 size_t dn_terms_room(size_t features) {
-    return DN_COLUMN_GROUPS * dn_min(features, DN_SPARSE_COLUMNS) + DN_MOST_ADDED_TOKENS +
-           TOKENS_PER_BLOCK;
+    return DN_COLUMN_SOURCES * dn_min(features, DN_SPARSE_COLUMNS) + DN_TOKENS_PER_BLOCK +
+           DN_MOST_ADDED_TERMS + DN_MOST_PAIRS;
 }
 
-static uint64_t hash_of(size_t column, size_t group, uint32_t bin) {
-    return dn_scramble((uint64_t)(4 * column + group + 1) << 32 | bin);
+static uint64_t hash_of(size_t column, size_t kind, uint32_t bin) {
+    return dn_scramble((uint64_t)(4 * column + kind + 1) << 32 | bin);
 }
 
 static uint32_t bits_of(float value) {
@@ -32,32 +31,40 @@ static uint32_t bits_of(float value) {
     return bits;
 }
 
-static dn_term *add(dn_term *term, uint64_t hash, dn_group *group, float linear, float embedded) {
-    *term = (dn_term){.hash = hash, .group = group, .linear = linear, .embedded = embedded};
+static dn_term *add(dn_term *term, uint64_t hash, size_t source, float linear, float embedded,
+                    bool is_single) {
+    *term = (dn_term){.hash = hash,
+                      .linear = linear,
+                      .embedded = embedded,
+                      .source = (uint16_t)source,
+                      .is_single = is_single};
     return term + 1;
 }
 
-/* A number gives its size to within a quarter of an octave, a finer bin, and a slope. None of the
- * first two's edges needs to be learned, or moves with the stream, unless it has a fraction. Zero
- * gives its size alone, and a missing value nothing. */
-static dn_term *add_numbers(dn_terms *terms, const dn_sparse *sparse, const dn_row *row,
-                            dn_term *term) {
-    const uint64_t of_times = sparse->member.pool->learner.time_columns;
-    for (size_t i = 0; i < sparse->column_count; i++) {
+static void add_to_row_hash(dn_terms *terms, uint64_t hash) {
+    terms->row_hash += hash;
+    terms->row_values++;
+}
+
+/* A number gives three terms. Its coarse bin is a quarter of a power of two wide, so the edges are
+ * fixed and need no training. Its fine bin is the number itself if it is whole, and else a third of
+ * a standard deviation wide. The third is its slope. Zero gives only the coarse bin, and a missing
+ * value nothing. */
+static dn_term *add_numbers(dn_terms *terms, const dn_row *row, dn_term *term) {
+    for (size_t i = 0; i < dn_min(terms->columns, DN_SPARSE_COLUMNS); i++) {
         const double raw = row->raw[i];
-        if (of_times >> i & 1) continue; /* the calendar's tokens stand for it */
-        if (raw == 0.0)
-            term = add(term, hash_of(i, COARSE, 0), sparse->columns[i].groups + COARSE, 1.0f, 1.0f);
+        const size_t source = dn_column_source(i);
+        if (terms->time_columns >> i & 1) continue; /* the calendar's tokens stand for it */
+        if (raw == 0.0) term = add(term, hash_of(i, COARSE, 0), source + COARSE, 1.0f, 1.0f, true);
         if (!(fabs(raw) > 0.0)) continue;
         const uint32_t bits = bits_of((float)raw);
         const float scaled = row->scaled[i];
-        dn_group *groups = sparse->columns[i].groups;
-        term = add(term, hash_of(i, COARSE, bits >> 21), groups + COARSE, 1.0f, 1.0f);
+        term = add(term, hash_of(i, COARSE, bits >> 21), source + COARSE, 1.0f, 1.0f, true);
         const bool is_code = fabs(raw) <= LARGEST_CODE && raw == (double)(int32_t)raw;
         const uint32_t bin = is_code ? bits : (uint32_t)(int32_t)(scaled * BINS_PER_DEVIATION + 64);
-        term = add(term, hash_of(i, FINE, bin), groups + FINE, FINE_BIN, 0.0f);
-        term = add(term, hash_of(i, SLOPES, 0), groups + SLOPES, SLOPE * scaled, scaled);
-        terms->row_hash += hash_of(i, SLOPES, bits);
+        term = add(term, hash_of(i, FINE, bin), source + FINE, FINE_BIN, 0.0f, false);
+        term = add(term, hash_of(i, SLOPES, 0), source + SLOPES, SLOPE * scaled, scaled, true);
+        add_to_row_hash(terms, hash_of(i, SLOPES, bits));
     }
     return term;
 }
@@ -77,87 +84,103 @@ static void start_run(dn_terms *terms, const dn_row *row) {
     terms->run_factor = size > 1.0f && first->kind != DN_TOKEN_CALENDAR ? 1.0f / sqrtf(size) : 1.0f;
 }
 
-static dn_term *add_token(dn_terms *terms, const dn_sparse *sparse, const dn_row *row,
-                          dn_term *term) {
+static dn_term *add_token(dn_terms *terms, const dn_row *row, dn_term *term) {
     const dn_token token = row->tokens[terms->token];
-    const bool has_field = token.field < sparse->field_count;
-    dn_group *groups =
-        (dn_group *)(has_field ? sparse->fields + token.field : &sparse->rest)->groups;
+    const bool has_field = token.field != DN_NO_FIELD;
+    const size_t source = dn_field_source(token.field);
     if (terms->token == terms->run_end) start_run(terms, row);
     const size_t place = terms->token++ - terms->run_start;
     const float value = token.value * terms->run_factor;
 
     if (token.kind == DN_TOKEN_CALENDAR) {
-        if (terms->token == terms->run_end) terms->row_hash += token.hash; /* the date */
-        return add(term, token.hash, groups + place % DN_FIELD_GROUPS, value, value);
+        if (terms->token == terms->run_end) add_to_row_hash(terms, token.hash); /* the date */
+        return add(term, token.hash, source + place % DN_FIELD_SOURCES, value, value, has_field);
     }
     if (token.kind == DN_TOKEN_CATEGORY) {
-        terms->row_hash += token.hash;
-        add(term, token.hash, groups + CATEGORIES, value, value);
-        if (has_field) term->statistics = dn_sparse_statistics(&sparse->member, row, token.field);
+        add_to_row_hash(terms, token.hash);
+        add(term, token.hash, source + CATEGORIES, value, value, has_field);
+        term->has_statistics = has_field;
         return term + 1;
     }
     const size_t length = terms->run_end - terms->run_start;
     if (!place && length >= SHORTEST_MEASURED_RUN) { /* to within half an octave */
         uint64_t hash = hash_of(DN_SPARSE_COLUMNS + 1 + (size_t)token.field, token.kind % 4,
                                 bits_of((float)length) >> 22);
-        term = add(term, hash, groups + LENGTHS, 1.0f, 1.0f);
+        term = add(term, hash, source + LENGTHS, 1.0f, 1.0f, false);
     }
-    const size_t group = token.kind == DN_TOKEN_WORD  ? WORDS
-                         : token.kind == DN_TOKEN_TAG ? TAGS
-                                                      : NUMBERS;
-    if (group != WORDS) terms->row_hash += token.hash + bits_of(token.value);
-    return add(term, token.hash, groups + group, WORD * value, value);
+    const size_t kind = token.kind == DN_TOKEN_WORD  ? WORDS
+                        : token.kind == DN_TOKEN_TAG ? TAGS
+                                                     : NUMBERS;
+    if (kind != WORDS) add_to_row_hash(terms, token.hash + bits_of(token.value));
+    return add(term, token.hash, source + kind, WORD * value, value, false);
 }
 
-/* Where rows hardly ever repeat, a term for each would only flood the table. A few rows keep
- * theirs, to show when that changes. */
-static bool is_sampled(const dn_sparse *sparse, uint64_t row_hash) {
-    return sparse->repeats > RARE_REPEATS || row_hash % SAMPLED_ROWS == 0;
-}
-
-/* In three passes, so that the cache misses of all terms overlap. */
-static void find_slots(dn_terms *terms, const dn_table *table) {
-    if (!table->count) return;
-    dn_term *const first = terms->block, *const end = first + terms->count;
-    for (dn_term *term = first; term < end; term++)
-        __builtin_prefetch(dn_table_bucket(table, term->hash));
-    for (dn_term *term = first; term < end; term++) {
-        term->slot = dn_table_follow(table, *dn_table_bucket(table, term->hash));
-        if (!term->slot) continue;
-        __builtin_prefetch(term->slot->embedding);
-        __builtin_prefetch(&term->slot->hash);
-    }
-    for (dn_term *term = first; term < end; term++)
-        while (term->slot && term->slot->hash != term->hash)
-            term->slot = dn_table_follow(table, term->slot->next);
-}
-
-void dn_terms_list(dn_terms *terms, const dn_sparse *sparse, const dn_row *row, bool first) {
-    const dn_pool_base *pool = sparse->member.pool;
-    dn_group *constant = (dn_group *)sparse->constant.groups;
+void dn_terms_list(dn_terms *terms, const dn_row *row, bool first) {
     dn_term *term = terms->block;
     if ((terms->is_first = first)) {
-        terms->token = terms->run_end = 0;
-        terms->row_hash = 0;
-        term = add(term, hash_of(DN_SPARSE_COLUMNS, 0, 0), constant + DN_GROUP_BIAS, BIAS, 0.0f);
-        if (dn_pool_uses(pool, DN_POOL_NUMBER_TERMS)) term = add_numbers(terms, sparse, row, term);
-        for (size_t i = 0; i < terms->pass->token_count; i++) {
-            const dn_token token = terms->pass->tokens[i];
-            term = add(term, token.hash, (dn_group *)sparse->rest.groups + CATEGORIES, token.value,
-                       token.value);
+        terms->token = terms->run_end = terms->row_hash = terms->row_values = 0;
+        term = add(term, hash_of(DN_SPARSE_COLUMNS, 0, 0), DN_SOURCE_BIAS, BIAS, 0.0f, false);
+        term = add_numbers(terms, row, term);
+        for (size_t i = 0; i < terms->added_count; i++) {
+            const dn_token token = terms->added[i];
+            term = add(term, token.hash, DN_SOURCE_NO_FIELD, token.value, token.value, false);
         }
     }
     /* Blocks end where they would at any capacity. A token gives up to two terms. */
-    const dn_term *const last = term + TOKENS_PER_BLOCK - 4;
+    const dn_term *const last = term + DN_TOKENS_PER_BLOCK - 4;
     while (terms->token < row->token_count && term <= last)
-        term = add_token(terms, sparse, row, term);
+        term = add_token(terms, row, term);
     terms->is_last = terms->token == row->token_count;
-    if (terms->is_last && dn_pool_uses(pool, DN_POOL_ROW_TERM) &&
-        is_sampled(sparse, terms->row_hash)) {
-        add(term, dn_scramble(terms->row_hash), constant + DN_GROUP_WHOLE_ROW, 1.0f, 0.0f);
-        term++->statistics = dn_sparse_statistics(&sparse->member, row, DN_NO_FIELD);
-    }
     terms->count = (size_t)(term - terms->block);
-    find_slots(terms, &sparse->table);
+}
+
+dn_term dn_term_of_row(const dn_terms *terms, const dn_row *row) {
+    dn_term term = {.hash = dn_scramble(terms->row_hash),
+                    .linear = 1.0f,
+                    .source = DN_SOURCE_WHOLE_ROW,
+                    .has_statistics = true};
+    for (const dn_token *token = row->tokens; token < row->tokens + row->token_count; token++)
+        if (token->kind == DN_TOKEN_CATEGORY || token->kind == DN_TOKEN_TAG)
+            term.parents |= dn_parents_of_row(token->hash);
+    return term;
+}
+
+/* A search reads a bucket, then the slots chained to it, then an embedding. Each step is taken for
+ * all terms before the next, and without a branch on what it read, so that cache misses overlap. */
+void dn_terms_find(dn_term *terms, size_t count, const dn_table *table) {
+    if (!table->slots.count) return;
+    dn_term *open[DN_MOST_TERMS];
+    uint32_t links[DN_MOST_TERMS];
+    size_t open_count = 0;
+    for (size_t i = 0; i < count; i++)
+        links[i] = *dn_table_bucket(table, terms[i].hash);
+    for (size_t i = 0; i < count; i++) {
+        open[open_count] = terms + i;
+        links[open_count] = links[i];
+        open_count += links[open_count] != 0;
+    }
+    while (open_count) {
+        for (size_t i = 0; i < open_count; i++)
+            __builtin_prefetch(open[i]->slot = dn_segments_at(&table->slots, links[i] - 1));
+        size_t left = 0;
+        for (size_t i = 0; i < open_count; i++) {
+            dn_term *term = open[left] = open[i];
+            const uintptr_t differs = -(uintptr_t)(term->slot->hash != term->hash);
+            links[left] = term->slot->next & (uint32_t)differs;
+            left += links[left] != 0;
+            term->slot = (dn_slot *)((uintptr_t)term->slot & ~differs);
+        }
+        open_count = left;
+    }
+    for (dn_term *term = terms; table->embeddings.count && term < terms + count; term++)
+        if (term->slot) __builtin_prefetch(term->embedding = dn_table_embedding(table, term->slot));
+}
+
+void dn_priors_serialise(dn_prior *priors, size_t count, dn_state *state) {
+    for (dn_prior *prior = priors; prior < priors + count; prior++) {
+        dn_state_within(state, "scales", prior->scale, DN_TIME_SCALES, DN_LEAST_SCALE,
+                        DN_MOST_SCALE);
+        dn_state_within(state, "scale_energies", prior->energy, DN_TIME_SCALES, 0.01f,
+                        DN_ENERGY_LIMIT);
+    }
 }
