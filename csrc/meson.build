@@ -9,6 +9,7 @@ subdir('features')
 subdir('store')
 subdir('model')
 subdir('pool')
+subdir('ranker')
 subdir('drift')
 subdir('papers')
 

@@ -11,6 +11,7 @@ if _find_spec("pydynnn._binding.base") is None:
     __path__ = _extend_path(__path__, __name__)
 
 from pydynnn._core import VERSION as __version__
+from pydynnn._core import Shown
 from pydynnn.models import (
     DDD,
     Classifier,
@@ -20,6 +21,7 @@ from pydynnn.models import (
     NetworkRegressor,
     Regressor,
     StreamClassifier,
+    StreamRanker,
     StreamRegressor,
     load,
 )
@@ -55,9 +57,11 @@ __all__ = [
     "ReinitialisingBackprop",
     "ReinitialisingPSO",
     "Result",
+    "Shown",
     "StagnationBackprop",
     "StagnationReinitialisingBackprop",
     "StreamClassifier",
+    "StreamRanker",
     "StreamRegressor",
     "__version__",
     "evaluate",

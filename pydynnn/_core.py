@@ -32,6 +32,7 @@ from pydynnn._binding.monitoring import (
 )
 from pydynnn._binding.network import MAX_HIDDEN, Objective, network_outputs
 from pydynnn._binding.network_learner import fit_network, network_learner
+from pydynnn._binding.ranker import RankerCalls, Shown, ranker_learner
 from pydynnn._binding.records import plain_names
 from pydynnn._binding.scenario import LANES, run_scenario, split_window
 from pydynnn._binding.stream import POOL_PARTS, pool_learner

@@ -1,6 +1,6 @@
 from collections.abc import Hashable, Iterable
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,6 +94,28 @@ class ClassifierCalls(Model):
     def observe_proba(
         self, x: Any, key: int | str, *, time: _Time | None = None
     ) -> dict[Any, float]: ...
+
+class Shown(NamedTuple):
+    index: int  # type: ignore[assignment]
+    score: float
+    probability: float
+
+def ranker_learner(seed: int, max_bytes: float) -> Learner: ...
+
+class RankerCalls(Model):
+    def rank(
+        self,
+        context: Any,
+        candidates: Iterable[Any],
+        *,
+        key: int | str,
+        time: Any = None,
+        k: int = 1,
+    ) -> list[Shown]: ...
+    def reveal(self, key: int | str, index: int, *, time: Any = None) -> bool: ...  # type: ignore[override]
+    def discard(self, key: int | str, index: int) -> bool: ...  # type: ignore[override]
+    def _shown_rows(self, context: Any, candidates: Any, indices: list[int]) -> list[Any]: ...
+    def _probabilities(self, context: Any, candidates: Any, indices: list[int]) -> list[float]: ...
 
 class RegressorCalls(Model):
     def predict_one(self, x: Any) -> float: ...

@@ -1,7 +1,7 @@
 # A new module is one name here, and its exports in ../_core.py and ../_core.pyi.
 
 # On the path of every row.
-hot_modules = ['csv', 'values', 'records', 'chunks', 'labels', 'model', 'calls']
+hot_modules = ['csv', 'values', 'records', 'chunks', 'labels', 'model', 'calls', 'ranker']
 # Their time goes to the core, so they are built for a short install.
 cold_modules = [
   'base',

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydynnn import _checks
 from pydynnn.models.base import Classifier, Model, Regressor, load
+from pydynnn.models.ranker import StreamRanker
 from pydynnn.models.regressor import StreamRegressor
 from pydynnn.models.stream import StreamClassifier
 from pydynnn.papers.ddd import DDD
@@ -23,6 +24,7 @@ __all__ = [
     "NetworkRegressor",
     "Regressor",
     "StreamClassifier",
+    "StreamRanker",
     "StreamRegressor",
     "load",
 ]

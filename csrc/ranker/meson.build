@@ -1,0 +1,1 @@
+sources += files('policy.c', 'scorer.c', 'visit.c')
