@@ -87,6 +87,7 @@ struct dn_learner {
     dn_task task;
     size_t cache_per_class, cache_per_field, cache_per_row; /* see dn_row */
     bool takes_tokens; /* else text becomes indicator columns, and rows have no tokens */
+    float least_heard; /* under a default label, rows wait until this share of reports has come */
     double most_bytes; /* a shape for which `bytes` gives more is refused; 0 for no budget */
 
     uint64_t drifts; /* alarms so far; a learner that has them counts and saves them */

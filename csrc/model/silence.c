@@ -204,10 +204,11 @@ static float heard_share(const dn_silence_stage *silence, const float *rates) {
  * one's. No wait need be longer than nearly all delays, and a young model's is at most half its
  * age, as long as it hears half of the reports so far. */
 static void choose_wait(dn_silence_stage *silence, dn_delays *delays, const float *rates,
-                        size_t known) {
+                        size_t known, float least_heard) {
     const size_t median = dn_histogram_quantile(rates, 0.5f);
     const size_t slowest = dn_max(median, dn_histogram_quantile(silence->slowest_segments, 0.95f));
     size_t bin = dn_min(slowest + DOUBLING, dn_histogram_quantile(rates, 0.995f));
+    if (least_heard) bin = dn_max(bin, dn_histogram_quantile(rates, least_heard));
     if (known < BINS) {
         const size_t half_age = known > DOUBLING ? known - DOUBLING : 0;
         bin = dn_min(bin, dn_max(half_age, dn_histogram_quantile(delays->labels, 0.5f)));
@@ -306,7 +307,7 @@ void dn_silence_update(dn_silence_stage *silence, dn_delays *delays, const dn_le
     delays->groups[0].heard = heard_share(silence, rates);
     estimate_groups(silence, delays, regresses, inverse_exposure, known);
     if (delays->count >= FEWEST_REPORTS && reported > 0.0f)
-        choose_wait(silence, delays, rates, known);
+        choose_wait(silence, delays, rates, known, learner->least_heard);
     if (!regresses)
         follow_surge(silence, rates, expected, elapsed,
                      dn_histogram_sum(delays->labels) / delays->count);

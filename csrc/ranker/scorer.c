@@ -8,6 +8,8 @@
 #define OWN_PRIOR ((dn_prior){{0.3f, 0.1f, 0.03f, 0.01f}, {0.1f, 0.1f, 0.1f, 0.1f}})
 #define PAIR_PRIOR ((dn_prior){{0.25f, 0.03f, 0.02f, 0.01f}, {0.05f, 0.05f, 0.05f, 0.05f}})
 #define BIAS_SCALE 1.5f /* wide, so that the bias and not the other terms learns the base rate */
+/* A click that comes after its row was learned is lost, and a ranker has few to spare. */
+#define LEAST_HEARD 0.98f
 #define MODEL_BYTES 60000.0 /* about what a model keeps beside its learner */
 
 /* How many of each side's sources, and of its terms in one row, take part in pairs. */
@@ -78,8 +80,14 @@ DN_INLINE void use_terms(const scorer *self, dn_term *terms, size_t count, bool 
 static dn_terms *start_listing(const scorer *self, workspace *work) {
     work->terms = (dn_terms){.block = work->block,
                              .columns = self->learner.features,
+                             .pairs_codes = true,
                              .time_columns = self->learner.time_columns};
     return &work->terms;
+}
+
+static bool is_paired(const scorer *self, const dn_term *term) {
+    return self->numbers[term->source] && self->sides[term->source] != DN_UNPAIRED &&
+           term->embedded != 0.0f;
 }
 
 /* Writes the pairs of a candidate's term with the context, and gives their count. */
@@ -104,7 +112,7 @@ DN_INLINE void use_row(const scorer *self, const dn_row *row, bool learning,
         dn_terms_list(terms, row, first);
         for (const dn_term *term = work->block; term < work->block + terms->count; term++) {
             const size_t side = self->sides[term->source];
-            if (self->numbers[term->source] && work->half_counts[side] < ROOM[side])
+            if (is_paired(self, term) && work->half_counts[side] < ROOM[side])
                 work->halves[side][work->half_counts[side]++] = *term;
         }
         use_terms(self, work->block, terms->count, learning, output);
@@ -183,9 +191,9 @@ void dn_scorer_add(const dn_learner *learner, const dn_row *candidate, dn_score 
                 work->distinct[*place] = (dn_term){
                     .hash = term->hash, .linear = 1.0f, .embedded = 1.0f, .source = term->source};
             }
-            const bool is_paired = self->numbers[term->source] && halves++ < CANDIDATE_ROOM;
+            const bool has_pairs = is_paired(self, term) && halves++ < CANDIDATE_ROOM;
             work->uses[work->use_count++] =
-                (term_use){score, term->linear, is_paired ? term->embedded : 0.0f, *place};
+                (term_use){score, term->linear, has_pairs ? term->embedded : 0.0f, *place};
         }
     }
 }
@@ -205,7 +213,7 @@ static void number_sources(scorer *self, const dn_row *row) {
         for (const dn_term *term = work->block; term < work->block + terms->count; term++) {
             const size_t source = term->source, side = self->sides[source];
             if (source >= DN_SOURCE_FEATURES && term->embedded != 0.0f && !self->numbers[source] &&
-                side != DN_POSITION && self->numbered[side] < ROOM[side])
+                side != DN_UNPAIRED && self->numbered[side] < ROOM[side])
                 self->numbers[source] = (uint32_t)++self->numbered[side];
         }
     }
@@ -260,9 +268,8 @@ static void serialise(dn_learner *learner, dn_state *state) {
     dn_state_count(state, "candidate_sources", &self->numbered[DN_CANDIDATE], CANDIDATE_ROOM);
     dn_state_indices(state, "numbers", self->numbers, sources, CONTEXT_ROOM + 1);
     for (size_t i = 0; i < sources; i++)
-        dn_state_require(state,
-                         self->numbers[i] <=
-                             (self->sides[i] == DN_POSITION ? 0 : self->numbered[self->sides[i]]));
+        dn_state_require(state, self->sides[i] == DN_UNPAIRED ||
+                                    self->numbers[i] <= self->numbered[self->sides[i]]);
     dn_priors_serialise(self->priors, sources, state);
     for (size_t number = 1; number <= self->numbered[DN_CANDIDATE]; number++)
         dn_priors_serialise(&self->priors[pair_source(number, 1)], self->numbered[DN_CONTEXT],
@@ -294,8 +301,11 @@ static const dn_learner_methods METHODS = {
 dn_status dn_scorer_create(uint64_t seed, double max_bytes, dn_learner **learner) {
     scorer *self = DN_ALLOC(scorer, 1);
     if (!self) return DN_NO_MEMORY;
-    self->learner = (dn_learner){
-        .methods = &METHODS, .task = DN_CLASSIFY, .takes_tokens = true, .most_bytes = max_bytes};
+    self->learner = (dn_learner){.methods = &METHODS,
+                                 .task = DN_CLASSIFY,
+                                 .takes_tokens = true,
+                                 .least_heard = LEAST_HEARD,
+                                 .most_bytes = max_bytes};
     self->seed = seed;
     const double left = fmin(max_bytes, DN_MAX_MODEL_BYTES) - bytes(&self->learner, (dn_shape){0});
     dn_table_reshape(&self->table, 0, 1, max_bytes ? left : DN_TABLE_DEFAULT_BYTES);
@@ -316,7 +326,9 @@ void dn_scorer_set_field(dn_learner *learner, size_t field, dn_side side) {
         memset(((scorer *)learner)->sides + dn_field_source(field), (int)side, DN_FIELD_SOURCES);
 }
 
-void dn_scorer_set_column(dn_learner *learner, size_t column, dn_side side) {
-    if (column < DN_SPARSE_COLUMNS)
-        memset(((scorer *)learner)->sides + dn_column_source(column), (int)side, DN_COLUMN_SOURCES);
+void dn_scorer_set_column(dn_learner *learner, size_t column, dn_side side, bool has_field) {
+    if (column >= DN_SPARSE_COLUMNS) return;
+    uint8_t *sides = ((scorer *)learner)->sides + dn_column_source(column);
+    memset(sides, (int)side, DN_COLUMN_SOURCES);
+    if (has_field) sides[DN_FINE_SOURCE] = DN_UNPAIRED;
 }

@@ -10,8 +10,9 @@
 #define DN_SCORER_H
 
 #include "model/learner.h"
+#include "pool/sparse/terms.h"
 
-typedef enum dn_side { DN_CANDIDATE, DN_CONTEXT, DN_POSITION } dn_side;
+typedef enum dn_side { DN_CANDIDATE, DN_CONTEXT, DN_UNPAIRED } dn_side;
 
 /* The belief in some log odds. */
 typedef struct dn_score {
@@ -22,9 +23,10 @@ typedef struct dn_score {
 dn_status dn_scorer_create(uint64_t seed, double max_bytes, dn_learner **learner);
 uint64_t dn_scorer_seed(const dn_learner *learner);
 
-/* Say which side a field or a dense column belongs to. Sides are not saved. */
+/* Say which side a field or a dense column belongs to. Sides are not saved. A column's exact values
+ * are paired only until its feature has a field, whose tokens then do that. */
 void dn_scorer_set_field(dn_learner *learner, size_t field, dn_side side);
-void dn_scorer_set_column(dn_learner *learner, size_t column, dn_side side);
+void dn_scorer_set_column(dn_learner *learner, size_t column, dn_side side, bool has_field);
 
 /* A visit is scored by these three in turn, with rows that share one workspace. The first takes a
  * row that holds the context alone, and gives its score. The second takes each candidate alone. By

@@ -24,9 +24,9 @@ from numbers import Integral
 initialise()
 
 cdef extern from "ranker/visit.h" nogil:
-    enum: DN_MOST_CANDIDATES, DN_MOST_SHOWN
+    enum: DN_MOST_CANDIDATES, DN_MOST_SHOWN, DN_SPARSE_COLUMNS
     ctypedef enum dn_side:
-        DN_CANDIDATE, DN_CONTEXT, DN_POSITION
+        DN_CANDIDATE, DN_CONTEXT, DN_UNPAIRED
     ctypedef struct dn_visit:
         size_t count, shown
         double time
@@ -35,7 +35,7 @@ cdef extern from "ranker/visit.h" nogil:
         double *probabilities
     dn_status dn_scorer_create(uint64_t seed, double max_bytes, dn_learner **learner)
     void dn_scorer_set_field(dn_learner *, size_t field, dn_side)
-    void dn_scorer_set_column(dn_learner *, size_t column, dn_side)
+    void dn_scorer_set_column(dn_learner *, size_t column, dn_side, bint has_field)
     dn_status dn_visit_rank(dn_model *, dn_context *, const dn_record *, dn_key *, dn_visit *)
     dn_key dn_visit_item_key(dn_key key, uint64_t index)
 
@@ -58,7 +58,7 @@ def ranker_learner(uint64_t seed, double max_bytes):
 
 cdef dn_side side_of(name):
     if name == POSITION:
-        return DN_POSITION
+        return DN_UNPAIRED
     return DN_CONTEXT if type(name) is str and name.startswith("context.") else DN_CANDIDATE
 
 
@@ -223,7 +223,8 @@ cdef class RankerCalls(Model):
             for i in range(visit.count):
                 read_row(&reader, rows[i], records + 1 + i, None)
             for i in range(visit.count + 1):  # the buffer may have moved as it grew
-                records[i].cells, records[i].parts = reader.buffer.cells + cells, reader.buffer.parts
+                records[i].cells = reader.buffer.cells + cells
+                records[i].parts = reader.buffer.parts
                 cells += records[i].count
             scratch = self.begin(False, &slot)
             status = dn_visit_rank(self.core, scratch, records, key, visit)
@@ -237,5 +238,6 @@ cdef class RankerCalls(Model):
         Model.grow(self, context, encoder, labels)
         for number, field in enumerate(encoder.fields):
             dn_scorer_set_field(self.core.learner, number, side_of(field[0]))
-        for number, column in enumerate(encoder.columns):
-            dn_scorer_set_column(self.core.learner, number, side_of(column[0]))
+        for number, (name, _) in enumerate(encoder.columns[:DN_SPARSE_COLUMNS]):
+            has_field = encoder.field_of(name) >= 0
+            dn_scorer_set_column(self.core.learner, number, side_of(name), has_field)

@@ -173,6 +173,15 @@ def test_both_sides_may_use_one_name_and_numbers_of_the_context_count():
     assert_allclose(scores(ranker, {"size": 1.0}, items), [0, 1], atol=0.15)
 
 
+@pytest.mark.parametrize("first", [0, 1001, 10**7, 10**18])
+def test_a_few_whole_numbers_serve_as_ids_on_both_sides(first):
+    ids = [first + i for i in range(4)]
+    log = [({"shop": ids[i]}, ids, [j], [j][: j == (2, 0, 3, 1)[i]]) for i, j in np.ndindex(4, 4)]
+    ranker = dn.StreamRanker().warm_up(log * 40)
+    best = [scores(ranker, {"shop": shop}, ids) for shop in ids]
+    assert_allclose(best, np.eye(4)[[2, 0, 3, 1]], atol=0.2)
+
+
 @pytest.mark.parametrize("k", [1, 3])
 def test_estimates_from_a_log_hold_the_true_value(trained, k):
     ranker, saved = trained[0], trained[0]._to_bytes()
@@ -233,8 +242,8 @@ def test_forgetting_a_user_erases_their_tastes_and_no_others():
 
 def test_a_repeated_visit_counts_once_and_a_discarded_item_not_at_all():
     ranker = dn.StreamRanker(timeout=10)
-    ranker.rank({}, range(9), key="first", time=0)
-    shown, again = (ranker.rank({}, range(9), key="visit", time=1, k=2) for _ in range(2))
+    ranker.rank({}, list("abcdef"), key="first", time=0)
+    shown, again = (ranker.rank({}, list("abcdef"), key="visit", time=1, k=2) for _ in range(2))
     assert [item.index for item in again] == [item.index for item in shown]
     assert ranker.discard("visit", shown[1].index)
     ranker.advance(20)

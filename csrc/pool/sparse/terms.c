@@ -14,7 +14,7 @@
 
 enum { SHORTEST_MEASURED_RUN = 4 };
 enum { CATEGORIES, WORDS, TAGS, LENGTHS, NUMBERS }; /* a field's sources, if not a time stamp's */
-enum { COARSE, FINE, SLOPES };                      /* a column's */
+enum { COARSE, FINE = DN_FINE_SOURCE, SLOPES };     /* a column's */
 
 size_t dn_terms_room(size_t features) {
     return DN_COLUMN_SOURCES * dn_min(features, DN_SPARSE_COLUMNS) + DN_TOKENS_PER_BLOCK +
@@ -60,9 +60,14 @@ static dn_term *add_numbers(dn_terms *terms, const dn_row *row, dn_term *term) {
         const uint32_t bits = bits_of((float)raw);
         const float scaled = row->scaled[i];
         term = add(term, hash_of(i, COARSE, bits >> 21), source + COARSE, 1.0f, 1.0f, true);
-        const bool is_code = fabs(raw) <= LARGEST_CODE && raw == (double)(int32_t)raw;
-        const uint32_t bin = is_code ? bits : (uint32_t)(int32_t)(scaled * BINS_PER_DEVIATION + 64);
-        term = add(term, hash_of(i, FINE, bin), source + FINE, FINE_BIN, 0.0f, false);
+        const double largest = terms->pairs_codes ? 0x1p53 : LARGEST_CODE;
+        const bool is_code = fabs(raw) <= largest && raw == (double)(int64_t)raw;
+        const uint32_t bin = !is_code ? (uint32_t)(int32_t)(scaled * BINS_PER_DEVIATION + 64)
+                             : fabs(raw) <= LARGEST_CODE
+                                 ? bits
+                                 : (uint32_t)dn_scramble((uint64_t)(int64_t)raw);
+        const bool is_paired = terms->pairs_codes && is_code && fabs(raw) >= 8.0;
+        term = add(term, hash_of(i, FINE, bin), source + FINE, FINE_BIN, is_paired, false);
         term = add(term, hash_of(i, SLOPES, 0), source + SLOPES, SLOPE * scaled, scaled, true);
         add_to_row_hash(terms, hash_of(i, SLOPES, bits));
     }

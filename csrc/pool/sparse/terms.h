@@ -15,6 +15,7 @@ enum { DN_TOKENS_PER_BLOCK = 96, DN_MOST_ADDED_TERMS = 64 };
 enum {
     DN_FIELD_SOURCES = 5,
     DN_COLUMN_SOURCES = 3,
+    DN_FINE_SOURCE = 1, /* which of a column's gives its fine bin */
     DN_MOST_PAIRS = 6,
 
     DN_SOURCE_BIAS = 0,
@@ -83,6 +84,8 @@ typedef struct dn_terms {
     /* Set by the caller: the row's dense columns, and a bit for each that a time stamp fills. */
     size_t columns;
     uint64_t time_columns;
+    bool pairs_codes; /* a whole number's fine bin may be paired, where it is finer than the coarse
+                       */
     const dn_token *added; /* tokens beside the row's own, up to DN_MOST_ADDED_TERMS */
     size_t added_count;
 
