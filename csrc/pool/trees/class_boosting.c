@@ -33,9 +33,10 @@ enum { CACHED_START, CACHED_CHANGE, CLASS_FLOATS }; /* kept with a row; 0 means 
 
 /* In labels. */
 enum {
-    UPDATES_BEFORE_START = 200, /* the combiner's first answers are too poor to start from */
-    WARM_UP = 2000,             /* the trees are faded in over this many, and judged only after */
-    SHORTEST_PAUSE = 1 << 15,   /* each pause is twice as long as the last */
+    UPDATES_BEFORE_START = 200,  /* the combiner's first answers are too poor to start from */
+    UPDATES_TO_TELL_RARE = 1000, /* a stream may well open with a run of one class */
+    WARM_UP = 2000,              /* the trees are faded in over this many, and judged only after */
+    SHORTEST_PAUSE = 1 << 15,    /* each pause is twice as long as the last */
     LONGEST_PAUSE = 1 << 18,
 };
 
@@ -164,7 +165,7 @@ static void count_label(class_boosting *self, const dn_update *update) {
  * members do well there, in a fraction of the trees' time. */
 static void count_down(class_boosting *self) {
     const dn_pool_base *pool = self->part.pool;
-    const bool is_rare = pool->updates >= UPDATES_BEFORE_START && pool->doubt_unit < DN_RARE_UNIT;
+    const bool is_rare = pool->updates >= UPDATES_TO_TELL_RARE && pool->doubt_unit < DN_RARE_UNIT;
     self->pause = !self->last_pause && (pool->shape.fields || is_rare) ? 0 : self->pause - 1;
 }
 
