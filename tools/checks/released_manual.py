@@ -33,9 +33,9 @@ def failures_in_docstrings(package: Path) -> int:
     import pydynnn
 
     names = {}
-    for module in ("diversity", "drift", "stats", "streams", "study", "trainers"):
+    for module in ("diversity", "drift", "plot", "stats", "streams", "study", "trainers"):
         names |= vars(importlib.import_module(f"pydynnn.{module}"))
-    names |= vars(pydynnn)
+    names |= {name: getattr(pydynnn, name) for name in pydynnn.__all__}
     runner = doctest.DocTestRunner()
     for path in sorted(package.rglob("*.py")):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):

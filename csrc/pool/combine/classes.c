@@ -73,9 +73,8 @@ static void widen(class_combiner *self) {
     const dn_pool_base *pool = self->combiner.part.pool;
     size_t *inputs = &self->filters[WITH_DENSE].inputs;
     if (has_sparse_model(pool)) *inputs = pool->column_count;
-    while (*inputs < pool->dense_end &&
-           (pool->late || !pool->columns[*inputs].part->for_late_labels))
-        ++*inputs;
+    for (size_t i = *inputs; i < pool->dense_end; i++)
+        if (pool->late || !pool->columns[i].part->for_late_labels) *inputs = i + 1;
 }
 
 static void move(dn_part *part, dn_shape shape, dn_storage *storage) {

@@ -31,7 +31,10 @@ static const struct {
 #define EASY_DOUBT 0.35f
 #define EASY_REPLAY_EVERY 8
 
-enum { AVERAGE_EVERY = 8, DECAY_EVERY = 64, SHORTEST_COUNTED_CONCEPT = 400 };
+enum { AVERAGE_EVERY = 8, DECAY_EVERY = 64 };
+/* An alarm counts as a drift if the concept lasted this many rows, and the evidence took no more.
+ */
+enum { SHORTEST_COUNTED_CONCEPT = 400, SLOWEST_COUNTED_ALARM = 200 };
 
 typedef struct networks {
     dn_part part;
@@ -253,7 +256,8 @@ static bool learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     average_and_decay(self);
     for (size_t m = NIMBLE; recalled && m <= AVERAGED; m++)
         dn_net_copy(&self->nets[m], part->pool->shape, recalled);
-    return ended >= SHORTEST_COUNTED_CONCEPT;
+    /* While a new concept is being learned the nimble network leads too, but only by a little. */
+    return ended >= SHORTEST_COUNTED_CONCEPT && self->archive.concept_rows <= SLOWEST_COUNTED_ALARM;
 }
 
 static void serialise(dn_part *part, dn_state *state) {
