@@ -4,6 +4,7 @@
  * corrects the first. It is scored once, with its final label and the answer that it got. */
 #include <string.h>
 
+#include "base/memory.h"
 #include "model/model.h"
 #include "row/hash.h"
 
@@ -88,7 +89,11 @@ static void leave(dn_model *model, dn_context *context, dn_store_entry *row) {
     model->counts.expired += !has_label && !(row->flags & DN_LEARNED);
     if (has_label && (model->silence || !(row->flags & DN_LEARNED))) {
         restore(model, context, row);
-        if (model->silence) dn_model_score(model, context, sampled_target_of(model, row));
+        const dn_target target = sampled_target_of(model, row);
+        if (model->silence) dn_model_score(model, context, target);
+        if (model->silence && row->delay_bin)
+            dn_silence_time_out(model->silence, &context->row, context->shape.features,
+                                target.label, row->delay_bin, dn_entry_multiplicity(row));
         if (!(row->flags & DN_LEARNED)) learn_row(model, context, row);
     }
     dn_waiting_finish(&model->waiting, row);
@@ -176,7 +181,7 @@ static size_t group_of(const dn_model *model, const dn_context *context, double 
 }
 
 /* Under a default label, only the labels that change what a row would be learned as are counted. */
-static void count_delay(dn_model *model, const dn_context *context, const dn_store_entry *row,
+static void count_delay(dn_model *model, const dn_context *context, dn_store_entry *row,
                         double outcome) {
     const size_t bin = dn_delay_bin(&model->delays, delay_of(model, row));
     const float rows = dn_entry_multiplicity(row);
@@ -189,7 +194,8 @@ static void count_delay(dn_model *model, const dn_context *context, const dn_sto
     }
     const size_t group = group_of(model, context, outcome, &amount);
     dn_delays_add(&model->delays, bin, rows, group, amount);
-    if (model->silence) dn_silence_report(model->silence, context, bin, rows, group);
+    if (model->silence && group) model->silence->recent_reports += rows;
+    row->delay_bin = (uint8_t)dn_max(bin, 1);
 }
 
 static void take_label(dn_model *model, dn_context *context, dn_store_entry *row, double outcome,

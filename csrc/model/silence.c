@@ -114,18 +114,16 @@ static float add_to_segment(dn_silence_stage *silence, uint64_t hash, size_t bin
     return segment->mean_bin - 4.0f * SEGMENT_SPREAD * sqrtf(rows / (2.0f * segment->reports));
 }
 
-void dn_silence_report(dn_silence_stage *silence, const dn_context *context, size_t bin, float rows,
-                       size_t group) {
-    const dn_row *row = &context->row;
-    float slowest = add_to_segment(silence, group, bin, rows);
+void dn_silence_time_out(dn_silence_stage *silence, const dn_row *row, size_t features,
+                         uint32_t label, size_t bin, float rows) {
+    float slowest = add_to_segment(silence, label, bin = dn_min(bin, BINS - 1), rows);
     for (size_t i = 0; i < dn_min(row->token_count, SEGMENT_TOKENS); i++)
         slowest = fmaxf(slowest, add_to_segment(silence, row->tokens[i].hash, bin, rows));
-    for (size_t i = 0; i < dn_min(context->shape.features, SEGMENT_FEATURES); i++) {
+    for (size_t i = 0; i < dn_min(features, SEGMENT_FEATURES); i++) {
         const uint64_t hash = dn_hash_pair(i, row->scaled[i] > 0.0f);
         slowest = fmaxf(slowest, add_to_segment(silence, hash, bin, rows));
     }
     silence->slowest_segments[(size_t)clipped(slowest + 0.5f, 0.0f, BINS - 1)] += rows;
-    if (group) silence->recent_reports += rows;
 }
 
 /* The power is a least-squares fit of the outcome's surprise to the surge, weighted as in one

@@ -58,13 +58,16 @@ void dn_silence_init(dn_silence_stage *silence, double default_value);
 void dn_silence_correct(const dn_silence_stage *silence, const dn_delays *delays,
                         const dn_learner *learner, dn_context *context);
 
-/* In these three the context holds the row and the answer that it got. */
+/* In these two the context holds the row and the answer that it got. */
 void dn_silence_observe(dn_silence_stage *silence, const dn_learner *learner,
                         const dn_context *context);
-void dn_silence_report(dn_silence_stage *silence, const dn_context *context, size_t bin, float rows,
-                       size_t group);
 void dn_silence_learn(dn_silence_stage *silence, const dn_delays *delays, const dn_context *context,
                       size_t bin, float rows, bool is_reported);
+
+/* Counts a report in its row's segments. Before the time-out, a segment that has stopped getting
+ * rows, such as yesterday's date, would show only its slowest reports. */
+void dn_silence_time_out(dn_silence_stage *silence, const dn_row *row, size_t features,
+                         uint32_t label, size_t bin, float rows);
 
 /* Brings the estimates and `delays->wait` up to date, if that is due. */
 void dn_silence_update(dn_silence_stage *silence, dn_delays *delays, const dn_learner *learner,

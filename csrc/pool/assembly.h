@@ -30,6 +30,7 @@ enum { DN_MOST_PARTS = 24, DN_MOST_HALVINGS = 6, DN_MOST_DELAY = 64 };
 enum {
     DN_CACHED_ROUTE,  /* a dn_route */
     DN_CACHED_ANSWER, /* 1 + the class of which it was nearly sure, or the standardised number */
+    DN_CACHED_EXPERIENCE, /* the fourth root of the count of labels learned */
     DN_POOL_ROW_FLOATS
 };
 /* A row from an older file may have no caches, and then reads as DN_NOT_CACHED. */

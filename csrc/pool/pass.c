@@ -85,6 +85,11 @@ static void finish(const dn_pool *self, const dn_pass *pass, double *prediction)
         if (prediction[c] > 1.0f - SURE_DOUBT * self->base.doubt_unit) *answer = (float)(c + 1);
 }
 
+/* A root, so that it suits a compact row's half precision. */
+static float experience(const dn_pool *self) {
+    return sqrtf(sqrtf((float)self->base.updates));
+}
+
 void dn_pool_predict(dn_learner *learner, dn_row *row, double *prediction) {
     const dn_pool *self = (const dn_pool *)learner;
     const size_t classes = self->base.shape.classes;
@@ -94,6 +99,7 @@ void dn_pool_predict(dn_learner *learner, dn_row *row, double *prediction) {
         memset(row->field_cache, 0, learner->fields * learner->cache_per_field * sizeof(float));
     row->row_cache[DN_CACHED_ROUTE] =
         self->combiner->skips_dense ? DN_DENSE_SKIPPED : DN_ALL_STAGES;
+    row->row_cache[DN_CACHED_EXPERIENCE] = experience(self);
     if (self->targets) dn_targets_capture(self->targets, row);
     dn_pass pass;
     begin_pass(self, row, false, &pass);
@@ -200,9 +206,19 @@ static inline bool teach_members(dn_pool *self, dn_stage stage, dn_pass *pass,
     return drifted;
 }
 
+/* When labels are very late, the first rows were predicted by parts that had learned next to
+ * nothing. Their outputs would teach the combiner weights that it never recovers from, so they are
+ * cleared if the model has since learned four times as many labels. */
+static void clear_outdated_outputs(const dn_pool *self, const dn_row *row) {
+    const dn_learner *learner = &self->base.learner;
+    if (row->delay && row->row_cache[DN_CACHED_EXPERIENCE] < 0.7f * experience(self))
+        memset(row->class_cache, 0, learner->classes * learner->cache_per_class * sizeof(float));
+}
+
 void dn_pool_learn(dn_learner *learner, const dn_row *row, dn_target target, bool fresh) {
     dn_pool *self = (dn_pool *)learner;
     dn_pool_base *base = &self->base;
+    if (!self->targets) clear_outdated_outputs(self, row);
     if (!self->targets && follow_delay(self, row->delay)) {
         dn_pool_list_active(self);
         fresh = false;

@@ -36,6 +36,7 @@ typedef struct dn_store_entry {
     uint32_t offset;      /* from the start of its block */
     uint8_t queue;        /* see waiting.h */
     uint8_t halvings;     /* it had a chance of 2^-halvings to be kept this long */
+    uint8_t delay_bin;    /* of its report, or 0 for none; see delays.h */
     uint8_t flags;
 } dn_store_entry;
 

@@ -38,6 +38,7 @@ static bool serialise_header(dn_store_entry *entry, const dn_waiting_limits *mos
     double reported_after = entry->reported_after;
     dn_state_bytes(state, "queue", &entry->queue, 1);
     dn_state_bytes(state, "halvings", &entry->halvings, 1);
+    dn_state_bytes(state, "delay_bin", &entry->delay_bin, 1);
     dn_state_bytes(state, "flags", &entry->flags, 1);
     dn_state_u64(state, "key_high", &entry->key.high);
     dn_state_u64(state, "key_low", &entry->key.low);

@@ -54,7 +54,7 @@ def _add_headers(arrays: Arrays, rows: int) -> None:
     outcome[reported] = label + value  # one of the two is 0
     weight[reported] = arrays.pop("waiting/reported_weight", np.zeros(0))
     new = {
-        **dict.fromkeys(("queue", "halvings"), np.zeros(rows, "u1")),
+        **dict.fromkeys(("queue", "halvings", "delay_bin"), np.zeros(rows, "u1")),
         **dict.fromkeys(("given_time", "reported_after"), np.full(rows, np.nan)),
         "flags": (_REPORTED * reported + _SUPERSEDED * ~has_key).astype("u1"),
         "outcome": outcome,
