@@ -199,13 +199,15 @@ static float heard_share(const dn_silence_stage *silence, const float *rates) {
 }
 
 /* Twice the median delay hears three quarters of a log-normal delay's reports, and all of a narrow
- * one's. No wait need be longer than nearly all delays, and a young model's is at most half its
- * age, as long as it hears half of the reports so far. */
+ * one's. A slow segment gets a margin on top, since F is that of the whole stream and would not
+ * make up for what it misses. No wait need be longer than nearly all delays, and a young model's is
+ * at most half its age, as long as it hears half of the reports so far. */
 static void choose_wait(dn_silence_stage *silence, dn_delays *delays, const float *rates,
                         size_t known, float least_heard) {
     const size_t median = dn_histogram_quantile(rates, 0.5f);
     const size_t slowest = dn_max(median, dn_histogram_quantile(silence->slowest_segments, 0.95f));
-    size_t bin = dn_min(slowest + DOUBLING, dn_histogram_quantile(rates, 0.995f));
+    const size_t margin = dn_min(slowest - median, 3 * DOUBLING / 2);
+    size_t bin = dn_min(slowest + DOUBLING + margin, dn_histogram_quantile(rates, 0.995f));
     if (least_heard) bin = dn_max(bin, dn_histogram_quantile(rates, least_heard));
     if (known < BINS) {
         const size_t half_age = known > DOUBLING ? known - DOUBLING : 0;
