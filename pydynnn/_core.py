@@ -20,12 +20,14 @@ from pydynnn._binding.ensemble import (
     ensemble_signal_drift,
     ensemble_status,
 )
+from pydynnn._binding.history import history_status
 from pydynnn._binding.labels import MAX_CLASSES, Labels
 from pydynnn._binding.model import Model
 from pydynnn._binding.monitoring import (
     counters,
     drift_count,
     explain,
+    explain_history,
     feature_drift,
     live_scores,
     served_threshold,

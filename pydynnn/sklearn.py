@@ -62,21 +62,25 @@ class _Estimator(Adapter, BaseEstimator):
         self.model_ = model.partial_fit(rows, y, sample_weight=weights)
 
     def _model_for(self, X: Any) -> models.Model:
-        """Make a model whose `categorical` names columns of `X`, as which a position serves too."""
+        """Make a model whose options name columns of `X`, as which a position serves too."""
         model = self._new_model()
-        if not (wanted := model.parameters["categorical"]):
+        options = [key for key in ("categorical", "entities") if model.parameters.get(key)]
+        if not options:
             return model
         frame_names = getattr(X, "column_names", getattr(X, "columns", None))
         names = list(getattr(self, "feature_names_in_", ())) or list(
             range(X.shape[1]) if frame_names is None else frame_names
         )
-        for name in wanted:
-            if name not in names and name not in range(len(names)):
-                raise ValueError(
-                    f"categorical names {name!r}, but X has no such column. If an earlier step "
-                    'drops the names, give a position, or call set_output(transform="pandas")'
-                )
-        return self._new_model(categorical=[n if n in names else names[n] for n in wanted])
+        changes = {}
+        for option in options:
+            for name in (wanted := model.parameters[option]):
+                if name not in names and name not in range(len(names)):
+                    raise ValueError(
+                        f"{option} names {name!r}, but X has no such column. If an earlier step "
+                        'drops the names, give a position, or call set_output(transform="pandas")'
+                    )
+            changes[option] = [name if name in names else names[name] for name in wanted]
+        return self._new_model(**changes)
 
     def _rows(self, X: Any, reset: bool) -> Any:
         """Check `X` by scikit-learn's rules, but leave text and missing values to the model."""

@@ -44,6 +44,12 @@ static inline size_t dn_outputs_at(const dn_learner *learner, dn_shape shape) {
     return learner->task == DN_REGRESS && shape.classes ? DN_REGRESSION_OUTPUTS : shape.classes;
 }
 
+/* Sets dn_row.hidden_input for the predictions to come. */
+static inline void dn_context_hide_input(dn_context *context, size_t number) {
+    context->row.hidden_input = number;
+    context->predicted_at = 0;
+}
+
 /* Makes the row, the workspace and the prediction of a zeroed context, all or nothing. */
 dn_status dn_context_create(const dn_learner *learner, dn_shape shape, dn_context *context);
 /* Swaps those for the ones of `larger`, which it releases. The row and the prediction stay. */

@@ -90,6 +90,8 @@ struct dn_learner {
     float least_heard; /* under a default label, rows wait until this share of reports has come */
     double most_bytes; /* a shape for which `bytes` gives more is refused; 0 for no budget */
 
+    const struct dn_history *history; /* of entities, if it keeps one: see features/history.h */
+
     uint64_t drifts; /* alarms so far; a learner that has them counts and saves them */
 
     /* Kept by the model. */

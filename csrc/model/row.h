@@ -34,6 +34,9 @@ typedef struct dn_row {
      * the feature and field caches are zeros: a learner that needs those computes them again. */
     bool compacted;
 
+    /* To explain a prediction: 1 + the input from history that takes its usual value, or 0. */
+    size_t hidden_input;
+
     void *workspace; /* the learner's, if it makes one */
 } dn_row;
 

@@ -4,6 +4,7 @@
 // clang-format off
 #define PARTS(FEATURE_MAKER, SPARSE_MODEL, DENSE_MEMBER, COMBINER, CALIBRATOR) \
     FEATURE_MAKER(dn_latest_targets) \
+    FEATURE_MAKER(dn_entity_history) \
     SPARSE_MODEL(dn_sparse_model) \
     DENSE_MEMBER(dn_networks) \
     DENSE_MEMBER(dn_short_neighbours) \

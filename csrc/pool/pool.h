@@ -9,6 +9,7 @@
 #ifndef DN_POOL_H
 #define DN_POOL_H
 
+#include "features/history.h"
 #include "model/learner.h"
 
 /* Mechanisms inside parts that a benchmark can switch off, to measure what each one earns. Each
@@ -33,6 +34,7 @@ typedef struct dn_pool_settings {
     bool latest_labels; /* the labels learned last are inputs too */
     uint64_t without;   /* for ablations: bit i leaves out what dn_pool_ablation(i) names */
     double max_bytes;   /* for the whole model but its waiting rows, or 0 for no budget */
+    dn_entity_settings entities;
 } dn_pool_settings;
 
 dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner);

@@ -31,4 +31,13 @@ static inline uint64_t dn_token_hash(uint64_t name, dn_token_kind kind, uint64_t
     return dn_hash_pair(name + kind, value);
 }
 
+/* The hash of the token that has the same value under another feature's name. The first three
+ * lines undo dn_scramble. */
+static inline uint64_t dn_token_renamed(uint64_t hash, uint64_t name, uint64_t new_name) {
+    hash = (hash ^ hash >> 31 ^ hash >> 62) * 0x319642B2D24D8EC3u;
+    hash = (hash ^ hash >> 27 ^ hash >> 54) * 0x96DE1B173F119089u;
+    hash = hash ^ hash >> 30 ^ hash >> 60;
+    return dn_hash_pair(new_name - name, hash);
+}
+
 #endif

@@ -62,6 +62,7 @@ cdef class Encoder:
     cdef dn_schema schema
     cdef readonly list names, columns, fields
     cdef readonly object time_index
+    cdef public tuple entities
     cdef set warned
 
     cdef Encoder copy(self)

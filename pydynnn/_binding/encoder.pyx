@@ -29,13 +29,12 @@ cdef class Encoder:
 
     `columns` lists the dense ones: (name, None) for a number, (name, HOUR) and (name, WEEKDAY) for
     a time, and for an indicator (name, its text's hash), or (name, a number below 64) if it is
-    shared. `fields` lists the features that give tokens, as (name, kind). The whole numbers of the
-    features in `ids` are categories too, from the first row on. The other arguments are what
-    `saved` gives.
+    shared. `fields` lists the features that give tokens, as (name, kind). The other arguments are
+    what `saved` gives. `entities` are features that the first row is expected to have.
     """
 
     def __init__(
-        self, bint takes_tokens, categorical=(), ids=(), *, layout=None, columns=(), names=(),
+        self, bint takes_tokens, categorical=(), *, layout=None, columns=(), names=(),
         fields=(), with_text=(), as_written=(), time_index=None, bint folds=False,
     ):
         check(dn_schema_create(&self.schema, takes_tokens))
@@ -50,8 +49,6 @@ cdef class Encoder:
             raise ValueError(f"{layout!r} is not a layout of rows")
         for name in categorical:
             self.entry(plain_name(name), listed=False).categorical = True
-        for name in ids:
-            self.entry(plain_name(name), listed=False).is_id = True
         for name in names:
             self.entry(plain_name(name))
         for name, part in columns:
@@ -112,11 +109,6 @@ cdef class Encoder:
             kinds[name] = " and ".join(parts) or "empty"
         return kinds
 
-    def field_of(self, name):
-        """Give the number of a feature's field, or -1 if it has none of its own."""
-        cdef int field = dn_schema_find(&self.schema, hash_name(name)).field
-        return -1 if field == DN_NO_FIELD else field
-
     def token_of(self, name, value):
         """Give the hash of the token for a feature's value as a category, or None for a gap."""
         cdef dn_cell cell
@@ -141,6 +133,7 @@ cdef class Encoder:
         check(dn_schema_copy(&self.schema, &twin.schema))
         twin.names, twin.columns = self.names.copy(), self.columns.copy()
         twin.fields, twin.warned, twin.time_index = self.fields.copy(), self.warned, self.time_index
+        twin.entities = self.entities
         return twin
 
     # Additions. They refuse what a row would never ask for, since files come this way too.
@@ -259,6 +252,11 @@ cdef class Encoder:
                 continue
             if encoded.admits or feature.listed:
                 cells.append((index if ordered else _name_order(name), index, name, cell))
+        if is_first and self.entities and not is_sparse:
+            names = {self.name_of(record, notes, i, False) for i in range(encoded.cells)}
+            if absent := [name for name in self.entities if name not in names]:
+                message = f"entities names {absent[0]!r}, which the first row lacks"
+                warnings.warn(message, stacklevel=1)
         for _, _, name, cell in sorted(cells):
             self.add_cell(name, &cell, record.parts)
             # In a row of numbers a gap keeps its column's place, so that arrays are copied whole.

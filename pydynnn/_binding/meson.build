@@ -11,6 +11,7 @@ cold_modules = [
   'drift',
   'encoder',
   'ensemble',
+  'history',
   'monitoring',
   'network',
   'network_learner',

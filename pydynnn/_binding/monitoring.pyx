@@ -2,8 +2,9 @@
 
 from libc.math cimport NAN, log, sqrt
 from libc.stdint cimport uint8_t
+from libc.string cimport memset
 
-from pydynnn._binding.base cimport check, cbool, doubles, initialise
+from pydynnn._binding.base cimport check, cbool, dn_learner, doubles, initialise
 from pydynnn._binding.encoder cimport DN_WRONG_WIDTH, Encoder
 from pydynnn._binding.labels cimport Labels
 from pydynnn._binding.model cimport (
@@ -44,6 +45,13 @@ cdef extern from "model/model.h" nogil:
     double dn_served_threshold(const dn_served *, size_t label, double rate)
     double dn_column_drift_score(const dn_feature_drift *, size_t column, cbool values)
     double dn_token_drift_score(const dn_feature_drift *, size_t token_feature)
+    void dn_context_hide_input(dn_context *, size_t number)
+
+cdef extern from "features/history.h" nogil:
+    enum:
+        DN_HISTORY_INPUTS
+    void dn_history_read(const void *history, const dn_learner *, const void *row, float *inputs)
+    const void *dn_history_of(const dn_learner *)
 
 initialise()
 
@@ -230,3 +238,38 @@ def explain(Model model not None, x, label=None):
         }
     finally:
         dn_record_buffer_release(&reader.buffer)
+
+
+def explain_history(Model model not None, x, label=None):
+    """Give a row's inputs from history, and how much its prediction falls if each takes its usual
+    value instead. The model must keep a history."""
+    cdef Call call = new_call(DN_PREDICT)
+    cdef Reader reader
+    cdef dn_record record
+    cdef dn_context *context
+    cdef const dn_learner *learner = model.core.learner
+    cdef float[DN_HISTORY_INPUTS] inputs
+    cdef double[DN_HISTORY_INPUTS] contributions
+    cdef double whole, without
+    cdef int slot
+    memset(inputs, 0, sizeof(inputs))
+    model.run(x, None, &call)
+    if label is not None:
+        call.label = class_number(model, label)
+    open_reader(&reader, model.text_parts)
+    try:
+        _borrowed = read_row(&reader, x, &record, None)
+        context = model.begin(False, &slot)
+        try:
+            score_row(model, context, &record, call.label, &whole)
+            dn_history_read(dn_history_of(learner), learner, &context.row, inputs)
+            for i in range(DN_HISTORY_INPUTS):
+                dn_context_hide_input(context, i + 1)
+                score_row(model, context, &record, call.label, &without)
+                contributions[i] = whole - without
+        finally:
+            dn_context_hide_input(context, 0)
+            model.end(slot, hand_over=True)
+    finally:
+        dn_record_buffer_release(&reader.buffer)
+    return inputs, contributions

@@ -9,12 +9,13 @@ from collections.abc import Callable
 from typing import Any
 
 from pydynnn._format import Arrays
-from pydynnn._migrations import encoder, monitoring, sparse_table, stages, store, trees
+from pydynnn._migrations import encoder, history, monitoring, sparse_table, stages, store, trees
 
 STEPS: list[Callable[[dict[str, Any], Arrays], None]] = [
     stages.step,
     trees.step,
     encoder.step,
+    history.step,
     monitoring.step,
     sparse_table.step,
     store.step,  # last, since it reads the sizes of the waiting rows

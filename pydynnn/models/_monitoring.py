@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable
 from typing import Any
 
-from pydynnn import _checks, _core
+from pydynnn import _checks, _core, _history
 from pydynnn._rows import Label
 
 
@@ -66,7 +66,8 @@ class Monitoring(_core.Model):
             For each feature, how much lower the prediction would be were that feature missing: in
             log odds of the class, or in a regressor's units. The largest in size comes first.
             Features that stand in for each other each score little, so the contributions need not
-            add up to the prediction.
+            add up to the prediction. Inputs from an entity's history come under names such as
+            "card: rows in the last hour", each set against its usual value.
 
         Examples
         --------
@@ -76,7 +77,8 @@ class Monitoring(_core.Model):
         >>> list(model.explain_one({"price": 9, "till": 1}))
         ['price', 'till']
         """
-        return dict(sorted(_core.explain(self, x, label).items(), key=lambda item: -abs(item[1])))
+        parts = _core.explain(self, x, label) | _history.contributions(self, x, label)
+        return dict(sorted(parts.items(), key=lambda item: -abs(item[1])))
 
 
 class ClassifierMonitoring(Monitoring):

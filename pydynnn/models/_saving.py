@@ -58,6 +58,11 @@ def _plain_scalar(value: object) -> object:
     raise TypeError(f"{type(value).__name__} is not a str, a number, a list or a dict")
 
 
+def declared_categories(parameters: dict[str, Any]) -> tuple[Any, ...]:
+    """Give the features whose numbers are ids and not amounts."""
+    return (*(parameters["categorical"] or ()), *(parameters.get("entities") or ()))
+
+
 def restore(header: Any, state: Arrays | None, subclass: type["Model"] | None = None) -> "Model":
     """Undo `snapshot`. Sizes reach C only through the constructor and tables, which check them.
 
@@ -70,7 +75,7 @@ def restore(header: Any, state: Arrays | None, subclass: type["Model"] | None = 
     kind.__init__(model, **header["parameters"])
     model._metadata = _metadata_text(header.get("metadata", {}))
     encoder = _core.Encoder(
-        model._tables()[0].takes_tokens, model.parameters["categorical"] or (), **header["encoder"]
+        model._tables()[0].takes_tokens, declared_categories(model.parameters), **header["encoder"]
     )
     labels = _core.Labels().extended(header["labels"])
     model._early_labels = list(_core.Labels().extended(header["early_labels"]).values)

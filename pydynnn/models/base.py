@@ -71,13 +71,14 @@ class Model(Monitoring):
             shared["default_label"] = self._plain_default(shared["default_label"])
         self._attach(
             learner,
-            shared["categorical"] or (),
+            _saving.declared_categories(parameters | shared),
             shared["max_waiting"] or 0,
             _NEVER if shared["expire_after"] is None else shared["expire_after"],
             shared["timeout"] or 0.0,
             shared["default_label"],
         )
         self._parameters = parameters | shared
+        self._tables()[0].entities = parameters.get("entities")
 
     @staticmethod
     def _plain_default(label: Any) -> Any:

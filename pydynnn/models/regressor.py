@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from pydynnn import _checks, _core
+from pydynnn import _checks, _core, _history
 from pydynnn.models.base import Duration, Names, Regressor
 
 __all__ = ["StreamRegressor"]
@@ -16,6 +16,9 @@ class StreamRegressor(Regressor, saved_as="stream_regressor"):
 
     Parameters
     ----------
+    entities : list of feature names, optional
+        Up to six columns of ids whose own past matters, such as a card and a merchant. By default
+        the model finds them, and drops those that do not help. ``[]`` turns history off.
     max_bytes : int, optional
         The most memory that the model may take, waiting rows aside.
     categorical, timeout, default_label, seed, max_waiting, expire_after
@@ -39,9 +42,12 @@ class StreamRegressor(Regressor, saved_as="stream_regressor"):
     # Names from `_core.POOL_PARTS`. The ablation benchmark and the tests override it.
     _without: ClassVar[tuple[str, ...]] = ()
 
+    history_ = property(_history.summary)
+
     def __init__(
         self,
         *,
+        entities: Names = None,
         max_bytes: int | None = None,
         categorical: Names = None,
         timeout: Duration = None,
@@ -52,17 +58,20 @@ class StreamRegressor(Regressor, saved_as="stream_regressor"):
     ) -> None:
         if max_bytes is not None:
             max_bytes = _checks.whole("max_bytes", max_bytes, 1, 2**53)
+        entities = _history.checked(entities)
         learner = _core.pool_learner(
             regress=True,
             seed=_checks.seed(seed),
             balanced=False,
             latest_labels=False,
             without=self._without,
+            entities=entities,
             max_bytes=max_bytes,
         )
         self._start(
             learner,
             {
+                "entities": entities,
                 "max_bytes": max_bytes,
                 "categorical": categorical,
                 "timeout": timeout,

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from pydynnn import _checks, _core
+from pydynnn import _checks, _core, _history
 from pydynnn._rows import Label
 from pydynnn.models.base import Classifier, Duration, Names
 
@@ -23,6 +23,9 @@ class StreamClassifier(Classifier, saved_as="stream"):
         the price of false alarms. The probabilities then hold for that balanced stream.
     latest_labels : bool
         Also use the two labels learned last as inputs, for streams whose labels come in streaks.
+    entities : list of feature names, optional
+        Up to six columns of ids whose own past matters, such as a card and a merchant. By default
+        the model finds them, and drops those that do not help. ``[]`` turns history off.
     max_bytes : int, optional
         The most memory that the model may take, waiting rows aside. It then remembers fewer rows
         and tokens. A budget too small for the rows is refused with the least that would do.
@@ -41,11 +44,14 @@ class StreamClassifier(Classifier, saved_as="stream"):
     # Names from `_core.POOL_PARTS`. The ablation benchmark and the tests override it.
     _without: ClassVar[tuple[str, ...]] = ()
 
+    history_ = property(_history.summary)
+
     def __init__(
         self,
         *,
         balanced: bool = False,
         latest_labels: bool = False,
+        entities: Names = None,
         max_bytes: int | None = None,
         categorical: Names = None,
         timeout: Duration = None,
@@ -59,6 +65,7 @@ class StreamClassifier(Classifier, saved_as="stream"):
         options: dict[str, Any] = {
             "balanced": _checks.flag("balanced", balanced),
             "latest_labels": _checks.flag("latest_labels", latest_labels),
+            "entities": _history.checked(entities),
             "max_bytes": max_bytes,
         }
         self._start(

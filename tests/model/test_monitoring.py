@@ -158,7 +158,8 @@ def test_the_feature_that_decides_is_named_with_its_sign(kind):
 
 def test_a_contribution_is_the_change_in_log_odds_without_that_feature():
     rows = [{"shop": f"s{i % 4}", "title": f"word w{i % 3}", "n": i % 5} for i in range(600)]
-    model = dn.StreamClassifier().partial_fit(rows, [i % 4 == 0 or i % 7 == 0 for i in range(600)])
+    model = dn.StreamClassifier(entities=[])
+    model.partial_fit(rows, [i % 4 == 0 or i % 7 == 0 for i in range(600)])
 
     def log_odds(x):
         p = model.predict_proba_one(x)[model.predict_one(rows[1])]

@@ -1,1 +1,1 @@
-sources += files('latest_targets.c')
+sources += files('entity_history.c', 'latest_targets.c')
