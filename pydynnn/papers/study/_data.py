@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 from pydynnn._rows import Stream
 from pydynnn._table import Table
 
-__all__ = ["whole_stream"]
-
 
 def whole_stream(stream: Stream) -> tuple[NDArray[Any], NDArray[Any]]:
     """Read all of a stream's rows and labels into memory."""

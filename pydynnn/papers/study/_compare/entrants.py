@@ -24,16 +24,6 @@ from pydynnn.streams import read
 from pydynnn.streams._file import FileStream
 from pydynnn.streams._named import BUILT_IN
 
-__all__ = [
-    "Terms",
-    "check_unchanged",
-    "common_task",
-    "describe_learner",
-    "describe_stream",
-    "make_learner",
-    "make_stream",
-]
-
 _LIBRARIES = ("river", "sklearn", "lightgbm", "xgboost")
 _SEEDS = ("seed", "random_state")
 
