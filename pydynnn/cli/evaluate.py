@@ -19,9 +19,11 @@ from pydynnn.cli._source import Description, SourceOptions, Sources, with_source
 from pydynnn.evaluation.drivers import task_of
 from pydynnn.evaluation.result import Result
 from pydynnn.report.findings import SCORES, rare_class_summary, score_table, seeks_rare_class
+from pydynnn.streams._options import listed
 
 _MODEL = f"One of {', '.join(models.BY_NAME)}. Default: stream."
 _SET = "Set an option of the model, such as balanced=true. Repeatable."
+_ENTITIES = "Columns whose own past matters, such as card,shop; [] for none. Default: found."
 _KEEP = "Copy a column, such as an id, into --predictions. Repeatable."
 
 
@@ -37,6 +39,7 @@ def evaluate(
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help=_SET)
     ] = None,
+    entities: Annotated[str | None, typer.Option(metavar="COLUMNS", help=_ENTITIES)] = None,
     seed: Annotated[
         int, typer.Option(metavar="N", help="Seeds a new model, and a built-in stream.")
     ] = 0,
@@ -63,7 +66,7 @@ def evaluate(
 ) -> None:
     """Predict each row of SOURCE, then learn it, and print the scores beside two baselines."""
     backtest = flags.Backtest.of(delay, warmup, time, label_time)
-    texts = _split(settings or [], timeout=timeout, default_label=default_label)
+    texts = _split(settings or [], timeout=timeout, default_label=default_label, entities=entities)
     backtest.check_timeout(texts.get("timeout"), texts.get("default_label"))
     if keep and predictions is None:
         raise ValueError("--keep needs --predictions FILE")
@@ -71,7 +74,7 @@ def evaluate(
         suffixes = (".png", ".svg", ".pdf", ".jpg")
         _checks.choice("the suffix of --plot", plot.suffix.lower(), suffixes)
     if resume is not None and (model is not None or texts):
-        raise ValueError("--resume brings its own model, so leave out --model, --set and --timeout")
+        raise ValueError("--resume brings its own model, so leave out --model and its options")
 
     learner = None if resume is None else pydynnn.load(resume)
     stream = source_options.open(
@@ -141,6 +144,10 @@ def _new_model(
         if option not in known:
             raise ValueError(f"{name} has no option {option!r}; it has {', '.join(known)}")
         parameters[option] = _value(option, text, stream)
+    features = getattr(stream, "features", None)
+    for column in (features and parameters.get("entities")) or ():
+        if column not in features:
+            raise ValueError(f"the entity {column!r} is none of the features: {listed(features)}")
     # The model must know them too, since a service will hand it those ids as numbers.
     if "categorical" in known and (declared := getattr(stream, "categorical", ())):
         parameters["categorical"] = list(
@@ -155,8 +162,8 @@ def _value(option: str, text: str, stream: Stream) -> Any:
         return flags.duration("the timeout", text)
     if option == "default_label":
         return flags.label_of(stream, text)
-    if option == "categorical" and not text.startswith("["):
-        return text.split(",")
+    if option in ("categorical", "entities") and not text.startswith("["):
+        return [name.strip() for name in text.split(",")]
     try:
         return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
     except ValueError:

@@ -15,6 +15,7 @@ from pydynnn.streams._input import Input
 from pydynnn.streams._options import TASKS, Options, ReadError
 from pydynnn.streams._paths import fitted, parts_of
 from pydynnn.streams._reading import Reading
+from pydynnn.streams._spelling import Kind
 from pydynnn.streams.formats import FORMATS, detect
 from pydynnn.streams.formats.base import Block, Format
 
@@ -30,6 +31,8 @@ class FileStream(Stream):
     ----------
     replays : bool
         Whether it can be read more than once.
+    features : tuple or None
+        Their names, unless later rows may have others.
     categorical : tuple
         The features that the caller or the file declares to be categories.
     """
@@ -48,7 +51,9 @@ class FileStream(Stream):
                 raise error.of_file(first[0].source.name) from None
             self._pipe = None if self.replays else (first, blocks, stack.pop_all())
         self._facts, self._label = reading.describe(), reading.label
-        self.categorical = reading.categorical()
+        kinds = reading.features()
+        self.features = None if first[0].adds_columns else tuple(kinds)
+        self.categorical = tuple(name for name in kinds if kinds[name] is Kind.CATEGORY)
 
     def label_of(self, text: str) -> Any:
         """Give the label that this spelling stands for in the file: 0, False or "0"."""

@@ -131,10 +131,10 @@ class Reading:
         format = self._format
         return name, self._roles.declared(name), self._options, format.unit, format.decimal
 
-    def categorical(self) -> tuple[Hashable, ...]:
-        """Give the features that the caller or the file declares to be categories."""
-        names = (name for name, c in self._columns.items() if c.declared.kind is Kind.CATEGORY)
-        return tuple(self._features[name] for name in names)
+    def features(self) -> dict[Hashable, Kind | None]:
+        """Give each feature so far, with the kind that the caller or the file declares for it."""
+        kinds = {self._features[name]: each.declared.kind for name, each in self._columns.items()}
+        return {feature: kind for feature, kind in kinds.items() if feature is not None}
 
     def describe(self) -> dict[str, str]:
         """Say how the file has been understood so far."""

@@ -93,6 +93,12 @@ def test_set_gives_the_model_its_options(cli, frame):
     assert dn.load("network").parameters["hidden"] == 3
 
 
+@pytest.mark.parametrize(("flag", "names"), [("colour,size", ["colour", "size"]), ("[]", [])])
+def test_entities_reach_the_model(cli, frame, flag, names):
+    cli(f"evaluate data.csv --entities {flag} --save model")
+    assert list(dn.load("model").parameters["entities"]) == names
+
+
 def test_predictions_carry_the_kept_columns_as_text(cli, orders):
     flags = "--label y --ignore heard --ignore id --keep id --predictions rows.csv --json"
     accuracy = json.loads(cli(f"evaluate orders.csv {flags} --report report.html").out)["accuracy"]
@@ -146,6 +152,7 @@ def test_compare_ranks_a_refitted_learner_by_the_chosen_score(cli, frame):
     ("flags", "cause"),
     [
         ("--set colour=red", "colour"),
+        ("--entities color", "'color' is none of the features"),
         ("--set balanced", "NAME=VALUE"),
         ("--set max_bytes=10", "max_bytes must be at least"),
         ("--delay 3h", "--time"),
