@@ -144,7 +144,7 @@ def _new_model(
         if option not in known:
             raise ValueError(f"{name} has no option {option!r}; it has {', '.join(known)}")
         parameters[option] = _value(option, text, stream)
-    features = getattr(stream, "features", None)
+    features: Any = getattr(stream, "features", None)
     for column in (features and parameters.get("entities")) or ():
         if column not in features:
             raise ValueError(f"the entity {column!r} is none of the features: {listed(features)}")
