@@ -23,6 +23,7 @@ from pydynnn.models import (
     StreamClassifier,
     StreamRanker,
     StreamRegressor,
+    from_bytes,
     load,
 )
 from pydynnn.trainers import (
@@ -65,6 +66,7 @@ __all__ = [
     "StreamRegressor",
     "__version__",
     "evaluate",
+    "from_bytes",
     "load",
 ]
 
@@ -79,7 +81,7 @@ if _typing.TYPE_CHECKING:
 else:
     # What a service does not need is loaded on first use.
     _MODULES = ("diversity", "drift", "plot", "stats", "streams", "study")
-    _ADAPTERS = ("river", "sklearn")  # not listed by dir(), since their libraries may be absent
+    _ADAPTERS = ("river", "sklearn", "spark")  # not listed by dir(), since their libraries may be absent
 
     def __getattr__(name: str) -> object:
         if name in _MODULES + _ADAPTERS:

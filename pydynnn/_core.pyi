@@ -142,6 +142,14 @@ def encode_for_fit(
     model: Model, table: Table, y: NDArray[Any]
 ) -> tuple[NDArray[np.float64], NDArray[Any]]: ...
 
+class EventRun:
+    answers: NDArray[np.float64]
+    scores: NDArray[np.float64]
+    errors: dict[int, str]
+    def __init__(
+        self, model: Model, rows: Table, keys: list[Any], labels: list[Any], times: Any
+    ) -> None: ...
+
 class BatchRun:
     predictions: NDArray[np.int32]
     scores: NDArray[np.float64]

@@ -11,6 +11,7 @@ cold_modules = [
   'drift',
   'encoder',
   'ensemble',
+  'events',
   'history',
   'monitoring',
   'network',

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from pydynnn import _checks
-from pydynnn.models.base import Classifier, Model, Regressor, load
+from pydynnn.models.base import Classifier, Model, Regressor, from_bytes, load
 from pydynnn.models.ranker import StreamRanker
 from pydynnn.models.regressor import StreamRegressor
 from pydynnn.models.stream import StreamClassifier
@@ -26,6 +26,7 @@ __all__ = [
     "StreamClassifier",
     "StreamRanker",
     "StreamRegressor",
+    "from_bytes",
     "load",
 ]
 

@@ -84,11 +84,7 @@ def restore(header: Any, state: Arrays | None, subclass: type["Model"] | None = 
     return model
 
 
-def to_bytes(header: dict[str, Any], state: Arrays) -> bytes:
-    return _format.pack(header, state)
-
-
-def from_bytes(content: bytes, subclass: type["Model"] | None = None) -> "Model":
+def decode(content: bytes, subclass: type["Model"] | None = None) -> "Model":
     with _format.distrusting_header():
         header, state = _migrations.upgraded(*_format.unpack(content))
         del content  # a migration has copied it, and the model is yet to be filled
@@ -115,6 +111,16 @@ def load(path: str | os.PathLike[str]) -> "Model":
         If the file is not a model, is damaged, or comes from a newer format.
     """
     try:
-        return from_bytes(_file.read(os.fspath(path)))
+        return decode(_file.read(os.fspath(path)))
     except ValueError as error:
         raise ValueError(f"cannot load {os.fspath(path)}: {error}") from None
+
+
+def from_bytes(content: bytes | bytearray | memoryview) -> "Model":
+    """Do as `load`, for what `to_bytes` gave or a saved file holds."""
+    if not isinstance(content, bytes | bytearray | memoryview):
+        raise TypeError(f"content must be bytes, not {type(content).__name__}")
+    try:
+        return decode(bytes(content))
+    except ValueError as error:
+        raise ValueError(f"cannot load these bytes: {error}") from None

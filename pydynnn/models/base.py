@@ -9,14 +9,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn import _checks, _core
+from pydynnn import _checks, _core, _format
 from pydynnn._inputs import MAX_TARGET, as_labels, as_number, as_weights
 from pydynnn._table import as_table
-from pydynnn.models import _saving
+from pydynnn.models import _events, _saving
 from pydynnn.models._monitoring import ClassifierMonitoring, Monitoring
-from pydynnn.models._saving import load
+from pydynnn.models._saving import from_bytes, load
 
-__all__ = ["Classifier", "Model", "Regressor", "load"]
+__all__ = ["Classifier", "Model", "Regressor", "from_bytes", "load"]
 
 MAX_WAITING = 1_000_000_000
 _NEVER = 2**63 - 1
@@ -112,6 +112,28 @@ class Model(Monitoring):
         _core.BatchRun(self, table, labels, weights)
         return self
 
+    def replay(
+        self, events: Any, *, key: str, label: str, time: str | None = None
+    ) -> _events.Answers:
+        """Take a frame of rows and labels in its order, exactly as `observe` and `reveal` would.
+
+        An event that those calls would refuse is skipped, and reported in the result.
+
+        Parameters
+        ----------
+        events : pandas, Polars or Arrow frame
+            An event whose label is null or NaN is a row. The other columns are its features,
+            as in a dict.
+        key, label, time : column names
+
+        Returns
+        -------
+        named tuple
+            The rows' ``positions`` among the events, their ``predictions``, their
+            ``probabilities`` by ``classes``, and the ``errors`` by position.
+        """
+        return _events.replay(self, events, key, time, label)
+
     @property
     def feature_names_(self) -> tuple[Hashable, ...] | None:
         """The names of the features that have columns or fields, or None for rows without names."""
@@ -172,13 +194,16 @@ class Model(Monitoring):
         """
         _saving.save(path, *_saving.snapshot(self, metadata, _checks.flag("waiting", waiting)))
 
-    def _to_bytes(self) -> bytes:
-        return _saving.to_bytes(*_saving.snapshot(self))
+    def to_bytes(self, *, metadata: dict[str, Any] | None = None, waiting: bool = True) -> bytes:
+        """Give what `save` would write, for a database or a broadcast. See `pydynnn.from_bytes`."""
+        return _format.pack(*_saving.snapshot(self, metadata, _checks.flag("waiting", waiting)))
+
+    _to_bytes = to_bytes
 
     def __reduce__(self) -> tuple[Any, ...]:
         own = ("_parameters", "_metadata")
         attributes = {name: value for name, value in vars(self).items() if name not in own}
-        return _from_bytes, (self._to_bytes(), type(self)), attributes or None
+        return _from_bytes, (self.to_bytes(), type(self)), attributes or None
 
     def __repr__(self) -> str:
         defaults = _saving.KINDS[self._saved_as].__init__.__kwdefaults__ or {}
@@ -264,7 +289,7 @@ def _checked_shared(parameters: dict[str, Any]) -> dict[str, Any]:
 
 def _from_bytes(content: bytes, subclass: type[Model] | None = None) -> Model:
     """Pickles name this function, so it must stay where it is."""
-    return _saving.from_bytes(content, subclass)
+    return _saving.decode(content, subclass)
 
 
 def _label_array(labels: list[Any]) -> NDArray[Any]:

@@ -1,0 +1,74 @@
+"""A frame of rows and labels through a model, for `Model.replay`."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pydynnn import _core
+from pydynnn._columns import from_narwhals
+from pydynnn._table import Table
+from pydynnn._times import as_seconds
+
+if TYPE_CHECKING:
+    from pydynnn.models.base import Model
+
+
+class Answers(NamedTuple):
+    """What `Model.replay` gives.
+
+    Attributes
+    ----------
+    positions : array of int
+        Where in the events each row is. The next two have one entry for each.
+    predictions : array
+        A classifier's labels, or None; a regressor's numbers, or NaN for a refused row.
+    probabilities : 2-D array
+        A column for each of `classes`, with NaN for a class that was not yet known.
+    classes : list
+        Sorted; empty for a regressor.
+    errors : dict
+        Why each refused event, row or label, was refused, by its position.
+    """
+
+    positions: NDArray[np.intp]
+    predictions: NDArray[Any]
+    probabilities: NDArray[np.float64]
+    classes: list[Any]
+    errors: dict[int, str]
+
+
+class _Rows(Table):
+    def readable(self) -> Any:
+        """Never as one matrix, whose rows the core could not take for dicts."""
+        return self._marked
+
+
+def replay(model: "Model", events: Any, key: str, time: str | None, label: str) -> Answers:
+    import narwhals as nw
+
+    frame = nw.from_native(events, eager_only=True)
+    roles = [name for name in (key, time, label) if name is not None]
+    if absent := [name for name in roles if name not in frame.columns]:
+        raise ValueError(f"the events have no column {absent[0]!r}")
+    is_row = frame[label].is_null()
+    if frame[label].dtype.is_float():
+        is_row |= frame[label].is_nan().fill_null(True)
+    positions = np.flatnonzero(is_row.to_numpy())
+    labels = np.full(len(frame), None)
+    labels[~is_row.to_numpy()] = np.fromiter(frame[label].filter(~is_row).to_list(), object)
+    # Labels come with null features, which must not change the types of the rows' columns.
+    features = frame.filter(is_row).drop(roles)
+    columns = map(from_narwhals, features.iter_columns())
+    rows = _Rows.of_columns(features.columns, columns, len(positions))
+    times = None if time is None else as_seconds(from_narwhals(frame[time]), "time")
+    run = _core.EventRun(model, rows, frame[key].to_list(), labels.tolist(), times)
+
+    if isinstance(model, _core.RegressorCalls):
+        return Answers(positions, run.answers, run.scores, [], run.errors)
+    table = model._tables()[1]
+    numbers = np.nan_to_num(run.answers, nan=-1).astype(np.intp)
+    predictions = np.array([*table.values, None], object)[numbers]
+    scores = np.full((len(positions), len(table.values)), np.nan)
+    scores[:, : run.scores.shape[1]] = run.scores[:, : len(table.values)]
+    return Answers(positions, predictions, scores[:, table.order], sorted(table.values), run.errors)

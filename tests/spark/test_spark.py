@@ -1,0 +1,123 @@
+"""`learn_by_key` on a real Spark, against a plain loop."""
+
+import os
+import re
+import shutil
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import pydynnn as dn
+from tests.spark.events import START, changed, orders
+from tools.benchmarks._spark import ROLES, by_row, plain_loop, session, start_query, write_parts
+
+pytest.importorskip("pyspark", reason="PySpark is not installed")
+if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+    pytest.skip("Spark needs Java 17 or later, which is not installed", allow_module_level=True)
+
+from pydynnn.spark import learn_by_key, model_from_state
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    # A short run is over before Java's optimising compiler pays for itself.
+    quick = {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+    with session(tmp_path_factory.mktemp("spark"), **quick) as spark:
+        yield spark
+
+
+def run_stream(spark, model, folder):
+    query = start_query(spark, model, folder)
+    assert query.awaitTermination(600)
+    return [progress.observedMetrics["pydynnn"] for progress in query.recentProgress]
+
+
+def models_in(spark, folder):
+    states = spark.read.format("statestore").load(str(folder / "checkpoint")).collect()
+    return {state.key.tenant: model_from_state(state.value.groupState) for state in states}
+
+
+@pytest.mark.parametrize(
+    ("model", "labels"), [(dn.StreamClassifier(), "cab"), (dn.StreamRegressor(), (1, 5))]
+)
+def test_a_shuffled_batch_equals_a_plain_loop(spark, model, labels):
+    events = orders(600, labels, key=int)
+    shuffled = spark.createDataFrame(events.take(np.random.default_rng(0).permutation(len(events))))
+    answers = learn_by_key(shuffled, model, **ROLES)
+    assert by_row(answers) == plain_loop(events.to_pylist(), model)
+
+
+def test_a_stream_equals_a_plain_loop_across_a_restart_and_bad_events(spark, tmp_path):
+    model, events = dn.StreamClassifier(timeout=3600, default_label=False), orders(600)
+    good, half = events.to_pylist(), len(events) // 2
+    bad = changed(changed(events.slice(0, 2), 0, time=None), 1, id=None, label=True)
+    write_parts(events.slice(0, half), tmp_path / "events", 2)
+    counts = run_stream(spark, model, tmp_path)
+    write_parts(pa.concat_tables([bad, events.slice(half)[::-1]]), tmp_path / "events", 1)
+    counts += run_stream(spark, model, tmp_path)
+
+    answers = spark.read.parquet(str(tmp_path / "answers"))
+    assert by_row(answers) == plain_loop(good, model)
+    errors = sorted(row.error for row in answers.where("error is not null").collect())
+    assert errors == ["a key must be an int or a str, not NoneType", "time is missing"]
+    assert np.sum(counts, axis=0).tolist() == [600, 2]
+
+
+def test_an_idle_key_times_out_but_a_wrong_time_or_a_backlog_times_out_nothing(spark, tmp_path):
+    def rows(tenant, *times):
+        names = {"tenant": tenant, "label": None, "price": 1.0}
+        return [names | {"id": str(time), "time": time} for time in times]
+
+    def send(events):
+        schema = orders(20).select([*ROLES.values(), "price"]).schema
+        write_parts(pa.Table.from_pylist(events, schema), tmp_path / "events", 1)
+
+    # Any two batches are further apart than this time-out, as after an outage.
+    model, step = dn.StreamClassifier(timeout=0.1, default_label=False), timedelta(milliseconds=1)
+    first, later = [START + n * step for n in range(20)], [START + n * step for n in range(20, 40)]
+    send([row for tenant in ("idle", "wrong", "backlog") for row in rows(tenant, *first)])
+    wrong = rows("wrong", datetime(2091, 1, 1, tzinfo=UTC), *later)
+    send(rows("idle", START + timedelta(hours=1)) + wrong + rows("backlog", *later))
+    run_stream(spark, model, tmp_path)
+    counts = {
+        tenant: (model.counters["timed_out"], model.counters["waiting"])
+        for tenant, model in models_in(spark, tmp_path).items()
+    }
+    assert counts == {"idle": (20, 1), "wrong": (0, 41), "backlog": (0, 40)}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"by": "shop_id"}, "distinct columns"),
+        ({"key": "price"}, "'price' is of DoubleType"),
+        ({"time": "shop"}, "'shop' is of StringType"),
+        ({"model": dn.StreamClassifier(timeout=1, default_label="no")}, "labels do not fit"),
+        ({"model": dn.StreamClassifier}, "must be a pydynnn model"),
+    ],
+)
+def test_a_query_that_could_answer_nothing_is_refused_at_once(spark, change, message):
+    arguments = {"model": dn.StreamClassifier()} | ROLES | change
+    with pytest.raises((TypeError, ValueError), match=message):
+        learn_by_key(spark.createDataFrame(orders(20)), **arguments)
+
+
+def test_the_manual_runs(spark, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "spark.md").read_text(encoding="utf-8")
+    examples = re.findall(r"^```python spark\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    assert examples
+    exec("\n".join(examples), {"spark": spark})
+
+
+def test_a_state_from_an_earlier_release_is_migrated():
+    for name in ("version-1/stream.model", "version-2/events-timeout.model"):
+        path = ROOT / "tests" / "saved" / name
+        content = path.read_bytes()
+        model = model_from_state((pa.compress(content, "zstd", asbytes=True), len(content)))
+        assert model.to_bytes() == dn.load(path).to_bytes() != content
