@@ -22,18 +22,20 @@ with needed_for("pydynnn.spark"):
     from pyspark.sql.pandas.types import to_arrow_schema
     from pyspark.sql.streaming.state import GroupState
 
+from pydynnn._format import MAGIC
 from pydynnn._times import as_seconds
 from pydynnn.models import Classifier, Model, from_bytes
 
 __all__ = ["learn_by_key", "model_from_state"]
 
 PACKED_BYTES = 32 << 20  # of events that a task gathers before it splits them by key
+SMALL_KEY_BYTES = 32 << 10  # up to here a key's state is its events, which are smaller than a model
 
 _TIME_TYPES = (types.TimestampType, types.TimestampNTZType, types.DateType, types.NumericType)
 _KEY_TYPES = (types.IntegralType, types.StringType)
 _LABEL_TYPES = (types.NumericType, types.BooleanType, types.StringType)
-# Checkpoints hold this, so it must not change. The model's bytes have their own version.
-_STATE = "model binary, model_bytes long, latest_event double, latest_batch double"
+# Checkpoints hold this, so it must not change. A model's bytes have their own version.
+_STATE = "content binary, content_bytes long, latest_event double, latest_batch double"
 
 
 def learn_by_key(
@@ -78,7 +80,9 @@ def learn_by_key(
     events = events.withColumns({text: functions.make_valid_utf8(_column(text)) for text in texts})
     groups = list(map(_column, by))
     if not events.isStreaming:
-        return events.groupBy(*groups).applyInArrow(keyed.answer_all, schema)
+        return events.groupBy(*groups).applyInArrow(
+            lambda table: keyed.answer(from_bytes(keyed.first_model), keyed.ordered(table)), schema
+        )
 
     packed = types.StructType([schema[column] for column in by]).add("_events", "binary")
     answers = (
@@ -92,9 +96,21 @@ def learn_by_key(
     return answers.observe(name, answered.alias("answered"), refused.alias("refused"))
 
 
-def model_from_state(state: Sequence[Any]) -> Model:
-    """Give a key's model, from the ``value.groupState`` that Spark's "statestore" source reads."""
-    return from_bytes(pa.decompress(state[0], state[1], "zstd", asbytes=True))
+def model_from_state(state: Sequence[Any], model: Model) -> Model:
+    """Give a key's model, from the ``value.groupState`` that Spark's "statestore" source reads and
+    the model that the query was given."""
+    return _restored(state, model.to_bytes())[0]
+
+
+def _restored(state: Sequence[Any], first_model: bytes) -> tuple[Model, list[pa.Table] | None]:
+    """Give a key's model, and all its events so far if the state holds those in its place."""
+    content = pa.decompress(state[0], state[1], "zstd", asbytes=True)
+    if content.startswith(MAGIC):
+        return from_bytes(content), None
+    model, events = from_bytes(first_model), _from_message(content)
+    key, time, label = events.column_names[:3]
+    model.replay(events, key=key, time=time, label=label)
+    return model, [events]
 
 
 def _column(name: str) -> Any:
@@ -147,15 +163,16 @@ class _KeyedModels:
     label: str
     answers: pa.Schema
 
-    def answer_all(self, events: pa.Table) -> pa.Table:
-        return self.answer(from_bytes(self.first_model), events)
+    def ordered(self, events: pa.Table) -> pa.Table:
+        """Sort one key's events, and put the key, the time and the label first."""
+        roles, labels = [self.key, self.time, self.label], events[self.label]
+        is_row = labels.is_null(nan_is_null=True)
+        order = [events[self.time], events[self.key], pc.invert(is_row), labels]
+        places = pc.sort_indices(pa.table(order, list("abcd")), [(c, "ascending") for c in "abcd"])
+        others = [name for name in events.column_names if name not in roles]
+        return events.select(roles + others).take(places)
 
     def answer(self, model: Model, events: pa.Table) -> pa.Table:
-        """Take one key's events through its model."""
-        labels = events[self.label]
-        order = [events[self.time], events[self.key], labels.is_null(nan_is_null=True), labels]
-        ways = zip("abcd", ("ascending", "ascending", "descending", "ascending"), strict=True)
-        events = events.take(pc.sort_indices(pa.table(order, list("abcd")), list(ways)))
         result = model.replay(
             events.drop_columns(self.by), key=self.key, time=self.time, label=self.label
         )
@@ -189,32 +206,38 @@ class _KeyedModels:
     def answer_batch(
         self, _: Any, frames: Iterable[pd.DataFrame], state: GroupState
     ) -> Iterator[pd.DataFrame]:
-        parts = [part for frame in frames for part in frame["_events"]]
-        events = pa.concat_tables(pa.ipc.open_stream(part).read_all() for part in parts)
+        parts = [_from_message(part) for frame in frames for part in frame["_events"]]
+        events = self.ordered(pa.concat_tables(parts))
         times = as_seconds(events[self.time], "time").values
         now = state.getCurrentProcessingTimeMs() / 1000  # the same if this batch is run again
         if state.exists:
-            model, latest_event = model_from_state(state.get), state.get[2]
-            _time_out_if_idle(model, latest_event, np.fmin.reduce(times), now - state.get[3])
+            model, past = _restored(state.get, self.first_model)
+            if _time_out_if_idle(model, state.get[2], np.fmin.reduce(times), now - state.get[3]):
+                past = None  # the events alone no longer give this model
         else:
-            model = from_bytes(self.first_model)
-        answers = self.answer(model, events)
-        content = model.to_bytes()
+            model, past = from_bytes(self.first_model), []
+        answers, events = self.answer(model, events), events.drop_columns(self.by)
+
+        is_alike = past is not None and all(part.schema == events.schema for part in past)
+        kept = pa.concat_tables([*(past or ()), events]) if is_alike else None
+        is_small = kept is not None and kept.nbytes <= SMALL_KEY_BYTES
+        content = _to_message(kept) if is_small else model.to_bytes()
         compressed = pa.compress(content, "zstd", asbytes=True)
         state.update((compressed, len(content), float(np.fmax.reduce(times)), now))
         yield pd.DataFrame({"answers": [_to_message(answers)]})
 
 
-def _time_out_if_idle(model: Model, before: float, after: float, idle_seconds: float) -> None:
+def _time_out_if_idle(model: Model, before: float, after: float, idle_seconds: float) -> bool:
     """Do the time-outs that fell due in a gap between a key's events, before the next is answered.
 
     The gap counts only as far as the events' times and Spark's clock agree. So neither a wrong time
     nor a query that was stopped, and now reads a backlog, can time a row out early.
     """
     gap = np.minimum(after - before, idle_seconds)
-    if gap >= (model.parameters["timeout"] or np.inf):
+    if is_idle := gap >= (model.parameters["timeout"] or np.inf):
         with suppress(ValueError):  # a time out of range, which is refused with its event
             model.advance(before + gap)
+    return is_idle
 
 
 def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -231,12 +254,16 @@ def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
 def _to_message(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
+        writer.write_table(table.combine_chunks())
     return sink.getvalue().to_pybytes()
+
+
+def _from_message(message: bytes) -> pa.Table:
+    return pa.ipc.open_stream(message).read_all()
 
 
 def _unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     for batch in batches:
-        tables = [pa.ipc.open_stream(part.as_buffer()).read_all() for part in batch["answers"]]
+        tables = [_from_message(part.as_buffer()) for part in batch["answers"]]
         if tables:
             yield from pa.concat_tables(tables).combine_chunks().to_batches()

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn import _core
-from pydynnn._columns import from_narwhals
+from pydynnn._columns import as_column
+from pydynnn._extras import needed_for
+from pydynnn._inputs import checked_names
 from pydynnn._table import Table
 from pydynnn._times import as_seconds
 
@@ -45,24 +47,23 @@ class _Rows(Table):
 
 
 def replay(model: "Model", events: Any, key: str, time: str | None, label: str) -> Answers:
-    import narwhals as nw
+    with needed_for("replay"):
+        import pyarrow as pa
 
-    frame = nw.from_native(events, eager_only=True)
+    if not isinstance(events, pa.Table):
+        events = pa.table(events.reset_index(drop=True) if hasattr(events, "iloc") else events)
     roles = [name for name in (key, time, label) if name is not None]
-    if absent := [name for name in roles if name not in frame.columns]:
+    if absent := [name for name in roles if name not in events.column_names]:
         raise ValueError(f"the events have no column {absent[0]!r}")
-    is_row = frame[label].is_null()
-    if frame[label].dtype.is_float():
-        is_row |= frame[label].is_nan().fill_null(True)
-    positions = np.flatnonzero(is_row.to_numpy())
-    labels = np.full(len(frame), None)
-    labels[~is_row.to_numpy()] = np.fromiter(frame[label].filter(~is_row).to_list(), object)
+    is_row = events[label].is_null(nan_is_null=True).to_numpy()
+    positions, labels = np.flatnonzero(is_row), np.full(len(events), None)
+    labels[~is_row] = _values(events[label].filter(~is_row))
     # Labels come with null features, which must not change the types of the rows' columns.
-    features = frame.filter(is_row).drop(roles)
-    columns = map(from_narwhals, features.iter_columns())
-    rows = _Rows.of_columns(features.columns, columns, len(positions))
-    times = None if time is None else as_seconds(from_narwhals(frame[time]), "time")
-    run = _core.EventRun(model, rows, frame[key].to_list(), labels.tolist(), times)
+    features = events.drop_columns(roles).take(positions)
+    columns = (c.to_numpy() if _is_plain(c) else as_column(c) for c in features.columns)
+    rows = _Rows.of_columns(checked_names(features.column_names), columns, len(positions))
+    times = None if time is None else as_seconds(events[time], "time")
+    run = _core.EventRun(model, rows, _values(events[key]).tolist(), labels.tolist(), times)
 
     if isinstance(model, _core.RegressorCalls):
         return Answers(positions, run.answers, run.scores, [], run.errors)
@@ -72,3 +73,12 @@ def replay(model: "Model", events: Any, key: str, time: str | None, label: str) 
     scores = np.full((len(positions), len(table.values)), np.nan)
     scores[:, : run.scores.shape[1]] = run.scores[:, : len(table.values)]
     return Answers(positions, predictions, scores[:, table.order], sorted(table.values), run.errors)
+
+
+def _is_plain(column: Any) -> bool:
+    """NumPy takes such a column exactly, and far sooner than `as_column` would."""
+    return not column.null_count and str(column.type).startswith(("int", "double", "bool"))
+
+
+def _values(column: Any) -> NDArray[Any]:
+    return column.to_numpy() if _is_plain(column) else np.fromiter(column.to_pylist(), object)

@@ -37,9 +37,9 @@ def run_stream(spark, model, folder):
     return [progress.observedMetrics["pydynnn"] for progress in query.recentProgress]
 
 
-def models_in(spark, folder):
+def states_in(spark, folder):
     states = spark.read.format("statestore").load(str(folder / "checkpoint")).collect()
-    return {state.key.tenant: model_from_state(state.value.groupState) for state in states}
+    return {state.key.tenant: state.value.groupState for state in states}
 
 
 @pytest.mark.parametrize(
@@ -53,19 +53,26 @@ def test_a_shuffled_batch_equals_a_plain_loop(spark, model, labels):
 
 
 def test_a_stream_equals_a_plain_loop_across_a_restart_and_bad_events(spark, tmp_path):
-    model, events = dn.StreamClassifier(timeout=3600, default_label=False), orders(600)
-    good, half = events.to_pylist(), len(events) // 2
-    bad = changed(changed(events.slice(0, 2), 0, time=None), 1, id=None, label=True)
-    write_parts(events.slice(0, half), tmp_path / "events", 2)
+    model, events = dn.StreamClassifier(timeout=3600, default_label=False), orders(1500)
+    # After its first batch, a key's state is its events. After the rest, it is a model.
+    first, rest, bad = events[:200], events[200:2000], changed(events[:2], 0, time=None)
+    alone = changed(events[:1], 0, id="wrong", time=datetime(2091, 1, 1, tzinfo=UTC))
+    for part in (first, alone, rest):
+        write_parts(part, tmp_path / "events", 1)
     counts = run_stream(spark, model, tmp_path)
-    write_parts(pa.concat_tables([bad, events.slice(half)[::-1]]), tmp_path / "events", 1)
+    last = pa.concat_tables([changed(bad, 1, id=None, label=True), events[2000:][::-1]])
+    write_parts(last, tmp_path / "events", 1)
     counts += run_stream(spark, model, tmp_path)
 
+    good = pa.concat_tables([first, alone, events[200:]]).to_pylist()
     answers = spark.read.parquet(str(tmp_path / "answers"))
     assert by_row(answers) == plain_loop(good, model)
     errors = sorted(row.error for row in answers.where("error is not null").collect())
     assert errors == ["a key must be an int or a str, not NoneType", "time is missing"]
-    assert np.sum(counts, axis=0).tolist() == [600, 2]
+    assert np.sum(counts, axis=0).tolist() == [1501, 2]
+    # A label whose row the wrong time had timed out would count as unknown.
+    for state in states_in(spark, tmp_path).values():
+        assert model_from_state(state, dn.StreamRegressor()).counters["unknown"] == 0
 
 
 def test_an_idle_key_times_out_but_a_wrong_time_or_a_backlog_times_out_nothing(spark, tmp_path):
@@ -84,10 +91,10 @@ def test_an_idle_key_times_out_but_a_wrong_time_or_a_backlog_times_out_nothing(s
     wrong = rows("wrong", datetime(2091, 1, 1, tzinfo=UTC), *later)
     send(rows("idle", START + timedelta(hours=1)) + wrong + rows("backlog", *later))
     run_stream(spark, model, tmp_path)
-    counts = {
-        tenant: (model.counters["timed_out"], model.counters["waiting"])
-        for tenant, model in models_in(spark, tmp_path).items()
-    }
+    states = states_in(spark, tmp_path)
+    counters = {tenant: model_from_state(states[tenant], model).counters for tenant in states}
+    counts = {tenant: (each["timed_out"], each["waiting"]) for tenant, each in counters.items()}
+    assert len(states["backlog"].content) < 2000
     assert counts == {"idle": (20, 1), "wrong": (0, 41), "backlog": (0, 40)}
 
 
@@ -119,5 +126,6 @@ def test_a_state_from_an_earlier_release_is_migrated():
     for name in ("version-1/stream.model", "version-2/events-timeout.model"):
         path = ROOT / "tests" / "saved" / name
         content = path.read_bytes()
-        model = model_from_state((pa.compress(content, "zstd", asbytes=True), len(content)))
+        state = pa.compress(content, "zstd", asbytes=True), len(content)
+        model = model_from_state(state, dn.StreamClassifier())
         assert model.to_bytes() == dn.load(path).to_bytes() != content

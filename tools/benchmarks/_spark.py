@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
 import pydynnn as dn
+from tools.benchmarks.common import data_dir
 
 ROLES = {"by": "tenant", "key": "id", "time": "time", "label": "label"}
 ROCKSDB = "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider"
@@ -39,6 +41,23 @@ def session(folder: Path, master: str = "local[1]", **options: object) -> Iterat
         builder = builder.config(name, str(value))
     with builder.getOrCreate() as spark:
         yield spark
+
+
+def ci_builds(copies: int = 1, keys: int | None = None) -> pa.Table:
+    """Give the builds and, an hour after each, its outcome, in the order that Spark takes them.
+
+    A tenant is a copy of a project. With `keys`, the builds are dealt out to so many instead.
+    """
+    builds = parquet.read_table(data_dir() / "clocked" / "ci_builds.parquet").to_pandas()
+    builds = builds.loc[builds.index.repeat(copies)].reset_index(drop=True)
+    projects = builds.pop("project").cat.codes.astype(int)
+    builds["tenant"] = builds.index % keys if keys else projects * copies + builds.index % copies
+    builds["id"], builds["time"] = builds.index, builds["time"].dt.tz_localize("UTC")
+    builds = builds.astype({"prev_commit_resolution_status": object})
+    outcomes = builds[list(ROLES.values())].assign(time=builds["time"] + np.timedelta64(1, "h"))
+    tables = [pa.table(builds.drop(columns="label")), pa.table(outcomes)]
+    events = pa.concat_tables(tables, promote_options="default").replace_schema_metadata()
+    return events.sort_by([("time", "ascending"), ("id", "ascending")])
 
 
 def write_parts(events: pa.Table, folder: Path, parts: int) -> None:
