@@ -81,7 +81,7 @@ if _typing.TYPE_CHECKING:
 else:
     # What a service does not need is loaded on first use.
     _MODULES = ("diversity", "drift", "plot", "stats", "streams", "study")
-    _ADAPTERS = ("river", "sklearn", "spark")  # not listed by dir(), since their libraries may be absent
+    _ADAPTERS = ("river", "sklearn", "spark")  # not in dir(), since their libraries may be absent
 
     def __getattr__(name: str) -> object:
         if name in _MODULES + _ADAPTERS:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn._binding.values import Timestamp, declared_category, numpy_seconds, typed
+from pydynnn._extras import needed_for
 from pydynnn._inputs import fits_float, plain_array
 
 # In a shorter series, finding the distinct strs costs more than reading each.
@@ -46,7 +47,8 @@ def as_column(series: Any) -> Column:
     if isinstance(series, Texts | Times):
         return series
     if hasattr(series, "to_numpy"):
-        import narwhals as nw
+        with needed_for("a series"):
+            import narwhals as nw
 
         if hasattr(series, "buffers"):  # Narwhals takes only Arrow's chunked arrays
             series = sys.modules["pyarrow"].chunked_array([series])

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pydynnn import _columns
 from pydynnn._columns import Column, Selection, as_column, column_part, typed_values
+from pydynnn._extras import needed_for
 from pydynnn._inputs import (
     SparseRow,
     TableRow,
@@ -238,7 +239,8 @@ def _matrix(source: Any) -> NDArray[Any]:
 
 
 def _from_frame(X: Any) -> Table:
-    import narwhals as nw
+    with needed_for("a frame"):
+        import narwhals as nw
 
     names = checked_names(getattr(X, "column_names", X.columns))
     if type(X).__name__ == "RecordBatch":  # which Narwhals does not take

@@ -1,6 +1,9 @@
 """The `pydynnn` command. Each subcommand is a function in a file of its own, listed here."""
 
-import typer
+from pydynnn._extras import needed_for
+
+with needed_for("the command line"):
+    import typer  # which installs Rich too
 
 from pydynnn.cli import compare, evaluate, info, predict, study, tune
 from pydynnn.cli._frame import new_group, run

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from pydynnn._extras import needed_for
 from pydynnn.report.findings import SCORES, Findings
 
 _BY_CLASS = ("support", "precision", "recall", "f1", "confusion")
@@ -34,7 +35,8 @@ class Result(Findings):
         >>> import pydynnn as dn
         >>> dn.evaluate(dn.StreamClassifier(), dn.streams.SEA(rows=500)).save_report("sea.html")
         """
-        from pydynnn.report.backtest import write_report  # loads matplotlib
+        with needed_for("a report"):
+            from pydynnn.report.backtest import write_report  # loads matplotlib
 
         write_report(self, path, title)
 

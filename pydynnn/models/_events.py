@@ -43,15 +43,17 @@ class Answers(NamedTuple):
 class _Rows(Table):
     def readable(self) -> Any:
         """Never as one matrix, whose rows the core could not take for dicts."""
-        return self._marked
+        return self.columns
 
 
 def replay(model: "Model", events: Any, key: str, time: str | None, label: str) -> Answers:
     with needed_for("replay"):
         import pyarrow as pa
 
-    if not isinstance(events, pa.Table):
-        events = pa.table(events.reset_index(drop=True) if hasattr(events, "iloc") else events)
+    if hasattr(events, "iloc"):
+        events = pa.Table.from_pandas(events, preserve_index=False)
+    elif not isinstance(events, pa.Table):
+        events = pa.table(events.to_arrow() if hasattr(events, "to_arrow") else events)
     roles = [name for name in (key, time, label) if name is not None]
     if absent := [name for name in roles if name not in events.column_names]:
         raise ValueError(f"the events have no column {absent[0]!r}")

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from pydynnn._extras import needed_for
 from pydynnn.streams._options import ReadError, listed
 
 SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
@@ -31,7 +32,8 @@ _REFUSED = [
 
 
 def _open_zstd(file: Any) -> Any:
-    import pyarrow
+    with needed_for("a Zstandard file"):
+        import pyarrow
 
     return io.BufferedReader(pyarrow.CompressedInputStream(file, "zstd"))
 

@@ -30,6 +30,12 @@ python -m build --outdir dist -Csetup-args=-Dwerror=true source
 auditwheel repair --wheel-dir wheelhouse dist/*.whl
 
 python -m venv venv
+# First as it is embedded in a service, with NumPy alone.
+venv/bin/pip install --quiet numpy
+venv/bin/pip install --quiet --no-deps wheelhouse/*.whl
+venv/bin/python example.py >/dev/null
+(venv/bin/pydynnn --version 2>&1 || true) | grep 'needs typer: pip install'
+venv/bin/pip uninstall --quiet --yes pydynnn
 env PATH="$scratch/venv/bin" CC=/no/compiler pip install --quiet --only-binary :all: wheelhouse/*.whl
 run_main_job "$(basename wheelhouse/*.whl)"
 # This writes the report, so it needs the files that are not Python.

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn._columns import Texts, Times
+from pydynnn._extras import needed_for
 from pydynnn.streams._columns import Cells, Declared
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Options, ReadError
@@ -52,7 +53,8 @@ class Parquet(Format):
         return schema, file.iter_batches(rows(len(file.schema)), use_threads=False)
 
     def blocks(self) -> Iterator[Block]:
-        import pyarrow
+        with needed_for("a Parquet or Feather file"):
+            import pyarrow
 
         first = 1
         with damage_reported(self.title, pyarrow.ArrowException):
