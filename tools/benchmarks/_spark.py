@@ -43,15 +43,10 @@ def session(folder: Path, master: str = "local[1]", **options: object) -> Iterat
         yield spark
 
 
-def ci_builds(copies: int = 1, keys: int | None = None) -> pa.Table:
-    """Give the builds and, an hour after each, its outcome, in the order that Spark takes them.
-
-    A tenant is a copy of a project. With `keys`, the builds are dealt out to so many instead.
-    """
+def ci_builds() -> pa.Table:
+    """Give the builds by project and, an hour after each, its outcome, in Spark's order."""
     builds = parquet.read_table(data_dir() / "clocked" / "ci_builds.parquet").to_pandas()
-    builds = builds.loc[builds.index.repeat(copies)].reset_index(drop=True)
-    projects = builds.pop("project").cat.codes.astype(int)
-    builds["tenant"] = builds.index % keys if keys else projects * copies + builds.index % copies
+    builds["tenant"] = builds.pop("project").astype(object)
     builds["id"], builds["time"] = builds.index, builds["time"].dt.tz_localize("UTC")
     builds = builds.astype({"prev_commit_resolution_status": object})
     outcomes = builds[list(ROLES.values())].assign(time=builds["time"] + np.timedelta64(1, "h"))

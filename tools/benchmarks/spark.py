@@ -20,7 +20,7 @@ from tools.benchmarks import _spark
 from tools.benchmarks.common import print_table
 
 ROWS = 1_000_000
-LOOPED_KEYS = 0.1  # the share of the keys that the plain loop takes
+LOOPED_KEYS = 0.05  # the share of the keys that the plain loop takes
 
 
 def orders(rows: int, keys: int) -> pa.Table:
@@ -76,14 +76,13 @@ def measure(spark: Any, events: pa.Table, batches: int, folder: Path) -> list[st
 
 
 def lines(spark: Any, folder: Path) -> Iterator[list[str]]:
-    measure(spark, orders(ROWS // 5, 100), 2, folder / "warm-up")
-    yield ["Orders", "100", *measure(spark, orders(ROWS, 100), 4, folder / "few")]
-    yield ["ci_builds", "100", *measure(spark, _spark.ci_builds(10), 4, folder / "wide")]
-    yield ["Orders", "10,000", *measure(spark, orders(ROWS // 2, 10_000), 2, folder / "many")]
+    measure(spark, orders(ROWS // 10, 20), 2, folder / "warm-up")
+    yield ["100", *measure(spark, orders(ROWS, 100), 4, folder / "few")]
+    yield ["10,000", *measure(spark, orders(ROWS // 2, 10_000), 1, folder / "many")]
 
 
 def main() -> None:
     rates = ["Plain loop", "Spark, batch", "Spark, streaming"]
     with tempfile.TemporaryDirectory() as folder, _spark.session(Path(folder)) as spark:
-        header = ["Events", "Keys", "Rows", "Micro-batches", *rates, "State, kB a key"]
+        header = ["Keys", "Rows", "Micro-batches", *rates, "State, kB a key"]
         print_table(header, lines(spark, Path(folder)))
