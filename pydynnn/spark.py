@@ -24,7 +24,7 @@ with needed_for("pydynnn.spark"):
 
 from pydynnn._format import MAGIC
 from pydynnn._times import as_seconds
-from pydynnn.models import Classifier, Model, from_bytes
+from pydynnn.models import Classifier, Model, Regressor, from_bytes
 
 __all__ = ["learn_by_key", "model_from_state"]
 
@@ -121,8 +121,8 @@ def _answer_schema(
     schema: types.StructType, model: Model, by: list[str], key: str, time: str, label: str
 ) -> types.StructType:
     """Refuse now what would otherwise refuse every event."""
-    if not isinstance(model, Model):
-        raise TypeError(f"model must be a pydynnn model, not {type(model).__name__}")
+    if not isinstance(model, Classifier | Regressor):
+        raise TypeError(f"model must be a classifier or regressor, not {type(model).__name__}")
     roles = [*by, key, time, label]
     if not by or len(set(roles)) < len(roles) or not set(roles) <= set(schema.names):
         raise ValueError(f"by, key, time and label must be distinct columns of {schema.names}")

@@ -50,6 +50,8 @@ def replay(model: "Model", events: Any, key: str, time: str | None, label: str) 
     with needed_for("replay"):
         import pyarrow as pa
 
+    if not isinstance(model, _core.ClassifierCalls | _core.RegressorCalls):
+        raise TypeError(f"replay is for classifiers and regressors, not {type(model).__name__}")
     if hasattr(events, "iloc"):
         events = pa.Table.from_pandas(events, preserve_index=False)
     elif not isinstance(events, pa.Table):

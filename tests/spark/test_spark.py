@@ -105,7 +105,7 @@ def test_an_idle_key_times_out_but_a_wrong_time_or_a_backlog_times_out_nothing(s
         ({"key": "price"}, "'price' is of DoubleType"),
         ({"time": "shop"}, "'shop' is of StringType"),
         ({"model": dn.StreamClassifier(timeout=1, default_label="no")}, "labels do not fit"),
-        ({"model": dn.StreamClassifier}, "must be a pydynnn model"),
+        ({"model": dn.StreamRanker()}, "must be a classifier or regressor"),
     ],
 )
 def test_a_query_that_could_answer_nothing_is_refused_at_once(spark, change, message):
