@@ -61,8 +61,7 @@ typedef struct dn_pool {
 typedef struct dn_pool_workspace {
     void *own[DN_MOST_PARTS];
     dn_token tokens[DN_MOST_ADDED_TOKENS];
-    size_t count;
-    dn_storage storages[]; /* per part */
+    dn_storage storage;
 } dn_pool_workspace;
 
 /* Moves parts `first` to `end` into arrays for a model's shape, with their buffers of rows halved

@@ -9,7 +9,6 @@
 
 enum {
     DN_MOST_COLUMNS = 32,      /* outputs of all parts together */
-    DN_MOST_PART_INPUTS = 128, /* that one part adds */
     DN_MOST_PART_BYTES = 16384 /* of its struct, and of its workspace's */
 };
 
@@ -71,7 +70,7 @@ typedef struct dn_part {
     size_t inputs;       /* that it adds now */
     double table_budget; /* in bytes; up to date in `grow` */
     size_t first_column, row_offset, field_offset, class_offset, input_offset;
-    uint32_t positions[DN_MOST_PART_INPUTS]; /* of its inputs among all */
+    uint32_t *positions; /* of its inputs among all */
 } dn_part;
 
 /* For a part with a table keyed by tokens, which it allocates itself and may grow in any call. */

@@ -71,7 +71,7 @@ static double fixed_bytes(const dn_pool *self, dn_shape shape, unsigned halvings
     counter.bytes = sizeof *self + sizeof(dn_pool_workspace);
     EACH_PART(part, self) {
         _Alignas(64) unsigned char scratch[DN_MOST_PART_BYTES];
-        counter.bytes += (double)(part->kind->size + 2 * sizeof counter);
+        counter.bytes += (double)(part->kind->size + sizeof counter + 4 * part->most_inputs);
         if (!is_needed(part, shape)) continue;
         move_copy(part, scratch, &counter);
         counter.bytes += (double)part->kind->workspace_size;
@@ -211,30 +211,26 @@ static dn_status grow(dn_learner *learner, dn_shape shape) {
 }
 
 static void destroy_workspace(void *pointer) {
-    dn_pool_workspace *workspace = pointer;
-    for (size_t i = 0; i < workspace->count; i++)
-        dn_storage_release(&workspace->storages[i], NULL);
-    dn_free(workspace);
+    dn_storage_release(&((dn_pool_workspace *)pointer)->storage, NULL);
+    dn_free(pointer);
 }
 
 static dn_status create_workspace(const dn_learner *learner, dn_shape shape, void **made) {
     const dn_pool *self = (const dn_pool *)learner;
-    const dn_storage empty = empty_storage(self, shape, 0);
-    dn_pool_workspace *workspace = dn_alloc(1, sizeof *workspace + self->count * sizeof empty);
+    dn_pool_workspace *workspace = DN_ALLOC(dn_pool_workspace, 1);
     if (!workspace) return DN_NO_MEMORY;
-    workspace->count = self->count;
+    dn_storage *storage = &workspace->storage;
+    *storage = empty_storage(self, shape, 0);
     for (size_t i = 0; i < self->count; i++) {
         const dn_part *part = self->parts[i];
-        dn_storage *storage = &workspace->storages[i];
         if (!part->kind->workspace_size || !is_needed(part, shape)) continue;
-        *storage = empty;
         void *own = workspace->own[i] =
             dn_storage_keep(storage, 1, part->kind->workspace_size, NULL);
         if (own && part->kind->make_workspace) part->kind->make_workspace(part, own, storage);
-        if (storage->failed) {
-            destroy_workspace(workspace);
-            return DN_NO_MEMORY;
-        }
+    }
+    if (storage->failed) {
+        destroy_workspace(workspace);
+        return DN_NO_MEMORY;
     }
     *made = workspace;
     return DN_OK;
@@ -253,10 +249,10 @@ static dn_status add_part(dn_pool *self, const dn_listed_part *listed) {
     }
     self->stages[self->count] = listed->stage;
     self->parts[self->count++] = part;
-    if (dn_max(kind->size, kind->workspace_size) > DN_MOST_PART_BYTES ||
-        part->most_inputs > DN_MOST_PART_INPUTS)
-        return DN_TOO_LARGE;
+    if (dn_max(kind->size, kind->workspace_size) > DN_MOST_PART_BYTES) return DN_TOO_LARGE;
 
+    if (part->most_inputs && !(part->positions = DN_ALLOC(uint32_t, part->most_inputs)))
+        return DN_NO_MEMORY;
     part->row_offset = base->learner.cache_per_row;
     part->field_offset = base->learner.cache_per_field;
     base->learner.cache_per_row += part->row_floats;
@@ -321,6 +317,7 @@ static void destroy(dn_learner *learner) {
     for (size_t i = 0; i < self->count; i++) {
         if (self->parts[i]->kind->table) self->parts[i]->kind->table->release(self->parts[i]);
         if (self->storages) dn_storage_release(&self->storages[i], NULL);
+        dn_free(self->parts[i]->positions);
         dn_free(self->parts[i]);
     }
     dn_free(self->storages);

@@ -1,4 +1,4 @@
-/* The arrays of one part, or of one workspace, taken and released together.
+/* The arrays of one part, or of one thread's workspaces, taken and released together.
  *
  * To grow, the pool copies each part's struct, has the copy move into a new storage, and keeps the
  * copies only if all of them could. So a `move` function never changes or frees an old array, and
@@ -11,7 +11,7 @@
 #include "base/state.h"
 #include "model/learner.h"
 
-enum { DN_STORAGE_ARRAYS = 64 };
+enum { DN_STORAGE_ARRAYS = 72 };
 
 typedef struct dn_storage {
     dn_shape room;     /* what the arrays are sized for */
