@@ -34,6 +34,7 @@ static void move(dn_part *part, dn_shape shape, dn_storage *storage) {
     const size_t room = dn_padded(storage->room.features);
     storage->bytes += (double)(4 * room * DN_SCALER_FEATURE_BYTES);
     DN_MOVE(storage, self->sources, storage->inputs, part->pool->inputs);
+    DN_MOVE(storage, self->runs, storage->inputs, part->pool->inputs);
     EACH_SET(set, self) {
         DN_MOVE(storage, set->negative_share, room, shape.features);
         DN_MOVE(storage, set->missing_share, room, shape.features);
@@ -80,6 +81,10 @@ bool dn_inputs_arrange(dn_inputs *self, dn_part *const *parts) {
     }
     for (uint32_t i = 0, column = 0; i < count; i++)
         if (!self->sources[i]) self->sources[i] = column++;
+    for (size_t i = count; i--;) {
+        const bool goes_on = i + 1 < count && self->sources[i + 1] == self->sources[i] + 1;
+        self->runs[i] = goes_on ? self->runs[i + 1] + 1 : 1;
+    }
     return true;
 }
 
@@ -88,10 +93,12 @@ const double *dn_inputs_gather(const dn_inputs *self, const dn_row *row,
     double *values = workspace->values;
     const dn_pool_base *pool = self->part.pool;
     if (pool->inputs == pool->row_columns) return row->raw;
-    for (size_t i = 0; i < pool->inputs; i++) {
-        const uint32_t source = self->sources[i];
-        values[i] =
-            source & ADDED ? dn_cached_input(row->row_cache[source & INDEX]) : row->raw[source];
+    for (size_t i = 0; i < pool->inputs; i += self->runs[i]) {
+        const size_t source = self->sources[i] & INDEX, run = self->runs[i];
+        if (self->sources[i] & ADDED)
+            dn_inputs_kernels_active()->uncache(row->row_cache + source, run, values + i);
+        else
+            memcpy(values + i, row->raw + source, run * sizeof *values);
     }
     return values;
 }

@@ -34,6 +34,7 @@ typedef struct dn_view_statistics {
 typedef struct dn_inputs {
     dn_part part;
     uint32_t *sources;       /* per input: its column in the row, or its place in the row's cache */
+    uint32_t *runs;          /* per input: how many inputs from it on have consecutive sources */
     dn_view_statistics live; /* follow the rows as they come; only added inputs come unscaled */
     /* A compacted row has lost its views, and the live statistics are by then far ahead of it. So
      * these follow the compacted rows as they are learned, and make nearly the same views again. */
@@ -77,6 +78,8 @@ typedef struct dn_inputs_kernels {
                  dn_inputs_workspace *workspace, float *views);
     /* Moves the statistics past the row last viewed. */
     void (*advance)(dn_view_statistics *inputs, const dn_inputs_workspace *workspace);
+    /* Applies dn_cached_input to each of `count` floats. */
+    void (*uncache)(const float *cached, size_t count, double *values);
 } dn_inputs_kernels;
 DN_DECLARE_KERNELS(dn_inputs_kernels)
 

@@ -89,4 +89,9 @@ static void advance(dn_view_statistics *inputs, const dn_inputs_workspace *works
     inputs->rows = dn_min(inputs->rows + 1, DN_INPUTS_SHARE_ROWS);
 }
 
-DN_DEFINE_KERNELS(dn_inputs_kernels) = {.view = view, .advance = advance};
+static void uncache(const float *cached, size_t count, double *values) {
+    for (size_t i = 0; i < count; i++)
+        values[i] = dn_cached_input(cached[i]);
+}
+
+DN_DEFINE_KERNELS(dn_inputs_kernels) = {.uncache = uncache, .view = view, .advance = advance};

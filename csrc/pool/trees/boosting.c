@@ -27,9 +27,9 @@ static void grow(dn_part *part, dn_shape before, dn_shape after) {
 
 static void find_leaves(const boosting *self, const dn_pass *pass, dn_forest_row *row) {
     row->values[0] = dn_baseline(&self->part, pass, 0);
-    for (size_t i = 1; i < self->forest.inputs; i++)
+    for (size_t i = 1; i < self->forest.width; i++)
         row->values[i] = pass->values[i - 1];
-    dn_forest_bin(&self->forest, self->forest.inputs, row);
+    dn_forest_bin(&self->forest, self->forest.width, row);
     dn_forest_score(&self->forest, row);
 }
 

@@ -25,6 +25,7 @@
 /* Credit is in units of log loss. */
 #define PRICE 0.003f /* the share of the log loss that the trees must save */
 #define FIRST_CREDIT 10.0f
+#define PROVEN_CREDIT 15.0f /* below which the trees are on trial, and train less often */
 #define MOST_CREDIT 100.0f
 
 enum { MOST_CLASSES = 8 };                          /* with more, the trees never run */
@@ -36,7 +37,8 @@ enum {
     UPDATES_BEFORE_START = 200,  /* the combiner's first answers are too poor to start from */
     UPDATES_TO_TELL_RARE = 1000, /* a stream may well open with a run of one class */
     WARM_UP = 2000,              /* the trees are faded in over this many, and judged only after */
-    SHORTEST_PAUSE = 1 << 15,    /* each pause is twice as long as the last */
+    TRIAL_TRAINS_EVERY = 4,
+    SHORTEST_PAUSE = 1 << 15, /* each pause is twice as long as the last */
     LONGEST_PAUSE = 1 << 18,
 };
 
@@ -98,9 +100,9 @@ static void score_class(const class_boosting *self, const dn_pass *pass, size_t 
     const bool is_first = class == first_scored(self->part.pool->shape.classes);
     row->values[START] = start;
     row->values[CLASS] = (double)class;
-    for (size_t i = FIRST_INPUT; is_first && i < forest->inputs; i++)
+    for (size_t i = FIRST_INPUT; is_first && i < forest->width; i++)
         row->values[i] = pass->values[i - FIRST_INPUT];
-    dn_forest_bin(forest, is_first ? forest->inputs : FIRST_INPUT, row);
+    dn_forest_bin(forest, is_first ? forest->width : FIRST_INPUT, row);
     dn_forest_score(forest, row);
 }
 
@@ -189,7 +191,8 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
         if (!is_scored) score_class(self, pass, c, start, workspace);
         dn_forest_add(&self->forest, workspace, c == label, update->weight);
     }
-    dn_forest_train(&self->forest);
+    if (self->credit > PROVEN_CREDIT || part->pool->updates % TRIAL_TRAINS_EVERY == 0)
+        dn_forest_train(&self->forest);
     self->warmed += self->warmed < WARM_UP && cache_of(part, pass, 1)[CACHED_START];
 
     if (self->credit >= 0.0f) return;

@@ -51,30 +51,31 @@ void dn_forest_move(dn_forest *forest, size_t room, dn_storage *storage) {
         memcpy(dn_forest_codes(forest, input), dn_forest_codes(&old, input), forest->count);
 }
 
+/* The rows in the window lack the new input, which is what their codes of 0 say. */
+static void add_input(dn_forest *forest) {
+    dn_bins_start(&forest->bins[forest->inputs]);
+    forest->usage[forest->inputs] = 0.0f;
+    memset(dn_forest_codes(forest, forest->inputs++), 0, forest->count);
+}
+
 void dn_forest_clear(dn_forest *forest) {
     memset(forest->splits->inputs, 0, sizeof forest->splits->inputs);
     memset(forest->splits->thresholds, DN_FOREST_NO_SPLIT, sizeof forest->splits->thresholds);
     memset(forest->leaves, 0, DN_FOREST_TREES * DN_FOREST_LEAVES * sizeof *forest->leaves);
-    memset(forest->usage, 0, forest->inputs * sizeof *forest->usage);
-    for (size_t input = 0; input < forest->inputs; input++)
-        dn_bins_start(&forest->bins[input]);
+    forest->inputs = 0;
     forest->count = forest->counted = forest->tree = forest->step = forest->debt = 0;
     forest->intercept = forest->scale_gradient = forest->scale_mean_square = 0.0f;
     forest->slope = 1.0f;
     forest->shrinkage = FIRST_SHRINKAGE;
+    add_input(forest);
 }
 
-/* The rows in the window lack the new inputs, which is what their codes of 0 say. */
-void dn_forest_grow(dn_forest *forest, dn_task task, size_t inputs, uint64_t seed) {
-    if (!forest->inputs) {
-        forest->task = task;
-        forest->random = dn_random_seeded(seed);
-        dn_forest_clear(forest);
-    }
-    for (; forest->inputs < dn_min(inputs, DN_FOREST_INPUTS); forest->inputs++) {
-        dn_bins_start(&forest->bins[forest->inputs]);
-        memset(dn_forest_codes(forest, forest->inputs), 0, forest->count);
-    }
+void dn_forest_grow(dn_forest *forest, dn_task task, size_t width, uint64_t seed) {
+    forest->width = dn_min(width, DN_FOREST_INPUTS);
+    if (forest->inputs) return;
+    forest->task = task;
+    forest->random = dn_random_seeded(seed);
+    dn_forest_clear(forest);
 }
 
 static bool all_below(const uint8_t *bytes, size_t count, size_t bound) {
@@ -96,9 +97,7 @@ void dn_forest_serialise(dn_forest *forest, dn_state *state) {
     dn_state_count(state, "debt", &forest->debt, MOST_DEBT);
     dn_state_count(state, "counted", &forest->counted, COUNTED_ROWS);
 
-    /* A part that is new since the file was saved may have added inputs. */
-    size_t inputs = forest->inputs;
-    dn_state_count(state, "input_count", &inputs, forest->inputs);
+    dn_state_count(state, "input_count", &forest->inputs, forest->width);
     dn_state_bytes(state, "inputs", splits->inputs, sizeof splits->inputs);
     dn_state_require(state,
                      all_below((uint8_t *)splits->inputs, sizeof splits->inputs, forest->inputs));
@@ -110,14 +109,12 @@ void dn_forest_serialise(dn_forest *forest, dn_state *state) {
     dn_state_within(state, "shrinkage", &forest->shrinkage, 1, LEAST_SHRINKAGE, MOST_SHRINKAGE);
     dn_state_within(state, "scale_gradient", &forest->scale_gradient, 1, -limit, limit);
     dn_state_within(state, "scale_mean_square", &forest->scale_mean_square, 1, 0.0f, FLT_MAX);
-    dn_state_within(state, "usage", forest->usage, inputs, 0.0f, limit);
+    dn_state_within(state, "usage", forest->usage, forest->inputs, 0.0f, limit);
     dn_state_within(state, "targets", forest->targets, forest->count, -limit, limit);
     dn_state_within(state, "starts", forest->starts, forest->count, -limit, limit);
     dn_state_within(state, "sums", forest->sums, forest->count, -limit, limit);
     dn_state_within(state, "weights", forest->weights, forest->count, 0.0f, MOST_WEIGHT);
-    for (size_t input = inputs; input < forest->inputs; input++)
-        memset(dn_forest_codes(forest, input), 0, forest->count);
-    for (size_t input = 0; input < inputs; input++) {
+    for (size_t input = 0; input < forest->inputs; input++) {
         dn_bins_serialise(&forest->bins[input], state);
         uint8_t *codes = dn_forest_codes(forest, input);
         if (dn_state_bytes(state, "codes", codes, forest->count))
@@ -126,7 +123,7 @@ void dn_forest_serialise(dn_forest *forest, dn_state *state) {
 }
 
 void dn_forest_bin(const dn_forest *forest, size_t count, dn_forest_row *row) {
-    for (size_t input = 0; input < count; input++) {
+    for (size_t input = 0, end = dn_min(count, forest->inputs); input < end; input++) {
         const double value = row->values[input];
         row->bins[input] = isnan(value) ? 0 : dn_bins_find(&forest->bins[input], value);
     }
@@ -193,6 +190,17 @@ static size_t free_slot(dn_forest *forest) {
     return slot;
 }
 
+/* Takes up the inputs that this row is the first to have, for bounded work. */
+static void add_inputs(dn_forest *forest, dn_forest_row *row) {
+    size_t end = forest->width;
+    while (end > forest->inputs && isnan(row->values[end - 1]))
+        end--;
+    for (size_t work = 0; forest->inputs < end && work < DN_FOREST_SLOTS; work += forest->count) {
+        row->bins[forest->inputs] = !isnan(row->values[forest->inputs]);
+        add_input(forest);
+    }
+}
+
 /* A gradient step on the second value of each leaf that the row reached. */
 static void correct_leaves(dn_forest *forest, const dn_forest_row *row, float target,
                            float weight) {
@@ -218,6 +226,7 @@ void dn_forest_add(dn_forest *forest, dn_forest_row *row, float target, float we
     forest->scale_gradient = bounded(forest->scale_gradient + weight * residual * row->sum);
     if (chance < 1.0f && dn_random_uniform(&forest->random) >= chance) return;
 
+    add_inputs(forest, row);
     if (adapt_bins(forest, row->values, row->bins)) dn_forest_score(forest, row);
     const size_t slot = free_slot(forest), stride = dn_forest_stride(forest);
     uint8_t *codes = forest->codes + slot;

@@ -38,7 +38,8 @@ typedef float dn_sums __attribute__((vector_size(8)));
 
 typedef struct dn_forest {
     dn_task task;
-    size_t inputs;
+    size_t width;   /* a row's values */
+    size_t inputs;  /* those in use: up to the last one that has been seen not missing */
     dn_bins *bins;  /* per input */
     float *usage;   /* per input: how often it was split on lately */
     size_t counted; /* the sum of an input's counts */
@@ -76,13 +77,13 @@ typedef struct dn_forest_row {
 
 /* Takes arrays for `room` inputs, keeping what they hold; see storage.h. */
 void dn_forest_move(dn_forest *forest, size_t room, dn_storage *storage);
-/* Adds inputs, for which there must be room. Those past DN_FOREST_INPUTS are left out. */
-void dn_forest_grow(dn_forest *forest, dn_task task, size_t inputs, uint64_t seed);
+/* Widens the rows, within the room. Values past DN_FOREST_INPUTS are left out. */
+void dn_forest_grow(dn_forest *forest, dn_task task, size_t width, uint64_t seed);
 /* Forgets all that was learned, so that every score is its start. */
 void dn_forest_clear(dn_forest *forest);
 void dn_forest_serialise(dn_forest *forest, dn_state *state);
 
-/* Finds the bins of the row's first `count` values. */
+/* Finds the bins of the row's first `count` values, as far as they are in use. */
 void dn_forest_bin(const dn_forest *forest, size_t count, dn_forest_row *row);
 /* Finds the row's leaves and scores from its bins. */
 void dn_forest_score(const dn_forest *forest, dn_forest_row *row);
