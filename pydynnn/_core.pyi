@@ -119,6 +119,7 @@ class RankerCalls(Model):
 class RegressorCalls(Model):
     def predict_one(self, x: Any) -> float: ...
     def predict_interval_one(self, x: Any, coverage: float = 0.9) -> tuple[float, float]: ...
+    def predict_quantiles_one(self, x: Any, levels: Iterable[float]) -> list[float]: ...
     def observe(self, x: Any, key: int | str, *, time: _Time | None = None) -> float: ...
     def observe_interval(
         self, x: Any, key: int | str, coverage: float = 0.9, *, time: _Time | None = None
@@ -155,6 +156,7 @@ class BatchRun:
     scores: NDArray[np.float64]
     values: NDArray[np.float64]
     bounds: NDArray[np.float64]
+    quantiles: NDArray[np.float64]
     labels: Labels
     def __init__(
         self,
@@ -167,6 +169,7 @@ class BatchRun:
         probabilities: bool = False,
         first_key: int = 0,
         coverage: float | None = None,
+        levels: Iterable[float] | None = None,
         times: NDArray[np.float64] | None = None,
         reveals: tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any] | None] | None = None,
     ) -> None: ...

@@ -20,6 +20,9 @@ void dn_batch_record(const dn_model *model, const dn_context *context, const dn_
                context->outputs * sizeof(double));
     if (batch->values) batch->values[row] = dn_model_value(context);
     if (batch->bounds) dn_model_bounds(model, context, batch->coverage, batch->bounds + 2 * row);
+    if (batch->quantiles)
+        dn_model_quantiles(model, context, batch->levels, batch->level_count,
+                           batch->quantiles + batch->level_count * row);
 }
 
 static bool run_reveal(dn_model *model, dn_context *context, dn_batch *batch) {

@@ -38,6 +38,9 @@ typedef struct dn_batch {
     size_t stride;
     double *values, *bounds; /* [row] and [row][2] */
     double coverage;
+    double *quantiles; /* [row][level] */
+    const double *levels;
+    size_t level_count;
 
     size_t row, reveal; /* the next of each */
 } dn_batch;

@@ -2,23 +2,28 @@
 
 #include <math.h>
 
-enum { LEVELS = DN_INTERVAL_LEVELS, MOST_COUNTED = 1 << 24, TARGETS_TO_TRUST_SIGN = 100 };
+enum { LEVELS = DN_LADDER_LEVELS, MOST_COUNTED = 1 << 24, TARGETS_TO_TRUST_SIGN = 100 };
+/* A negative target is remembered for this many targets, so a lone error code is soon forgotten. */
+enum { PER_NEGATIVE = 300, LONGEST_NEGATIVE = 100000 };
+enum { TRAINING_TARGETS = 1000, LONG_DELAY = 500 };
 
-/* The share of misses that each level aims at. */
-static const float MISSES[LEVELS] = {0.95f, 0.8f,  0.65f,  0.5f,  0.35f,  0.2f,
-                                     0.1f,  0.05f, 0.025f, 0.01f, 0.003f, 0.001f};
-/* -log(misses), which is the multiple for Laplace errors, and its logarithm. */
-static const float LAPLACE[LEVELS] = {0.05129f, 0.22314f, 0.43078f, 0.69315f, 1.04982f, 1.60944f,
-                                      2.30259f, 2.99573f, 3.68888f, 4.60517f, 5.80914f, 6.90776f};
-static const float RUNGS[LEVELS] = {-2.97020f, -1.49994f, -0.84215f, -0.36651f, 0.04862f, 0.47588f,
-                                    0.83403f,  1.09719f,  1.30532f,  1.52718f,  1.75943f, 1.93264f};
+/* The levels, their quantiles for Laplace errors, and those after `compressed`. */
+static const float SHARES[LEVELS] = {0.0005f, 0.0015f, 0.005f, 0.0125f, 0.025f, 0.05f, 0.1f,
+                                     0.175f,  0.325f,  0.5f,   0.675f,  0.825f, 0.9f,  0.95f,
+                                     0.975f,  0.9875f, 0.995f, 0.9985f, 0.9995f};
+static const float LAPLACE[LEVELS] = {
+    -6.9078f, -5.8091f, -4.6052f, -3.6889f, -2.9957f, -2.3026f, -1.6094f, -1.0498f, -0.4308f, 0.0f,
+    0.4308f,  1.0498f,  1.6094f,  2.3026f,  2.9957f,  3.6889f,  4.6052f,  5.8091f,  6.9078f};
+static const float RUNGS[LEVELS] = {
+    -4.0124f, -3.8393f, -3.6074f, -3.3859f, -3.1784f, -2.9164f, -2.5613f, -2.1419f, -1.3125f, 0.0f,
+    1.3125f,  2.1419f,  2.5613f,  2.9164f,  3.1784f,  3.3859f,  3.6074f,  3.8393f,  4.0124f};
 
-/* A level looks back over this many rows, or over this many of its misses if that is longer. */
 #define MEMORY_ROWS 200.0f
-#define MEMORY_MISSES 5.0f
+#define MEMORY_MISSES 4.0f /* the least that a level in the tail looks back over */
 #define PRIOR_ROWS 10.0f
 #define LONGEST_STEP 0.3f
-#define MOST_OFFSET 10.0f
+#define MOST_OFFSET 16.0f
+#define KNEE 0.25f /* multiples below this move by even steps, and larger ones by even ratios */
 
 static float lower(float a, float b) {
     return a < b ? a : b;
@@ -28,60 +33,87 @@ static float higher(float a, float b) {
     return a > b ? a : b;
 }
 
-void dn_intervals_update(dn_intervals *intervals, const double *prediction, double target) {
-    intervals->seen_negative |= target < 0.0;
-    intervals->targets += intervals->targets < MOST_COUNTED;
-    if (!(prediction[DN_PREDICTED_SCALE] > 0.0)) return;
-    const double multiple =
-        fabs(target - prediction[DN_PREDICTED_VALUE]) / prediction[DN_PREDICTED_SCALE];
-    const float score = logf((float)(multiple < 1e30 ? multiple : 1e30) + 1e-30f);
-    const float rows = PRIOR_ROWS + (float)intervals->scored;
-    intervals->scored += intervals->scored < MOST_COUNTED;
+/* asinh(multiple / KNEE), with the one logarithm that it needs. */
+static float compressed(double multiple) {
+    const float size = (float)(fabs(multiple) < 1e15 ? fabs(multiple) : 1e15) / KNEE;
+    return copysignf(logf(size + sqrtf(size * size + 1.0f)), (float)multiple);
+}
+
+void dn_ladder_update(dn_ladder *ladder, double multiple, float memory) {
+    const float score = compressed(multiple), rows = PRIOR_ROWS + (float)ladder->count;
+    ladder->count += ladder->count < MOST_COUNTED;
     for (int level = 0; level < LEVELS; level++) {
         /* Robbins and Monro's step: 1 over the rows times the density of scores at the quantile. */
-        const float misses = MISSES[level], offset = intervals->offsets[level];
-        const float counted = lower(rows * misses, higher(MEMORY_ROWS * misses, MEMORY_MISSES));
-        const float step = lower(1.0f / (counted * LAPLACE[level]), LONGEST_STEP);
-        const float missed = score > RUNGS[level] + offset ? 1.0f : 0.0f;
-        intervals->offsets[level] =
-            lower(higher(offset + step * (missed - misses), -MOST_OFFSET), MOST_OFFSET);
+        const float share = SHARES[level], tail = lower(share, 1.0f - share);
+        const float counted = lower(rows * tail, higher(memory * tail, MEMORY_MISSES));
+        const float step = lower(1.0f / (counted * (fabsf(LAPLACE[level]) + KNEE)), LONGEST_STEP);
+        const float offset = ladder->offsets[level];
+        const float below = score <= RUNGS[level] + offset ? 1.0f : 0.0f;
+        ladder->offsets[level] =
+            lower(higher(offset + step * (share - below), -MOST_OFFSET), MOST_OFFSET);
     }
 }
 
-/* Interpolates between levels. Each is raised to those below it, since they move on their own. */
-static double multiple_for(const dn_intervals *intervals, double coverage) {
-    const float rung = logf((float)-log1p(-coverage));
-    float below = RUNGS[0] + intervals->offsets[0];
-    if (rung <= RUNGS[0]) return expf(below + (rung - RUNGS[0]));
-    for (int level = 1; level < LEVELS; level++) {
-        const float above = higher(below, RUNGS[level] + intervals->offsets[level]);
-        if (rung <= RUNGS[level]) {
-            const float share = (rung - RUNGS[level - 1]) / (RUNGS[level] - RUNGS[level - 1]);
-            return expf(lower(below + share * (above - below), above));
+/* Interpolates between levels. They move on their own, so on the way out from the median each is
+ * kept at least as far out as the one before. */
+static double multiple_at(const dn_ladder *ladder, double share) {
+    const int way = share < 0.5 ? -1 : 1;
+    const float rung = compressed(-log(2.0 * fmax(fmin(share, 1.0 - share), 1e-300)));
+    int level = LEVELS / 2;
+    float inner = (float)way * ladder->offsets[level], inner_rung = 0.0f;
+    for (level += way; 0 <= level && level < LEVELS; level += way) {
+        const float outer_rung = fabsf(RUNGS[level]);
+        const float outer = higher(inner, outer_rung + (float)way * ladder->offsets[level]);
+        if (rung <= outer_rung) {
+            const float part = (rung - inner_rung) / (outer_rung - inner_rung);
+            return way * KNEE * sinh(lower(inner + part * (outer - inner), outer));
         }
-        below = above;
+        inner = outer, inner_rung = outer_rung;
     }
-    return expf(below + (rung - RUNGS[LEVELS - 1]));
+    return way * KNEE * sinh(inner + (rung - inner_rung));
 }
 
-void dn_intervals_bounds(const dn_intervals *intervals, const double *prediction, double coverage,
-                         double *low, double *high) {
+void dn_ladder_serialise(dn_ladder *ladder, dn_state *state) {
+    dn_state_within(state, "offsets", ladder->offsets, LEVELS, -MOST_OFFSET, MOST_OFFSET);
+    dn_state_count(state, "scored", &ladder->count, MOST_COUNTED);
+}
+
+void dn_intervals_update(dn_intervals *intervals, const double *prediction, double target,
+                         uint64_t seen, uint64_t delay) {
+    if (target >= 0.0)
+        intervals->negative_for -= intervals->negative_for > 0;
+    else if (intervals->negative_for < LONGEST_NEGATIVE)
+        intervals->negative_for += PER_NEGATIVE;
+    if (intervals->targets < TRAINING_TARGETS) intervals->trained_at = seen;
+    intervals->targets += intervals->targets < MOST_COUNTED;
+
+    /* Until its first predictions came back, the model had no errors to learn a scale from. The
+     * rows of that time say nothing about the scales that it gives long after. */
+    if (delay > LONG_DELAY && seen - delay < intervals->trained_at) return;
+    const double scale = prediction[DN_PREDICTED_SCALE];
+    if (!(scale > 0.0)) return;
+    dn_ladder_update(&intervals->ladder, (target - prediction[DN_PREDICTED_VALUE]) / scale,
+                     MEMORY_ROWS);
+}
+
+double dn_intervals_quantile(const dn_intervals *intervals, const dn_ladder *ladder,
+                             const double *prediction, double level) {
     const double value = prediction[DN_PREDICTED_VALUE], scale = prediction[DN_PREDICTED_SCALE];
     /* A scale of 0 says that the target has never varied. After n targets, the next may still be
      * the one in n + 1 that does. */
-    const bool never_varies = (double)(intervals->targets + 1) * (1.0 - coverage) >= 1.0;
-    double reach = INFINITY;
+    const bool never_varies =
+        (double)(intervals->targets + 1) * 2.0 * fmin(level, 1.0 - level) >= 1.0;
+    double quantile = level == 0.5 ? value : copysign(INFINITY, level - 0.5);
     if (intervals->targets && (scale > 0.0 || never_varies))
-        reach = scale * multiple_for(intervals, coverage);
-    *low = value - reach;
-    *high = value + reach;
-    if (!intervals->seen_negative && intervals->targets >= TARGETS_TO_TRUST_SIGN && *low < 0.0)
-        *low = value < 0.0 ? value : 0.0;
+        quantile = value + scale * multiple_at(ladder ? ladder : &intervals->ladder, level);
+    const bool has_floor = !intervals->negative_for && intervals->targets >= TARGETS_TO_TRUST_SIGN;
+    return has_floor && quantile < 0.0 ? 0.0 : quantile;
 }
 
 void dn_intervals_serialise(dn_intervals *intervals, dn_state *state) {
-    dn_state_within(state, "offsets", intervals->offsets, LEVELS, -MOST_OFFSET, MOST_OFFSET);
+    dn_ladder_serialise(&intervals->ladder, state);
     dn_state_count(state, "targets", &intervals->targets, MOST_COUNTED);
-    dn_state_count(state, "scored", &intervals->scored, MOST_COUNTED);
-    dn_state_bool(state, "seen_negative", &intervals->seen_negative);
+    dn_state_count(state, "negative_for", &intervals->negative_for,
+                   LONGEST_NEGATIVE + PER_NEGATIVE);
+    dn_state_u64(state, "trained_at", &intervals->trained_at);
 }

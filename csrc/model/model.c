@@ -170,6 +170,7 @@ static void present(const dn_model *model, dn_context *context) {
     row->time = row_time(model, context, &encoded);
     row->delay = 0;
     row->compacted = false;
+    row->ladder = NULL;
 }
 
 /* Scales the scores to sum to 1, and gives the likeliest class. */
@@ -209,13 +210,21 @@ void dn_model_predict_at(const dn_model *model, dn_context *context, dn_time tim
     context->predicted_at = model->changes;
 }
 
+void dn_model_quantiles(const dn_model *model, const dn_context *context, const double *levels,
+                        size_t count, double *quantiles) {
+    static const double untrained[DN_REGRESSION_OUTPUTS] = {0};
+    for (size_t i = 0; i < count; i++)
+        quantiles[i] =
+            dn_intervals_quantile(model->intervals, context->row.ladder,
+                                  context->outputs ? context->prediction : untrained, levels[i]);
+}
+
 void dn_model_bounds(const dn_model *model, const dn_context *context, double coverage,
                      double bounds[2]) {
-    bounds[0] = -INFINITY;
-    bounds[1] = INFINITY;
-    if (context->outputs)
-        dn_intervals_bounds(model->intervals, context->prediction, coverage, &bounds[0],
-                            &bounds[1]);
+    const double levels[2] = {0.5 - 0.5 * coverage, 0.5 + 0.5 * coverage};
+    dn_model_quantiles(model, context, levels, 2, bounds);
+    bounds[0] = fmin(bounds[0], dn_model_value(context));
+    bounds[1] = fmax(bounds[1], dn_model_value(context));
 }
 
 /* Moves the statistics of the features past the presented row. */
@@ -246,7 +255,8 @@ void dn_model_score(dn_model *model, const dn_context *context, dn_target target
                             context->prediction, context->outputs);
     } else {
         dn_scores_add_target(&model->scores, target.value, target.weight, dn_model_value(context));
-        dn_intervals_update(model->intervals, context->prediction, target.value);
+        dn_intervals_update(model->intervals, context->prediction, target.value, model->seen,
+                            context->row.delay);
     }
 }
 

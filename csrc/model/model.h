@@ -97,10 +97,13 @@ void dn_model_learn(dn_model *model, dn_context *context, dn_target target);
 /* Keeps the row for a later label. A second delivery of a row changes nothing but a count. */
 dn_status dn_model_observe(dn_model *model, dn_context *context, dn_key key);
 
-/* A regressor's value, and the ends of its interval, for what the context holds. */
+/* A regressor's value, quantiles and interval, for what the context holds. An interval runs
+ * between two quantiles, and is widened where they would leave out the value. */
 static inline double dn_model_value(const dn_context *context) {
     return context->outputs ? context->prediction[DN_PREDICTED_VALUE] : 0.0;
 }
+void dn_model_quantiles(const dn_model *model, const dn_context *context, const double *levels,
+                        size_t count, double *quantiles);
 void dn_model_bounds(const dn_model *model, const dn_context *context, double coverage,
                      double bounds[2]);
 

@@ -37,6 +37,10 @@ typedef struct dn_row {
     /* To explain a prediction: 1 + the input from history that takes its usual value, or 0. */
     size_t hidden_input;
 
+    /* A regressor's `predict` may point this at quantiles that suit the row better than those of
+     * the rows served so far: see intervals.h. */
+    const struct dn_ladder *ladder;
+
     void *workspace; /* the learner's, if it makes one */
 } dn_row;
 

@@ -2,7 +2,10 @@
  * protect them.
  *
  * Outliers: a target far from the centre is clipped to within twice the largest recent error of its
- * prediction. So one wild value does little, while a heavy tail raises that limit each time.
+ * prediction. So one wild value does little, while a heavy tail raises that limit each time. The
+ * first targets have no limit, and one that dwarfs all the others is taken out again afterwards.
+ * Where most targets are 0, rare amounts make up the mean, so the long-run mean of what was clipped
+ * off them is added to every prediction.
  *
  * Restarts: the moments would take tens of thousands of rows to follow a change of level or unit.
  * So they start afresh after a run of outliers, or of steps far smaller than usual. */
@@ -24,6 +27,12 @@
 /* Targets this far out raise the clipping limit only if more than about 1 in 150 is. */
 #define EXTREME_SPREADS 100.0f
 #define EXTREME_GROWTH 1.1f
+
+#define AMOUNT_GROWTH 4.0  /* an amount may be this many times the largest so far */
+#define AMOUNT_FADING 0.99 /* per amount */
+#define EXCESS_ROWS 30000.0
+#define MOSTLY_ZERO 0.8f
+#define DWARFING_RATIO 100.0 /* in spreads of the other targets */
 
 #define FAR_SPREADS 4.0f
 #define SMALL_STEP_RATIO 4.0 /* a step is small if it is this many times shorter than usual */
@@ -52,9 +61,12 @@ typedef struct targets {
     dn_part part;
     moments all;
     double skew;
-    float worst_miss;  /* the largest recent error, in spreads */
-    double first_miss; /* the first change from a constant target, in the user's units */
-    bool seen_negative;
+    float worst_miss;   /* the largest recent error, in spreads */
+    double first_miss;  /* the first change from a constant target, in the user's units */
+    bool seen_negative; /* outliers aside */
+    double farthest;    /* from the centre, among the first targets */
+    float zero_share;
+    double largest_amount, excess;
 
     double latest, usual_step;
     size_t run_kind;
@@ -127,7 +139,7 @@ double dn_targets_decode(const dn_part *part, const dn_pass *pass) {
     const dn_scaling scaling = pass->scaling;
     const double value =
         scaling.spread > 0.0 ? scaling.centre + scaling.spread * pass->combined : self->all.mean;
-    return within(value, self->seen_negative ? -DN_RAW_LIMIT : 0.0, DN_RAW_LIMIT);
+    return within(value + self->excess, self->seen_negative ? -DN_RAW_LIMIT : 0.0, DN_RAW_LIMIT);
 }
 
 /* A target after the check for outliers. */
@@ -201,6 +213,7 @@ static void restart(targets *self) {
     self->all = self->run;
     self->usual_step = sqrt(self->run.variance);
     self->first_miss = 0.0;
+    self->farthest = self->run.mean;
     self->run_kind = ORDINARY;
     self->run = (moments){0};
     self->restarts = (self->restarts + 1) % MOST_RESTARTS;
@@ -233,11 +246,39 @@ static bool watch(targets *self, double target, screened found) {
            (kind == FAR || SHRUNK_RATIO * sqrt(self->run.variance) < self->usual_step);
 }
 
+static void follow_amounts(targets *self, double target, double clipped) {
+    const double rows = (double)self->part.pool->updates + 1.0, largest = self->largest_amount;
+    dn_follow(&self->zero_share, target == 0.0, (float)(1.0 / fmin(rows, MEMORY_ROWS)));
+    const double amount = within(target, 0.0, AMOUNT_GROWTH * largest);
+    const double excess =
+        self->zero_share > MOSTLY_ZERO ? fmax(amount - fmax(clipped, 0.0), 0.0) : 0.0;
+    const double memory = self->zero_share > MOSTLY_ZERO ? EXCESS_ROWS : MEMORY_ROWS;
+    self->excess += (excess - self->excess) / fmin(rows, memory);
+    if (self->excess < 1e-100) self->excess = 0.0;
+    if (target > LEAST_SPREAD)
+        self->largest_amount = largest ? fmax(amount, AMOUNT_FADING * largest) : target;
+}
+
+/* Restarts from the other first targets, if one of them dwarfs those. */
+static void review_first_targets(targets *self) {
+    const double others = (double)self->all.count - 1.0, offset = self->farthest - self->all.mean;
+    const double variance =
+        (self->all.variance - offset * offset / others) * (others + 1.0) / others;
+    if (!(offset * offset > DWARFING_RATIO * DWARFING_RATIO * fabs(variance))) return;
+    const double mean = self->all.mean - offset / others;
+    const bool is_constant = variance < 1e-14 * offset * offset; /* but for rounding */
+    self->run =
+        (moments){self->all.count, is_constant ? self->latest : mean, is_constant ? 0.0 : variance};
+    if (self->farthest < 0.0) self->seen_negative = self->run.mean < 0.0;
+    restart(self);
+}
+
 void dn_targets_learn(dn_part *part, const dn_pass *pass, const dn_update *update) {
     targets *self = (targets *)part;
     const double target = update->target.value;
     const screened found = screen(self, pass, target);
-    self->seen_negative |= target < 0.0;
+    self->seen_negative |= target < 0.0 && (found.value == target || self->run_kind == FAR);
+    follow_amounts(self, target, found.value);
     self->run_needed = fmaxf(self->run_needed - RUN_EASING_PER_ROW, SHORTEST_RUN);
     if (watch(self, target, found)) {
         restart(self);
@@ -249,7 +290,12 @@ void dn_targets_learn(dn_part *part, const dn_pass *pass, const dn_update *updat
         self->first_miss = fabs(target - self->all.mean);
         self->all.count = dn_min(self->all.count, YOUNG_ROWS); /* constants say nothing of spread */
     }
-    const double share = add(&self->all, found.value, update->weight);
+    const bool was_young = is_young(self);
+    const double share = add(&self->all, found.value, update->weight), mean = self->all.mean;
+    if (was_young &&
+        (self->all.count == 1 || fabs(found.value - mean) > fabs(self->farthest - mean)))
+        self->farthest = found.value;
+    if (was_young && !is_young(self) && self->farthest != found.value) review_first_targets(self);
     self->skew += share * ((double)found.z * found.z * found.z - self->skew);
     self->skew = fabs(self->skew) > 1e-20 ? within(self->skew, -10.0, 10.0) : 0.0;
     const float rows = fminf(10.0f + 0.5f * (float)part->pool->updates, MISS_MEMORY_ROWS);
@@ -281,6 +327,10 @@ static void serialise(dn_part *part, dn_state *state) {
     serialise_value(state, "usual_step", &self->usual_step, 0.0, 2.0 * limit);
     dn_state_within(state, "worst_miss", &self->worst_miss, 1, LEAST_MISS, 2 * DN_STANDARD_LIMIT);
     dn_state_within(state, "patience", &self->run_needed, 1, SHORTEST_RUN, LONGEST_RUN);
+    serialise_value(state, "farthest", &self->farthest, -limit, limit);
+    serialise_value(state, "largest_amount", &self->largest_amount, 0.0, limit);
+    serialise_value(state, "excess", &self->excess, 0.0, limit);
+    dn_state_within(state, "zero_share", &self->zero_share, 1, 0.0f, 1.0f);
     dn_state_bool(state, "seen_negative", &self->seen_negative);
     dn_state_count(state, "run_kind", &self->run_kind, SMALL_STEPS);
     dn_state_count(state, "restarts", &self->restarts, MOST_RESTARTS);

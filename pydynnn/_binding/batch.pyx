@@ -39,7 +39,7 @@ from pydynnn._binding.records cimport (
 
 import numpy as np
 
-from pydynnn._binding.calls import checked_coverage
+from pydynnn._binding.calls import checked_coverage, checked_levels
 from pydynnn._inputs import as_targets
 
 initialise()
@@ -174,22 +174,23 @@ cdef class BatchRun:
 
     With `predict`, a classifier's results are `predictions` (class numbers, or -1) and, with
     `probabilities`, `scores` (by class number); `labels` is its table after the last row. A
-    regressor's are `values` and, with a `coverage`, `bounds`.
+    regressor's are `values` and, with a `coverage`, `bounds`; with `levels`, `quantiles`.
     """
 
     cdef Model model
     cdef Chunk chunk
     cdef dn_action action
-    cdef cnp.ndarray y, weights, times, before, keys, reveal_times
+    cdef cnp.ndarray y, weights, times, before, keys, reveal_times, levels
     cdef uint64_t first_key
     cdef double coverage
     cdef Py_ssize_t row, reveal
-    cdef readonly cnp.ndarray predictions, scores, values, bounds
+    cdef readonly cnp.ndarray predictions, scores, values, bounds, quantiles
     cdef readonly Labels labels
 
     def __init__(
         self, Model model not None, table, y=None, weights=None, *, bint predict=False,
         bint probabilities=False, uint64_t first_key=0, coverage=None, times=None, reveals=None,
+        levels=None,
     ):
         cdef Py_ssize_t rows = table.rows, labelled = rows
         self.model, self.first_key = model, first_key
@@ -209,6 +210,9 @@ cdef class BatchRun:
             self.values = np.empty(rows) if predict else None
             if coverage is not None:
                 self.coverage, self.bounds = checked_coverage(coverage), np.empty((rows, 2))
+            if levels is not None:
+                self.levels = np.array(checked_levels(levels), np.float64)
+                self.quantiles = np.empty((rows, len(self.levels)))
         else:
             self.predictions = np.empty(rows, np.int32) if predict else None
             self.scores = np.zeros((rows, 0)) if probabilities else None
@@ -265,6 +269,9 @@ cdef class BatchRun:
             job.probabilities = doubles(self.scores) + row * job.stride
         job.values = <double *>doubles_from(self.values, row)
         job.bounds, job.coverage = <double *>doubles_from(self.bounds, 2 * row), self.coverage
+        if self.levels is not None:
+            job.levels, job.level_count = doubles(self.levels), len(self.levels)
+            job.quantiles = doubles(self.quantiles) + row * job.level_count
         return numbers
 
     cdef run_chunk(self, Py_ssize_t rows):
@@ -313,6 +320,9 @@ cdef class BatchRun:
         cdef Py_ssize_t row = self.row
         cdef Call call = new_call(self.action)
         call.answers, call.coverage, call.probabilities = True, self.coverage, probabilities
+        if self.levels is not None:
+            call.levels, call.level_count = doubles(self.levels), len(self.levels)
+            call.quantiles = doubles(self.quantiles) + row * call.level_count
         call.key = dn_key(DN_BATCH_KEYS, self.first_key + row)
         call.time = dn_time(NAN if self.times is None else self.times[row], DN_PLAIN_SECONDS)
         label = self.label_at(row, &call.target) if self.action == DN_LEARN else None

@@ -1,5 +1,6 @@
 # The calls for one row whose answers differ between classifiers and regressors.
 
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport uint32_t
 
 from pydynnn._binding.labels cimport Labels, as_key
@@ -19,6 +20,16 @@ cpdef double checked_coverage(double coverage) except -1:
     if not 0.0 < coverage < 1.0:
         raise ValueError(f"coverage must be between 0 and 1, not {coverage}")
     return coverage
+
+
+cpdef list checked_levels(levels):
+    if isinstance(levels, (str, bytes)) or not hasattr(levels, "__iter__"):
+        raise TypeError(f"levels must be a list such as [0.1, 0.5, 0.9], not {levels!r}")
+    cdef list found = [<double>level for level in levels]
+    for level in found:
+        if not 0.0 < level < 1.0:
+            raise ValueError(f"a quantile's level must be between 0 and 1, not {level}")
+    return found
 
 
 cdef dict run_for_probabilities(Model model, x, Call *call):
@@ -109,6 +120,35 @@ cdef class RegressorCalls(Model):
         call.coverage = checked_coverage(coverage)
         self.run(x, None, &call)
         return call.bounds[0], call.bounds[1]
+
+    def predict_quantiles_one(self, x, levels):
+        """Give quantiles of a row's target. A higher level never gives a lower value.
+
+        Parameters
+        ----------
+        x : dict, sequence or 1-D array
+        levels : sequence of float
+            For each quantile, the share of targets that should lie below it, between 0 and 1.
+
+        Returns
+        -------
+        list of float
+            In the order of `levels`. All but the median are infinite while too little is known.
+        """
+        cdef list checked = checked_levels(levels)
+        cdef Py_ssize_t i, count = len(checked)
+        cdef double *numbers = <double *>PyMem_Malloc(2 * count * sizeof(double))
+        if numbers == NULL:
+            raise MemoryError()
+        cdef Call call = new_call(DN_PREDICT)
+        call.levels, call.quantiles, call.level_count = numbers, numbers + count, count
+        try:
+            for i in range(count):
+                numbers[i] = checked[i]
+            self.run(x, None, &call)
+            return [call.quantiles[i] for i in range(count)]
+        finally:
+            PyMem_Free(numbers)
 
     def observe(self, x, key, *, time=None):
         """Predict a row now, and keep it until `reveal` gives its target.

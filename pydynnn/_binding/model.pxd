@@ -89,6 +89,9 @@ cdef extern from "model/batch.h" nogil:
         double *values
         double *bounds
         double coverage
+        double *quantiles
+        const double *levels
+        size_t level_count
 
     dn_status dn_model_create(dn_learner *, const dn_schema *, dn_model_settings *, dn_model **)
     void dn_model_destroy(dn_model *)
@@ -104,6 +107,7 @@ cdef extern from "model/batch.h" nogil:
     dn_status dn_model_observe(dn_model *, dn_context *, dn_key)
     double dn_model_value(const dn_context *)
     void dn_model_bounds(const dn_model *, const dn_context *, double coverage, double *bounds)
+    void dn_model_quantiles(const dn_model *, const dn_context *, const double *, size_t, double *)
     dn_status dn_model_measure(dn_model *, dn_context *, const double *raw)
     void dn_screen_apply(const dn_screen *, size_t features, const double *given, double *raw)
     dn_time_problem dn_model_check_time(const dn_model *, dn_time, cbool for_new_row)
@@ -137,6 +141,9 @@ cdef struct Call:
     int32_t label
     double value
     double bounds[2]
+    const double *levels
+    double *quantiles
+    size_t level_count
 
 
 cdef inline Call new_call(dn_action action) noexcept nogil:

@@ -434,6 +434,7 @@ cdef class Model:
             call.value = dn_model_value(context)
             if call.coverage:
                 dn_model_bounds(self.core, context, call.coverage, call.bounds)
+            dn_model_quantiles(self.core, context, call.levels, call.level_count, call.quantiles)
             return None
         if call.probabilities == NULL:
             return None if call.label < 0 else self.labels.values[call.label]

@@ -9,7 +9,16 @@ from collections.abc import Callable
 from typing import Any
 
 from pydynnn._format import Arrays
-from pydynnn._migrations import encoder, history, monitoring, sparse_table, stages, store, trees
+from pydynnn._migrations import (
+    encoder,
+    forecasts,
+    history,
+    monitoring,
+    sparse_table,
+    stages,
+    store,
+    trees,
+)
 
 STEPS: list[Callable[[dict[str, Any], Arrays], None]] = [
     stages.step,
@@ -18,6 +27,7 @@ STEPS: list[Callable[[dict[str, Any], Arrays], None]] = [
     history.step,
     monitoring.step,
     sparse_table.step,
+    forecasts.step,
     store.step,  # last, since it reads the sizes of the waiting rows
 ]
 

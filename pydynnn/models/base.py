@@ -256,13 +256,17 @@ class Regressor(_core.RegressorCalls, Model):
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Give `predict_one` of every row, for any `X` that `partial_fit` takes.
 
-        Nothing advances between the rows: each is judged as if it were the next in the stream.
+        Nothing advances between the rows: each is answered from the targets known now.
         """
         return _core.BatchRun(self, as_table(X), predict=True).values
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> NDArray[np.float64]:
         """Give `predict_interval_one` of every row, as an array of (low, high)."""
         return _core.BatchRun(self, as_table(X), coverage=float(coverage)).bounds
+
+    def predict_quantiles(self, X: Any, levels: Iterable[float]) -> NDArray[np.float64]:
+        """Give `predict_quantiles_one` of every row, as an array with a column for each level."""
+        return _core.BatchRun(self, as_table(X), levels=levels).quantiles
 
 
 def _checked_shared(parameters: dict[str, Any]) -> dict[str, Any]:

@@ -18,8 +18,9 @@
 enum { TABLE = 2048, MOST_INPUTS = 127, MOST_TERMS = MOST_INPUTS + DN_MAX_FIELDS + 1 };
 enum { LATEST, RECENT, USUAL, MEANS };
 static const float MEAN_ROWS[MEANS] = {4.0f, 32.0f, 500.0f};
-/* The row's cache holds the inputs of the linear part, then the long-run mean. */
-enum { CONSTANT, OF_LATEST, OF_RECENT, DISAGREEMENT, LEVEL, SLOPES, BASE = SLOPES, CACHED };
+/* The row's cache holds the inputs of the linear part. A late row is judged against the present
+ * long-run mean, or the factor would also make up for a change that the mean has followed. */
+enum { CONSTANT, OF_LATEST, OF_RECENT, DISAGREEMENT, LEVEL, SLOPES };
 
 typedef struct errors {
     dn_part part;
@@ -36,7 +37,7 @@ typedef struct errors_workspace {
 
 static bool init(dn_part *part) {
     errors *self = (errors *)part;
-    part->row_floats = CACHED;
+    part->row_floats = SLOPES;
     self->means[LATEST] = self->means[RECENT] = self->means[USUAL] = 1.0f;
     self->slopes[OF_LATEST] = 0.1f;
     self->slopes[OF_RECENT] = 0.5f;
@@ -74,7 +75,7 @@ static void go_forward(const errors *self, const dn_pass *pass, errors_workspace
         logarithm += self->table[terms[i]];
     for (size_t i = 0; i < SLOPES; i++)
         logarithm += self->slopes[i] * cache[i];
-    workspace->scale = cache[BASE] * expf(dn_clipped(logarithm, MOST_LOGARITHM));
+    workspace->scale = self->means[USUAL] * expf(dn_clipped(logarithm, MOST_LOGARITHM));
 }
 
 static void predict(const dn_part *part, dn_pass *pass, double *prediction, void *pointer) {
@@ -87,7 +88,6 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
     cache[OF_RECENT] = logf(0.02f + self->means[RECENT] / usual);
     cache[DISAGREEMENT] = logf(0.3f + pass->disagreement / usual);
     cache[LEVEL] = dn_compressed(z, copysignf(0.5f, z));
-    cache[BASE] = usual;
     go_forward(self, pass, pointer);
     prediction[DN_PREDICTED_SCALE] =
         fmin(pass->scaling.spread * ((errors_workspace *)pointer)->scale, DN_RAW_LIMIT);
@@ -98,7 +98,7 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     errors_workspace *workspace = pointer;
     const dn_scaling scaling = pass->scaling;
     const float *cache = dn_row_cache(part, pass->row);
-    if (!(scaling.spread > 0.0 && cache[BASE] > 0.0f)) return;
+    if (!(scaling.spread > 0.0 && cache[CONSTANT] > 0.0f)) return;
     if (!pass->fresh) go_forward(self, pass, workspace);
     const float error = fabsf(dn_expanded(update->outcome.value, scaling.bend) - pass->combined);
     const float updates = (float)part->pool->updates, weight = fminf(update->weight, 4.0f);
