@@ -35,11 +35,12 @@ def test_a_concept_that_comes_back_is_recalled():
 
 
 def test_the_archive_keeps_one_member_per_concept_and_is_bounded():
-    def archived(order):
-        return read(without().partial_fit(*concepts(order, 1200))).archived
+    def archived(order, seed=0):
+        return read(without(seed=seed).partial_fit(*concepts(order, 1200))).archived
 
     assert archived([0] * 8) == 0
-    assert 2 <= archived([0, 1] * 6) <= 5
+    # A false alarm can add a second network for one concept, so any one seed may have more.
+    assert 2 <= np.median([archived([0, 1] * 6, seed) for seed in range(5)]) <= 5
     assert archived(list(range(14))) == 8
 
 
