@@ -23,7 +23,7 @@ def summary(model: _core.Model) -> dict[str, Any]:
     ``entities`` are the columns that it follows, and ``shared`` two of them that hold the same
     entities, if any. ``clock`` is "time=", "time stamp" or "rows", and ``time_stamp`` the column
     that serves as one. There are ``records`` of up to ``max_records`` entities. ``inputs`` names
-    what the model reads from them.
+    what the model reads from them, unless history is ``paused`` because it has not helped.
     """
     status = _core.history_status(model)
     if status is None:
@@ -32,7 +32,7 @@ def summary(model: _core.Model) -> dict[str, Any]:
     return {
         "entities": [block[0] for block in followed if block],
         "shared": [block[0] for block in shared if block],
-        **{key: status[key] for key in ("clock", "time_stamp", "records", "max_records")},
+        **{key: status[key] for key in ("clock", "time_stamp", "paused", "records", "max_records")},
         "inputs": list(input_names(model).values()),
     }
 

@@ -56,12 +56,15 @@ uint16_t dn_entity_fingerprint(uint64_t hash) {
 }
 
 uint16_t dn_entity_pairs(const dn_entity_record *record, size_t partner, uint16_t fingerprint) {
-    uint16_t count = 0;
-    for (size_t i = 0; i < DN_KEPT_VALUES; i++) {
-        const uint16_t rest = record->values[partner][i] ^ fingerprint;
-        count |= rest <= COUNT_MASK ? rest : 0;
-    }
-    return count;
+    typedef uint16_t eight __attribute__((vector_size(16)));
+    eight values[DN_KEPT_VALUES / 8], counts = {0};
+    memcpy(values, record->values[partner], sizeof values);
+    for (size_t i = 0; i < DN_KEPT_VALUES / 8; i++)
+        counts |= (eight)((values[i] & (uint16_t)~COUNT_MASK) == fingerprint) & values[i];
+    uint64_t halves[2]; /* one count at most is not 0 */
+    memcpy(halves, &counts, sizeof halves);
+    const uint64_t four = halves[0] | halves[1];
+    return (four | four >> 16 | four >> 32 | four >> 48) & COUNT_MASK;
 }
 
 /* Moves a value to the front. A new one replaces the rarest in the older half of the list. */

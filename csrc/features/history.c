@@ -9,6 +9,7 @@
 #define GAP_MEMORY 1e6
 #define LONGEST_GAP 64.0 /* in means; one wrong time must not change the time scales */
 #define VARIANCE_MEMORY 512.0
+#define RETURNING_RATE (1.0f / 512)
 #define LARGEST_FEATURE 1e12f
 
 void dn_history_start(dn_history *history, const dn_entity_settings *settings) {
@@ -102,7 +103,7 @@ static inline float signed_log(float x) {
 
 void dn_history_read(const dn_history *history, const dn_learner *learner, const dn_row *row,
                      float *inputs) {
-    if (!history->used) return;
+    if (!history->used || history->paused) return;
     field_tokens tokens;
     view views[DN_HISTORY_BLOCKS];
     const dn_entity_row common = common_part(history, row);
@@ -132,6 +133,7 @@ static void add_row(dn_history *history, dn_entity_column *column, uint64_t toke
     const double gaps = column->gaps < GAP_MEMORY ? column->gaps + 1.0 : GAP_MEMORY;
     const float rate = (float)(1.0 / (gaps < VARIANCE_MEMORY ? gaps : VARIANCE_MEMORY));
     double gap = dn_entity_add_row(record, &column->scales, rate, row);
+    column->returning += RETURNING_RATE * ((isnan(gap) ? 1e-6f : 1.0f) - column->returning);
     if (isnan(gap)) return;
     if (column->mean_gap > 0.0 && gap > LONGEST_GAP * column->mean_gap)
         gap = LONGEST_GAP * column->mean_gap;
@@ -139,7 +141,18 @@ static void add_row(dn_history *history, dn_entity_column *column, uint64_t toke
     column->mean_gap += (gap - column->mean_gap) / gaps;
 }
 
+bool dn_history_stands_still(const dn_history *history) {
+    bool still = history->paused;
+    for (size_t i = 0; still && i < DN_MOST_ENTITIES; i++)
+        still = history->columns[i].field == DN_UNCHOSEN || history->columns[i].returning > 0.5f;
+    return still;
+}
+
 void dn_history_advance(dn_history *history, const dn_learner *learner, const dn_row *row) {
+    if (dn_history_stands_still(history)) {
+        dn_stream_time_hold(&history->time, row);
+        return;
+    }
     field_tokens tokens;
     list_tokens(learner, row, tokens);
     dn_history_choose(history, learner, row, tokens);
@@ -156,7 +169,6 @@ void dn_history_advance(dn_history *history, const dn_learner *learner, const dn
 
 void dn_history_report(dn_history *history, const dn_learner *learner, const dn_row *row,
                        uint32_t label, float residual) {
-    if (!history->used) return;
     field_tokens tokens;
     list_tokens(learner, row, tokens);
     const double now = history->time.latest;
@@ -183,6 +195,7 @@ static void serialise_column(dn_entity_column *column, size_t fields, dn_state *
     dn_state_doubles(state, "mean_gaps", &column->mean_gap, 1);
     dn_state_doubles(state, "gaps", &column->gaps, 1);
     dn_state_within(state, "variances", column->scales.variances, DN_HABITS, 0.0f, 1e25f);
+    dn_state_within(state, "returning", &column->returning, 1, 0.0f, 1.0f);
     dn_state_within(state, "overlaps", column->overlaps, DN_MOST_ENTITIES, 0.0f, 1.0f);
     if (dn_state_require(state, column->rung >= DN_LOWEST_RUNG && column->gaps >= 0.0) &&
         state->loading)
@@ -205,6 +218,7 @@ static void serialise_trial(dn_history_trial *trial, dn_state *state) {
 void dn_history_serialise(dn_history *history, const dn_learner *learner, dn_state *state) {
     const size_t fields = learner->fields, columns = dn_min(learner->features, DN_HABIT_CANDIDATES);
     dn_state_u64(state, "rows", &history->rows);
+    dn_state_bool(state, "paused", &history->paused);
     for (size_t i = 0; i < DN_MOST_ENTITIES; i++)
         serialise_column(&history->columns[i], fields, state);
     serialise_choices("twins", history->twins, 2, DN_MOST_ENTITIES, state);

@@ -39,6 +39,7 @@ typedef struct dn_entity_column {
     uint32_t credit;       /* it is dropped after failing this many more trials */
     uint32_t rung;         /* of scales.spans[DN_GAP_SPAN], on the ladder of time scales */
     double mean_gap, gaps; /* between an entity's rows, and how many that mean stands for */
+    float returning;       /* the recent share of rows whose entity had a record */
     dn_entity_scales scales;
     float overlaps[DN_MOST_ENTITIES]; /* the share of its values that each other column has had */
 } dn_entity_column;
@@ -63,6 +64,10 @@ typedef struct dn_history {
     dn_entity_table table;
     dn_stream_time time;
     uint64_t rows;
+    /* Set by the owner while no one reads the inputs. They are then all 0, and the records and
+     * their time stand still, unless a column's entities are mostly new: its worth may be yet to
+     * show. */
+    bool paused;
 
     dn_entity_column columns[DN_MOST_ENTITIES];
     uint32_t twins[2];                  /* indices of `columns` */
@@ -83,6 +88,7 @@ void dn_history_start(dn_history *history, const dn_entity_settings *settings);
 /* Writes the inputs below `used`. Each is a signed logarithm within 64, and 0 for "none". */
 void dn_history_read(const dn_history *history, const dn_learner *learner, const dn_row *row,
                      float *inputs);
+bool dn_history_stands_still(const dn_history *history);
 void dn_history_advance(dn_history *history, const dn_learner *learner, const dn_row *row);
 /* In these two, `residual` is the outcome minus what a model without history expected of it. For
  * classes, the outcome is 1 for class 1 and 0 for the others. */

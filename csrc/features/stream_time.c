@@ -55,6 +55,11 @@ void dn_stream_time_advance(dn_stream_time *time, const dn_learner *learner, con
     time->offset = time->latest - value;
 }
 
+void dn_stream_time_hold(dn_stream_time *time, const dn_row *row) {
+    const double value = value_of(time->source, row);
+    if (!isnan(value)) time->offset = time->latest - value;
+}
+
 void dn_stream_time_serialise(dn_stream_time *time, size_t features, dn_state *state) {
     dn_state_indices(state, "source", &time->source, 1, DN_TIME_SOURCES);
     dn_state_require(state, time->source < features || time->source >= DN_TIME_OF_ROWS);

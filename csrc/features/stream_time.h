@@ -28,6 +28,8 @@ typedef struct dn_stream_time {
 /* The time of a row that has just come. */
 double dn_stream_time_of(const dn_stream_time *time, const dn_row *row);
 void dn_stream_time_advance(dn_stream_time *time, const dn_learner *learner, const dn_row *row);
+/* Lets a row pass with no time passing. */
+void dn_stream_time_hold(dn_stream_time *time, const dn_row *row);
 void dn_stream_time_serialise(dn_stream_time *time, size_t features, dn_state *state);
 
 #endif

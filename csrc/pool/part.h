@@ -33,6 +33,7 @@ typedef struct dn_pool_base {
     size_t inputs;      /* all inputs: those, and the ones for trees only */
     size_t row_columns; /* how many of them are the row's own numbers */
     uint64_t updates;   /* targets learned */
+    size_t trees_pause; /* labels until a classifier's trees run again; they keep it up to date */
     bool late;          /* recent labels came many rows after their rows */
     /* Twice the share of labels outside the commonest class, or less if that is small; at most 1.
      * Thresholds for "easy" rows are multiplied by it, so that a rare class is still learned. */

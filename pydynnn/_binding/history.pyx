@@ -2,7 +2,7 @@
 
 from libc.stdint cimport uint32_t
 
-from pydynnn._binding.base cimport dn_learner, initialise
+from pydynnn._binding.base cimport cbool, dn_learner, initialise
 from pydynnn._binding.model cimport Model
 
 initialise()
@@ -23,6 +23,7 @@ cdef extern from "features/history.h" nogil:
     ctypedef struct dn_history:
         dn_entity_table table
         dn_stream_time time
+        cbool paused
         uint32_t habits[DN_HABITS]
         uint32_t sources[DN_HISTORY_INPUTS]
     const dn_history *dn_history_of(const dn_learner *)
@@ -59,6 +60,7 @@ def history_status(Model model not None):
             "clock": "rows" if time == DN_TIME_OF_ROWS else "time=" if time == DN_TIME_OF_CLOCK
             else "time stamp",
             "time_stamp": columns[time][0] if time < DN_TIME_OF_ROWS else None,
+            "paused": history.paused,
             "records": history.table.count,
             "max_records": history.table.most,
             "habits": names_of(columns, [history.habits[i] for i in range(DN_HABITS)]),

@@ -232,3 +232,15 @@ def test_the_adapters_pass_entities():
     with pytest.raises(ValueError, match="entities names 'shop'"):
         sklearn.StreamRegressor(entities=["shop"]).fit(frame, [0, 1, 0])
     assert river.StreamClassifier(entities=["card"]).model.parameters["entities"] == ("card",)
+
+
+def test_history_pauses_where_it_gains_nothing_and_goes_on_alike_after_loading():
+    rows, _ = payments(16_000)
+    labels = np.random.default_rng(0).integers(2, size=len(rows))
+    model = dn.StreamClassifier().partial_fit(rows, labels)
+    assert model.history_["paused"]
+    copy = pickle.loads(pickle.dumps(model))
+    for each in (model, copy):
+        each.partial_fit(rows[:100], labels[:100])
+    assert pickle.dumps(copy) == pickle.dumps(model)
+    assert copy.history_["paused"]

@@ -4,9 +4,12 @@
 #include "features/history.h"
 #include "pool/stages.h"
 
+#define DELAY_LABELS 256.0f
+
 typedef struct entity_history {
     dn_part part;
     dn_history history;
+    float delay; /* the recent mean of the rows between a row and its label */
 } entity_history;
 
 static dn_history *history_of(const dn_part *part) {
@@ -21,7 +24,7 @@ static bool init(dn_part *part) {
     dn_history_start(history_of(part), settings);
     ((dn_pool_base *)part->pool)->learner.history = history_of(part);
     part->most_inputs = DN_HISTORY_INPUTS;
-    part->row_floats = 1; /* the number of the trial during which the row came */
+    part->row_floats = 1; /* 1 + the number of the trial during which the row came */
     return true;
 }
 
@@ -51,7 +54,8 @@ static void extract(const dn_part *part, const dn_pass *pass, void *workspace) {
     const dn_history *history = history_of(part);
     const dn_row *row = pass->row;
     float *inputs = row->row_cache + part->input_offset;
-    *dn_row_cache(part, row) = (float)history->trial.number;
+    if (history->paused) return;
+    *dn_row_cache(part, row) = (float)history->trial.number + 1.0f;
     dn_history_read(history, &part->pool->learner, row, inputs);
     if (row->hidden_input)
         inputs[row->hidden_input - 1] = history->trial.means[row->hidden_input - 1];
@@ -80,23 +84,33 @@ static float residual_of(const dn_part *part, const dn_pass *pass, const dn_upda
 /* A number counts as class 1 if it is above the usual target. */
 static void report(dn_part *part, const dn_pass *pass, const dn_update *update) {
     const dn_learner *learner = &part->pool->learner;
-    if (!history_of(part)->used) return;
+    if (!history_of(part)->used || dn_history_stands_still(history_of(part))) return;
     const uint32_t label =
         learner->task == DN_CLASSIFY ? update->outcome.label : update->outcome.value > 0.0f;
     dn_history_report(history_of(part), learner, pass->row, label, residual_of(part, pass, update));
+}
+
+/* Unless its columns were named, history pauses with the trees. It resumes early enough that the
+ * first labels of their next trial are of rows with history. */
+static void follow_trees(entity_history *self, uint64_t delay) {
+    dn_follow(&self->delay, (float)delay, 1.0f / DELAY_LABELS);
+    self->history.paused = self->history.settings.automatic &&
+                           (float)self->part.pool->trees_pause > 2.0f * self->delay + DELAY_LABELS;
 }
 
 /* A row that came before the present trial may have other features in the same inputs. */
 static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, void *workspace) {
     (void)workspace;
     dn_history *history = history_of(part);
-    if (history->used && *dn_row_cache(part, pass->row) == (float)history->trial.number)
+    follow_trees((entity_history *)part, pass->row->delay);
+    if (history->used && *dn_row_cache(part, pass->row) == (float)history->trial.number + 1.0f)
         dn_history_learn(history, pass->row->row_cache + part->input_offset,
                          residual_of(part, pass, update));
 }
 
 static void serialise(dn_part *part, dn_state *state) {
     dn_history_serialise(history_of(part), &part->pool->learner, state);
+    dn_state_floats(state, "delay", &((entity_history *)part)->delay, 1);
 }
 
 static double most_bytes(const dn_part *part, dn_shape shape, double budget) {

@@ -77,12 +77,20 @@ static void start_pause(class_boosting *self, size_t length) {
     self->pause = length;
 }
 
+/* Inputs that only the trees read need not be made during a pause that follows a trial. */
+static void announce_pause(const class_boosting *self) {
+    dn_pool_base *pool = (dn_pool_base *)self->part.pool;
+    pool->trees_pause = self->last_pause ? self->pause : 0;
+    if (pool->shape.classes > MOST_CLASSES) pool->trees_pause = SIZE_MAX;
+}
+
 static void grow(dn_part *part, dn_shape before, dn_shape after) {
     (void)after;
     class_boosting *self = (class_boosting *)part;
     const dn_pool_base *pool = part->pool;
     dn_forest_grow(&self->forest, DN_CLASSIFY, FIRST_INPUT + pool->inputs, ~pool->settings.seed);
     if (!before.classes) start_pause(self, LONGEST_PAUSE);
+    announce_pause(self);
 }
 
 static size_t first_scored(size_t classes) {
@@ -174,9 +182,9 @@ static void count_down(class_boosting *self) {
 static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, void *workspace) {
     class_boosting *self = (class_boosting *)part;
     const size_t classes = part->pool->shape.classes, label = update->outcome.label;
-    if (classes > MOST_CLASSES) return;
     if (self->pause) count_down(self);
-    if (self->pause) return;
+    announce_pause(self);
+    if (self->pause || classes > MOST_CLASSES) return;
 
     count_label(self, update);
     for (size_t c = first_scored(classes); c < classes; c++) {
@@ -198,6 +206,7 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     if (self->credit >= 0.0f) return;
     self->last_pause = dn_min(dn_max(2 * self->last_pause, SHORTEST_PAUSE), LONGEST_PAUSE);
     start_pause(self, self->last_pause);
+    announce_pause(self);
 }
 
 static void serialise(dn_part *part, dn_state *state) {
@@ -210,6 +219,7 @@ static void serialise(dn_part *part, dn_state *state) {
     dn_state_count(state, "warmed", &self->warmed, WARM_UP);
     dn_state_count(state, "pause", &self->pause, LONGEST_PAUSE);
     dn_state_count(state, "last_pause", &self->last_pause, LONGEST_PAUSE);
+    if (state->loading) announce_pause(self);
 }
 
 const dn_output_kind dn_class_boosting = {
