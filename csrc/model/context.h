@@ -8,10 +8,10 @@
 
 #define DN_NO_CLASS (-1)
 
-/* How far the recent reports ran above those expected when a row was predicted; see silence.h. */
+/* How far the recent reports ran above those expected when a row was predicted; see surge.h. */
 typedef struct dn_surge {
     float size;    /* the logarithm of their ratio */
-    float applied; /* the part of that which was added to the log odds of a report */
+    float applied; /* what was added to the log odds of a report */
 } dn_surge;
 
 typedef struct dn_context {

@@ -13,4 +13,5 @@ sources += files(
   'scores.c',
   'served.c',
   'silence.c',
+  'surge.c',
 )

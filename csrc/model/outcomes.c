@@ -118,10 +118,13 @@ static bool do_due_work(dn_model *model, dn_context *context, size_t most_rows) 
     return true;
 }
 
+/* A surge is news, so the estimates go by the newest row's time as far as that is plausible. */
 static void update_estimates(dn_model *model) {
+    const dn_clock *clock = &model->clock;
+    const double lead = clock->latest - clock->now;
+    const double now = lead > 0.0 && lead < 2.0 * model->delays.wait ? clock->latest : clock->now;
     if (model->silence)
-        dn_silence_update(model->silence, &model->delays, model->learner, model->clock.now,
-                          model->learned);
+        dn_silence_update(model->silence, &model->delays, model->learner, now, model->learned);
     else
         dn_delays_update(&model->delays, model->seen);
 }
@@ -180,10 +183,12 @@ static size_t group_of(const dn_model *model, const dn_context *context, double 
     return excess > 0.0 ? DN_ABOVE : DN_BELOW;
 }
 
-/* Under a default label, only the labels that change what a row would be learned as are counted. */
+/* Under a default label, only the labels that change what a row would be learned as are counted.
+ * The clock stands still while no rows come, so a label's own time may show a longer delay. */
 static void count_delay(dn_model *model, const dn_context *context, dn_store_entry *row,
-                        double outcome) {
-    const size_t bin = dn_delay_bin(&model->delays, delay_of(model, row));
+                        double outcome, double time) {
+    const double delay = fmax(delay_of(model, row), model->silence ? time - row->arrival : 0.0);
+    const size_t bin = dn_delay_bin(&model->delays, delay);
     const float rows = dn_entry_multiplicity(row);
     float amount;
     if (row->flags & DN_REPORTED) {
@@ -194,7 +199,7 @@ static void count_delay(dn_model *model, const dn_context *context, dn_store_ent
     }
     const size_t group = group_of(model, context, outcome, &amount);
     dn_delays_add(&model->delays, bin, rows, group, amount);
-    if (model->silence && group) model->silence->recent_reports += rows;
+    if (model->silence && group) model->silence->surge.reports += rows;
     row->delay_bin = (uint8_t)dn_max(bin, 1);
 }
 
@@ -202,7 +207,7 @@ static void take_label(dn_model *model, dn_context *context, dn_store_entry *row
                        float weight, double time) {
     dn_learner *learner = model->learner;
     restore(model, context, row);
-    count_delay(model, context, row, outcome);
+    count_delay(model, context, row, outcome, time);
     model->counts.corrected += row->flags & DN_REPORTED;
     dn_waiting_report(&model->waiting, row, context->row.delay);
     row->outcome = outcome;

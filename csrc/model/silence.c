@@ -6,37 +6,35 @@
 #include "row/hash.h"
 
 enum { BINS = DN_DELAY_BINS, DOUBLING = DN_BINS_PER_DOUBLING };
-enum { FEWEST_ROWS_PER_UPDATE = 8, MOST_ROWS_PER_UPDATE = 128, FIRST_REPORTS = 32 };
+enum { FEWEST_ROWS_PER_UPDATE = 3, MOST_ROWS_PER_UPDATE = 128, FIRST_REPORTS = 32 };
 enum { SEGMENT_FEATURES = 16, SEGMENT_TOKENS = 32 };
 
 /* The delays' counts remember at least this many reports, and this many times the wait. */
 #define MEMORY_REPORTS 1000.0
 #define MEMORY_WAITS 4.0
-#define FEWEST_REPORTS 5.0f /* before any row is learned early */
-#define REACHED_SHARE 0.1f  /* of the rows must have reached an age for its rate to count */
-#define PRIOR_REPORTS                                                                              \
-    10.0f /* the weight of all classes' F in one class's, and of its base rate                     \
-           */
+#define FEWEST_REPORTS 5.0f    /* before any row is learned early */
+#define FEWEST_WAITING 64.0    /* rows; a shorter wait would miss reports for no gain */
+#define REACHED_SHARE 0.1f     /* of the rows must have reached an age for its rate to count */
+#define PRIOR_REPORTS 10.0f    /* the weight of a base rate, and of all classes' F in one's */
 #define LEARNER_REPORTS 300.0f /* about how many the learner's level rests on */
 #define LEAST_HEARD 0.05f
-#define LEAST_SILENCE                                                                              \
-    0.1 /* of the learner's probability of silence is kept, however sure it is                     \
-         */
+#define LEAST_SILENCE 0.1 /* of the learner's probability of silence is always kept */
+
+#define YOUNG_WAITS 6.0 /* a model is young until it is this many times as old as the wait */
+#define LEVEL_SPAN 0.02 /* the share of its rows over which the level is steered */
+#define MOST_LEVEL 10.0f
 
 #define SEGMENT_REPORTS 100.0f /* over which a segment's mean is taken */
 #define SEGMENT_SPREAD 6.0f    /* in bins: about the standard deviation of a delay's logarithm */
 
-#define SURGE_PRIOR 4.0f  /* reports added to both sides of the ratio */
-#define SURGE_SPAN 0.5f   /* in median delays: how long a report counts as recent */
-#define MOST_SURGE 1.5f   /* of its logarithm */
-#define SURGE_RIDGE 10.0f /* pulls the power towards 0 */
+#define SURGE_SPAN 0.4f /* in median delays: how long a report counts as recent */
 
 static float clipped(float value, float low, float high) {
     return value > high ? high : value > low ? value : low;
 }
 
 void dn_silence_init(dn_silence_stage *silence, double default_value) {
-    *silence = (dn_silence_stage){.default_value = default_value, .updated_at = NAN};
+    *silence = (dn_silence_stage){.default_value = default_value, .updated_at = NAN, .level = 1.0f};
 }
 
 /* Predicting. */
@@ -47,17 +45,18 @@ static double trust(double reports) {
 }
 
 static void correct_classes(const dn_silence_stage *silence, const dn_delay_group *groups,
-                            size_t classes, double *probabilities) {
+                            size_t classes, double *probabilities, dn_surge *surge) {
     double reported = 0.0;
     for (size_t label = 1; label < classes; label++) {
         const dn_delay_group *group = &groups[label];
-        const double own = probabilities[label] / group->heard;
+        const double own = probabilities[label] * silence->level / group->heard;
         const double share =
             group->rate ? trust(silence->reports_learned * group->rate * group->heard) : 1.0;
         reported += probabilities[label] = share * own + (1.0 - share) * fmin(group->rate, 0.9);
     }
     const double silent = fmax(1.0 - reported, LEAST_SILENCE * probabilities[0]);
-    const double scale = reported ? (1.0 - silent) / reported * exp(silence->surge.applied) : 0.0;
+    *surge = dn_surge_for(&silence->surge, (1.0 - silent) / (silent + 1e-9));
+    const double scale = reported ? (1.0 - silent) / reported * expf(surge->applied) : 0.0;
     probabilities[0] = silent;
     for (size_t label = 1; label < classes; label++)
         probabilities[label] *= scale;
@@ -80,30 +79,31 @@ static void correct_number(const dn_silence_stage *silence, const dn_delay_group
 
 void dn_silence_correct(const dn_silence_stage *silence, const dn_delays *delays,
                         const dn_learner *learner, dn_context *context) {
-    context->surge = silence->surge;
+    context->surge = (dn_surge){0};
     if (!delays->count) return;
     if (learner->task == DN_CLASSIFY)
-        correct_classes(silence, delays->groups, learner->classes, context->prediction);
+        correct_classes(silence, delays->groups, learner->classes, context->prediction,
+                        &context->surge);
     else
         correct_number(silence, delays->groups, context->prediction);
 }
 
 /* Counting. */
 
-/* The probability of a report that a row was given, as it was before the surge was applied. */
-static double plain_probability(const dn_context *context) {
-    double reported = 0.0;
-    for (size_t label = 1; label < context->outputs; label++)
-        reported += context->prediction[label];
-    reported *= exp(-clipped(context->surge.applied, -MOST_SURGE, MOST_SURGE));
-    return reported > 0.0 ? reported / (reported + fabs(context->prediction[0])) : 0.0;
+/* Seconds since the first row. */
+static double age_of(const dn_silence_stage *silence) {
+    return silence->arrivals.points ? silence->updated_at - silence->arrivals.times[0] : 0.0;
+}
+
+static bool is_young(const dn_silence_stage *silence, const dn_delays *delays) {
+    return age_of(silence) < YOUNG_WAITS * delays->wait;
 }
 
 void dn_silence_observe(dn_silence_stage *silence, const dn_learner *learner,
                         const dn_context *context) {
     silence->new_rows++;
     silence->arrivals.now.rows++;
-    if (learner->task == DN_CLASSIFY) silence->arrivals.now.reports += plain_probability(context);
+    if (learner->task == DN_CLASSIFY) silence->arrivals.now.reports += dn_surge_undone(context);
 }
 
 /* Counts a report in a segment, and gives a low estimate of the bin of the segment's median. */
@@ -126,16 +126,11 @@ void dn_silence_time_out(dn_silence_stage *silence, const dn_row *row, size_t fe
     silence->slowest_segments[(size_t)clipped(slowest + 0.5f, 0.0f, BINS - 1)] += rows;
 }
 
-/* The power is a least-squares fit of the outcome's surprise to the surge, weighted as in one
- * Newton step of a logistic regression from a power of 0. */
 void dn_silence_learn(dn_silence_stage *silence, const dn_delays *delays, const dn_context *context,
                       size_t bin, float rows, bool is_reported) {
     silence->newly_learned_at[bin]++;
-    const float size = clipped(context->surge.size, -MOST_SURGE, MOST_SURGE);
-    if (!size || context->outputs < 2) return;
-    const float plain = (float)plain_probability(context), heard = plain * delays->groups[0].heard;
-    silence->surge_products += rows * size * ((float)is_reported - heard);
-    silence->surge_squares += rows * size * size * heard * (1.0f - plain);
+    if (context->surge.size && !is_young(silence, delays))
+        dn_surge_learn(&silence->surge, context, rows, delays->groups[0].heard, is_reported);
 }
 
 /* Updating. */
@@ -201,15 +196,21 @@ static float heard_share(const dn_silence_stage *silence, const float *rates) {
 /* Twice the median delay hears three quarters of a log-normal delay's reports, and all of a narrow
  * one's. A slow segment gets a margin on top, since F is that of the whole stream and would not
  * make up for what it misses. No wait need be longer than nearly all delays, and a young model's is
- * at most half its age, as long as it hears half of the reports so far. */
+ * at most half its age, as long as it hears half of the reports so far; but one that was trained
+ * beforehand need not hurry. */
 static void choose_wait(dn_silence_stage *silence, dn_delays *delays, const float *rates,
                         size_t known, float least_heard) {
+    const double span = fmin(age_of(silence), dn_delay_edge(delays, BINS));
+    const double rows = silence->arrivals.now.rows,
+                 pace = span / (rows - silence->reached[BINS - 1].rows + 1.0);
     const size_t median = dn_histogram_quantile(rates, 0.5f);
     const size_t slowest = dn_max(median, dn_histogram_quantile(silence->slowest_segments, 0.95f));
     const size_t margin = dn_min(slowest - median, 3 * DOUBLING / 2);
-    size_t bin = dn_min(slowest + DOUBLING + margin, dn_histogram_quantile(rates, 0.995f));
+    size_t bin =
+        dn_max(slowest + DOUBLING + margin, dn_delay_bin(delays, FEWEST_WAITING * fmax(pace, 0.0)));
+    bin = dn_min(bin, dn_histogram_quantile(rates, 0.995f));
     if (least_heard) bin = dn_max(bin, dn_histogram_quantile(rates, least_heard));
-    if (known < BINS) {
+    if (known < BINS && (double)silence->learned <= rows) {
         const size_t half_age = known > DOUBLING ? known - DOUBLING : 0;
         bin = dn_min(bin, dn_max(half_age, dn_histogram_quantile(delays->labels, 0.5f)));
     }
@@ -248,33 +249,30 @@ static void estimate_groups(const dn_silence_stage *silence, dn_delays *delays, 
     }
 }
 
-/* `one` is the mean weight of a report. */
-static void follow_surge(dn_silence_stage *silence, const float *rates, const float *expected,
-                         double elapsed, float one) {
-    const float all = dn_histogram_sum(rates);
-    if (!(all > 0.0f && silence->median > 0.0f)) return;
-    for (size_t bin = 0; bin < BINS; bin++)
-        silence->recent_expected += expected[bin] * rates[bin] / all;
-    const float kept = (float)exp(-elapsed / (SURGE_SPAN * silence->median));
-    silence->recent_reports *= kept;
-    silence->recent_expected *= kept;
-    const float ratio = (silence->recent_reports + SURGE_PRIOR * one) /
-                        (silence->recent_expected + SURGE_PRIOR * one);
-    const float power = silence->surge_products / (silence->surge_squares + SURGE_RIDGE * one);
-    silence->surge.size = clipped(logf(ratio), -MOST_SURGE, MOST_SURGE);
-    silence->surge.applied = silence->surge.size * clipped(power, 0.0f, 1.0f);
+/* `served` holds the rows since the last update, and the reports that they were expected to bring.
+ */
+static void steer_level(dn_silence_stage *silence, const dn_delays *delays, dn_totals served) {
+    double rate = 0.0;
+    for (size_t label = 1; label < delays->group_count; label++)
+        rate += delays->groups[label].rate;
+    const bool steers = is_young(silence, delays) && dn_histogram_sum(silence->learned_at) > 0.5f;
+    const double step = fmin(served.rows / (LEVEL_SPAN * silence->arrivals.now.rows + 50.0), 0.5);
+    if (!(served.rows > 0.0 && rate > 0.0)) return;
+    const double excess = steers ? served.reports / (rate * served.rows) : silence->level;
+    silence->level = clipped(silence->level * (float)exp(step * fmax(1.0 - excess, -2.0)),
+                             1.0f / MOST_LEVEL, MOST_LEVEL);
 }
 
-static void fade(dn_silence_stage *silence, dn_delays *delays, double elapsed) {
+/* Gives the factor by which the counts faded. */
+static float fade(dn_silence_stage *silence, dn_delays *delays, double elapsed) {
     const double by_time = elapsed / (MEMORY_WAITS * delays->wait);
     const float kept = (float)exp(-fmin(by_time, (double)delays->new_labels / MEMORY_REPORTS));
     dn_delays_fade(delays, kept);
     dn_histogram_scale(silence->exposure, kept);
     dn_histogram_scale(silence->slowest_segments, kept);
     silence->rows = (silence->rows + (float)silence->new_rows) * kept;
-    silence->surge_products *= sqrtf(kept);
-    silence->surge_squares *= sqrtf(kept);
     silence->new_rows = 0;
+    return kept;
 }
 
 static bool is_due(const dn_silence_stage *silence, const dn_delays *delays, double elapsed,
@@ -282,8 +280,10 @@ static bool is_due(const dn_silence_stage *silence, const dn_delays *delays, dou
     const size_t rows =
         dn_max(silence->new_rows + delays->new_labels, (size_t)(learned - silence->learned));
     if (delays->new_labels && delays->count <= FIRST_REPORTS) return true;
+    if (!delays->count) return rows >= FIRST_REPORTS;
     return rows >= MOST_ROWS_PER_UPDATE ||
-           (rows >= FEWEST_ROWS_PER_UPDATE && !(elapsed < silence->median / 16.0f));
+           (rows >= FEWEST_ROWS_PER_UPDATE &&
+            !(elapsed < fmax(silence->median, delays->wait / 4) / 16.0));
 }
 
 void dn_silence_update(dn_silence_stage *silence, dn_delays *delays, const dn_learner *learner,
@@ -292,8 +292,11 @@ void dn_silence_update(dn_silence_stage *silence, dn_delays *delays, const dn_le
     const double elapsed = now > silence->updated_at ? now - silence->updated_at : 0.0;
     const bool regresses = learner->task == DN_REGRESS;
     float expected[BINS] = {0}, inverse_exposure[BINS] = {0}, rates[BINS];
+    const dn_arrivals *arrivals = &silence->arrivals;
+    const dn_totals last =
+        arrivals->points ? arrivals->totals[arrivals->points - 1] : arrivals->now;
     if (!isnan(now)) age_rows(silence, delays, silence->updated_at = now, expected);
-    fade(silence, delays, elapsed);
+    const float kept = fade(silence, delays, elapsed);
 
     size_t known = 0;
     for (; known < BINS && silence->exposure[known] > REACHED_SHARE * silence->rows; known++)
@@ -308,9 +311,14 @@ void dn_silence_update(dn_silence_stage *silence, dn_delays *delays, const dn_le
     estimate_groups(silence, delays, regresses, inverse_exposure, known);
     if (delays->count >= FEWEST_REPORTS && reported > 0.0f)
         choose_wait(silence, delays, rates, known, learner->least_heard);
-    if (!regresses)
-        follow_surge(silence, rates, expected, elapsed,
-                     dn_histogram_sum(delays->labels) / delays->count);
+    if (regresses) return;
+    steer_level(silence, delays,
+                (dn_totals){arrivals->now.rows - last.rows, arrivals->now.reports - last.reports});
+    if (!(reported > 0.0f && silence->median > 0.0f)) return;
+    for (size_t bin = 0; bin < BINS; bin++)
+        silence->surge.expected += expected[bin] * rates[bin] / reported;
+    dn_surge_update(&silence->surge, (float)exp(-elapsed / (SURGE_SPAN * silence->median)),
+                    sqrtf(sqrtf(kept)), reported, dn_histogram_sum(delays->labels) / delays->count);
 }
 
 static void serialise_counts(dn_state *state, const char *name, float *counts, size_t count) {
@@ -321,6 +329,7 @@ void dn_silence_serialise(dn_silence_stage *silence, dn_state *state) {
     dn_state_reals(state, "updated_at", &silence->updated_at, 1);
     dn_state_count(state, "new_rows", &silence->new_rows, SIZE_MAX / 2);
     dn_state_u64(state, "learned", &silence->learned);
+    dn_state_within(state, "level", &silence->level, 1, 1.0f / MOST_LEVEL, MOST_LEVEL);
     serialise_counts(state, "median", &silence->median, 1);
     serialise_counts(state, "reports_learned", &silence->reports_learned, 1);
     dn_arrivals_serialise(&silence->arrivals, state);
@@ -334,10 +343,5 @@ void dn_silence_serialise(dn_silence_stage *silence, dn_state *state) {
         dn_state_within(state, "segment_bin", &silence->segments[i].mean_bin, 1, -1.0f, BINS);
     }
     serialise_counts(state, "slowest_segments", silence->slowest_segments, BINS);
-    serialise_counts(state, "recent_reports", &silence->recent_reports, 1);
-    serialise_counts(state, "recent_expected", &silence->recent_expected, 1);
-    dn_state_floats(state, "surge_products", &silence->surge_products, 1);
-    serialise_counts(state, "surge_squares", &silence->surge_squares, 1);
-    dn_state_within(state, "surge", &silence->surge.size, 1, -MOST_SURGE, MOST_SURGE);
-    dn_state_within(state, "surge", &silence->surge.applied, 1, -2 * MOST_SURGE, 2 * MOST_SURGE);
+    dn_surge_serialise(&silence->surge, state);
 }

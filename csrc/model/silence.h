@@ -12,8 +12,8 @@
 #define DN_SILENCE_H
 
 #include "model/arrivals.h"
-#include "model/context.h"
 #include "model/delays.h"
+#include "model/surge.h"
 
 enum { DN_SEGMENTS = 512 };
 
@@ -41,15 +41,15 @@ typedef struct dn_silence_stage {
     float learned_at[DN_DELAY_BINS];
     float newly_learned_at[DN_DELAY_BINS]; /* counts since the last update */
 
+    /* While the model is young, F rises fast and the learner's level swings about it. This factor
+     * then steers the mean probability of a report towards the sum of the classes' `rate`. */
+    float level;
+
     /* Reports may be slower in one part of the stream, and `wait` must serve that part too. */
     dn_segment segments[DN_SEGMENTS];
     float slowest_segments[DN_DELAY_BINS]; /* reports, by the median of their slowest segment */
 
-    /* The recent reports against those expected by now: see dn_surge. The odds of a report are
-     * multiplied by that ratio to a power, which is fitted as rows are learned. */
-    float recent_reports, recent_expected;
-    float surge_products, surge_squares;
-    dn_surge surge;
+    dn_surge_stage surge;
 } dn_silence_stage;
 
 void dn_silence_init(dn_silence_stage *silence, double default_value);

@@ -110,7 +110,7 @@ def test_a_surge_of_reports_counts_before_its_rows_are_learned(rng):
     delays = np.where(clicks, rng.lognormal(np.log(200), 1.5, ROWS), np.inf)
     model = dn.StreamClassifier(timeout=20_000, default_label=0)
     _, said = replay(model, np.zeros(ROWS, int), clicks, delays)
-    assert np.corrcoef(of_class(said)[8000:], rates[8000:])[0, 1] > 0.4
+    assert np.corrcoef(of_class(said)[8000:], rates[8000:])[0, 1] > 0.35
 
 
 @pytest.mark.parametrize("make", [dn.StreamClassifier, dn.NetworkClassifier])

@@ -161,6 +161,21 @@ static void start_weights(class_combiner *self, size_t f) {
     copy_weights(self, f);
 }
 
+/* A member that is reliably wrong, as the neighbours are when labels take turns, must not be read
+ * backwards. A negative weight is projected onto 0 along its covariance. Merely clipping it would
+ * leave in place the other weights' rise that it had offset, and the answers would grow too sure.
+ */
+static void keep_from_negative(dn_kalman *filter, size_t end) {
+    for (size_t i = 1; i < end; i++) {
+        const double *covariance = filter->covariance + i * filter->stride;
+        if (filter->weights[i] >= 0.0 || !(covariance[i] > 0.0)) continue;
+        const double step = filter->weights[i] / covariance[i];
+        for (size_t j = 0; j < filter->inputs; j++)
+            filter->weights[j] -= step * covariance[j];
+        filter->weights[i] = 0.0;
+    }
+}
+
 /* One step of an extended Kalman filter. The loss's curvature is taken to lie along its gradient,
  * as it does with two classes. Its size is the mean of the expected and the actual squared
  * residual, so that a surprise takes no wild step. */
@@ -189,10 +204,7 @@ static void teach(class_combiner *self, size_t f, const dn_update *update,
                          (self->minority < 0.25f ? 4.0f * self->minority : 1.0f);
     dn_kalman_kernels_active()->learn(filter, gradient + first_column(pool, f), error,
                                       error / weight, rows * drift);
-    /* A member that is reliably wrong, as the neighbours are when labels take turns, must not be
-     * read backwards. */
-    for (size_t i = 1; f == WITH_DENSE && i < pool->dense_end; i++)
-        filter->weights[i] = filter->weights[i] > 0.0 ? filter->weights[i] : 0.0;
+    if (f == WITH_DENSE) keep_from_negative(filter, dn_min(pool->dense_end, filter->inputs));
     copy_weights(self, f);
 }
 
