@@ -91,7 +91,8 @@ static dn_state saved(dn_model *model) {
     dn_state state = {0};
     dn_model_snapshot snapshot;
     sabotage = false;
-    dn_model_begin_saving(model, true, &snapshot, &state);
+    /* Without the store, which does without a note that it has no memory for. */
+    dn_model_begin_saving(model, false, &snapshot, &state);
     dn_model_end_saving(&snapshot, &state);
     if (state.status) abort();
     return state;

@@ -83,7 +83,7 @@ def test_the_caller_may_reuse_a_row_after_observing_it():
 
 
 def test_a_row_takes_under_300_bytes_and_gives_them_back():
-    rng, model = np.random.default_rng(0), dn.StreamClassifier()
+    rng, model = np.random.default_rng(0), dn.StreamClassifier(entities=[])
     rows = [
         {f"n{j}": rng.normal() for j in range(8)}
         | {f"c{j}": f"v{rng.integers(20)}" for j in range(4)}
