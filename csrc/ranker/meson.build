@@ -1,1 +1,1 @@
-sources += files('policy.c', 'scorer.c', 'visit.c')
+sources += files('policy.c', 'scorer.c')

@@ -1,4 +1,13 @@
-#include "ranker/policy.h"
+/* How a ranker chooses what to show, and with what probability.
+ *
+ * A candidate's weight rises with its score plus some standard deviations of that score. Positions
+ * are filled from the top, each by a draw in proportion to the weights of the candidates that are
+ * left (the Plackett-Luce model).
+ *
+ * How many standard deviations is drawn for each visit. Most visits add one. A few add many, and so
+ * try new items even against a strong favourite. A very few ignore the scores, so that every
+ * probability has a floor and a log can judge any other policy. */
+#include "ranker/ranker.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,12 +1,20 @@
-#include "ranker/scorer.h"
+/* The learner behind StreamRanker: the log odds of a click, with their variance.
+ *
+ * It is the sparse linear model (pool/sparse/linear.h) on the terms of a visit's context, those of
+ * a candidate, and every pair of one from each side. Each pair of sources has a prior of its own,
+ * whose width is learned, so pairs that do not matter fade out.
+ *
+ * A shown item is one row that holds both sides. Its classes are 0 for silence and 1 for a click.
+ */
+#include "ranker/ranker.h"
 
 #include <math.h>
 
 #include "pool/sparse/linear.h"
 
 /* Clicks are rare, so gradients are small, and the scales' energies start small to match. */
-#define OWN_PRIOR ((dn_prior){{0.3f, 0.1f, 0.03f, 0.01f}, {0.1f, 0.1f, 0.1f, 0.1f}})
-#define PAIR_PRIOR ((dn_prior){{0.25f, 0.03f, 0.02f, 0.01f}, {0.05f, 0.05f, 0.05f, 0.05f}})
+#define OWN_PRIOR ((dn_prior){{0.2f, 0.1f, 0.03f, 0.01f}, {0.1f, 0.1f, 0.1f, 0.1f}})
+#define PAIR_PRIOR ((dn_prior){{0.15f, 0.03f, 0.02f, 0.01f}, {0.05f, 0.05f, 0.05f, 0.05f}})
 #define BIAS_SCALE 1.5f /* wide, so that the bias and not the other terms learns the base rate */
 /* A click that comes after its row was learned is lost, and a ranker has few to spare. */
 #define LEAST_HEARD 0.98f
@@ -20,7 +28,6 @@ static const size_t ROOM[] = {[DN_CANDIDATE] = CANDIDATE_ROOM, [DN_CONTEXT] = CO
 typedef struct scorer {
     dn_learner learner;
     uint64_t seed, updates;
-    double table_budget;
     dn_table table;
 
     uint8_t sides[DN_MOST_SOURCES];
@@ -56,7 +63,7 @@ typedef struct workspace {
 
 static linear_model linear_of(const scorer *self) {
     return (linear_model){&self->table, (dn_prior *)self->priors, (uint32_t)self->updates,
-                          UINT32_MAX};
+                          UINT32_MAX, 1.0f};
 }
 
 static size_t pair_source(size_t candidate_number, size_t context_number) {
@@ -102,8 +109,9 @@ static size_t list_pairs(const scorer *self, const workspace *work, const dn_ter
     return work->half_counts[DN_CONTEXT];
 }
 
-/* Goes through a row's own terms, and then through its pairs. */
-DN_INLINE void use_row(const scorer *self, const dn_row *row, bool learning,
+/* Goes through a row's own terms, and then through its pairs. With `numbering`, it first numbers
+ * the sources that the row is the first to show, while there is room. */
+DN_INLINE void use_row(scorer *self, const dn_row *row, bool numbering, bool learning,
                        dn_sparse_output *output) {
     workspace *work = row->workspace;
     work->half_counts[DN_CANDIDATE] = work->half_counts[DN_CONTEXT] = 0;
@@ -111,7 +119,10 @@ DN_INLINE void use_row(const scorer *self, const dn_row *row, bool learning,
     for (bool first = true; !terms->is_last; first = false) {
         dn_terms_list(terms, row, first);
         for (const dn_term *term = work->block; term < work->block + terms->count; term++) {
-            const size_t side = self->sides[term->source];
+            const size_t source = term->source, side = self->sides[source];
+            if (numbering && !self->numbers[source] && source >= DN_SOURCE_FEATURES &&
+                term->embedded != 0.0f && side != DN_UNPAIRED && self->numbered[side] < ROOM[side])
+                self->numbers[source] = (uint32_t)++self->numbered[side];
             if (is_paired(self, term) && work->half_counts[side] < ROOM[side])
                 work->halves[side][work->half_counts[side]++] = *term;
         }
@@ -130,11 +141,12 @@ static dn_score score_of(const dn_sparse_output *output) {
     return (dn_score){quad_sum(quad_load(output->parts)), variance_of(output)};
 }
 
-dn_score dn_scorer_begin(const dn_learner *learner, const dn_row *context) {
+/* Scores a whole row, or a context alone, whose terms stay in the workspace for its candidates. */
+static dn_score score_row(const dn_learner *learner, const dn_row *context) {
     workspace *work = context->workspace;
     dn_sparse_output output = {0};
     work->distinct_count = work->use_count = 0;
-    use_row((const scorer *)learner, context, false, &output);
+    use_row((scorer *)learner, context, false, false, &output);
     return score_of(&output);
 }
 
@@ -144,10 +156,9 @@ static dn_score score_found(const scorer *self, const dn_term *terms, size_t cou
     return score_of(&output);
 }
 
-/* The table is searched for a whole batch at once, so that many cache misses overlap. */
-void dn_scorer_end(const dn_learner *learner, void *pointer) {
-    const scorer *self = (const scorer *)learner;
-    workspace *work = pointer;
+/* Adds the gathered terms to their candidates' scores. The table is searched for a whole batch at
+ * once, so that many cache misses overlap. */
+static void score_gathered(const scorer *self, workspace *work) {
     dn_score own[MOST_DISTINCT], paired[MOST_DISTINCT];
     for (size_t first = 0, end = 0; first < work->distinct_count; first = end) {
         size_t starts[MOST_DISTINCT + 1], count = 0;
@@ -174,8 +185,7 @@ void dn_scorer_end(const dn_learner *learner, void *pointer) {
     work->distinct_count = work->use_count = 0;
 }
 
-void dn_scorer_add(const dn_learner *learner, const dn_row *candidate, dn_score *score) {
-    const scorer *self = (const scorer *)learner;
+static void gather_candidate(const scorer *self, const dn_row *candidate, dn_score *score) {
     workspace *work = candidate->workspace;
     dn_terms *terms = start_listing(self, work);
     size_t halves = 0;
@@ -184,7 +194,7 @@ void dn_scorer_add(const dn_learner *learner, const dn_row *candidate, dn_score 
         /* The bias, which comes first, counts with the context. */
         for (const dn_term *term = work->block + first; term < work->block + terms->count; term++) {
             if (work->distinct_count == MOST_DISTINCT || work->use_count == MOST_USES)
-                dn_scorer_end(learner, work);
+                score_gathered(self, work);
             uint8_t *place = &work->latest[term->hash % BUCKETS];
             if (*place >= work->distinct_count || work->distinct[*place].hash != term->hash) {
                 *place = (uint8_t)work->distinct_count++;
@@ -198,43 +208,85 @@ void dn_scorer_add(const dn_learner *learner, const dn_row *candidate, dn_score 
     }
 }
 
-static void predict(dn_learner *learner, dn_row *row, double *prediction) {
-    const float click = logistic(dn_scorer_begin(learner, row).mean);
-    for (size_t class = 0; class < learner->classes; class++)
-        prediction[class] = class ? click : 1.0f - click;
+/* Makes the context's row from one side's record. Whatever the encoder has to say about a record is
+ * left for when the shown item is observed. */
+static dn_status present(const dn_model *model, dn_context *context, const dn_record *record) {
+    const dn_status status = dn_model_encode(model, context, record);
+    if (status) return status;
+    dn_row *row = &context->row;
+    const size_t features = model->learner->features;
+    dn_screen_apply(&model->screen, features, context->encoded.raw, row->raw);
+    dn_scale(model->scaler.centre, model->scaler.factor, features, row->raw, row->scaled);
+    row->tokens = context->encoded.tokens;
+    row->token_count = context->encoded.token_count;
+    return DN_OK;
 }
 
-/* Numbers the sources that the row is the first to show, while there is room. */
-static void number_sources(scorer *self, const dn_row *row) {
-    workspace *work = row->workspace;
-    dn_terms *terms = start_listing(self, work);
-    for (bool first = true; !terms->is_last; first = false) {
-        dn_terms_list(terms, row, first);
-        for (const dn_term *term = work->block; term < work->block + terms->count; term++) {
-            const size_t source = term->source, side = self->sides[source];
-            if (source >= DN_SOURCE_FEATURES && term->embedded != 0.0f && !self->numbers[source] &&
-                side != DN_UNPAIRED && self->numbered[side] < ROOM[side])
-                self->numbers[source] = (uint32_t)++self->numbered[side];
-        }
+/* The random numbers follow from the seed, the key and the time, so they need no state, and a visit
+ * that is delivered twice draws the same ones. Without a time, the count of rows stands in. */
+static dn_random random_for(const dn_model *model, dn_key key, double time) {
+    uint64_t moment = model->seen;
+    if (!isnan(time)) memcpy(&moment, &time, sizeof moment);
+    const uint64_t visit = dn_hash_pair(dn_hash_pair(key.high, key.low), moment);
+    return dn_random_seeded(dn_hash_pair(((const scorer *)model->learner)->seed, visit));
+}
+
+/* The chance of a click within the time-out, which allows for the clicks that are still to come. */
+static double chance_of(const dn_model *model, dn_context *context, double log_odds) {
+    const double click = 1.0 / (1.0 + exp(-log_odds));
+    if (model->learner->classes < 2) return click;
+    double *prediction = context->prediction;
+    prediction[0] = 1.0 - click, prediction[1] = click;
+    dn_silence_correct(model->silence, &model->delays, model->learner, context);
+    return prediction[1] / (prediction[0] + prediction[1]);
+}
+
+dn_status dn_visit_rank(const dn_model *model, dn_context *context, const dn_record *records,
+                        const dn_key *key, dn_visit *visit) {
+    const scorer *self = (const scorer *)model->learner;
+    dn_score *scores = DN_ALLOC(dn_score, visit->count), base = {0};
+    double *weights = DN_ALLOC(double, visit->count);
+    context->predicted_at = 0;
+    dn_status status = scores && weights ? present(model, context, records) : DN_NO_MEMORY;
+    if (!status) base = score_row(model->learner, &context->row);
+    for (size_t i = 0; i < visit->count && !status; i++)
+        if (!(status = present(model, context, records + 1 + i)))
+            gather_candidate(self, &context->row, &scores[i]);
+    if (!status) {
+        score_gathered(self, context->row.workspace);
+        dn_random random = key ? random_for(model, *key, visit->time) : (dn_random){0};
+        dn_policy_choose(scores, visit->count, visit->shown, key ? &random : NULL, weights,
+                         visit->indices, visit->probabilities);
+        for (size_t i = 0; i < visit->shown; i++)
+            visit->chances[i] =
+                chance_of(model, context, base.mean + scores[visit->indices[i]].mean);
     }
+    dn_free(scores);
+    dn_free(weights);
+    return status;
+}
+
+static void predict(dn_learner *learner, dn_row *row, double *prediction) {
+    const float click = logistic(score_row(learner, row).mean);
+    for (size_t class = 0; class < learner->classes; class++)
+        prediction[class] = class ? click : 1.0f - click;
 }
 
 static void learn(dn_learner *learner, const dn_row *row, dn_target target, bool fresh) {
     (void)fresh;
     scorer *self = (scorer *)learner;
-    number_sources(self, row);
     dn_sparse_output output = {0};
-    use_row(self, row, false, &output);
+    use_row(self, row, true, false, &output);
     const float click = logistic(score_of(&output).mean);
     linear_plan(&output, target.weight * ((float)(target.label != 0) - click),
                 target.weight * at_least(click * (1.0f - click), LEAST_CURVATURE));
-    use_row(self, row, true, &output);
+    use_row(self, row, false, true, &output);
     self->updates++;
 }
 
 static double bytes(const dn_learner *learner, dn_shape shape) {
     (void)shape;
-    return MODEL_BYTES + sizeof(scorer) + ((const scorer *)learner)->table_budget;
+    return MODEL_BYTES + sizeof(scorer) + ((const scorer *)learner)->table.budget;
 }
 
 static double held_bytes(const dn_learner *learner) {
@@ -309,7 +361,6 @@ dn_status dn_scorer_create(uint64_t seed, double max_bytes, dn_learner **learner
     self->seed = seed;
     const double left = fmin(max_bytes, DN_MAX_MODEL_BYTES) - bytes(&self->learner, (dn_shape){0});
     dn_table_reshape(&self->table, 0, 1, max_bytes ? left : DN_TABLE_DEFAULT_BYTES);
-    self->table_budget = self->table.budget;
     for (size_t i = 0; i < PRIORS; i++)
         self->priors[i] = i < DN_MOST_SOURCES ? OWN_PRIOR : PAIR_PRIOR;
     self->priors[DN_SOURCE_BIAS].scale[0] = BIAS_SCALE;
@@ -317,13 +368,8 @@ dn_status dn_scorer_create(uint64_t seed, double max_bytes, dn_learner **learner
     return DN_OK;
 }
 
-uint64_t dn_scorer_seed(const dn_learner *learner) {
-    return ((const scorer *)learner)->seed;
-}
-
 void dn_scorer_set_field(dn_learner *learner, size_t field, dn_side side) {
-    if (field < DN_MAX_FIELDS)
-        memset(((scorer *)learner)->sides + dn_field_source(field), (int)side, DN_FIELD_SOURCES);
+    memset(((scorer *)learner)->sides + dn_field_source(field), (int)side, DN_FIELD_SOURCES);
 }
 
 void dn_scorer_set_column(dn_learner *learner, size_t column, dn_side side, bool has_field) {

@@ -21,9 +21,11 @@ from collections import namedtuple
 from collections.abc import Mapping
 from numbers import Integral
 
+from pydynnn._checks import whole
+
 initialise()
 
-cdef extern from "ranker/visit.h" nogil:
+cdef extern from "ranker/ranker.h" nogil:
     enum: DN_MOST_CANDIDATES, DN_MOST_SHOWN, DN_SPARSE_COLUMNS
     ctypedef enum dn_side:
         DN_CANDIDATE, DN_CONTEXT, DN_UNPAIRED
@@ -96,24 +98,8 @@ cdef list candidate_rows(candidates):
     return rows
 
 
-cdef Py_ssize_t whole(str name, value, Py_ssize_t least) except -1:
-    if type(value) is not int and (type(value) is bool or not isinstance(value, Integral)):
-        raise TypeError(f"{name} must be an int, not {type(value).__name__}")
-    if value < least:
-        raise ValueError(f"{name} must be at least {least}, not {value}")
-    return min(value, DN_MOST_CANDIDATES)
-
-
-cdef int set_shown(dn_visit *visit, list rows, indices) except -1:
-    """Take the indices of a logged visit."""
-    if len(indices) > DN_MOST_SHOWN or len(set(indices)) < len(indices):
-        raise ValueError(f"a visit shows at most {DN_MOST_SHOWN} candidates, each of them once")
-    visit.count, visit.shown = len(rows), len(indices)
-    for position, index in enumerate(indices):
-        visit.indices[position] = whole("an index", index, 0)
-        if index >= len(rows):
-            raise ValueError(f"the index {index} was shown, but there are {len(rows)} candidates")
-    return 0
+cdef dn_key item_key(key, index) except *:
+    return dn_visit_item_key(as_key(key), whole("index", index, 0, DN_MOST_CANDIDATES - 1))
 
 
 cdef class RankerCalls(Model):
@@ -144,7 +130,7 @@ cdef class RankerCalls(Model):
         call.time, call.answers = as_time(time), False
         cdef list rows = candidate_rows(candidates), shown = []
         cdef dict top = context_row(context, 0)
-        visit.count, visit.shown = len(rows), min(whole("k", k, 1), len(rows))
+        visit.count, visit.shown = len(rows), min(whole("k", k, 1, 2**63), len(rows))
         if visit.shown > DN_MOST_SHOWN:
             raise ValueError(f"a visit may show at most {DN_MOST_SHOWN} candidates, not {k}")
         visit.time = call.time.seconds
@@ -175,34 +161,33 @@ cdef class RankerCalls(Model):
             False if no such item awaits a click: it was not shown, has timed out, or was already
             reported. The click is then kept a while, in case its visit is yet to be ranked.
         """
-        cdef dn_key item_key = dn_visit_item_key(as_key(key), whole("index", index, 0))
         cdef dn_target target
         label = self.checked_label(True, 1.0, &target)
-        return self.run_reveal(item_key, label, target, as_time(time))
+        return self.run_reveal(item_key(key, index), label, target, as_time(time))
 
     def discard(self, key, index):
         """Drop a shown item that the user never saw, so that its silence teaches nothing.
 
         Call it soon: an item is learned long before its time-out. Gives whether the item waited.
         """
-        cdef dn_key item_key = dn_visit_item_key(as_key(key), whole("index", index, 0))
+        cdef dn_key packed = item_key(key, index)
         self.enter()
-        cdef bint waited = dn_model_discard(self.core, item_key)
+        cdef bint waited = dn_model_discard(self.core, packed)
         self.leave()
         return waited
 
-    def _shown_rows(self, context, candidates, indices):
-        """Give the rows of a logged visit's shown items."""
+    def _replay(self, context, candidates, list indices, bint scored):
+        """Give the rows of a logged visit's shown items or, if `scored`, the probability that
+        `rank` would now put each where it was."""
         cdef dn_visit visit
         cdef list rows = candidate_rows(candidates)
-        set_shown(&visit, rows, indices)
-        return [rows[index] | context_row(context, at) for at, index in enumerate(indices)]
-
-    def _probabilities(self, context, candidates, indices):
-        """Give the probability that `rank` would now put each logged item where it was."""
-        cdef dn_visit visit
-        cdef list rows = candidate_rows(candidates)
-        set_shown(&visit, rows, indices)
+        if len(indices) > DN_MOST_SHOWN or len(set(indices)) < len(indices):
+            raise ValueError(f"a visit shows at most {DN_MOST_SHOWN} candidates, each of them once")
+        visit.count, visit.shown = len(rows), len(indices)
+        for position, index in enumerate(indices):
+            visit.indices[position] = whole("a shown index", index, 0, len(rows) - 1)
+        if not scored:
+            return [rows[index] | context_row(context, at) for at, index in enumerate(indices)]
         self.score(context_row(context, 0), rows, NULL, &visit)
         return [visit.probabilities[position] for position in range(visit.shown)]
 

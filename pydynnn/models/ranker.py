@@ -9,12 +9,8 @@ import numpy as np
 from pydynnn import _checks, _core
 from pydynnn.models.base import Duration, Model, Names
 
-__all__ = ["Estimate", "StreamRanker"]
-
 # A visit's context, its candidates, what was shown from the top down, and the indices clicked.
 LoggedVisit = tuple[Any, Any, Sequence[Any], Collection[int]]
-
-_LEAST_BYTES = 300_000
 
 
 class Estimate(NamedTuple):
@@ -69,7 +65,7 @@ class StreamRanker(_core.RankerCalls, Model, saved_as="ranker"):
         if timeout is None:
             raise ValueError("a ranker needs a timeout, which says when silence means no click")
         if max_bytes is not None:
-            max_bytes = _checks.whole("max_bytes", max_bytes, _LEAST_BYTES, 2**53)
+            max_bytes = _checks.whole("max_bytes", max_bytes, 300_000, 2**53)
         if isinstance(categorical, Iterable) and not isinstance(categorical, str | bytes):
             names = (name for given in _core.plain_names(categorical) for name in _sides(given))
             categorical = list(dict.fromkeys(names))
@@ -87,27 +83,19 @@ class StreamRanker(_core.RankerCalls, Model, saved_as="ranker"):
         )
         del self._parameters["default_label"]
 
-    @staticmethod
-    def _plain_default(label: Any) -> Any:
-        return label
-
     def warm_up(self, log: Iterable[LoggedVisit]) -> Self:
-        """Learn from past visits, whoever chose what they showed. All are checked first.
+        """Learn from past visits, all of which are checked first, and give the ranker back.
 
         Parameters
         ----------
         log : iterable of (context, candidates, shown, clicked)
             In order of time. `shown` lists the indices that were shown from the top down, or is as
             in `estimate`. `clicked` holds the indices that were clicked.
-
-        Returns
-        -------
-        The ranker itself.
         """
         rows, labels = [], []
         for context, candidates, shown, clicked in log:
             indices = [item[0] if isinstance(item, Sequence) else item for item in shown]
-            rows += self._shown_rows(context, candidates, indices)
+            rows += self._replay(context, candidates, indices, scored=False)
             labels += _clicks(indices, clicked)
         return Model.partial_fit(self, rows, labels) if rows else self
 
@@ -133,10 +121,8 @@ class StreamRanker(_core.RankerCalls, Model, saved_as="ranker"):
             if not all(isinstance(item, Sequence) and len(item) > 1 for item in shown):
                 raise TypeError("an estimate needs (index, probability) for each shown item")
             indices = [item[0] for item in shown]
-            ours, clicks = (
-                self._probabilities(context, candidates, indices),
-                _clicks(indices, clicked),
-            )
+            ours = self._replay(context, candidates, indices, scored=True)
+            clicks = _clicks(indices, clicked)
             for position, item in enumerate(shown):
                 theirs = _checks.real("a logged probability", item[-1], 1e-12, 1.0)
                 items.append((visits, position, ours[position] / theirs, clicks[position]))
@@ -160,6 +146,7 @@ class StreamRanker(_core.RankerCalls, Model, saved_as="ranker"):
         raise TypeError("a ranker takes visits, not rows: use rank and reveal, or warm_up")
 
     learn_one = partial_fit = explain_one = _refuse_rows
+    _plain_default = staticmethod(bool)
 
 
 def _sides(name: Hashable) -> list[Hashable]:

@@ -201,7 +201,7 @@ def answers_without(*parts):
     found = []
     for kind, rows, targets, delay in (
         (dn.StreamClassifier, X + 9, y, 20),
-        (dn.StreamClassifier, events, ids[:, 0] % 2, 0),
+        (dn.StreamClassifier, events, ids.sum(axis=1) % 3 == 0, 0),
         (dn.StreamRegressor, events[:300], ids[:300].sum(axis=1) + 0.5, 0),
     ):
         model = ablated(kind, *parts)()

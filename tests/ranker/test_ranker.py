@@ -56,7 +56,7 @@ def marginals(ranker, context, items, k):
     table = np.empty((k, len(items)))
     for shift in range(len(items)):
         indices = [(shift + position) % len(items) for position in range(k)]
-        table[range(k), indices] = ranker._probabilities(context, items, indices)
+        table[range(k), indices] = ranker._replay(context, items, indices, scored=True)
     return table
 
 
@@ -283,8 +283,8 @@ def test_few_or_equal_candidates_give_the_obvious_result():
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda r: r.rank({}, ITEMS, key=1, time=9, k=0), ValueError, "k must be at least 1"),
-        (lambda r: r.rank({}, ITEMS, key=1, time=9, k=1.5), TypeError, "k must be an int"),
+        (lambda r: r.rank({}, ITEMS, key=1, time=9, k=0), ValueError, "k must be"),
+        (lambda r: r.rank({}, ITEMS, key=1, time=9, k=1.5), TypeError, "k must be"),
         (lambda r: r.rank({}, range(200), key=1, time=9, k=101), ValueError, "at most 100"),
         (lambda r: r.rank({}, range(10**9), key=1, time=9), ValueError, "10,000 candidates"),
         (lambda r: r.rank({}, ITEMS[0], key=1, time=9), TypeError, "list of dicts"),
@@ -294,9 +294,13 @@ def test_few_or_equal_candidates_give_the_obvious_result():
         (lambda r: r.rank([1, 2], ITEMS, key=1, time=9), TypeError, "context must"),
         (lambda r: r.rank({}, ITEMS, key=None, time=9), TypeError, "a key must"),
         (lambda r: r.rank({}, ITEMS, key=1, time=1e15), ValueError, "milliseconds"),
-        (lambda r: r.reveal(0, -1), ValueError, "at least 0"),
-        (lambda r: r.reveal(0, True), TypeError, "must be an int"),
-        (lambda r: r.warm_up([({}, ITEMS, [0], []), ({}, ITEMS, [4], [])]), ValueError, "are 4"),
+        (lambda r: r.reveal(0, -1), ValueError, "index must be"),
+        (lambda r: r.reveal(0, True), TypeError, "index must be"),
+        (
+            lambda r: r.warm_up([({}, ITEMS, [0], []), ({}, ITEMS, [4], [])]),
+            ValueError,
+            "a shown index",
+        ),
         (lambda r: r.warm_up([({}, ITEMS, [0, 0], [])]), ValueError, "each of them once"),
         (lambda r: r.warm_up([({}, ITEMS, [0], [1])]), ValueError, "not shown"),
         (lambda r: r.warm_up([({}, ITEMS, [0], [False])]), TypeError, "list the indices"),

@@ -12,7 +12,7 @@
 #include "pool/sparse/maths.h"
 #include "pool/sparse/terms.h"
 
-#define DRIFT_RATES ((quad){1e-6f, 5e-5f, 2e-3f, 1e-2f}) /* per update */
+#define DRIFT_RATES ((quad){1e-6f, 5e-5f, 2e-3f, 1e-2f}) /* per update, at full pace */
 #define CAUTION 0.1f                                     /* how far uncertain log-odds shrink */
 #define DOUBT 0.1f         /* the share of its certainty that a term keeps through a drift */
 #define LONGEST_MOVE 20.0f /* of the log-odds, in one update */
@@ -29,11 +29,12 @@ typedef struct linear_model {
     dn_prior *priors;     /* by source */
     uint32_t now;         /* the count of updates, modulo 2^32 */
     uint32_t since_drift; /* in updates */
+    float pace;           /* of drift and forgetting, up to 1 */
 } linear_model;
 
 /* The share of each part that is left since the term was last learned. */
 DN_INLINE quad retention(linear_model model, const dn_slot *slot) {
-    return 1.0f / (1.0f + DRIFT_RATES * (float)(model.now - slot->stamp));
+    return 1.0f / (1.0f + (DRIFT_RATES * model.pace) * (float)(model.now - slot->stamp));
 }
 
 /* Less than 1 if the term was last learned before the latest drift. */
@@ -109,10 +110,10 @@ DN_INLINE quad linear_learn_term(linear_model model, const dn_term *term, size_t
     return x * gradient;
 }
 
-DN_INLINE void linear_learn_scale(dn_prior *prior, quad gradient) {
+DN_INLINE void linear_learn_scale(dn_prior *prior, quad gradient, float pace) {
     gradient = quad_clamp(gradient, -1e3f, 1e3f);
     quad energy = quad_load(prior->energy);
-    energy += gradient * gradient + SCALE_FORGETTING * (1.0f - energy);
+    energy += gradient * gradient + pace * SCALE_FORGETTING * (1.0f - energy);
     quad_store(prior->energy, energy);
     quad scale = quad_load(prior->scale) * (1.0f + SCALE_RATE * gradient / quad_sqrt(energy));
     quad_store(prior->scale, quad_clamp(scale, DN_LEAST_SCALE, DN_MOST_SCALE));
@@ -132,7 +133,7 @@ DN_INLINE void linear_learn(linear_model model, const dn_term *terms, size_t ter
         gradient = (quad){0};
     }
     for (size_t i = 0; i < runs; i++)
-        linear_learn_scale(&model.priors[sources[i]], gradients[i]);
+        linear_learn_scale(&model.priors[sources[i]], gradients[i], model.pace);
 }
 
 /* Makes a slot for a term that had none, and moves it. That may end the slot of another term.

@@ -6,7 +6,9 @@
 #define SHARE_ROWS 1000.0f
 #define REPEAT_ROWS 256.0f
 #define RARE_REPEATS 0.02f
-#define FREQUENT 3.0f /* the count at which a term earns an embedding */
+/* A term earns an embedding at this count, and at one more for each so many that were given out. */
+#define FREQUENT 3.0f
+#define EMBEDDINGS_PER_COUNT 16384.0f
 #define ALARM 10.0f
 #define TOLERANCE 1.3f  /* squared errors may be this many times the expected ones, */
 #define ALLOWANCE 0.03f /* and this much more */
@@ -16,10 +18,17 @@
 
 enum { SAMPLED_ROWS = 16 };
 
+/* A rare class is learned from its own few labels, so effects must last for as many of those as
+ * they would if it were a tenth of the rows. The root is ten times the share of that class. */
+DN_INLINE float pace_of(const dn_sparse *self) {
+    if (self->member.pool->settings.task != DN_CLASSIFY) return 1.0f;
+    return clamp(__builtin_sqrtf(self->member.pool->doubt_unit / DN_RARE_UNIT), 0.005f, 1.0f);
+}
+
 DN_INLINE linear_model linear_of(const dn_sparse *self) {
     const uint64_t updates = self->member.pool->updates, since = updates - self->drifted_at;
     return (linear_model){&self->table, self->priors, (uint32_t)updates,
-                          since < UINT32_MAX ? (uint32_t)since : UINT32_MAX};
+                          since < UINT32_MAX ? (uint32_t)since : UINT32_MAX, pace_of(self)};
 }
 
 /* Whether the whole row gets a term. A row of one value has that term already. Where rows hardly
@@ -185,6 +194,8 @@ DN_INLINE void learn_block(dn_sparse *self, dn_sparse_workspace *work, size_t co
     if (first < end && end[-1].source == DN_SOURCE_WHOLE_ROW)
         self->repeats += ((end[-1].slot ? 1.0f : 1e-6f) - self->repeats) * (1.0f / REPEAT_ROWS);
     linear_learn(model, first, work->terms.count, count, work->outputs);
+    const float frequent =
+        FREQUENT + (float)(int)((float)self->table.embeddings.count / EMBEDDINGS_PER_COUNT);
     bool lacks_embedding = false, lacks_slot = false;
     for (const dn_term *term = first; term < end; term++) {
         lacks_slot |= !term->slot;
@@ -193,11 +204,11 @@ DN_INLINE void learn_block(dn_sparse *self, dn_sparse_workspace *work, size_t co
         if (term->embedding)
             network_learn_term(term, &step->deltas);
         else
-            lacks_embedding |= term->embedded != 0.0f && term->slot->count >= FREQUENT;
+            lacks_embedding |= term->embedded != 0.0f && term->slot->count >= frequent;
     }
     for (const dn_term *term = first; lacks_embedding && term < end; term++)
         if (term->slot && !term->slot->embedding && term->embedded != 0.0f &&
-            term->slot->count >= FREQUENT)
+            term->slot->count >= frequent)
             start_embedding(self, term->slot, model.now);
     for (dn_term *term = first; lacks_slot && term < end; term++)
         if (!term->slot && linear_learn_new(model, term, count, work->outputs) &&
