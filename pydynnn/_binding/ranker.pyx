@@ -224,5 +224,5 @@ cdef class RankerCalls(Model):
         for number, field in enumerate(encoder.fields):
             dn_scorer_set_field(self.core.learner, number, side_of(field[0]))
         for number, (name, _) in enumerate(encoder.columns[:DN_SPARSE_COLUMNS]):
-            has_field = encoder.field_of(name) >= 0
+            has_field = any([field[0] == name for field in encoder.fields])
             dn_scorer_set_column(self.core.learner, number, side_of(name), has_field)
