@@ -21,7 +21,7 @@ from pydynnn._binding.ensemble import (
     ensemble_status,
 )
 from pydynnn._binding.events import EventRun
-from pydynnn._binding.history import history_status
+from pydynnn._binding.history import history_status, series_status
 from pydynnn._binding.labels import MAX_CLASSES, Labels
 from pydynnn._binding.model import Model
 from pydynnn._binding.monitoring import (

@@ -136,6 +136,7 @@ def explain(model: Model, x: Any, label: Any = None) -> dict[Hashable, float]: .
 def explain_history(model: Model, x: Any, label: Any = None) -> tuple[list[float], list[float]]: ...
 
 # _binding/history.pyx
+def series_status(model: Model) -> dict[str, Any]: ...
 def history_status(model: Model) -> dict[str, Any] | None: ...
 
 # _binding/batch.pyx
@@ -326,4 +327,5 @@ def pool_learner(
     regress: bool = False,
     max_bytes: int | None = None,
     entities: tuple[Hashable, ...] | None = None,
+    horizon: float | None = None,
 ) -> Learner: ...

@@ -127,6 +127,11 @@ void *dn_entity_table_find(const dn_entity_table *table, uint64_t key) {
     return link && link->record ? header_at(table, link->record - 1) + 1 : NULL;
 }
 
+void *dn_entity_table_at(const dn_entity_table *table, size_t index, uint64_t *key) {
+    *key = header_at(table, index)->key;
+    return header_at(table, index) + 1;
+}
+
 void *dn_entity_table_enter(dn_entity_table *table, uint64_t key) {
     void *record = dn_entity_table_find(table, key);
     header *entry = record ? (header *)record - 1 : add(table, key);

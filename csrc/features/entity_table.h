@@ -41,6 +41,8 @@ void *dn_entity_table_find(const dn_entity_table *table, uint64_t key);
 /* Counts a use of a key's record. A new record is zeroed, and may evict another. Gives NULL if
  * memory has run out. */
 void *dn_entity_table_enter(dn_entity_table *table, uint64_t key);
+/* The record at an index below `count`, and its key. Erasing moves only the last record. */
+void *dn_entity_table_at(const dn_entity_table *table, size_t index, uint64_t *key);
 void dn_entity_table_erase(dn_entity_table *table, uint64_t key);
 
 /* Loads into an empty table whose limit is set. */

@@ -58,19 +58,20 @@ void dn_ladder_update(dn_ladder *ladder, double multiple, float memory) {
  * kept at least as far out as the one before. */
 static double multiple_at(const dn_ladder *ladder, double share) {
     const int way = share < 0.5 ? -1 : 1;
-    const float rung = compressed(-log(2.0 * fmax(fmin(share, 1.0 - share), 1e-300)));
-    int level = LEVELS / 2;
-    float inner = (float)way * ladder->offsets[level], inner_rung = 0.0f;
-    for (level += way; 0 <= level && level < LEVELS; level += way) {
-        const float outer_rung = fabsf(RUNGS[level]);
-        const float outer = higher(inner, outer_rung + (float)way * ladder->offsets[level]);
-        if (rung <= outer_rung) {
-            const float part = (rung - inner_rung) / (outer_rung - inner_rung);
-            return way * KNEE * sinh(lower(inner + part * (outer - inner), outer));
+    const double wanted = -log(2.0 * fmax(fmin(share, 1.0 - share), 1e-300));
+    const float median = (float)way * ladder->offsets[LEVELS / 2];
+    float inner = median;
+    for (int level = LEVELS / 2 + way;; level += way) {
+        const float outer = higher(inner, (float)way * (RUNGS[level] + ladder->offsets[level]));
+        const double from = fabsf(LAPLACE[level - way]), to = fabsf(LAPLACE[level]);
+        if (wanted <= to) {
+            const double low = sinh(inner), high = sinh(outer);
+            return way * KNEE * fmin(low + (high - low) * (wanted - from) / (to - from), high);
         }
-        inner = outer, inner_rung = outer_rung;
+        if (level == 0 || level == LEVELS - 1)
+            return way * KNEE * (sinh(outer) + (sinh(outer) - sinh(median)) * (wanted / to - 1.0));
+        inner = outer;
     }
-    return way * KNEE * sinh(inner + (rung - inner_rung));
 }
 
 void dn_ladder_serialise(dn_ladder *ladder, dn_state *state) {
@@ -87,9 +88,10 @@ void dn_intervals_update(dn_intervals *intervals, const double *prediction, doub
     if (intervals->targets < TRAINING_TARGETS) intervals->trained_at = seen;
     intervals->targets += intervals->targets < MOST_COUNTED;
 
-    /* Until its first predictions came back, the model had no errors to learn a scale from. The
-     * rows of that time say nothing about the scales that it gives long after. */
-    if (delay > LONG_DELAY && seen - delay < intervals->trained_at) return;
+    /* Until its first predictions came back, the model had no errors to learn a scale from. For
+     * one more delay it had only a new model's. The rows of that time say nothing of later scales.
+     */
+    if (delay > LONG_DELAY && seen < intervals->trained_at + 2 * delay) return;
     const double scale = prediction[DN_PREDICTED_SCALE];
     if (!(scale > 0.0)) return;
     dn_ladder_update(&intervals->ladder, (target - prediction[DN_PREDICTED_VALUE]) / scale,

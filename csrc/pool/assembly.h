@@ -1,4 +1,4 @@
-/* What holds the parts together. Only pool.c, parts.c, pass.c and saving.c include this. */
+/* What holds the parts together. No part needs this to do its work. */
 #ifndef DN_POOL_ASSEMBLY_H
 #define DN_POOL_ASSEMBLY_H
 

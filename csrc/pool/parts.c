@@ -17,7 +17,8 @@
     COMBINER(dn_number_combiner) \
     CALIBRATOR(dn_class_boosting) \
     CALIBRATOR(dn_class_balance) \
-    CALIBRATOR(dn_error_model)
+    CALIBRATOR(dn_error_model) \
+    CALIBRATOR(dn_series_blend)
 // clang-format on
 
 #define DECLARE_FEATURE(kind) extern const dn_feature_kind kind;

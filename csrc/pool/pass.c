@@ -74,7 +74,7 @@ static inline void predict_members(const dn_pool *self, dn_stage stage, dn_pass 
 }
 
 /* Keeps what `learn` needs to know of the prediction, and puts a number into the user's units. */
-static void finish(const dn_pool *self, const dn_pass *pass, double *prediction) {
+static void finish(const dn_pool *self, dn_pass *pass, double *prediction) {
     float *answer = &pass->row->row_cache[DN_CACHED_ANSWER];
     if (self->targets) {
         *answer = pass->combined;
@@ -150,7 +150,7 @@ static inline void begin_update(const dn_pool *self, const dn_pass *pass, dn_tar
 
 void dn_pool_report(dn_learner *learner, const dn_row *row, dn_target target) {
     dn_pool *self = (dn_pool *)learner;
-    if (self->starts[DN_FEATURES] == self->starts[DN_FEATURES + 1]) return;
+    if (!self->targets && self->starts[DN_FEATURES] == self->starts[DN_FEATURES + 1]) return;
     dn_pass pass;
     begin_pass(self, row, false, &pass);
     dn_update update;
@@ -158,6 +158,10 @@ void dn_pool_report(dn_learner *learner, const dn_row *row, dn_target target) {
     EACH_ACTIVE(i, self, DN_FEATURES, DN_FEATURES) {
         dn_part *part = self->parts[i];
         if (FEATURE_MAKER(part)->report) FEATURE_MAKER(part)->report(part, &pass, &update);
+    }
+    EACH_ACTIVE(i, self, DN_CALIBRATION, DN_CALIBRATION) {
+        if (OUTPUT(self->parts[i])->report)
+            OUTPUT(self->parts[i])->report(self->parts[i], &pass, &update);
     }
 }
 

@@ -130,7 +130,8 @@ static double held_bytes(const dn_learner *learner) {
 
 static bool knows_token(const dn_learner *learner, uint64_t hash) {
     EACH_PART(part, (const dn_pool *)learner) {
-        if (part->kind->table && part->present && part->kind->table->holds(part, hash)) return true;
+        const dn_table_calls *table = part->kind->table;
+        if (table && table->holds && part->present && table->holds(part, hash)) return true;
     }
     return false;
 }

@@ -34,6 +34,7 @@ typedef struct dn_pool_settings {
     bool latest_labels; /* the labels learned last are inputs too */
     uint64_t without;   /* for ablations: bit i leaves out what dn_pool_ablation(i) names */
     double max_bytes;   /* for the whole model but its waiting rows, or 0 for no budget */
+    double horizon;     /* seconds ahead that a regressor will be asked, or 0 if unknown */
     dn_entity_settings entities;
 } dn_pool_settings;
 

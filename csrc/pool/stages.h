@@ -41,6 +41,7 @@ typedef struct dn_pass {
     /* For a regressor's calibrator, in standardised units. */
     float combined;     /* the combiner's prediction */
     float disagreement; /* the members' mean distance from it; 0 in `learn` */
+    bool is_signed;     /* in `predict`: whether a prediction may be below 0 */
 } dn_pass;
 
 /* The output of the latest baseline before this part, for a class or at 0 for a number; 0 if there
@@ -101,11 +102,13 @@ typedef struct dn_member_kind {
 } dn_member_kind;
 
 /* Stages 4 and 5: a task's combiner, which writes the prediction from all columns, or a calibrator,
- * which revises it. Both calls are required. The prediction is as in target.h. */
+ * which revises it. Two calls are required. The prediction is as in target.h. */
 typedef struct dn_output_kind {
     dn_part_kind part;
     void (*predict)(const dn_part *part, dn_pass *pass, double *prediction, void *workspace);
     void (*learn)(dn_part *part, const dn_pass *pass, const dn_update *update, void *workspace);
+    /* Optional for a calibrator: as in dn_feature_kind. */
+    void (*report)(dn_part *part, const dn_pass *pass, const dn_update *update);
 } dn_output_kind;
 
 #endif

@@ -134,11 +134,12 @@ static double within(double value, double low, double high) {
 }
 
 /* Counts, prices and durations are never predicted below 0. */
-double dn_targets_decode(const dn_part *part, const dn_pass *pass) {
+double dn_targets_decode(const dn_part *part, dn_pass *pass) {
     const targets *self = (const targets *)part;
     const dn_scaling scaling = pass->scaling;
     const double value =
         scaling.spread > 0.0 ? scaling.centre + scaling.spread * pass->combined : self->all.mean;
+    pass->is_signed = self->seen_negative;
     return within(value + self->excess, self->seen_negative ? -DN_RAW_LIMIT : 0.0, DN_RAW_LIMIT);
 }
 

@@ -19,8 +19,8 @@ extern const dn_part_kind dn_targets_kind;
 void dn_targets_capture(const dn_part *part, const dn_row *row);
 /* The scaling that the row kept. */
 dn_scaling dn_targets_scaling(const dn_part *part, const dn_row *row);
-/* The combiner's prediction, in the user's units. */
-double dn_targets_decode(const dn_part *part, const dn_pass *pass);
+/* The combiner's prediction, in the user's units. It also sets `is_signed`. */
+double dn_targets_decode(const dn_part *part, dn_pass *pass);
 /* Fills in a regressor's fields of an update, from its target. */
 void dn_targets_encode(const dn_part *part, const dn_pass *pass, dn_update *update);
 void dn_targets_learn(dn_part *part, const dn_pass *pass, const dn_update *update);

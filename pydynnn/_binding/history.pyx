@@ -1,6 +1,6 @@
 # What a stream model's entity history follows at present.
 
-from libc.stdint cimport uint32_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from pydynnn._binding.base cimport cbool, dn_learner, initialise
 from pydynnn._binding.model cimport Model
@@ -29,6 +29,16 @@ cdef extern from "features/history.h" nogil:
     const dn_history *dn_history_of(const dn_learner *)
     const dn_entity_column *dn_history_block(const dn_history *, size_t block)
     uint32_t dn_history_partner(const dn_history *, uint32_t field, size_t index)
+
+cdef extern from "pool/series/panel.h" nogil:
+    ctypedef struct dn_seasons:
+        int64_t lengths[2]
+    ctypedef struct dn_panel:
+        dn_entity_table records
+        dn_seasons *seasons
+        double step
+        uint64_t key
+    const dn_panel *dn_pool_panel(const dn_learner *)
 
 
 cdef list names_of(list table, choices):
@@ -69,6 +79,29 @@ def history_status(Model model not None):
                 divmod(source - 1, DN_ENTITY_FEATURES) if source else None
                 for source in [history.sources[i] for i in range(DN_HISTORY_INPUTS)]
             ],
+        }
+    finally:
+        model.leave()
+
+
+def series_status(Model model not None):
+    """The series that the model has found; empty while the stream does not look like any.
+
+    ``columns`` tell them apart, and there are ``count`` of them. ``step`` is in seconds, and the
+    lengths of the ``seasons`` in steps.
+    """
+    cdef const dn_panel *panel
+    model.enter()
+    try:
+        panel = dn_pool_panel(model.core.learner)
+        if panel == NULL or not panel.step:
+            return {}
+        key = panel.key
+        return {
+            "columns": [field[0] for i, field in enumerate(model.encoder.fields) if key >> i & 1],
+            "count": panel.records.count,
+            "step": panel.step,
+            "seasons": list(dict.fromkeys([panel.seasons.lengths[0], panel.seasons.lengths[1]])),
         }
     finally:
         model.leave()

@@ -31,7 +31,7 @@ cdef extern from "pool/pool.h" nogil:
         uint64_t seed
         cbool balanced, latest_labels
         uint64_t without
-        double max_bytes
+        double max_bytes, horizon
         dn_entity_settings entities
     dn_status dn_pool_create(const dn_pool_settings *settings, dn_learner **learner)
     double dn_pool_least_bytes(const dn_learner *learner)
@@ -52,6 +52,7 @@ def pool_learner(
     bint regress=False,
     max_bytes=None,
     entities=None,
+    horizon=None,
 ):
     cdef dn_learner *learner = NULL
     cdef dn_pool_settings settings
@@ -59,7 +60,7 @@ def pool_learner(
     settings.task = DN_REGRESS if regress else DN_CLASSIFY
     settings.seed, settings.balanced, settings.latest_labels = seed, balanced, latest_labels
     settings.without = sum([1 << POOL_PARTS.index(part) for part in set(without)])
-    settings.max_bytes = max_bytes or 0
+    settings.max_bytes, settings.horizon = max_bytes or 0, horizon or 0
     settings.entities.automatic = entities is None
     if entities and 0 < settings.max_bytes < DN_HISTORY_LEAST_BUDGET:
         raise ValueError(f"with entities, max_bytes must be at least {DN_HISTORY_LEAST_BUDGET:_}")

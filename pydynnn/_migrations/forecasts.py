@@ -14,7 +14,7 @@ _TAILS = np.array([0.325, 0.175, 0.1, 0.05, 0.025, 0.0125, 0.005, 0.0015, 0.0005
 def step(header: dict[str, Any], arrays: Arrays) -> None:
     if "intervals/offsets" not in arrays:
         return
-    header["untrained"] += ["intervals/", "learner/targets/"]
+    header["untrained"] += ["intervals/", "learner/targets/", "learner/series/"]
     arrays["intervals/negative_for"] = arrays.pop("intervals/seen_negative").astype("u8") * 100_000
     old = np.maximum.accumulate(np.log(-np.log(_MISSES)) + arrays["intervals/offsets"])
     multiples = np.exp(np.interp(-2 * _TAILS, -_MISSES, old))

@@ -28,6 +28,9 @@ def _option(metavar: str, help: str) -> Any:
 
 
 Delay = Annotated[str, _option("ROWS|DURATION", "How late each label comes, such as 100 or 12h.")]
+Horizon = Annotated[
+    str | None, _option("DURATION", "Forecast each row from this far back, such as 7d.")
+]
 Time = Annotated[str | None, _option("COLUMN", "Each row's time, to sort by. It stays a feature.")]
 LabelTime = Annotated[
     str | None, _option("COLUMN", "When each label is reported; empty for never. Never a feature.")

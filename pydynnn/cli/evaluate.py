@@ -50,6 +50,7 @@ def evaluate(
     ] = 0.9,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     delay: flags.Delay = "0",
+    horizon: flags.Horizon = None,
     time: flags.Time = None,
     label_time: flags.LabelTime = None,
     timeout: flags.Timeout = None,
@@ -64,10 +65,13 @@ def evaluate(
     save: Annotated[Path | None, _file_option("Save the trained model.")] = None,
     resume: Annotated[Path | None, _file_option("Go on from a saved model.")] = None,
 ) -> None:
-    """Predict each row of SOURCE, then learn it, and print the scores beside two baselines."""
+    """Predict each row of SOURCE, then learn it, and print the scores beside the baselines."""
     backtest = flags.Backtest.of(delay, warmup, time, label_time)
     texts = _split(settings or [], timeout=timeout, default_label=default_label, entities=entities)
     backtest.check_timeout(texts.get("timeout"), texts.get("default_label"))
+    ahead = None if horizon is None else flags.duration("--horizon", horizon)
+    if horizon is not None and (time is None or label_time or backtest.delay):
+        raise ValueError("--horizon needs --time COLUMN, and no --delay or --label-time")
     if keep and predictions is None:
         raise ValueError("--keep needs --predictions FILE")
     if plot is not None:
@@ -84,6 +88,8 @@ def evaluate(
     _check_outputs(getattr(stream, "paths", []), resume, outputs)
     task = source_options.task or getattr(stream, "task", None)
     if learner is None:
+        if horizon is not None and task == "regression" and model in (None, "stream"):
+            texts.setdefault("horizon", horizon)
         learner = _new_model(model or "stream", task, seed, texts, stream)
     elif task not in (None, task_of(learner)):
         raise ValueError(f"the task is {task}, but {resume} holds a model for {task_of(learner)}")
@@ -94,6 +100,7 @@ def evaluate(
             learner,
             stream,
             **vars(backtest),
+            horizon=ahead,
             positive=flags.label_of(stream, positive),
             weight=weight,
             coverage=coverage,
@@ -158,8 +165,8 @@ def _new_model(
 
 def _value(option: str, text: str, stream: Stream) -> Any:
     """Read JSON where it is that, and otherwise keep the text."""
-    if option == "timeout":
-        return flags.duration("the timeout", text)
+    if option in ("timeout", "horizon"):
+        return flags.duration(f"the {option}", text)
     if option == "default_label":
         return flags.label_of(stream, text)
     if option in ("categorical", "entities") and not text.startswith("["):

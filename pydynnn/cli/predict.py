@@ -4,6 +4,7 @@ import csv
 import json
 import math
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,6 +39,10 @@ def predict(
         float | None,
         typer.Option(metavar="SHARE", help="What the intervals should cover. Default: 0.9."),
     ] = None,
+    quantiles: Annotated[
+        str | None,
+        typer.Option(metavar="LEVELS", help="Add a header, and quantiles such as 0.1,0.5,0.9."),
+    ] = None,
     keep: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Add a header, and copy a column. Repeatable."),
@@ -52,7 +57,7 @@ def predict(
     model: Any = pydynnn.load(model_file)
     intervals |= coverage is not None
     classes = model.classes_.tolist() if isinstance(model, Classifier) else None
-    if intervals and classes is not None:
+    if (intervals or quantiles is not None) and classes is not None:
         raise ValueError(
             f"{model_file} is a classifier, which gives --probabilities, not intervals"
         )
@@ -62,13 +67,15 @@ def predict(
         raise ValueError(f"{model_file} has not learned from any label yet")
     if coverage is not None and not 0 < coverage < 1:
         raise ValueError(f"--coverage must be between 0 and 1, not {coverage}")
+    levels = [] if quantiles is None else _levels(quantiles)
     keep = list(dict.fromkeys(keep or ()))
     stream = source_options.open(source, seed=seed, model=model, labels=False, keep=keep)
     description = Description(stream)
 
     detailed = probabilities or intervals or jsonl
     details = ["probabilities"] if jsonl else [f"p({label})" for label in classes or ()]
-    names = header(keep, ["prediction", *(details if classes else ["low", "high"]) * detailed])
+    own = ["prediction", *(details if classes else ["low", "high"]) * detailed]
+    names = header(keep, [*own, *(f"q({level})" for level in levels)])
     is_shown = sys.stdout.isatty()
 
     def safe(cell: object) -> object:
@@ -85,7 +92,10 @@ def predict(
         elif classes:
             columns += _with_probabilities(model, X, jsonl)
         else:
-            columns += _with_intervals(model, X, coverage or 0.9, jsonl)
+            bounds = model.predict_interval(X, coverage=coverage or 0.9)
+            columns += [model.predict(X).tolist(), *_columns(bounds, jsonl)]
+        if levels:
+            columns += _columns(model.predict_quantiles(X, levels), jsonl)
         for row in zip(*columns, strict=True):
             if jsonl:
                 print(json.dumps(dict(zip(names, row, strict=True))))
@@ -103,8 +113,14 @@ def _with_probabilities(model: Classifier, X: Any, as_dicts: bool) -> list[list[
     return [labels, *scores.round(8).T.tolist()]
 
 
-def _with_intervals(model: Any, X: Any, coverage: float, as_json: bool) -> list[list[Any]]:
-    ends = model.predict_interval(X, coverage=coverage).T.tolist()
-    if as_json:  # which has no infinity
-        ends = [[end if math.isfinite(end) else None for end in column] for column in ends]
-    return [model.predict(X).tolist(), *ends]
+def _levels(text: str) -> list[float]:
+    with suppress(ValueError):
+        levels = list(dict.fromkeys(map(float, text.split(","))))
+        if all(0 < level < 1 for level in levels):
+            return levels
+    raise ValueError(f"--quantiles takes levels between 0 and 1, such as 0.1,0.9, not {text!r}")
+
+
+def _columns(numbers: Any, as_json: bool) -> list[list[Any]]:
+    """JSON has no infinity."""
+    return [[None if as_json and math.isinf(n) else n for n in each] for each in numbers.T.tolist()]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import ExitStack, closing
 from datetime import timedelta
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,9 @@ from pydynnn.evaluation.schedule import Schedule
 from pydynnn.evaluation.scores.base import Fields, Scores
 from pydynnn.evaluation.scores.classification import Classification
 from pydynnn.evaluation.scores.regression import Regression
+from pydynnn.evaluation.scores.series import SeriesScores
 from pydynnn.evaluation.source import Source
-from pydynnn.evaluation.times import as_span
+from pydynnn.evaluation.times import as_duration, as_span
 
 _MOST_PROBABILITIES = 1 << 19  # held at once, so that many classes make shorter chunks
 
@@ -28,6 +30,7 @@ def evaluate(
     stream: Any,
     *,
     delay: int | float | timedelta | np.timedelta64 = 0,
+    horizon: timedelta | np.timedelta64 | float | None = None,
     time: Any = None,
     label_time: Any = None,
     weight: Any = None,
@@ -54,6 +57,9 @@ def evaluate(
     delay : int or timedelta
         How late each label comes. An int counts rows. A timedelta, or a float of seconds, needs
         `time`. Labels that are still outstanding at the end are learned then.
+    horizon : timedelta, optional
+        Forecast each row from the targets that are at least this much older. It takes the place of
+        `delay`. For a `StreamRegressor` it adds a seasonal baseline and MASE.
     time : str or array_like, optional
         Each row's time, or the name of the column that holds it, which stays a feature. By default,
         a frame's time index. Rows that are out of time order are sorted.
@@ -66,6 +72,7 @@ def evaluate(
         is never a feature.
     warmup : int or timedelta
         Leave the first rows out of the scores. They are predicted and learned like any others.
+        A regressor's rows before the first target are always left out.
     timeout, default_label : optional
         For the baselines, and a model without a time-out of its own: each row is held this long,
         and then gets its label if that was reported, or else the default. They are the model's own
@@ -110,6 +117,14 @@ def evaluate(
         raise TypeError("warmup is a whole number of rows; a duration needs each row's time")
     outcomes: Outcomes = Classes() if task_of(model, task, stream) == Classes.task else Targets()
 
+    series = None
+    if horizon is not None:
+        if isinstance(horizon, Integral) and not isinstance(horizon, np.timedelta64):
+            raise TypeError(f"horizon must be a duration such as timedelta(days=7), not {horizon}")
+        if delay or label_time is not None or not source.has_times:
+            raise ValueError("a horizon needs each row's time, and no delay or label times")
+        delay = as_duration("horizon", horizon)
+        series = SeriesScores(model, delay) if hasattr(model, "series_") else None
     schedule = Schedule(
         outcomes,
         model.parameters if style == "native" else {},
@@ -123,7 +138,7 @@ def evaluate(
     scores: Scores = (
         Classification(window, warmup_span, outcomes, positive, schedule.default_label)
         if isinstance(outcomes, Classes)
-        else Regression(window, warmup_span, coverage)
+        else Regression(window, warmup_span, coverage, series)
     )
 
     rows = 0

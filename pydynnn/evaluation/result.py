@@ -55,8 +55,8 @@ class Result(Findings):
         found |= {name: labelled(record[name]) for name in _BY_CLASS}
         found["curve_rows"] = np.array(record["curve_rows"], np.int64)
         found["curve"] = np.array(record["curve"], np.float64)
-        for name in ("curves", "feature_drift"):
-            found[name] = {key: np.array(v, np.float64) for key, v in record[name].items()}
+        for name in ("curves", "feature_drift", "series"):
+            found[name] = {key: np.array(v, np.float64) for key, v in record.get(name, {}).items()}
         if record["sample"] is not None:
             found["sample"] = np.array(record["sample"], np.float64).reshape(-1, 2)
         if (times := record["curve_times"]) is not None:

@@ -1,8 +1,12 @@
 """The default regressor."""
 
+from datetime import timedelta
 from typing import ClassVar
 
+import numpy as np
+
 from pydynnn import _checks, _core, _history
+from pydynnn._inputs import as_number
 from pydynnn.models.base import Duration, Names, Regressor
 
 __all__ = ["StreamRegressor"]
@@ -11,14 +15,19 @@ __all__ = ["StreamRegressor"]
 class StreamRegressor(Regressor, saved_as="stream_regressor"):
     """Boosted trees, networks and linear models under one combiner, with prediction intervals.
 
-    It needs no tuning, scaling or schema. Where the stream is a series, it uses the latest known
-    targets by itself. Every call does bounded work.
+    It needs no tuning, scaling or schema. Where the rows have time stamps and form one or many
+    series, it finds those, and forecasts each as far ahead as a row's time lies.
+    Every call does bounded work.
 
     Parameters
     ----------
     entities : list of feature names, optional
         Up to six columns of ids whose own past matters, such as a card and a merchant. By default
         the model finds them, and drops those that do not help. ``[]`` turns history off.
+        Together they also name a row's series.
+    horizon : timedelta or seconds, optional
+        How far beyond a series' latest target it will be asked. By default it prepares for 24 steps
+        of under a day or 12 longer ones, and less well for six times as many.
     max_bytes : int, optional
         The most memory that the model may take, waiting rows aside.
     categorical, timeout, default_label, seed, max_waiting, expire_after
@@ -43,11 +52,13 @@ class StreamRegressor(Regressor, saved_as="stream_regressor"):
     _without: ClassVar[tuple[str, ...]] = ()
 
     history_ = property(_history.summary)
+    series_ = property(_core.series_status)
 
     def __init__(
         self,
         *,
         entities: Names = None,
+        horizon: Duration = None,
         max_bytes: int | None = None,
         categorical: Names = None,
         timeout: Duration = None,
@@ -59,6 +70,9 @@ class StreamRegressor(Regressor, saved_as="stream_regressor"):
         if max_bytes is not None:
             max_bytes = _checks.whole("max_bytes", max_bytes, 1, 2**53)
         entities = _history.checked(entities)
+        if isinstance(horizon, timedelta | np.timedelta64):
+            horizon = as_number(horizon, "horizon")
+        seconds = None if horizon is None else _checks.real("horizon", horizon, 1e-3, 1e10)
         learner = _core.pool_learner(
             regress=True,
             seed=_checks.seed(seed),
@@ -66,12 +80,14 @@ class StreamRegressor(Regressor, saved_as="stream_regressor"):
             latest_labels=False,
             without=self._without,
             entities=entities,
+            horizon=seconds,
             max_bytes=max_bytes,
         )
         self._start(
             learner,
             {
                 "entities": entities,
+                "horizon": seconds,
                 "max_bytes": max_bytes,
                 "categorical": categorical,
                 "timeout": timeout,

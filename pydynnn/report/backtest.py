@@ -25,7 +25,7 @@ _MOST_DRIFTS = 12
 _RECALLS = (0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
 _CARDS = (
     *("log_loss", "accuracy", "auc", "average_precision", "macro_f1"),
-    *("rmse", "mae", "r2", "interval_coverage"),
+    *("rmse", "mae", "mase", "r2", "interval_coverage"),
 )
 _BASELINES = {
     "classification": "Majority always gives the commonest label so far, and the classes' shares "
@@ -54,10 +54,13 @@ def _sections(result: Findings) -> Iterator[Element | None]:
             kind="caution",
         )
     scores = score_table(result)
-    shown = list(scores)[:3] if is_rare else [name for name in _CARDS if name in scores][:4]
+    cards = [name for name in _CARDS if name in scores and not (name == "r2" and result.mase)]
+    shown = list(scores)[:3] if is_rare else cards[:4]
     yield tag("div", *(_card(result, name) for name in shown), kind="cards")
     if is_rare:
         yield _precision_recall(result)
+    if result.series:
+        yield _series(result)
     yield _over_time(result)
     if result.sample is None:
         yield _scores(result)
@@ -120,6 +123,20 @@ def _card(result: Findings, name: str) -> Element:
         remark = f"chance: {score.text(chance)}"
     parts = tag("span", score.heading), tag("b", score.text(value)), tag("small", remark, kind=kind)
     return tag("div", *parts, kind="card")
+
+
+def _series(result: Findings) -> Element:
+    dated = result.curve_times is not None and result.curve_times.dtype.kind == "M"
+    panels = [
+        (tag("p", tag("b", short(n))), figures.bands(r, dated)) for n, r in result.series.items()
+    ]
+    return section(
+        "Forecasts",
+        "The end of the first few series. Dots are targets. The line and the band are the forecast "
+        "and the interval from one horizon earlier. The seasonal baseline repeats the last "
+        "known season.",
+        *(part for panel in panels for part in panel),
+    )
 
 
 def _over_time(result: Findings) -> Element:

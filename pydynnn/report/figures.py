@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 
 from pydynnn.report import plots
 from pydynnn.report.findings import SCORES, Findings, merged_curve
@@ -59,6 +60,21 @@ def over_time(result: Findings, scores: list[str]) -> Element:
         figure.align_ylabels()
         titles = (SCORES[score].title if score in SCORES else "means" for score in scores)
         return image(figure, f"Over time: {', '.join(titles)}")
+
+
+def bands(rows: NDArray[np.float64], dated: bool) -> Element:
+    """Draw one of a result's `series`."""
+    times, targets, predictions, low, high = rows.T
+    times = times.astype("datetime64[s]") if dated else times
+    with matplotlib.rc_context(_STYLE | {"date.converter": "concise"}):
+        figure = Figure(figsize=(10, 1.9), layout="constrained")
+        ax = figure.subplots()
+        ax.fill_between(times, low, high, alpha=0.18, linewidth=0)
+        ax.plot(times, predictions, "C0", linewidth=1.1)
+        ax.plot(times, targets, ".", color="#1b2430", markersize=4)
+        ax.margins(x=0.01)
+        ax.spines[["right", "top"]].set_visible(False)
+        return image(figure, "Targets, forecasts and intervals of one series")
 
 
 def when(result: Findings, row: float) -> str:

@@ -43,9 +43,11 @@ SCORES = {
     "average_precision": Score("average precision", "classification"),
     "rmse": Score("RMSE", "regression", True),
     "mae": Score("MAE", "regression", True),
+    "mase": Score("MASE", "regression", True),
     "r2": Score("R\N{SUPERSCRIPT TWO}", "regression"),
     "interval_coverage": Score("interval coverage", "regression"),
     "interval_width": Score("interval width", "regression", True),
+    "pinball_loss": Score("pinball loss", "regression", True),
 }
 
 _FIRST_FOR_RARE = ("average_precision", "auc", "log_loss")
@@ -102,6 +104,13 @@ class Findings:
     interval_coverage, interval_width : float or None
         The share of targets inside the intervals, which aim at `nominal_coverage`, and the mean
         width of those that are finite.
+    pinball_loss : float or None
+        The mean over both ends of those finite intervals, as quantiles.
+    mase : float or None
+        With a horizon: each series' MAE over its mean absolute change in one season, averaged over
+        the series. It takes no weights.
+    series : dict of ndarray
+        With a horizon: the end of up to four series, as seconds, target, prediction, low, high.
     sample : ndarray or None
         A regressor's target and prediction, for up to 1,000 rows from all over the stream.
     rows_per_second : float or None
@@ -121,6 +130,7 @@ class Findings:
         gave up to each of `feature_drift_rows`, since the one before.
     baselines : dict of str to Result
         ``majority`` and ``last_label``, or ``mean`` and ``last_target``, with labels just as late.
+        A horizon adds ``seasonal``.
     """
 
     task: str = "classification"
@@ -157,6 +167,9 @@ class Findings:
     nominal_coverage: float | None = None
     interval_coverage: float | None = None
     interval_width: float | None = None
+    pinball_loss: float | None = None
+    mase: float | None = None
+    series: dict[str, NDArray[np.float64]] = field(default_factory=dict)
     sample: NDArray[np.float64] | None = None
     rows_per_second: float | None = None
     counters: dict[str, int] = field(default_factory=dict)

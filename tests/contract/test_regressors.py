@@ -64,7 +64,7 @@ def test_every_route_gives_the_same_model(make):
         observing.predict_interval_one(rows[key // 2])
         observed.append(observing.observe(x, key))
         observing.reveal(key, y)
-    rmse = np.sqrt(np.mean(np.subtract(predictions, targets) ** 2))
+    rmse = np.sqrt(np.mean(np.subtract(predictions, targets)[1:] ** 2))
     assert observed == predictions
     assert dn.evaluate(evaluated, PAIRS).rmse == pytest.approx(rmse)
     for model in (observing, evaluated, make().partial_fit(rows, targets)):

@@ -31,8 +31,8 @@ class Scores(ABC):
 
     def add(self, chunk: Chunk, truth: NDArray[Any], answers: Answers, reveals: Reveals) -> None:
         """Score a chunk. `reveals` are the labels that the baselines get during it."""
-        baselines = self._run_baselines(truth, reveals)
-        skip = self._warmup_rows(chunk)
+        skip = max(self._warmup_rows(chunk), self._blind_rows(len(truth), reveals))
+        baselines = self._run_baselines(chunk, truth, reveals)
         self.skipped += skip
         if skip == len(truth):
             return
@@ -55,8 +55,14 @@ class Scores(ABC):
             self._first_time = chunk.times[0]
         return int(chunk.times.searchsorted(self._first_time + self._warmup.seconds))
 
+    def _blind_rows(self, rows: int, reveals: Reveals) -> int:
+        """Count the first rows that cannot fairly be scored, whatever the warm-up."""
+        return 0
+
     @abstractmethod
-    def _run_baselines(self, truth: NDArray[Any], reveals: Reveals) -> dict[str, NDArray[Any]]:
+    def _run_baselines(
+        self, chunk: Chunk, truth: NDArray[Any], reveals: Reveals
+    ) -> dict[str, NDArray[Any]]:
         """Give the baselines' answers for each row."""
 
     @abstractmethod

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn import _core
+from pydynnn.evaluation.chunk import Chunk
 from pydynnn.evaluation.drivers.base import Answers
 from pydynnn.evaluation.outcomes import Classes
 from pydynnn.evaluation.schedule import Reveals
@@ -35,7 +36,9 @@ class Classification(Scores):
         self._confidence = Confidence()
         self._ranking: Ranking | None = Ranking(window)  # None from the third class on
 
-    def _run_baselines(self, truth: NDArray[Any], reveals: Reveals) -> dict[str, NDArray[Any]]:
+    def _run_baselines(
+        self, chunk: Chunk, truth: NDArray[Any], reveals: Reveals
+    ) -> dict[str, NDArray[Any]]:
         known = reveals.known(len(truth))
         majority, shares, self._majority = _core.running_majority(
             truth, known, reveals.y, reveals.weights, self._counts, self._majority

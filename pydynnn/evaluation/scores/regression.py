@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pydynnn.evaluation.chunk import Chunk
 from pydynnn.evaluation.drivers.base import Answers
 from pydynnn.evaluation.schedule import Reveals
 from pydynnn.evaluation.scores.base import Fields, Scores
 from pydynnn.evaluation.scores.curves import Curve, Weights, finite
+from pydynnn.evaluation.scores.series import SeriesScores
 from pydynnn.evaluation.times import Span
 
 _MOST_SAMPLED = 1000
@@ -16,31 +18,47 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 class Regression(Scores):
-    def __init__(self, window: int | None, warmup: Span, coverage: float) -> None:
+    def __init__(
+        self, window: int | None, warmup: Span, coverage: float, series: SeriesScores | None
+    ) -> None:
         super().__init__(window, warmup)
-        self._coverage = coverage
+        self._coverage, self._series, self._has_target = coverage, series, False
         self._known_weight = self._known_mean = self._last_target = 0.0  # the baselines' state
-        self._errors = {name: _Errors(window) for name in ("model", "mean", "last_target")}
+        names = ["model", "mean", "last_target", *["seasonal"] * (series is not None)]
+        self._errors, self._pinball = {name: _Errors(window) for name in names}, Curve(window)
         self._observed, self._predicted = Curve(window), Curve(window)
         self._covered, self._bounded, self._widths = Curve(window), Curve(window), Curve(window)
         self._sample, self._share = np.zeros((0, 3)), 1.0  # rows of a draw, target and prediction
         self._mean = self._squares = 0.0  # of the targets, and of their distances from that mean
 
-    def _run_baselines(self, truth: NDArray[Any], reveals: Reveals) -> dict[str, NDArray[Any]]:
-        """Both say 0 before the first target."""
+    def _blind_rows(self, rows: int, reveals: Reveals) -> int:
+        """Before the first target every answer is 0, whose error is the targets' level."""
+        blind = 0 if self._has_target else int(reveals.before.min(initial=rows))
+        self._has_target |= len(reveals.y) > 0
+        return blind
+
+    def _run_baselines(
+        self, chunk: Chunk, truth: NDArray[Any], reveals: Reveals
+    ) -> dict[str, NDArray[Any]]:
         weights = self._known_weight + np.cumsum(np.append(0, reveals.weights))
         shifts = np.cumsum(np.append(0, (reveals.y - self._known_mean) * reveals.weights))
         means = self._known_mean + shifts / np.where(weights > 0, weights, 1)
         lasts, known = np.append(self._last_target, reveals.y), reveals.known(len(truth))
         self._known_weight, self._known_mean, self._last_target = weights[-1], means[-1], lasts[-1]
-        return {"mean": means[known], "last_target": lasts[known]}
+        found = {"mean": means[known], "last_target": lasts[known]}
+        if self._series:
+            found["seasonal"] = self._series.seasonal(chunk, truth, means[known])
+        return found
 
     @np.errstate(over="ignore", invalid="ignore")  # a score that overflows is None
     def _score(
         self, truth: NDArray[Any], answers: Answers, baselines: Fields, weights: Weights
     ) -> None:
-        for name, values in ({"model": answers.predictions} | baselines).items():
+        said = {"model": answers.predictions} | baselines
+        for name, values in said.items():
             self._errors[name].add(values - truth, weights)
+        if self._series:
+            self._series.score(truth, answers, said)
         if weight := len(truth) if weights is None else weights.sum():
             # Chan's update, which keeps its digits when the targets have a large offset.
             mean, before = np.average(truth, weights=weights), self._observed.weight
@@ -57,6 +75,9 @@ class Regression(Scores):
             self._covered.add((low <= truth) & (truth <= high), weights)
             self._bounded.add(bounded, weights)
             self._widths.add(np.where(bounded, high - low, 0), weights)
+            outside = np.maximum(low - truth, 0) + np.maximum(truth - high, 0)
+            loss = ((1 - self._coverage) / 2 * (high - low) + outside) / 2
+            self._pinball.add(np.where(bounded, loss, 0), weights)
 
     def _add_to_sample(self, truth: NDArray[Any], predictions: NDArray[Any]) -> None:
         # Every nth row could keep in step with a daily cycle, which golden-ratio steps cannot.
@@ -70,6 +91,10 @@ class Regression(Scores):
     @np.errstate(over="ignore", invalid="ignore")
     def summary(self) -> tuple[Fields, dict[str, Fields]]:
         baselines = {name: it.summary(self._squares) for name, it in self._errors.items()}
+        if self._series:
+            for name, fields in baselines.items():
+                fields["mase"] = self._series.mase(name)
+            baselines["model"]["series"] = self._series.shown()
         found = baselines.pop("model")
         found["sample"] = self._sample[:, 1:]
         found["curves"] |= {"observed": self._observed.means, "predicted": self._predicted.means}
@@ -79,6 +104,7 @@ class Regression(Scores):
                 "nominal_coverage": self._coverage,
                 "interval_coverage": self._covered.mean,
                 "interval_width": finite(widths.sum() / bounded.sum()),
+                "pinball_loss": finite(self._pinball.totals.sum() / bounded.sum()),
             }
             found["curves"]["interval_coverage"] = self._covered.means
             found["curves"]["interval_width"] = widths / bounded

@@ -1,0 +1,1 @@
+sources += files('blend.c', 'forecaster.c', 'panel.c', 'seasons.c')
