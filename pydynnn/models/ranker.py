@@ -146,7 +146,7 @@ class StreamRanker(_core.RankerCalls, Model, saved_as="ranker"):
         raise TypeError("a ranker takes visits, not rows: use rank and reveal, or warm_up")
 
     learn_one = partial_fit = explain_one = _refuse_rows
-    _plain_default = staticmethod(bool)
+    _plain_default = staticmethod(lambda label: label)
 
 
 def _sides(name: Hashable) -> list[Hashable]:

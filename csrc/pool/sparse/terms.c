@@ -155,13 +155,13 @@ dn_term dn_term_of_row(const dn_terms *terms, const dn_row *row) {
 void dn_terms_find(dn_term *terms, size_t count, const dn_table *table) {
     if (!table->slots.count) return;
     dn_term *open[DN_MOST_TERMS];
-    uint32_t links[DN_MOST_TERMS];
+    uint32_t *buckets[DN_MOST_TERMS], links[DN_MOST_TERMS];
     size_t open_count = 0;
     for (size_t i = 0; i < count; i++)
-        links[i] = *dn_table_bucket(table, terms[i].hash);
+        __builtin_prefetch(buckets[i] = dn_table_bucket(table, terms[i].hash));
     for (size_t i = 0; i < count; i++) {
         open[open_count] = terms + i;
-        links[open_count] = links[i];
+        links[open_count] = *buckets[i];
         open_count += links[open_count] != 0;
     }
     while (open_count) {
