@@ -87,6 +87,19 @@ typedef struct plan {
     double bytes;           /* the most that it then takes; above the budget if nothing fits */
 } plan;
 
+/* Divides bytes among the tables. One that reaches a cap of its own leaves the rest to the others.
+ */
+static double bytes_per_share(const dn_pool *self, dn_shape shape, double left, double shares) {
+    const double even = left / shares;
+    EACH_PART(part, self) {
+        const dn_table_calls *table = part->kind->table;
+        if (!table || !is_needed(part, shape)) continue;
+        const double cap = table->most_bytes(part, shape, DN_MAX_MODEL_BYTES);
+        if (cap < table->share * even) left -= cap, shares -= table->share;
+    }
+    return shares > 1e-3 ? left / shares : even;
+}
+
 static plan plan_for(const dn_pool *self, dn_shape shape) {
     const double budget = self->base.settings.max_bytes;
     const dn_shape room = dn_storage_for(shape, 0, 0).room;
@@ -103,7 +116,7 @@ static plan plan_for(const dn_pool *self, dn_shape shape) {
         const double fixed = (budget ? beside : 0.0) + fixed_bytes(self, shape, halvings);
         const double left =
             (budget && budget < DN_MAX_MODEL_BYTES ? budget : DN_MAX_MODEL_BYTES) - fixed;
-        plan found = {halvings, shares ? left / shares : 0.0, fixed};
+        plan found = {halvings, shares ? bytes_per_share(self, shape, left, shares) : 0.0, fixed};
         EACH_PART(part, self) {
             const dn_table_calls *table = part->kind->table;
             if (table && is_needed(part, shape))

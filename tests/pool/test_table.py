@@ -66,6 +66,11 @@ def test_forgetting_a_value_erases_its_pairs_and_whole_rows_too(order):
     assert twin._to_bytes() == model._to_bytes()
 
 
+def test_a_budget_of_two_gigabytes_leaves_the_table_room_for_twenty_million_ids():
+    model = dn.StreamClassifier(max_bytes=2 * 10**9).partial_fit([{"id": "a"}, {"id": "b"}], [0, 1])
+    assert saved(model, "table/budget").item() * (31 / 32) * (15 / 16) > 72 * 1.25 * 2**24
+
+
 def crossed(rows, strength, seed=0):
     """Give six columns, of which the first two act together, and each row's log odds."""
     rng = np.random.default_rng(seed)

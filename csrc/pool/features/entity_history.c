@@ -38,14 +38,13 @@ static size_t count_inputs(const dn_part *part, dn_shape shape) {
     return DN_HISTORY_INPUTS;
 }
 
-static size_t most_records(const dn_part *part, double budget) {
-    const size_t fit = dn_entity_table_fit(sizeof(dn_entity_record), budget);
-    return part->pool->settings.max_bytes ? fit : dn_min(fit, DN_HISTORY_RECORDS);
+static size_t most_records(double budget) {
+    return dn_min(dn_entity_table_fit(sizeof(dn_entity_record), budget), DN_HISTORY_RECORDS);
 }
 
 static void grow(dn_part *part, dn_shape before, dn_shape after) {
     (void)before, (void)after;
-    dn_entity_table_limit(&history_of(part)->table, most_records(part, part->table_budget));
+    dn_entity_table_limit(&history_of(part)->table, most_records(part->table_budget));
 }
 
 /* To explain a prediction, one input at a time is replaced by its recent mean. */
@@ -114,8 +113,8 @@ static void serialise(dn_part *part, dn_state *state) {
 }
 
 static double most_bytes(const dn_part *part, dn_shape shape, double budget) {
-    (void)shape;
-    return dn_entity_table_bytes(sizeof(dn_entity_record), most_records(part, budget));
+    (void)part, (void)shape;
+    return dn_entity_table_bytes(sizeof(dn_entity_record), most_records(budget));
 }
 
 static double held_bytes(const dn_part *part) {
