@@ -17,14 +17,15 @@ from tools.benchmarks._events import Labels, as_dicts, event_stream
 from tools.benchmarks.common import print_table, real_stream
 
 STREAMS = ("houston_crime", "rialto")
-ROWS = 50_000
+ROWS = 20_000
 EXPLORERS = ("--epsilon 0.05", "--squarecb --gamma_scale 1000", "--bag 5")
 LEARNING_RATES = (0.05, 0.5)
 
 
 def contexts_of(name: str) -> tuple[pd.DataFrame, Labels]:
     if name != "rialto":
-        return event_stream(name)
+        frame, labels = event_stream(name)
+        return frame[:ROWS], labels[:ROWS]
     X, labels = real_stream(name)
     return pd.DataFrame(X[:ROWS]).add_prefix("x"), labels[:ROWS]
 
