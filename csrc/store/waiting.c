@@ -150,7 +150,7 @@ static dn_store_entry *choose_row(const dn_waiting *waiting, uint64_t seen) {
     dn_store_entry *chosen = oldest_before(waiting, DN_COMPACT_QUEUE + 1);
     size_t longest =
         waiting->queues[DN_FULL_QUEUE].entries + waiting->queues[DN_COMPACT_QUEUE].entries;
-    const size_t room = waiting->rows - waiting->rows / 8;
+    const size_t room = (waiting->rows - waiting->reported) / 8 * 7;
     if (chosen && longest < room && waiting->usual_delay < (double)room &&
         (double)(seen - chosen->number) < 2.0 * waiting->usual_delay)
         longest = 0;
@@ -207,8 +207,9 @@ void dn_waiting_report(dn_waiting *waiting, dn_store_entry *row, uint64_t delay)
     waiting->reported += !(row->flags & DN_REPORTED);
     row->flags |= DN_REPORTED;
     /* Steps up and down that cancel at the 90th percentile. */
-    double *usual = &waiting->usual_delay;
-    *usual = *usual < 1.0 ? (double)delay : *usual * ((double)delay > *usual ? 1.018 : 0.998);
+    const double rows = fmin(dn_entry_multiplicity(row), 64.0), usual = waiting->usual_delay;
+    const double step = (double)delay > usual ? 0.018 : -0.002;
+    waiting->usual_delay = usual < 1.0 ? (double)delay : usual * (1.0 + rows * step);
 }
 
 void dn_waiting_pass(dn_waiting *waiting) {
