@@ -128,7 +128,7 @@ bool dn_model_reveal(dn_model *model, dn_context *context, dn_key key, dn_target
                      dn_time time);
 /* Negative if a label of such a class is kept for a key. Before it observes the row, the caller
  * then grows the model and sets the true class. */
-int32_t dn_model_early_class(const dn_model *model, dn_key key);
+int32_t dn_model_early_class(const dn_model *model, dn_key key, dn_time time);
 void dn_model_set_early_class(dn_model *model, dn_key key, uint32_t label);
 
 /* Drops a waiting row, and gives whether there was one. */

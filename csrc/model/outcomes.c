@@ -129,19 +129,28 @@ static void update_estimates(dn_model *model) {
         dn_delays_update(&model->delays, model->seen);
 }
 
+static void set_arrival(dn_model *model, const dn_clock_row *timed, double arrival) {
+    dn_store_entry *row = dn_waiting_find_recent(&model->waiting, timed->key, timed->number);
+    if (row) row->arrival = arrival;
+}
+
 void dn_model_end_row(dn_model *model, dn_context *context, dn_key key) {
     double arrival;
     const dn_clock_row *moved =
         dn_clock_tick(&model->clock, context->time, key, model->seen, &arrival);
-    dn_store_entry *row = moved ? dn_waiting_find(&model->waiting, moved->key) : NULL;
-    if (row && row->number == moved->number) row->arrival = arrival;
+    if (moved) set_arrival(model, moved, arrival);
     model->learner->now = model->clock.latest;
     if (model->waiting.rows) do_due_work(model, context, DUE_PER_CALL);
     if (model->silence) update_estimates(model);
 }
 
 bool dn_model_advance(dn_model *model, dn_context *context, dn_time time, size_t most_rows) {
-    dn_clock_set(&model->clock, time, model->seen);
+    dn_clock *clock = &model->clock;
+    /* No later rows may come to correct a wrong time among the newest, so this time must. */
+    for (const dn_clock_row *row = clock->rows; row < clock->rows + DN_CLOCK_ROWS; row++)
+        if (row->number > clock->confirmed && row->time - time.seconds > clock->timeout)
+            set_arrival(model, row, time.seconds);
+    dn_clock_set(clock, time, model->seen);
     model->learner->now = model->clock.latest;
     model->changes++;
     const bool more_is_due = do_due_work(model, context, most_rows);
@@ -239,8 +248,11 @@ bool dn_model_reveal(dn_model *model, dn_context *context, dn_key key, dn_target
     const bool classifies = model->learner->task == DN_CLASSIFY;
     const double outcome = classifies ? (int32_t)target.label : target.value;
     dn_store_entry *row = dn_waiting_find(&model->waiting, key);
-    const bool is_taken = is_for_row(model, row, time.seconds) &&
-                          !(row->flags & DN_REPORTED && row->outcome == outcome);
+    const bool has_row = is_for_row(model, row, time.seconds);
+    const bool is_repeat = has_row && row->flags & DN_REPORTED && row->outcome == outcome;
+    const bool is_taken = has_row && !is_repeat;
+    if (is_repeat)
+        row->reported_after = fmaxf(row->reported_after, (float)(time.seconds - row->time));
     model->counts.unknown += !is_taken;
     if (is_taken)
         take_label(model, context, row, outcome, target.weight, time.seconds);
@@ -257,20 +269,26 @@ bool dn_model_reveal(dn_model *model, dn_context *context, dn_key key, dn_target
     return is_taken;
 }
 
-static dn_store_entry *early_label(const dn_model *model, dn_key key) {
-    dn_store_entry *note = dn_waiting_find(&model->waiting, key);
-    return note && note->flags & DN_EARLY ? note : NULL;
+/* The label that is kept for a row of this key and time, or NULL. */
+static const dn_store_entry *early_label(const dn_model *model, const dn_store_entry *note,
+                                         double time) {
+    if (!note || !(note->flags & DN_EARLY)) return NULL;
+    const dn_store_entry row = {.time = time, .arrival = time, .flags = note->flags};
+    return is_before_row(model, note->time, &row, EARLY_LABEL_SKEW) ? NULL : note;
 }
 
-int32_t dn_model_early_class(const dn_model *model, dn_key key) {
-    const dn_store_entry *note = early_label(model, key);
-    if (!note) return 0;
+static int32_t class_of(const dn_model *model, const dn_store_entry *note) {
     if (model->learner->task == DN_REGRESS) return model->learner->classes ? 0 : -1;
     return (int32_t)note->outcome;
 }
 
+int32_t dn_model_early_class(const dn_model *model, dn_key key, dn_time time) {
+    const dn_store_entry *note = dn_waiting_find(&model->waiting, key);
+    return early_label(model, note, time.seconds) ? class_of(model, note) : 0;
+}
+
 void dn_model_set_early_class(dn_model *model, dn_key key, uint32_t label) {
-    if (model->learner->task == DN_CLASSIFY) early_label(model, key)->outcome = label;
+    if (model->learner->task == DN_CLASSIFY) dn_waiting_find(&model->waiting, key)->outcome = label;
 }
 
 /* Rows. */
@@ -327,9 +345,7 @@ dn_status dn_model_observe(dn_model *model, dn_context *context, dn_key key) {
         model->counts.duplicates++;
         return DN_OK;
     }
-    const bool meets_label = earlier && before.flags & DN_EARLY &&
-                             dn_model_early_class(model, key) >= 0 &&
-                             !is_before_row(model, before.time, &header, EARLY_LABEL_SKEW);
+    const bool meets_label = early_label(model, earlier, time) && class_of(model, earlier) >= 0;
     dn_store_entry *row = dn_waiting_add(waiting, &header, context);
     if (!row) return DN_NO_MEMORY;
     if (model->silence) dn_silence_observe(model->silence, model->learner, context);

@@ -1,13 +1,14 @@
 /* Learning before the time-out, for a model whose silent rows get a default label.
  *
  * Each row is learned at the age `wait`, in order of arrival, with the label heard by then. The
- * learner so predicts p F, where F is the share of reports that come within that age, and this
- * stage divides by F. docs/algorithms/late-labels.md has the equations.
+ * learner so predicts p F, where p is the probability of a report within the time-out and F is the
+ * share of reports that come within that age, and this stage divides by F.
+ * docs/algorithms/late-labels.md has the equations.
  *
  * F comes from the rate of reports at each age: the reports with that delay, over the rows that
- * have reached it. For each class, `rate` is the sum over all ages, and `heard` is F at the ages at
- * which recent rows were learned. For a regressor, a report counts by its distance from the
- * default. */
+ * have reached it. In each class's dn_delay_group, `rate` is the sum over all ages, and `heard` is
+ * F at the ages at which recent rows were learned. For a regressor, a report counts by its distance
+ * from the default. */
 #ifndef DN_SILENCE_H
 #define DN_SILENCE_H
 
@@ -30,7 +31,7 @@ typedef struct dn_silence_stage {
     size_t new_rows;       /* since then */
     uint64_t learned;      /* the model's count, then */
     float median;          /* of the delays, in seconds */
-    float reports_learned; /* about how many, per unit of a class's `rate` times its `heard` */
+    float reports_learned; /* times a class's `rate` and `heard`: about how many of its reports */
 
     dn_arrivals arrivals;
     dn_totals reached[DN_DELAY_BINS]; /* the rows that have reached each age */
@@ -64,8 +65,8 @@ void dn_silence_observe(dn_silence_stage *silence, const dn_learner *learner,
 void dn_silence_learn(dn_silence_stage *silence, const dn_delays *delays, const dn_context *context,
                       size_t bin, float rows, bool is_reported);
 
-/* Counts a report in its row's segments. Before the time-out, a segment that has stopped getting
- * rows, such as yesterday's date, would show only its slowest reports. */
+/* Counts a reported row's delay in its segments, at its time-out. If it were counted earlier, a
+ * segment that has stopped getting rows, such as yesterday's date, would show only slow reports. */
 void dn_silence_time_out(dn_silence_stage *silence, const dn_row *row, size_t features,
                          uint32_t label, size_t bin, float rows);
 

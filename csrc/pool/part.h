@@ -29,18 +29,19 @@ typedef struct dn_column {
 typedef struct dn_pool_base {
     dn_learner learner;
     dn_pool_settings settings;
-    dn_shape shape;     /* `features` counts the inputs that have views: see inputs.h */
+    dn_shape shape;     /* `features` counts the inputs with views (standardised forms; inputs.h) */
     size_t inputs;      /* all inputs: those, and the ones for trees only */
     size_t row_columns; /* how many of them are the row's own numbers */
     uint64_t updates;   /* targets learned */
-    size_t trees_pause; /* labels until a classifier's trees run again; they keep it up to date */
+    size_t trees_pause; /* labels until the trees run again; set by class_boosting.c */
     bool late;          /* recent labels came many rows after their rows */
-    /* Twice the share of labels outside the commonest class, or less if that is small; at most 1.
-     * Thresholds for "easy" rows are multiplied by it, so that a rare class is still learned. */
+    /* Twice the share of labels outside the commonest class, at most 1, and falling quadratically
+     * below DN_RARE_UNIT. Thresholds for "easy" rows are multiplied by it, so that a rare class is
+     * still learned. */
     float doubt_unit;
 
-    /* Two groups, each led by a column of the combiner's own: the dense members', and from
-     * `dense_end` on those of the earlier stages. A row often needs only one of them. */
+    /* Those before `dense_end` are the dense members', and the rest are the earlier stages'. Each
+     * range starts with a column of the combiner's own. A row often needs only one range. */
     dn_column columns[DN_MOST_COLUMNS];
     size_t column_count, dense_end;
 } dn_pool_base;
@@ -55,16 +56,15 @@ typedef struct dn_part {
 
     /* Set by `init`. */
     size_t columns;       /* its outputs per class, which the combiner weighs */
-    dn_output output;     /* what they mean, */
-    size_t corrections;   /* but for this many last ones, which are DN_CORRECTION */
+    dn_output output;     /* what those outputs mean */
+    size_t corrections;   /* how many of the last outputs are DN_CORRECTION instead */
     bool is_baseline;     /* later parts get its first output as `dn_pass.baseline` */
     bool for_late_labels; /* it sees rows only while `pool->late` */
-    size_t row_floats;    /* what else it keeps with a row, */
-    size_t field_floats;  /* with each of its fields, */
-    size_t class_floats;  /* and with each class */
-    size_t most_inputs;   /* that `count_inputs` ever gives */
-    size_t
-        viewed_inputs; /* the first this many get views; the rest are cheap, and for trees only */
+    size_t row_floats;    /* other floats that it caches per row */
+    size_t field_floats;  /* floats that it caches per field of a row */
+    size_t class_floats;  /* floats that it caches per class of a row */
+    size_t most_inputs;   /* the most that `count_inputs` ever gives */
+    size_t viewed_inputs; /* how many of its inputs get views; the rest are for trees only */
 
     /* Kept by the pool. */
     bool present;        /* see `is_needed`; already true in the first `grow` */

@@ -1,4 +1,5 @@
-/* The interface of each stage. To add a part, write its file and give it a line in parts.c.
+/* The interface of each stage: 1 feature makers, 2 sparse models, 3 dense members, 4 the combiner,
+ * 5 calibrators. To add a part, write its file and give it a line in parts.c.
  *
  * A part gets all that it needs in its arguments, and never refers to another part. Calls that take
  * a const part write only to the row's caches and to the part's workspace, so that threads can
@@ -18,7 +19,7 @@ typedef struct dn_scaling {
 } dn_scaling;
 
 /* A row, with what the stages so far have made of it. In `learn` all is as it was when the row was
- * predicted, so a late label cannot leak into its own row. */
+ * predicted, except as `compacted` says, so a late label cannot leak into its own row. */
 typedef struct dn_pass {
     const dn_row *row;
     dn_scaling scaling;

@@ -53,11 +53,12 @@ const dn_clock_row *dn_clock_tick(dn_clock *clock, dn_time time, dn_key key, uin
     clock->oldest = (clock->oldest + 1) % DN_CLOCK_ROWS;
     const dn_clock_row *middle = &clock->rows[(clock->oldest + MIDDLE) % DN_CLOCK_ROWS];
     if (isnan(middle->time)) return NULL;
-    move_to(clock, median_time(clock), middle->number);
+    const double median = median_time(clock);
+    if (middle->number > clock->confirmed) move_to(clock, median, middle->number);
     /* The first rows have more neighbours after them than before, so the median is late for them.
      */
     const bool is_among_first = isnan(clock->rows[clock->oldest].time);
-    *arrival = is_among_first ? fmin(middle->time, clock->now) : clock->now;
+    *arrival = is_among_first ? fmin(middle->time, median) : median;
     return *arrival != middle->time ? middle : NULL;
 }
 

@@ -5,7 +5,8 @@
  * wrong times in a row have no effect. The median also serves as the arrival time of the row in the
  * middle, so a row with a wrong time waits as long as its neighbours.
  *
- * Labels never move the clock. `advance` is trusted, and sets it until the next row. */
+ * Labels never move the clock. `advance` is trusted, and sets it until a later row is in the
+ * middle. */
 #ifndef DN_CLOCK_H
 #define DN_CLOCK_H
 

@@ -134,7 +134,7 @@ dn_store_entry *dn_index_find_superseded(const dn_index *index, dn_key key, doub
     if (!index->entries) return NULL;
     dn_store_entry *entry = *bucket_for(index, hash_delivery(key, time, fingerprint));
     while (entry && !(has_key(entry, key, DN_SUPERSEDED) && entry->time == time &&
-                      entry->fingerprint == fingerprint))
+                      entry->fingerprint == fingerprint && !(entry->flags & DN_EARLY)))
         entry = entry->next;
     return entry;
 }

@@ -9,6 +9,8 @@
 enum { FULL_ROWS = 1024, FULL_BYTES = 32 << 20 };
 /* The most rows that one call compacts. Only an old file leaves more than one to do. */
 enum { COMPACTED_PER_CALL = 8 };
+/* After this many steps of thinning in one call, no row is spared. */
+enum { MOST_SPARED_PER_CALL = 256 };
 
 void dn_waiting_release(dn_waiting *waiting) {
     for (size_t queue = 0; queue < DN_QUEUES; queue++)
@@ -36,6 +38,14 @@ dn_store_entry *dn_waiting_oldest(const dn_waiting *waiting) {
 dn_store_entry *dn_waiting_after(const dn_waiting *waiting, const dn_store_entry *row) {
     dn_store_entry *next = dn_queue_after(row);
     return next ? next : oldest_before(waiting, row->queue);
+}
+
+dn_store_entry *dn_waiting_find_recent(const dn_waiting *waiting, dn_key key, uint64_t number) {
+    dn_store_entry *row = dn_waiting_find(waiting, key);
+    if (row && row->number > number) row = dn_queue_oldest(&waiting->queues[DN_FULL_QUEUE]);
+    while (row && row->queue == DN_FULL_QUEUE && row->number < number)
+        row = dn_queue_after(row);
+    return dn_is_row(row) && row->number == number ? row : NULL;
 }
 
 /* Adding and removing. */
@@ -164,10 +174,11 @@ static dn_store_entry *choose_row(const dn_waiting *waiting, uint64_t seen) {
 
 /* The toss depends on the row's number alone, and so not on its label. A row whose label has come
  * is kept without one, and so without a change of weight, while such rows are few. */
-static void thin(dn_waiting *waiting, uint64_t seen) {
+static void thin(dn_waiting *waiting, uint64_t seen, bool may_spare) {
     dn_store_entry *row = choose_row(waiting, seen);
     const size_t queue = dn_max(row->queue, DN_COMPACT_QUEUE) + 1;
-    const bool is_spared = row->flags & DN_REPORTED && waiting->reported < waiting->rows / 4;
+    const bool is_spared =
+        may_spare && row->flags & DN_REPORTED && waiting->reported < waiting->rows / 4;
     const bool stays = queue < DN_NOTE_QUEUE && (is_spared || dn_hash_pair(row->number, queue) & 1);
     dn_store_entry *copy = stays ? move_on(waiting, row, queue) : NULL;
     if (copy) {
@@ -178,6 +189,11 @@ static void thin(dn_waiting *waiting, uint64_t seen) {
     dn_waiting_finish(waiting, row);
 }
 
+static bool is_over_limit(const dn_waiting *waiting) {
+    if (waiting->most_rows) return waiting->rows > waiting->most_rows;
+    return waiting->bytes + waiting->rows * sizeof(dn_store_entry *) > DN_DEFAULT_WAITING_BYTES;
+}
+
 void dn_waiting_tidy(dn_waiting *waiting, uint64_t seen) {
     const dn_queue *full = &waiting->queues[DN_FULL_QUEUE];
     for (int i = 0; i < COMPACTED_PER_CALL && full->entries; i++) {
@@ -185,10 +201,8 @@ void dn_waiting_tidy(dn_waiting *waiting, uint64_t seen) {
         if (seen - row->number < FULL_ROWS && full->bytes <= FULL_BYTES) break;
         if (!move_on(waiting, row, DN_COMPACT_QUEUE)) break;
     }
-    while (waiting->most_rows ? waiting->rows > waiting->most_rows
-                              : waiting->bytes + waiting->rows * sizeof(dn_store_entry *) >
-                                    DN_DEFAULT_WAITING_BYTES)
-        thin(waiting, seen);
+    for (size_t steps = 0; is_over_limit(waiting); steps++)
+        thin(waiting, seen, steps < MOST_SPARED_PER_CALL);
 }
 
 /* One row. */

@@ -55,6 +55,9 @@ static inline dn_store_entry *dn_waiting_find(const dn_waiting *waiting, dn_key 
     return dn_index_find(&waiting->index, key);
 }
 
+/* The row of this number among those kept in full, even if its key has been used again, or NULL. */
+dn_store_entry *dn_waiting_find_recent(const dn_waiting *waiting, dn_key key, uint64_t number);
+
 /* These two go over the rows from old to new, and give NULL at the end. */
 dn_store_entry *dn_waiting_oldest(const dn_waiting *waiting);
 dn_store_entry *dn_waiting_after(const dn_waiting *waiting, const dn_store_entry *row);

@@ -28,9 +28,10 @@ static void serialise_store(dn_waiting *waiting, dn_state *state) {
 /* An early label may be of a class that the model lacks; see dn_model_reveal. */
 static bool is_valid_outcome(const dn_store_entry *entry, const dn_waiting_limits *most) {
     if (most->regresses) return fabs(entry->outcome) <= DN_RAW_LIMIT;
-    if (!(entry->flags & DN_REPORTED)) return entry->outcome == 0.0;
+    if (!(entry->flags & DN_REPORTED)) return entry->outcome == 0.0 && !(entry->flags & DN_EARLY);
     const double least = entry->flags & DN_EARLY ? -1e6 : 0.0;
-    return entry->outcome >= least && entry->outcome < (double)most->shape.classes;
+    return entry->outcome == floor(entry->outcome) && entry->outcome >= least &&
+           entry->outcome < (double)most->shape.classes;
 }
 
 static bool serialise_header(dn_store_entry *entry, const dn_waiting_limits *most,
@@ -52,9 +53,10 @@ static bool serialise_header(dn_store_entry *entry, const dn_waiting_limits *mos
     entry->reported_after = fabs(reported_after) <= 2 * DN_TIME_LIMIT ? (float)reported_after : NAN;
     const int unfit = dn_is_row(entry) ? DN_EARLY | DN_REMOVED : DN_REMOVED;
     return dn_state_require(
-        state, entry->queue < DN_QUEUES && entry->halvings < DN_QUEUES && !(entry->flags & unfit) &&
-                   entry->number <= most->seen && is_valid_outcome(entry, most) &&
-                   !(fabs(entry->time) > DN_TIME_LIMIT) && !(fabs(entry->arrival) > DN_TIME_LIMIT));
+        state, entry->queue < DN_QUEUES && entry->halvings < dn_max(entry->queue, 1) &&
+                   !(entry->flags & unfit) && entry->number <= most->seen &&
+                   is_valid_outcome(entry, most) && !(fabs(entry->time) > DN_TIME_LIMIT) &&
+                   !(fabs(entry->arrival) > DN_TIME_LIMIT));
 }
 
 static bool serialise_sizes(dn_kept_sizes *sizes, const dn_waiting_limits *most, dn_state *state) {

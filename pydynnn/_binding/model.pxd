@@ -114,7 +114,7 @@ cdef extern from "model/batch.h" nogil:
     cbool dn_model_advance(dn_model *, dn_context *, dn_time, size_t most_rows)
     cbool dn_model_awaits(const dn_model *, dn_key, dn_time)
     cbool dn_model_reveal(dn_model *, dn_context *, dn_key, dn_target, dn_time)
-    int32_t dn_model_early_class(const dn_model *, dn_key)
+    int32_t dn_model_early_class(const dn_model *, dn_key, dn_time)
     void dn_model_set_early_class(dn_model *, dn_key, uint32_t label)
     cbool dn_model_discard(dn_model *, dn_key)
     int64_t dn_model_forget(dn_model *, dn_context *, const dn_cell *)

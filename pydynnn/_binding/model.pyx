@@ -397,7 +397,7 @@ cdef class Model:
         if lacks_default:
             labels = self.first_labels
         if observes and self._early_labels:
-            early = -dn_model_early_class(self.core, call.key)
+            early = -dn_model_early_class(self.core, call.key, call.time)
             label = self._early_labels[early - 1] if 0 < early <= len(self._early_labels) else None
         if label is not None and (number := labels.find(label)) < 0:
             labels = self.labels_with(label)
@@ -446,6 +446,7 @@ cdef class Model:
         if label not in self._early_labels:
             if len(self._early_labels) == MOST_CLASSES:
                 return -1 - MOST_CLASSES  # which stands for none, so the label is lost
+            Labels().extended([*self._early_labels[:1], label])  # refuses a mix of types
             self._early_labels.append(label)
         return -1 - self._early_labels.index(label)
 

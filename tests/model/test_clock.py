@@ -154,3 +154,26 @@ def test_after_a_gap_each_call_takes_a_few_rows_and_advance_takes_all():
     assert not model.reveal(4999, 1)
     model.advance(2000)
     assert counts(model, "learned", "waiting") == [5000, 8]
+
+
+def test_a_wrong_time_is_corrected_even_if_its_key_is_used_again():
+    model = observed(range(100))
+    for time in YEAR, *range(100, 200):
+        model.observe({"price": time}, "same", time=time)
+    model.advance(1200)
+    assert counts(model, "waiting") == [0]
+
+
+def test_advance_corrects_a_wrong_time_among_the_last_rows():
+    model = observed([*range(100), YEAR, 100, 101])
+    model.advance(200)
+    model.advance(1200)
+    assert counts(model, "waiting") == [0]
+
+
+def test_the_next_row_does_not_undo_advance():
+    model = observed(range(20))
+    model.advance(5000)
+    model.observe(X, "timed", time=5001)
+    model.observe(X, "untimed")
+    assert model.reveal("untimed", 1, time=5002)

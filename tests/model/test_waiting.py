@@ -204,7 +204,9 @@ def test_a_label_that_overtakes_its_row_meets_it(make, options):
 def test_an_unknown_key_adds_no_class():
     model = dn.StreamClassifier()
     assert model.reveal("never observed", "new") is False
+    model.reveal("stale", "new", time=0)
     model.observe(X, "another")
+    model.observe(X, "stale", time=1000)
     assert len(model.classes_) == 0
 
 
@@ -232,8 +234,9 @@ def test_the_latest_label_before_the_time_out_is_the_one_learned(default_label):
 def test_an_older_label_does_not_undo_a_correction():
     model = dn.StreamClassifier(timeout=100, default_label="genuine")
     model.observe(X, "a", time=0)
-    taken = [model.reveal("a", y, time=t) for y, t in [("fraud", 5), ("genuine", 9), ("fraud", 5)]]
-    assert (taken, counts(model, "corrected")) == ([True, True, False], [1])
+    labels = ("fraud", 5), ("genuine", 9), ("fraud", 5), ("genuine", 30), ("fraud", 20)
+    assert [model.reveal("a", y, time=t) for y, t in labels] == [True, True, False, False, False]
+    assert counts(model, "corrected") == [1]
 
 
 def test_a_discarded_row_is_never_learned():

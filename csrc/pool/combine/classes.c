@@ -4,8 +4,9 @@
  * it. So with no useful part the prediction is the base rate, and with one far better than the rest
  * it is that part's.
  *
- * The second filter sees only the stages before the dense members. While it does as well as the
- * first, new rows skip those members; now and then they get another trial. */
+ * Two extended Kalman filters learn the weights: one over all columns, and one without the dense
+ * members. While the second does as well as the first, new rows skip those members; now and then
+ * they get another trial. */
 #include <math.h>
 #include <string.h>
 
@@ -18,7 +19,8 @@
 #define DENSE_SHARE 0.3      /* of the weight at the start, if there is a sparse model */
 #define MOST_ROW_WEIGHT 20.0f
 
-/* A base rate is a mean over this many rows, or over more if they hold fewer labels than this. */
+/* A base rate averages over BASE_RATE_ROWS, or enough rows to hold BASE_RATE_LABELS of its class.
+ */
 #define BASE_RATE_ROWS 1000.0f
 #define BASE_RATE_LABELS 50.0f
 #define LEAST_BASE_RATE 1e-5f
@@ -40,7 +42,7 @@ typedef struct class_combiner {
      * second's are those from `dense_end` on. */
     dn_kalman filters[FILTERS];
     dn_column_transform transform;
-    float weights[FILTERS][DN_MOST_COLUMNS]; /* the filters', by column */
+    float weights[FILTERS][DN_MOST_COLUMNS]; /* float copies of the filters' weights */
     float *base_rates;                       /* per class */
     float minority;                          /* 1 - the largest of them */
 

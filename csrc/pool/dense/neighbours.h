@@ -2,9 +2,10 @@
  *
  * Distance is the sum of absolute differences, each times a learned weight (relevance), and it
  * grows with age. The voters are the nearest row of each of 16 interleaved parts of the ring: that
- * takes one vector minimum per 16 rows and no sort, and always finds the nearest.
+ * takes one vector minimum per 16 rows and no sort, and includes the nearest row searched.
  *
- * Every search reads all rows, so coordinates are 16-bit integers. They lie in pairs, because one
+ * A search reads the newest rows, and more of them where the earlier members disagree. It has no
+ * index, so for speed the coordinates are 16-bit integers. They lie in pairs, because one
  * instruction weighs and adds a pair. */
 #ifndef DN_POOL_NEIGHBOURS_H
 #define DN_POOL_NEIGHBOURS_H
@@ -73,7 +74,8 @@ static inline dn_pair *dn_neighbours_point(const dn_neighbours *self, size_t slo
     return self->points + (slot - within) * self->pair_room + within;
 }
 
-/* Overwrites the oldest row. The pairs of `point` lie `stride` bytes apart. */
+/* Overwrites the oldest row, unless that is a rare class's and such rows are kept. The pairs of
+ * `point` lie `stride` bytes apart. */
 void dn_neighbours_store(dn_neighbours *self, const void *point, size_t stride, dn_outcome outcome,
                          float weight);
 
