@@ -32,7 +32,7 @@ def failures_in_docstrings(package: Path) -> int:
     """Run the old examples, with today's public names in scope."""
     import pydynnn
 
-    names = {}
+    names: dict[str, object] = {}
     for module in ("diversity", "drift", "plot", "stats", "streams", "study", "trainers"):
         names |= vars(importlib.import_module(f"pydynnn.{module}"))
     names |= {name: getattr(pydynnn, name) for name in pydynnn.__all__}

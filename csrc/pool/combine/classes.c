@@ -29,6 +29,7 @@
  * and end with less than this weight. */
 #define LEAST_GAIN 0.005f
 #define LEAST_WEIGHT 0.35f
+#define RETRIAL_PRIOR 0.002 /* in place of PRIOR, for members that have failed a trial */
 #define LEAST_PROBABILITY 1e-6f
 #define TRIAL_MINORITY_LABELS 100.0f /* a trial is long enough to hold this many */
 
@@ -240,7 +241,10 @@ static void start_trial(class_combiner *self) {
     const size_t first = self->combiner.part.pool->dense_end;
     dn_kalman *all = &self->filters[WITH_DENSE], *sparse = &self->filters[WITHOUT_DENSE];
     dn_kalman_loosen(all);
-    memset(all->weights, 0, first * sizeof(double));
+    for (size_t i = 0; i < first; i++) {
+        all->weights[i] = 0.0;
+        all->covariance[i * (all->stride + 1)] = RETRIAL_PRIOR;
+    }
     for (size_t i = 0; i < sparse->inputs; i++) {
         all->weights[first + i] = sparse->weights[i];
         memcpy(all->covariance + (first + i) * all->stride + first,
