@@ -20,6 +20,7 @@ static const float RUNGS[LEVELS] = {
 
 #define MEMORY_ROWS 200.0f
 #define MEMORY_MISSES 4.0f /* the least that a level in the tail looks back over */
+#define ZERO_ROWS 100.0f
 #define PRIOR_ROWS 10.0f
 #define LONGEST_STEP 0.3f
 #define MOST_OFFSET 16.0f
@@ -79,6 +80,11 @@ void dn_ladder_serialise(dn_ladder *ladder, dn_state *state) {
     dn_state_count(state, "scored", &ladder->count, MOST_COUNTED);
 }
 
+static size_t zero_bin(const double *prediction) {
+    const double bin = 4.0 * prediction[DN_PREDICTED_VALUE] / prediction[DN_PREDICTED_SCALE];
+    return bin < 1.0 ? 0 : bin < DN_ZERO_BINS ? (size_t)bin : DN_ZERO_BINS - 1;
+}
+
 void dn_intervals_update(dn_intervals *intervals, const double *prediction, double target,
                          uint64_t seen, uint64_t delay) {
     if (target >= 0.0)
@@ -94,6 +100,8 @@ void dn_intervals_update(dn_intervals *intervals, const double *prediction, doub
     if (delay > LONG_DELAY && seen < intervals->trained_at + 2 * delay) return;
     const double scale = prediction[DN_PREDICTED_SCALE];
     if (!(scale > 0.0)) return;
+    float *zeros = &intervals->zero_shares[zero_bin(prediction)];
+    *zeros = higher(*zeros + ((target == 0.0) - *zeros) / ZERO_ROWS, 1e-20f);
     dn_ladder_update(&intervals->ladder, (target - prediction[DN_PREDICTED_VALUE]) / scale,
                      MEMORY_ROWS);
 }
@@ -109,7 +117,8 @@ double dn_intervals_quantile(const dn_intervals *intervals, const dn_ladder *lad
     if (intervals->targets && (scale > 0.0 || never_varies))
         quantile = value + scale * multiple_at(ladder ? ladder : &intervals->ladder, level);
     const bool has_floor = !intervals->negative_for && intervals->targets >= TARGETS_TO_TRUST_SIGN;
-    return has_floor && quantile < 0.0 ? 0.0 : quantile;
+    const float zeros = intervals->zero_shares[zero_bin(prediction)];
+    return has_floor && (quantile < 0.0 || level < zeros) ? 0.0 : quantile;
 }
 
 void dn_intervals_serialise(dn_intervals *intervals, dn_state *state) {
@@ -117,5 +126,6 @@ void dn_intervals_serialise(dn_intervals *intervals, dn_state *state) {
     dn_state_count(state, "targets", &intervals->targets, MOST_COUNTED);
     dn_state_count(state, "negative_for", &intervals->negative_for,
                    LONGEST_NEGATIVE + PER_NEGATIVE);
+    dn_state_within(state, "zero_shares", intervals->zero_shares, DN_ZERO_BINS, 0.0f, 1.0f);
     dn_state_u64(state, "trained_at", &intervals->trained_at);
 }

@@ -11,7 +11,7 @@
 #include "base/state.h"
 #include "model/target.h"
 
-enum { DN_LADDER_LEVELS = 19 };
+enum { DN_LADDER_LEVELS = 19, DN_ZERO_BINS = 16 };
 
 /* The quantiles of errors, in units of their predicted scale. A zeroed one has Laplace's. */
 typedef struct dn_ladder {
@@ -29,6 +29,8 @@ typedef struct dn_intervals {
     size_t targets;      /* it stops counting in the end */
     size_t negative_for; /* for this many more targets, quantiles may be below 0 */
     uint64_t trained_at; /* the count of rows at which the model was no longer new */
+    /* The recent share of targets that were exactly 0, by the predicted value in scales. */
+    float zero_shares[DN_ZERO_BINS];
 } dn_intervals;
 
 /* `prediction` is the one made when the row came, `delay` rows before the model had seen `seen`. */

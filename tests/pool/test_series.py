@@ -184,3 +184,13 @@ def test_one_error_code_among_counts_is_forgotten(place):
     model.partial_fit(X, y)
     assert model.predict(X[:100]).mean() == pytest.approx(0.3, abs=0.12)
     assert model.predict_interval(X[:100], 0.99).min() == 0
+
+
+def test_intermittent_demand_has_quantiles_of_zero():
+    frame, _, _ = panel(steps=250)
+    rates = np.tile(np.geomspace(0.03, 0.6, 12), 250)
+    y, model = np.random.default_rng(0).poisson(rates), dn.StreamRegressor()
+    model.partial_fit(frame[:-120], y[:-120])
+    found = model.predict_quantiles(frame[-120:], [0.1, 0.3])
+    assert np.mean(found == stats.poisson(rates[-120:, None]).ppf([0.1, 0.3])) > 0.95
+    assert model.predict(frame[-120:]).mean() == pytest.approx(rates.mean(), rel=0.3)

@@ -18,6 +18,9 @@
 #define FAR_SCALES 3.0
 #define SIGHTINGS_PER_RECORD 2
 
+/* A row's case is its range, or else BEGUN: it is one step ahead, but another series' target for
+ * that step is known, which helps the other parts. */
+enum { BEGUN = DN_RANGES, CASES };
 enum { RATIOS = 8, GROUPS = 3 * RATIOS };
 /* The row's cache. The first three are in spreads, and SCALE is 0 without a forecast. */
 enum { FORECAST, DIFFERENCE, SCALE, RANGE, GROUP, CACHED };
@@ -28,9 +31,8 @@ typedef struct blend {
     dn_part part;
     dn_panel panel;
     dn_forecaster forecaster;
-    float served[DN_RANGES]; /* each range's share of recent rows */
-    float sums[DN_RANGES][GROUPS]
-              [SUMS]; /* decayed, of the difference times the error, and squared */
+    float served[CASES];             /* each one's share of recent rows */
+    float sums[CASES][GROUPS][SUMS]; /* decayed: the difference times the error, and its square */
 } blend;
 
 static bool init(dn_part *part) {
@@ -97,7 +99,8 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
     if (!series || !(pass->scaling.spread > 0.0)) return;
     const dn_forecast forecast = dn_forecaster_predict(&self->forecaster, series, &row);
     if (!(forecast.scale > 0.0)) return;
-    const size_t range = dn_range_of((double)row.step - series->step);
+    size_t range = dn_range_of((double)row.step - series->step);
+    if (!range && row.step == dn_panel_step(&self->panel, self->panel.latest_time)) range = BEGUN;
     double difference = prediction[DN_PREDICTED_VALUE] - forecast.value;
     double others_scale = prediction[DN_PREDICTED_SCALE];
     const size_t group = group_of(others_scale, forecast.scale, difference);
@@ -111,18 +114,16 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
     cache[SCALE] = (float)dn_within(forecast.scale / spread, 1e-30, DN_CACHE_LIMIT);
     cache[RANGE] = (float)range, cache[GROUP] = (float)group;
 
-    /* The other parts answer as if the row came next. Where they were never tested this far ahead,
-     * they count only if they are far better at one step, and less as the series' own error grows.
-     */
-    if (range && self->served[range] < LEAST_SERVED) {
+    /* The other parts answer as if the row came next. In a case that is rarely served, they count
+     * only if they are far better at one step, and less as the series' own error grows. */
+    if (self->served[range] < LEAST_SERVED) {
         const dn_range_model *models = self->forecaster.ranges;
         const double kept =
             dn_within(models[0].usual_scale / models[forecast.range].usual_scale, 1e-3, 1.0);
-        others_scale /= kept;
-        share =
-            fmax(2.0 * share_of(self, 0, group_of(others_scale, forecast.scale, difference)) - 1.0,
-                 0.0) *
-            kept * kept;
+        const double next =
+            share_of(self, 0, group_of(others_scale / kept, forecast.scale, difference));
+        share = fmax(2.0 * next - 1.0, 0.0) * kept * kept;
+        others_scale = forecast.scale;
         ((dn_row *)pass->row)->ladder = &models[forecast.range].ladder;
     }
     const double absurdity = fabs(difference) / (ABSURD_SCALES * forecast.scale);
@@ -164,9 +165,9 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     blend *self = (blend *)part;
     const float *cache = dn_row_cache(part, pass->row);
     if (!(cache[SCALE] > 0.0f && pass->scaling.spread > 0.0)) return;
-    const size_t range = (size_t)dn_within(cache[RANGE], 0.0, DN_RANGES - 1);
+    const size_t range = (size_t)dn_within(cache[RANGE], 0.0, CASES - 1);
     const float rows = fminf((float)part->pool->updates + 100.0f, MEMORY_ROWS);
-    for (size_t i = 0; i < DN_RANGES; i++)
+    for (size_t i = 0; i < CASES; i++)
         dn_follow(&self->served[i], i == range, 1.0f / rows);
 
     const double error =
@@ -184,8 +185,8 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
 static void serialise(dn_part *part, dn_state *state) {
     blend *self = (blend *)part;
     dn_panel_serialise(&self->panel, state);
-    dn_state_within(state, "served", self->served, DN_RANGES, 0.0f, 1.0f);
-    dn_state_floats(state, "blend", (float *)self->sums, DN_RANGES * GROUPS * SUMS);
+    dn_state_within(state, "served", self->served, CASES, 0.0f, 1.0f);
+    dn_state_floats(state, "blend", (float *)self->sums, CASES * GROUPS * SUMS);
     dn_state_enter(state, "forecaster");
     if (self->panel.generation) dn_forecaster_serialise(&self->forecaster, state);
     dn_state_leave(state);

@@ -59,14 +59,14 @@ static uint64_t hash_of(const dn_panel *panel, uint64_t fields, const dn_row *ro
     return dn_scramble(sum);
 }
 
-static int64_t step_of(const dn_panel *panel, double time) {
+int64_t dn_panel_step(const dn_panel *panel, double time) {
     return (int64_t)dn_within(round((time - panel->origin) / panel->step), -DN_STEP_LIMIT,
                               DN_STEP_LIMIT);
 }
 
 static void describe(const dn_panel *panel, const dn_learner *learner, const dn_row *row,
                      double time, dn_series_row *seen) {
-    seen->step = step_of(panel, time);
+    seen->step = dn_panel_step(panel, time);
     for (size_t i = 0; i < DN_COVARIATES; i++)
         seen->numbers[i] = 0.0, seen->factors[i] = i >= NUMBERS;
     for (size_t column = 0, i = 0; column < learner->features && i < NUMBERS; column++) {
@@ -82,7 +82,10 @@ static void describe(const dn_panel *panel, const dn_learner *learner, const dn_
 
 const dn_series *dn_panel_find(const dn_panel *panel, const dn_learner *learner, const dn_row *row,
                                dn_series_row *seen) {
-    if (!panel->step || panel->targets < panel->paused_until) return NULL;
+    /* Before a trial is passed, only the first one counts, and only while it is going well. */
+    const bool is_likely =
+        !panel->paused_until && 5 * (uint64_t)panel->trial_hits > 2 * panel->trial_targets;
+    if (!panel->step || !(panel->credit || is_likely)) return NULL;
     const double time = time_of(panel, learner, row);
     const dn_series_record *record =
         dn_entity_table_find(&panel->records, hash_of(panel, panel->key, row));

@@ -49,6 +49,8 @@ typedef struct dn_panel {
     double latest_time;
 } dn_panel;
 
+/* The number of the step nearest to a time, once the step is known. */
+int64_t dn_panel_step(const dn_panel *panel, double time);
 /* Gives the row's series and fills in `seen`, or gives NULL if there is nothing to forecast from.
  */
 const dn_series *dn_panel_find(const dn_panel *panel, const dn_learner *learner, const dn_row *row,
