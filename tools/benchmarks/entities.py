@@ -16,10 +16,8 @@ from tools.benchmarks.common import data_dir, print_table
 # Each stream's entity columns, which only LightGBM is told, and the delay of its labels.
 STREAMS = {
     "bitcoin_trust": (["rated", "rater"], 0),
-    "card_fraud_simulated": (["customer", "terminal"], 7 * DAY),
     "ci_builds": (["project"], HOUR),
     "grocery_return": (["household"], 3 * DAY),
-    "movie_tweets": (["user", "movie"], 0),
 }
 
 
