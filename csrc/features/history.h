@@ -22,7 +22,7 @@ enum {
     DN_FOUND_ENTITIES = 4, /* columns that are followed at once if none are named */
     DN_HISTORY_BLOCKS = DN_MOST_ENTITIES + 2,
     DN_HISTORY_INPUTS = 128,
-    DN_HISTORY_RECORDS = 1 << 19,      /* the most, unless there is a budget */
+    DN_HISTORY_RECORDS = 1 << 18,      /* the most */
     DN_HISTORY_LEAST_BUDGET = 4000000, /* a model with less has no room for history and trees */
     DN_HABIT_CANDIDATES = 64,          /* the first dense columns */
     DN_UNCHOSEN = 64,                  /* in place of a field, a column or an entity */
