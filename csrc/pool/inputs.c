@@ -95,6 +95,7 @@ const double *dn_inputs_gather(const dn_inputs *self, const dn_row *row,
     if (pool->inputs == pool->row_columns) return row->raw;
     for (size_t i = 0; i < pool->inputs; i += self->runs[i]) {
         const size_t source = self->sources[i] & INDEX, run = self->runs[i];
+        if (self->sources[i] & TREES_ONLY && pool->trees_pause > 1) continue;
         if (self->sources[i] & ADDED)
             dn_inputs_kernels_active()->uncache(row->row_cache + source, run, values + i);
         else

@@ -17,6 +17,7 @@ def step(header: dict[str, Any], arrays: Arrays) -> None:
         return
     del old["energies"], old["slots"]
     old["input_count"] = np.array([len(old["usage"])], np.uint64)
+    old["last_slot"] = np.zeros(1, np.uint64)
     old["sums"] = old.pop("scores")
     old["starts"] = np.zeros_like(old["sums"])  # they were taken off the window's targets
     old |= {name: np.array([value], np.float32) for name, value in _NEW.items()}

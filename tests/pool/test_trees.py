@@ -180,7 +180,7 @@ def test_trees_that_earn_nothing_pause_and_are_tried_again():
     assert saved_by(model).one("count") == 0
     rows = with_category(X[:50])
     assert_array_equal(model.predict_proba(rows), plain.predict_proba(rows))
-    X, y = boxes(42_000, 0.3)
+    X, y = boxes(72_000, 0.3)
     assert saved_by(model.partial_fit(with_category(X), y)).one("credit") > 10
 
 

@@ -23,9 +23,10 @@
 #define SHARE_DRIFT 3e-6f    /* the variance that it gains with each label */
 
 /* Credit is in units of log loss. */
-#define PRICE 0.003f /* the share of the log loss that the trees must save */
+#define PRICE 0.003f       /* the share of the log loss that the trees must save */
+#define TRIAL_PRICE 0.007f /* more, or trees that nearly pay would stay on trial for long */
 #define FIRST_CREDIT 10.0f
-#define PROVEN_CREDIT 15.0f /* below which the trees are on trial, and train less often */
+#define PROVEN_CREDIT 15.0f /* below which the trees are on trial */
 #define MOST_CREDIT 100.0f
 
 enum { MOST_CLASSES = 8 };                          /* with more, the trees never run */
@@ -37,8 +38,8 @@ enum {
     UPDATES_BEFORE_START = 200,  /* the combiner's first answers are too poor to start from */
     UPDATES_TO_TELL_RARE = 1000, /* a stream may well open with a run of one class */
     WARM_UP = 2000,              /* the trees are faded in over this many, and judged only after */
-    TRIAL_TRAINS_EVERY = 4,
-    SHORTEST_PAUSE = 1 << 15, /* each pause is twice as long as the last */
+    EARLY_UPDATES = 6000,        /* history may need these to find the entity column that matters */
+    SHORTEST_PAUSE = 1 << 16,    /* each pause is twice as long as the last */
     LONGEST_PAUSE = 1 << 18,
 };
 
@@ -152,7 +153,8 @@ static void judge(class_boosting *self, float start, float change, bool is_label
     if (!is_label) start = -start, change = -change;
     const float before = (float)logistic(start);
     const float after = (float)logistic(start + self->share * change);
-    const float gain = logf(after) - (1.0f - PRICE) * logf(before);
+    const bool on_trial = self->credit < PROVEN_CREDIT && self->part.pool->updates > EARLY_UPDATES;
+    const float gain = logf(after) - (1.0f - (on_trial ? TRIAL_PRICE : PRICE)) * logf(before);
     self->credit = fminf(self->credit + weight * gain, MOST_CREDIT);
 
     /* The curvature is the mean of the expected and the actual squared residual. */
@@ -199,8 +201,7 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
         if (!is_scored) score_class(self, pass, c, start, workspace);
         dn_forest_add(&self->forest, workspace, c == label, update->weight);
     }
-    if (self->credit > PROVEN_CREDIT || part->pool->updates % TRIAL_TRAINS_EVERY == 0)
-        dn_forest_train(&self->forest);
+    dn_forest_train(&self->forest);
     self->warmed += self->warmed < WARM_UP && cache_of(part, pass, 1)[CACHED_START];
 
     if (self->credit >= 0.0f) return;

@@ -19,6 +19,7 @@
 
 enum {
     FEWEST_ROWS = 32,
+    SLOT_RUN = 16,
     COUNTED_ROWS = 4096, /* at which the bins' counts decay */
     /* Work is counted in histogram updates. */
     WORK_PER_ROW = 1500,
@@ -63,7 +64,8 @@ void dn_forest_clear(dn_forest *forest) {
     memset(forest->splits->thresholds, DN_FOREST_NO_SPLIT, sizeof forest->splits->thresholds);
     memset(forest->leaves, 0, DN_FOREST_TREES * DN_FOREST_LEAVES * sizeof *forest->leaves);
     forest->inputs = 0;
-    forest->count = forest->counted = forest->tree = forest->step = forest->debt = 0;
+    forest->count = forest->last_slot = forest->counted = 0;
+    forest->tree = forest->step = forest->debt = 0;
     forest->intercept = forest->scale_gradient = forest->scale_mean_square = 0.0f;
     forest->slope = 1.0f;
     forest->shrinkage = FIRST_SHRINKAGE;
@@ -92,6 +94,7 @@ void dn_forest_serialise(dn_forest *forest, dn_state *state) {
     dn_state_u64(state, "random", &forest->random.state);
     dn_state_count(state, "count", &forest->count, forest->slots);
     if (!forest->count) return; /* the rest is as dn_forest_clear leaves it */
+    dn_state_count(state, "last_slot", &forest->last_slot, DN_FOREST_SLOTS);
     dn_state_count(state, "tree", &forest->tree, DN_FOREST_TREES - 1);
     dn_state_count(state, "step", &forest->step, FIT_LEAVES);
     dn_state_count(state, "debt", &forest->debt, MOST_DEBT);
@@ -173,11 +176,15 @@ static float bounded(float value) {
 }
 
 /* Frees a random slot for a new row. Until the window is full, the row that was there moves to the
- * end; after that it is lost, so ages are exponential with a mean of the window's length. */
+ * end; after that it is lost, so ages are exponential with a mean of the window's length. A few
+ * rows in turn take adjacent slots, since a slot has a cache line for every input. */
 static size_t free_slot(dn_forest *forest) {
     const size_t end = forest->count, inputs = forest->inputs, stride = dn_forest_stride(forest);
     const bool grows = end < forest->slots;
-    const size_t slot = dn_random_below(&forest->random, (uint32_t)(forest->count += grows));
+    forest->count += grows;
+    const size_t slot = forest->last_slot =
+        forest->counted % SLOT_RUN ? (forest->last_slot + 1) % forest->count
+                                   : dn_random_below(&forest->random, (uint32_t)forest->count);
     if (grows && slot != end) {
         uint8_t *codes = forest->codes;
         for (size_t input = 0; input < inputs; input++)

@@ -53,8 +53,8 @@ typedef struct dn_forest {
     float scale_gradient;    /* that preference, summed since the last tree */
     float scale_mean_square; /* of such sums */
 
-    /* The window lies in random order, so any run of slots is a fair sample. */
-    size_t slots, count;
+    /* The window lies in random order, so any long run of slots is a fair sample. */
+    size_t slots, count, last_slot;
     uint8_t *codes;                           /* [input][dn_forest_stride]: bins */
     float *targets, *weights, *starts, *sums; /* per slot; a sum is of the fitted leaf values */
 
