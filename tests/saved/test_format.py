@@ -66,14 +66,14 @@ def test_an_array_that_does_not_fit_is_named(name, change):
     if change:
         arrays[name] = change(array)
     with pytest.raises(ValueError, match=f"inconsistent, at '{name}'"):
-        _saving.from_bytes(_format.pack(header, arrays))
+        _saving.decode(_format.pack(header, arrays))
 
 
 @pytest.mark.parametrize("name", ["learner/unheard_of", "learner/networks/replay/capacity"])
 def test_an_unknown_array_or_another_capacity_is_refused(name):
     header, arrays = _saving.snapshot(trained())
     with pytest.raises(ValueError, match=f"at '{name}'"):
-        _saving.from_bytes(_format.pack(header, arrays | {name: np.array([4096], np.uint64)}))
+        _saving.decode(_format.pack(header, arrays | {name: np.array([4096], np.uint64)}))
 
 
 @pytest.mark.parametrize(
@@ -95,17 +95,17 @@ def test_an_unknown_array_or_another_capacity_is_refused(name):
 def test_a_bad_list_of_arrays_is_refused(listed):
     header, _ = _saving.snapshot(trained())
     with pytest.raises(ValueError, match=r"^its? (array|holds bytes|header|has too many)"):
-        _saving.from_bytes(signed(2, header | {"arrays": listed}, bytes(8)))
+        _saving.decode(signed(2, header | {"arrays": listed}, bytes(8)))
 
 
 @pytest.mark.parametrize("name", ["stream-events", "network-qpso", "diverse-events", "ddd-events"])
 def test_a_version_1_state_of_another_length_is_refused(name):
     _, header = _format.unpack((VERSION_1 / f"{name}.model").read_bytes())
     state = bytes(header.pop("state"))
-    _saving.from_bytes(signed(1, header, state))
+    _saving.decode(signed(1, header, state))
     for other in [state + b"\0", state[:-1], *(state[:end] for end in range(0, len(state), 997))]:
         with pytest.raises(ValueError, match="cut short or inconsistent"):
-            _saving.from_bytes(signed(1, header, other))
+            _saving.decode(signed(1, header, other))
 
 
 @pytest.mark.parametrize("make", [dn.StreamClassifier, dn.drift.ADWIN])

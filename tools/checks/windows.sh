@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds the Windows wheel, installs it under Wine, and runs the tests on it. Arguments go to pytest.
 # First, each system must open the models that the other saved.
-# Needs Debian's wine and wine64, what cross.sh needs, and pydynnn installed for Linux.
+# Needs 10 GB of memory, Debian's wine and wine64, what cross.sh needs, and pydynnn installed for Linux.
 # MESON_OPTIONS go to the build. REUSE_WHEEL=1 takes the wheel that was built last.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -10,7 +10,7 @@ site=$build/python/Lib/site-packages
 
 # shellcheck disable=SC2086
 [ -n "${REUSE_WHEEL:-}" ] || tools/checks/cross.sh windows ${MESON_OPTIONS:-}
-# Wine cannot run Spark's or Redis's servers, so their clients are left out and their tests skip.
+# There is no Java or redis-server inside Wine, so those tests skip.
 uv pip install --quiet --target "$site" --python-platform x86_64-pc-windows-msvc \
     --python-version 3.11 --only-binary :all: --reinstall-package pydynnn "$build"/dist/*.whl \
     "dask[distributed]" httpx lightgbm pandas polars pytest pytest-timeout redis river scikit-learn
@@ -32,4 +32,6 @@ python -m tools.checks.exchange_models save from-linux
 windows_python -m tools.checks.exchange_models open from-linux
 windows_python -m tools.checks.exchange_models save from-windows
 python -m tools.checks.exchange_models open from-windows
-windows_python -m pytest --quiet -p no:cacheprovider --timeout 600 "$@"
+# River's compiled module does not load under Wine 8.
+mapfile -t need_river < <(grep -rlE '^(from|import) river' --include='test_*.py' tests)
+windows_python -m pytest --quiet -p no:cacheprovider --timeout 600 "${need_river[@]/#/--ignore=}" "$@"

@@ -91,7 +91,7 @@ def seeds() -> list[Seed]:
         content = (Path(cases.__file__).parent / f"version-1/cases/{name}.model").read_bytes()
         use = cases.pairs_of(case)[-300:], [cases.key_of(case.rows - age) for age in (1, 2, 5)]
         found += [Seed(*_format.unpack(content), *use)] * 2
-        found.append(Seed(*_format.unpack(_saving.from_bytes(content)._to_bytes()), *use))
+        found.append(Seed(*_format.unpack(_saving.decode(content)._to_bytes()), *use))
     return found
 
 
@@ -184,14 +184,14 @@ def exercise(model: Any, seed: Seed, rng: random.Random) -> None:
         model.predict_interval_one(x)
     content = model._to_bytes()
     try:
-        _saving.from_bytes(content)
+        _saving.decode(content)
     except ValueError as error:
         raise AssertionError("a model saved what it cannot load") from error
 
 
 def try_model(content: bytes, seed: Seed, rng: random.Random) -> str:
     try:
-        model = _saving.from_bytes(content)
+        model = _saving.decode(content)
     except ValueError:
         return "refused"
     try:
