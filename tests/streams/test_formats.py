@@ -168,7 +168,7 @@ def test_a_file_replays_in_any_chunk_size_and_describes_itself(tmp_path):
     }
 
 
-@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs a path for a pipe")
+@pytest.mark.skipif(os.name != "posix", reason="needs a path for a pipe")
 @pytest.mark.parametrize(
     ("start", "row"),
     [
