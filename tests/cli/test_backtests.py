@@ -44,7 +44,7 @@ def test_the_clocks_flags_equal_the_librarys_options(cli, orders):
         positive="down",
     )
     assert found["rows"] == 600 - 144
-    assert found["accuracy"] > 0.7
+    assert found["accuracy"] > 0.85
     for score in ("accuracy", "log_loss", "average_precision"):
         assert found[score] == pytest.approx(getattr(expected, score))
 
