@@ -5,16 +5,23 @@
 
 #define MERGED_SHARE 0.6f /* of the split bin's count, the most that a merged pair may hold */
 
+static void list_groups(dn_bins *bins) {
+    for (size_t i = 1; i <= DN_BIN_GROUP; i++)
+        bins->groups[i - 1] = i < DN_BIN_GROUP ? bins->edges[i * DN_BIN_GROUP] : NAN;
+}
+
 void dn_bins_start(dn_bins *bins) {
     memset(bins->counts, 0, sizeof bins->counts);
     for (size_t bin = 0; bin < DN_BINS; bin++)
         bins->edges[bin] = bin < 2 ? -INFINITY : NAN;
+    list_groups(bins);
 }
 
 /* Any edges are safe to search, so none are refused. */
 void dn_bins_serialise(dn_bins *bins, dn_state *state) {
     dn_state_reals(state, "edges", bins->edges, DN_BINS);
     dn_state_within(state, "counts", bins->counts, DN_BINS, 0.0f, 1e9f);
+    if (state->loading) list_groups(bins);
 }
 
 /* The lower bin of the least used pair that spares `crowded`, or 0 if none is worth merging. */
@@ -44,5 +51,6 @@ dn_rebinning dn_bins_split(dn_bins *bins, size_t bin, double value) {
     bins->counts[bin] *= 0.5f;
     shift(bins, bin, bin + 1, DN_BINS - bin - 1);
     bins->edges[bin + 1] = value;
+    list_groups(bins);
     return (dn_rebinning){(uint8_t)merged, (uint8_t)bin};
 }

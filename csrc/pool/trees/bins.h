@@ -7,12 +7,14 @@
 
 #include "base/state.h"
 
-enum { DN_BINS = 64 };
+enum { DN_BINS = 64, DN_BIN_GROUP = 8 };
 
 typedef struct dn_bins {
     /* Each bin's least value, or NaN past the bins in use. Bin 0 holds missing values alone. */
     double edges[DN_BINS];
     float counts[DN_BINS]; /* of recent values */
+    /* The first edge of each later group, then NaN. A search reads this cache line and one more. */
+    double groups[DN_BIN_GROUP];
 } dn_bins;
 
 /* How bins were renumbered: first `merged` took in the next one, then a new one opened just above
@@ -25,13 +27,6 @@ void dn_bins_start(dn_bins *bins);
 void dn_bins_serialise(dn_bins *bins, dn_state *state);
 /* Splits `bin` at a value above its edge, unless no merge is worth it. */
 dn_rebinning dn_bins_split(dn_bins *bins, size_t bin, double value);
-
-static inline uint8_t dn_bins_find(const dn_bins *bins, double value) {
-    size_t bin = 0;
-    for (size_t step = DN_BINS / 2; step; step /= 2)
-        bin += step & -(size_t)(bins->edges[bin + step] <= value);
-    return (uint8_t)bin;
-}
 
 /* Whether the input has shown two values, of which one may be "missing". */
 static inline bool dn_bins_vary(const dn_bins *bins) {

@@ -29,8 +29,7 @@ static void find_leaves(const boosting *self, const dn_pass *pass, dn_forest_row
     row->values[0] = dn_baseline(&self->part, pass, 0);
     for (size_t i = 1; i < self->forest.width; i++)
         row->values[i] = pass->values[i - 1];
-    dn_forest_bin(&self->forest, self->forest.width, row);
-    dn_forest_score(&self->forest, row);
+    dn_forest_score(&self->forest, self->forest.width, row);
 }
 
 static void predict(const dn_part *part, const dn_pass *pass, void *workspace) {

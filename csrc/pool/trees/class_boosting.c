@@ -111,8 +111,7 @@ static void score_class(const class_boosting *self, const dn_pass *pass, size_t 
     row->values[CLASS] = (double)class;
     for (size_t i = FIRST_INPUT; is_first && i < forest->width; i++)
         row->values[i] = pass->values[i - FIRST_INPUT];
-    dn_forest_bin(forest, is_first ? forest->width : FIRST_INPUT, row);
-    dn_forest_score(forest, row);
+    dn_forest_score(forest, is_first ? forest->width : FIRST_INPUT, row);
 }
 
 static float *cache_of(const dn_part *part, const dn_pass *pass, size_t class) {

@@ -125,16 +125,9 @@ void dn_forest_serialise(dn_forest *forest, dn_state *state) {
     }
 }
 
-void dn_forest_bin(const dn_forest *forest, size_t count, dn_forest_row *row) {
-    for (size_t input = 0, end = dn_min(count, forest->inputs); input < end; input++) {
-        const double value = row->values[input];
-        row->bins[input] = isnan(value) ? 0 : dn_bins_find(&forest->bins[input], value);
-    }
-}
-
-void dn_forest_score(const dn_forest *forest, dn_forest_row *row) {
+void dn_forest_score(const dn_forest *forest, size_t changed, dn_forest_row *row) {
     float sums[2];
-    dn_forest_kernels_active()->descend(forest, row, sums);
+    dn_forest_kernels_active()->descend(forest, changed, row, sums);
     row->sum = sums[0];
     row->score = forest->intercept + forest->slope * (float)row->values[0] + sums[0];
     row->corrected = row->score + sums[1];
@@ -234,7 +227,7 @@ void dn_forest_add(dn_forest *forest, dn_forest_row *row, float target, float we
     if (chance < 1.0f && dn_random_uniform(&forest->random) >= chance) return;
 
     add_inputs(forest, row);
-    if (adapt_bins(forest, row->values, row->bins)) dn_forest_score(forest, row);
+    if (adapt_bins(forest, row->values, row->bins)) dn_forest_score(forest, 0, row);
     const size_t slot = free_slot(forest), stride = dn_forest_stride(forest);
     uint8_t *codes = forest->codes + slot;
     for (size_t input = 0, inputs = forest->inputs; input < inputs; input++)

@@ -83,10 +83,8 @@ void dn_forest_grow(dn_forest *forest, dn_task task, size_t width, uint64_t seed
 void dn_forest_clear(dn_forest *forest);
 void dn_forest_serialise(dn_forest *forest, dn_state *state);
 
-/* Finds the bins of the row's first `count` values, as far as they are in use. */
-void dn_forest_bin(const dn_forest *forest, size_t count, dn_forest_row *row);
-/* Finds the row's leaves and scores from its bins. */
-void dn_forest_score(const dn_forest *forest, dn_forest_row *row);
+/* Finds the bins of the row's first `changed` values, and then its leaves and scores. */
+void dn_forest_score(const dn_forest *forest, size_t changed, dn_forest_row *row);
 /* Offers the window a row that was just scored. A classifier's target is 0 or 1. */
 void dn_forest_add(dn_forest *forest, dn_forest_row *row, float target, float weight);
 /* Does one row's share of the fitting. */
@@ -105,8 +103,8 @@ static inline uint8_t *dn_forest_codes(const dn_forest *forest, size_t input) {
 #define DN_FOREST_LIMIT 1e6f
 
 typedef struct dn_forest_kernels {
-    /* Finds a row's leaves from its bins. Writes the sums of their two values. */
-    void (*descend)(const dn_forest *forest, dn_forest_row *row, float sums[2]);
+    /* Finds a row's bins and leaves. Writes the sums of the leaves' two values. */
+    void (*descend)(const dn_forest *forest, size_t changed, dn_forest_row *row, float sums[2]);
     /* Follows a change of an input's bins in the window and in the splits. */
     void (*renumber)(dn_forest *forest, size_t input, dn_rebinning change);
     /* The steps that replace `forest->tree`. A split is chosen on `count` slots from `first`. */

@@ -40,7 +40,28 @@ DN_INLINE void look_up(const dn_forest *forest, const uint8_t *bins, size_t leve
 }
 #endif
 
-static void descend(const dn_forest *forest, dn_forest_row *row, float totals[2]) {
+/* How many of a group of edges are at most the value. */
+DN_INLINE size_t count_passed(const double *edges, double value) {
+#if defined(__AVX2__)
+    const __m256d values = _mm256_set1_pd(value);
+    const __m256d low = _mm256_cmp_pd(_mm256_loadu_pd(edges), values, _CMP_LE_OQ);
+    const __m256d high = _mm256_cmp_pd(_mm256_loadu_pd(edges + 4), values, _CMP_LE_OQ);
+    return (size_t)__builtin_popcount(_mm256_movemask_pd(low) << 4 | _mm256_movemask_pd(high));
+#else
+    size_t count = 0;
+    DN_EACH(i, DN_BIN_GROUP) count += edges[i] <= value;
+    return count;
+#endif
+}
+
+static void descend(const dn_forest *forest, size_t changed, dn_forest_row *row, float totals[2]) {
+    const dn_bins *own = forest->bins;
+    for (size_t i = 0, end = dn_min(changed, forest->inputs); i < end; i++) {
+        const size_t first = DN_BIN_GROUP * count_passed(own[i].groups, row->values[i]);
+        const size_t passed = first + count_passed(own[i].edges + first, row->values[i]);
+        row->bins[i] = (uint8_t)(passed - (passed > 0)); /* NaN passes no edge */
+    }
+
     typedef uint8_t bytes
         __attribute__((vector_size(DN_LANES == 4 ? 16 : 32), aligned(1), may_alias));
     bytes leaves[TREES / sizeof(bytes)] = {0}, bins[TREES / sizeof(bytes)];
