@@ -72,6 +72,7 @@ END
 
 options+=("--cross-file=$build/cross.ini" "$@")
 rm -rf "$build/dist"
+export MACOSX_DEPLOYMENT_TARGET=11.0 # meson-python reads it for the tag of a macOS wheel
 _PYTHON_HOST_PLATFORM=$tag python -m pip wheel --quiet --no-deps --no-build-isolation \
     --wheel-dir "$build/dist" -Cbuild-dir="$build/out" ${JOBS:+-Ccompile-args=-j"$JOBS"} \
     "${options[@]/#/-Csetup-args=}" .
