@@ -218,6 +218,7 @@ static void serialise_trial(dn_history_trial *trial, dn_state *state) {
 void dn_history_serialise(dn_history *history, const dn_learner *learner, dn_state *state) {
     const size_t fields = learner->fields, columns = dn_min(learner->features, DN_HABIT_CANDIDATES);
     dn_state_u64(state, "rows", &history->rows);
+    dn_state_bool(state, "has_new_labels", &history->has_new_labels);
     dn_state_bool(state, "paused", &history->paused);
     for (size_t i = 0; i < DN_MOST_ENTITIES; i++)
         serialise_column(&history->columns[i], fields, state);

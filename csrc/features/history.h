@@ -68,6 +68,7 @@ typedef struct dn_history {
      * their time stand still, unless a column's entities are mostly new: its worth may be yet to
      * show. */
     bool paused;
+    bool has_new_labels; /* set by the owner with each label, and cleared by each review */
 
     dn_entity_column columns[DN_MOST_ENTITIES];
     uint32_t twins[2];                  /* indices of `columns` */

@@ -19,6 +19,9 @@ enum { FEWEST_VALUES = 2, FEWEST_HABIT_VALUES = 3, FEWEST_TWIN_VALUES = 16, FAR_
 #define TRIAL_LABELS 4096.0
 #define FEWEST_TRIAL_LABELS 256.0
 #define LONG_TRIAL 131072.0
+/* Where every column has few values, each entity soon has many rows, and its worth shows sooner. */
+#define LONG_TRIAL_OF_FEW 16384.0
+enum { FEW_VALUES = 32 };
 enum { LONGEST_TRIAL = 1 << 22, LONGEST_REST = 1 << 24, MOST_CREDIT = 3 };
 /* An input passes if its chi-squared statistic exceeds the first, plus the second per label. */
 #define LEAST_EVIDENCE 16.0
@@ -227,7 +230,13 @@ static void judge_columns(dn_history *history) {
     const dn_history_trial *trial = &history->trial;
     const double labels = trial->squares * trial->squares / (trial->fourth_powers + 1e-30);
     const uint64_t length = history->rows - trial->began;
-    if (labels < (trial->labels < LONG_TRIAL ? TRIAL_LABELS : FEWEST_TRIAL_LABELS)) return;
+    double long_trial = LONG_TRIAL_OF_FEW;
+    for (size_t i = 0; i < DN_FOUND_ENTITIES; i++) {
+        const uint32_t field = history->columns[i].field;
+        if (field != DN_UNCHOSEN && distinct(history->field_values[field]) > FEW_VALUES)
+            long_trial = LONG_TRIAL;
+    }
+    if (labels < (trial->labels < long_trial ? TRIAL_LABELS : FEWEST_TRIAL_LABELS)) return;
     if (length < trial->began / 4 && length < LONGEST_TRIAL) return;
 
     uint64_t passed = 0;
@@ -256,8 +265,11 @@ static void find_columns(dn_history *history, const dn_learner *learner, uint64_
     dn_value_sketch *sketches = history->field_values;
     uint32_t fields[DN_FOUND_ENTITIES];
     uint64_t barred = 0;
+    /* While no labels come, a second trial could not end, and would only swell the waiting rows. */
+    const uint64_t rested = history->has_new_labels ? history->rows : 0;
+    history->has_new_labels = false;
     for (uint32_t f = 0; f < learner->fields; f++)
-        barred |= history->retry_at[f] > history->rows ? bit(f) : 0;
+        barred |= history->retry_at[f] > rested ? bit(f) : 0;
     for (size_t i = 0; i < DN_FOUND_ENTITIES; i++)
         barred |= bit(fields[i] = history->columns[i].field);
     for (size_t i = 0; i < DN_FOUND_ENTITIES; i += 2) {

@@ -198,8 +198,6 @@ class Model(Monitoring):
         """Give what `save` would write, for a database or a broadcast. See `pydynnn.from_bytes`."""
         return _format.pack(*_saving.snapshot(self, metadata, _checks.flag("waiting", waiting)))
 
-    _to_bytes = to_bytes
-
     def __reduce__(self) -> tuple[Any, ...]:
         own = ("_parameters", "_metadata")
         attributes = {name: value for name, value in vars(self).items() if name not in own}

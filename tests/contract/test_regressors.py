@@ -105,7 +105,7 @@ def test_a_loaded_model_goes_on_bit_for_bit(make, cut, tmp_path):
 
 
 def test_altered_state_is_refused_or_harmless(make):
-    header, saved = _migrations.upgraded(*_format.unpack(go_on(make(), 0, 613)._to_bytes()))
+    header, saved = _migrations.upgraded(*_format.unpack(go_on(make(), 0, 613).to_bytes()))
     rng, refused = np.random.default_rng(0), 0
     for name in rng.choice([name for name, array in saved.items() if array.size], 100):
         altered = saved[name].copy()

@@ -69,7 +69,7 @@ def test_a_file_opens_on_every_instruction_set(trained, tmp_path):
 
 
 def test_altered_state_behind_a_good_checksum_is_refused_or_harmless(make, tmp_path):
-    header, saved = _migrations.upgraded(*_format.unpack(go_on(make(), 0, 613)._to_bytes()))
+    header, saved = _migrations.upgraded(*_format.unpack(go_on(make(), 0, 613).to_bytes()))
     rng, path, refused = np.random.default_rng(0), tmp_path / "model", 0
     for name in rng.choice([name for name, array in saved.items() if array.size], 100):
         altered = saved[name].copy()

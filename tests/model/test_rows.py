@@ -119,7 +119,7 @@ def test_any_number_of_distinct_texts_takes_bounded_indicator_columns():
     model = dn.DDD().partial_fit(rows, [0] * 5000)
     columns = model._tables()[0].columns
     assert len(columns) <= 128
-    assert b"user " not in model._to_bytes()
+    assert b"user " not in model.to_bytes()
 
 
 def test_numbers_and_tuples_can_name_features(tmp_path):
@@ -215,5 +215,5 @@ def test_a_running_model_goes_on_without_columns_that_pass_its_budget():
     assert np.mean(np.equal(said, labels[300:])) > 0.9
     with pytest.warns(UserWarning, match="no room"):
         many.partial_fit(rows[300:], labels[300:])
-    assert many._to_bytes() == one._to_bytes()
-    assert len(one._to_bytes()) < 256_000
+    assert many.to_bytes() == one.to_bytes()
+    assert len(one.to_bytes()) < 256_000

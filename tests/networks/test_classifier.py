@@ -202,7 +202,7 @@ def test_calibration_tempers_a_network_that_learned_noise():
 
 def test_the_saved_state_stops_growing():
     model = dn.NetworkClassifier(window=50, step=50, iterations=1)
-    sizes = [len(model.partial_fit(*numeric(rows))._to_bytes()) for rows in (500, 20_000)]
+    sizes = [len(model.partial_fit(*numeric(rows)).to_bytes()) for rows in (500, 20_000)]
     assert sizes[0] == sizes[1]
 
 

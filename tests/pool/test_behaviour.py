@@ -169,7 +169,7 @@ def test_growth_keeps_what_was_learned_and_resumes_exactly(isa, features):
     assert np.mean(model.predict(rows) == y[-300:]) > 0.88
     for each in (model, twin):
         each.partial_fit(rows, np.arange(300) % 20)
-    assert model._to_bytes() == twin._to_bytes()
+    assert model.to_bytes() == twin.to_bytes()
 
 
 def test_a_wide_model_learns_and_resumes_exactly():
@@ -179,7 +179,7 @@ def test_a_wide_model_learns_and_resumes_exactly():
     model = without().partial_fit(X[:300], y[:300])
     twin = copy.deepcopy(model)
     assert min(hits(each, X[300:], y[300:]).mean() for each in (model, twin)) > 0.9
-    assert model._to_bytes() == twin._to_bytes()
+    assert model.to_bytes() == twin.to_bytes()
     assert len(read(model).short.labels) == 0
 
 
@@ -189,7 +189,7 @@ def test_a_model_resumes_exactly_in_the_middle_of_trials():
     for first in range(0, len(y), 70):
         resumed = copy.deepcopy(resumed).partial_fit(X[first : first + 70], y[first : first + 70])
     assert read(straight).archived > 4
-    assert resumed._to_bytes() == straight._to_bytes()
+    assert resumed.to_bytes() == straight.to_bytes()
 
 
 @functools.cache

@@ -144,7 +144,7 @@ def test_a_budget_holds_however_many_ids_come_and_frequent_ones_survive(kind):
     twin = copy.deepcopy(model)
     for each in model, twin:
         each.partial_fit(rows[:2000], labels[:2000])
-    assert twin._to_bytes() == model._to_bytes()
+    assert twin.to_bytes() == model.to_bytes()
 
 
 @pytest.mark.parametrize("kind", [dn.StreamClassifier, dn.StreamRegressor])
@@ -163,7 +163,7 @@ def test_a_budget_that_is_too_small_is_refused_with_the_least_that_does(kind):
 
 
 def test_without_a_budget_a_small_model_is_small():
-    assert len(without().partial_fit(*users(100, 10))._to_bytes()) < 100_000
+    assert len(without().partial_fit(*users(100, 10)).to_bytes()) < 100_000
 
 
 @pytest.mark.parametrize(
@@ -198,7 +198,7 @@ def test_a_full_archive_shrinks_when_the_rows_outgrow_a_budget():
     model.learn_one(rows[0] | {f"more {i}": 1.0 for i in range(30)}, y[0])
     assert archived(model) == 4
     twin = copy.deepcopy(model)
-    assert twin.partial_fit(rows, y)._to_bytes() == model.partial_fit(rows, y)._to_bytes()
+    assert twin.partial_fit(rows, y).to_bytes() == model.partial_fit(rows, y).to_bytes()
 
 
 def test_dense_members_that_earn_nothing_are_skipped_and_are_tried_again():

@@ -62,7 +62,7 @@ def test_a_model_with_late_labels_resumes_exactly(isa):
             model.observe(X[row], row)
             model.reveal(row - 40, int(y[row - 40]))
     assert is_late(straight)
-    assert resumed._to_bytes() == straight._to_bytes()
+    assert resumed.to_bytes() == straight.to_bytes()
 
 
 def test_easy_rows_stay_out_of_the_long_ring():

@@ -41,7 +41,7 @@ def test_a_full_table_hands_slots_and_embeddings_on_to_new_terms():
     twin = copy.deepcopy(model)
     for each in model, twin:
         each.partial_fit(rows[20_000:], labels[20_000:])
-    assert twin._to_bytes() == model._to_bytes()
+    assert twin.to_bytes() == model.to_bytes()
     assert saved(model, "table/count").item() < 2500
     assert sys.getsizeof(model) < 300_000
     newest = (saved(model, "table/stamps") > 23_800) & (saved(model, "table/counts") > 5)
@@ -63,7 +63,7 @@ def test_forgetting_a_value_erases_its_pairs_and_whole_rows_too(order):
     twin = copy.deepcopy(model)
     for each in model, twin:
         each.partial_fit(rows[:200], drawn(logits)[:200])
-    assert twin._to_bytes() == model._to_bytes()
+    assert twin.to_bytes() == model.to_bytes()
 
 
 def test_a_budget_of_two_gigabytes_leaves_the_table_room_for_twenty_million_ids():

@@ -184,13 +184,13 @@ def test_a_few_whole_numbers_serve_as_ids_on_both_sides(first):
 
 @pytest.mark.parametrize("k", [1, 3])
 def test_estimates_from_a_log_hold_the_true_value(trained, k):
-    ranker, saved = trained[0], trained[0]._to_bytes()
+    ranker, saved = trained[0], trained[0].to_bytes()
     tables = [marginals(ranker, context_of(segment), ITEMS, k) for segment in range(3)]
     truth = np.mean([ATTENTION[:k] @ tables[segment] @ RATES[segment] for segment in range(3)])
     found = [ranker.estimate(uniform_log(150, k, seed), coverage=0.8) for seed in range(40)]
     assert 0.65 <= np.mean([each.low < truth < each.high for each in found]) <= 0.95
     assert np.mean([each.value for each in found]) == pytest.approx(truth, abs=0.04)
-    assert ranker._to_bytes() == saved
+    assert ranker.to_bytes() == saved
 
 
 def test_a_log_with_no_click_still_has_an_interval():
@@ -207,7 +207,7 @@ def test_a_seed_repeats_the_choices_also_across_saving(tmp_path):
     log = serve(ranker, 200, start=100, k=2)
     for each in copies:
         assert serve(each, 200, start=100, k=2) == log
-        assert each._to_bytes() == ranker._to_bytes()
+        assert each.to_bytes() == ranker.to_bytes()
     assert pickle.loads(pickle.dumps(log)) == log
 
 
@@ -313,7 +313,7 @@ def test_few_or_equal_candidates_give_the_obvious_result():
 def test_bad_input_is_refused_and_changes_nothing(call, error, message):
     ranker = dn.StreamRanker()
     serve(ranker, 3)
-    before = ranker._to_bytes()
+    before = ranker.to_bytes()
     with pytest.raises(error, match=message):
         call(ranker)
-    assert ranker._to_bytes() == before
+    assert ranker.to_bytes() == before

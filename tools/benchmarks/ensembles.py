@@ -101,7 +101,7 @@ def with_larger_archives() -> Iterator[list[str]]:
         model = dn.DiverseEnsemble(archive=archive, diverse_batches=10_000).partial_fit(X, y)
         more = partial(model.partial_fit, X[: 20 * BATCH], y[: 20 * BATCH])
         seconds = best_seconds({"more": more})["more"] / (20 * BATCH)
-        yield [f"{archive:,}", f"{seconds * 1e6:.1f}", f"{len(model._to_bytes()) / 1e6:.2f}"]
+        yield [f"{archive:,}", f"{seconds * 1e6:.1f}", f"{len(model.to_bytes()) / 1e6:.2f}"]
 
 
 def over_100_000_batches() -> Iterator[list[str]]:

@@ -44,7 +44,7 @@ def size_rows() -> Iterator[list[str]]:
                 f"{phases.mean():.0f}",
                 f"{phases.mean() / usual:.1f}",
                 f"{phases.max():.0f}",
-                f"{len(model._to_bytes()) / 1024:.0f}",
+                f"{len(model.to_bytes()) / 1024:.0f}",
             ]
 
 

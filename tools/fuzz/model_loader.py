@@ -83,7 +83,7 @@ def seeds() -> list[Seed]:
         model = make()
         for row, (x, _) in enumerate(pairs):
             if row in (0, 9, 130, 613):
-                found.append(Seed(*_format.unpack(model._to_bytes()), pairs, [row - 1, row - 4]))
+                found.append(Seed(*_format.unpack(model.to_bytes()), pairs, [row - 1, row - 4]))
             model.observe(x, row, **({"time": x["at"]} if "at" in x else {}))
             if row >= 5:
                 model.reveal(row - 5, pairs[row - 5][1])
@@ -91,7 +91,7 @@ def seeds() -> list[Seed]:
         content = (Path(cases.__file__).parent / f"version-1/cases/{name}.model").read_bytes()
         use = cases.pairs_of(case)[-300:], [cases.key_of(case.rows - age) for age in (1, 2, 5)]
         found += [Seed(*_format.unpack(content), *use)] * 2
-        found.append(Seed(*_format.unpack(_saving.decode(content)._to_bytes()), *use))
+        found.append(Seed(*_format.unpack(_saving.decode(content).to_bytes()), *use))
     return found
 
 
@@ -182,7 +182,7 @@ def exercise(model: Any, seed: Seed, rng: random.Random) -> None:
         assert abs(sum(model.predict_proba_one(x).values()) - 1) < 1e-9
     else:
         model.predict_interval_one(x)
-    content = model._to_bytes()
+    content = model.to_bytes()
     try:
         _saving.decode(content)
     except ValueError as error:

@@ -102,6 +102,7 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     (void)workspace;
     dn_history *history = history_of(part);
     follow_trees((entity_history *)part, pass->row->delay);
+    history->has_new_labels = true;
     if (history->used && *dn_row_cache(part, pass->row) == (float)history->trial.number + 1.0f)
         dn_history_learn(history, pass->row->row_cache + part->input_offset,
                          residual_of(part, pass, update));
