@@ -160,18 +160,18 @@ class Schedule:
 
 class _Pending:
     """Labels that are not yet due. Here `before` counts from the stream's first row, and is the
-    earliest row that the label may come before."""
+    earliest row that the label may come before.
+
+    Each chunk's labels are a sorted run, so a later chunk copies only those that fall due in it.
+    """
 
     def __init__(self) -> None:
-        none = np.zeros(0, np.int64)
-        self._held = Reveals(none, none, np.zeros(0, np.uint32), np.zeros(0), None)
+        self._runs: list[Reveals] = []
         self._now: float | None = None
 
     def by_rows(self, chunk: Chunk, labels: Reveals) -> Reveals:
         """Add labels that come after a count of rows, and give those due during the chunk."""
-        held = self._with(labels)
-        count = held.before.searchsorted(chunk.first + len(chunk.y), "right")
-        due, self._held = held.take(slice(count)), held.take(slice(count, None))
+        due = self._pop(labels, "before", chunk.first + len(chunk.y))
         before, times = due.before - chunk.first, None
         if chunk.times is not None:
             times, self._now = chunk.times[before - 1], chunk.times[-1]
@@ -179,25 +179,40 @@ class _Pending:
 
     def by_clock(self, chunk: Chunk, labels: Reveals) -> Reveals:
         """Add labels that each come before the first later row whose time has reached theirs."""
-        held = self._with(labels)
         assert chunk.times is not None
-        assert held.times is not None
+        assert labels.times is not None
         now = chunk.times
-        is_due = (held.times <= now[-1]) & (held.before < chunk.first + len(now))
-        due, self._held = held.take(is_due), held.take(~is_due)
-        before = np.maximum(now.searchsorted(held.times[is_due]), due.before - chunk.first)
-        # The sort is stable, so equal times go by row.
-        return due._replace(before=before).take(np.lexsort((held.times[is_due], before)))
+        due = self._pop(labels.take(labels.times.argsort(kind="stable")), "times", now[-1])
+        has_later_row = due.before < chunk.first + len(now)
+        if not has_later_row.all():
+            self._runs.append(due.take(~has_later_row))
+            due = due.take(has_later_row)
+        assert due.times is not None
+        before = np.maximum(now.searchsorted(due.times), due.before - chunk.first)
+        return due._replace(before=before).take(np.lexsort((due.keys, due.times, before)))
 
     def rest(self) -> Reveals:
-        held = self._held._replace(before=np.zeros_like(self._held.before))
+        none = np.zeros(0, np.int64)
+        empty = Reveals(none, none, np.zeros(0, np.uint32), np.zeros(0), None)
+        held = _joined(self._runs or [empty])
+        held = held._replace(before=np.zeros_like(held.before))
         if held.times is not None:
-            return held.take(held.times.argsort(kind="stable"))
+            return held.take(np.lexsort((held.keys, held.times)))
         return held if self._now is None else held._replace(times=np.full(len(held.y), self._now))
 
-    def _with(self, labels: Reveals) -> Reveals:
-        if not len(self._held.y):
-            return labels
-        pairs: Any = zip(self._held, labels, strict=True)
-        arrays: list[Any] = [None if new is None else np.append(old, new) for old, new in pairs]
-        return Reveals(*arrays)
+    def _pop(self, labels: Reveals, field: str, limit: float) -> Reveals:
+        """Add a run, and remove and give the labels whose `field` is at most `limit`."""
+        due, runs, self._runs = [labels.take(slice(0))], [*self._runs, labels], []
+        for run in runs:
+            if count := getattr(run, field).searchsorted(limit, "right"):
+                due.append(run.take(slice(count)))
+                run = run.take(slice(count, None))
+            if len(run.y):
+                self._runs.append(run)
+        return _joined(due)
+
+
+def _joined(runs: list[Reveals]) -> Reveals:
+    columns: Any = zip(*runs, strict=True)
+    arrays: list[Any] = [None if each[0] is None else np.concatenate(each) for each in columns]
+    return Reveals(*arrays)
