@@ -119,7 +119,9 @@ def test_weights_count_in_learning_and_in_the_scores(exact_rows, monkeypatch):
         "positive_rate": np.average(y, weights=weights[50:]),
         "predicted_rate": np.average(said, weights=weights[50:]),
     }
-    assert {name: getattr(result, name) for name in expected} == pytest.approx(expected, abs=5e-4)
+    for name, value in expected.items():
+        is_binned = name in ("auc", "average_precision")
+        assert getattr(result, name) == pytest.approx(value, abs=3e-3 if is_binned else 5e-4)
     assert np.array_equal(
         result.confusion_matrix, metrics.confusion_matrix(y, said > 0.5, **weighted)
     )
