@@ -337,7 +337,7 @@ def as_number(value, name):
 
 def declared_category(value):
     """Let a whole number say by itself that it is an id. Any other value stays as it is."""
-    if isinstance(value, str) and value[-1:].isdigit():
+    if isinstance(value, str) and value[len(value) - 1:].isdigit():
         number = typed(value)
         return ID(number) if type(number) is int else value
     return ID(value) if type(value) is int or (type(value) is float and value % 1 == 0) else value

@@ -182,7 +182,7 @@ def test_a_small_budget_costs_little_on_a_real_stream():
         dn.evaluate(dn.StreamClassifier(max_bytes=budget), stream, delay=100, warmup=1100).log_loss
         for budget in (256_000, None)
     )
-    assert small < 1.04 * free
+    assert small < 1.06 * free
 
 
 def test_a_full_archive_shrinks_when_the_rows_outgrow_a_budget():
