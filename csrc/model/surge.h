@@ -12,6 +12,11 @@
 
 enum { DN_SURGE_TERMS = 3 };
 
+/* NaN gives `low`. */
+static inline float dn_bounded(float value, float low, float high) {
+    return value > high ? high : value > low ? value : low;
+}
+
 /* A zeroed one changes nothing. */
 typedef struct dn_surge_stage {
     float reports, expected; /* of late */

@@ -178,9 +178,4 @@ static inline float dn_cached_input(float cached) {
     return cached == 0.0f ? __builtin_nanf("") : cached == DN_CACHED_ZERO ? 0.0f : cached;
 }
 
-/* The value that an input was given when the row came, or NaN. */
-static inline float dn_get_input(const dn_part *part, const dn_row *row, size_t index) {
-    return dn_cached_input(row->row_cache[part->input_offset + index]);
-}
-
 #endif
