@@ -12,8 +12,7 @@ _REPORTED, _SUPERSEDED = 1, 16  # flags, as in csrc/store/entry.h
 
 def step(header: dict[str, Any], arrays: Arrays) -> None:
     header["early_labels"] = []
-    header["untrained"] += ["feature_drift/", "clock/", "counts/", "delays/"]
-    header["untrained"] += ["silence/", "waiting/"]
+    header["untrained"] += ["clock/", "counts/", "delays/", "silence/", "waiting/"]
     if header["parameters"].get("max_waiting") == _OLD_MAX_WAITING:
         header["parameters"] = header["parameters"] | {"max_waiting": None}
     for path in "timed_out", "waiting/expired", "waiting/replaced", "waiting/unknown":

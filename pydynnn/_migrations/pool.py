@@ -1,4 +1,5 @@
-"""The default learner, from one list of members under three votes to stages under one combiner."""
+"""The default learner from version 2, with one list of members under three votes, to version 3's
+stages under one combiner. Paths here lie under "learner/"."""
 
 from typing import Any
 
@@ -28,10 +29,14 @@ _MOVED = {
     "derived/scaler/": "inputs/scaler/",
 }
 _DROPPED = ("vote/", "stack/", "shortcuts/", "derived/", "steady_weights", "next_stamp", "halvings")
-_FILLED_IN = (
+_UNTRAINED = (
     *("delay", "late", "drifts", "alarmed_at", "combiner/", "discriminant/", "inputs/lagging/"),
-    *("short_neighbours/recent_share", "long_neighbours/recent_share"),
+    *("short_neighbours/recent_share", "long_neighbours/recent_share", "balance/", "boosting/"),
+    *("entities/", "sparse/pairs/", "targets/", "series/"),
 )
+_FIRST_PRIOR = {"scales": [0.3, 0.1, 0.1, 0.03], "scale_energies": [1.0] * 4}
+_PER_FIELD, _PER_COLUMN, _PAIRS, _MOST_COLUMNS = 5, 3, 6, 64  # the sparse model's priors
+_HISTORY_INPUTS, _HISTORY_LEAST_BUDGET = 128, 4_000_000
 
 
 def step(header: dict[str, Any], arrays: Arrays) -> None:
@@ -59,8 +64,13 @@ def step(header: dict[str, Any], arrays: Arrays) -> None:
     else:
         _combine_numbers(old, new)
         _merge_inputs(old, new)
+        _start_history(header, new)
+    _trees(new)
+    if "sparse/table/capacity" in new:
+        _sparse_table(new)
+        _sparse_priors(new, min(len(header["encoder"]["columns"]), _MOST_COLUMNS))
     arrays |= {f"learner/{name}": array for name, array in new.items()}
-    header["untrained"] += [f"learner/{name}" for name in (*_FILLED_IN, "balance/")]
+    header["untrained"] += [f"learner/{name}" for name in _UNTRAINED]
 
     # Waiting rows keep their values and tokens. The learner makes their views again.
     rows = arrays["waiting/rows"].item()
@@ -132,3 +142,51 @@ def _merge_inputs(old: Arrays, new: Arrays) -> None:
             own = old.get(f"inputs/{statistic}", added[:0])
             places = positions.astype(np.intp) - np.arange(len(positions))
             new[f"inputs/{statistic}"] = np.insert(own, places, added)
+
+
+def _start_history(header: dict[str, Any], new: Arrays) -> None:
+    """Place the inputs from a regressor's entity history after those that its trees know."""
+    budget = header["parameters"].get("max_bytes") or _HISTORY_LEAST_BUDGET
+    if header["encoder"]["fields"] and budget >= _HISTORY_LEAST_BUDGET:
+        added = sum(len(array) for name, array in new.items() if name.endswith("/positions"))
+        first = len(header["encoder"]["columns"]) + added
+        new["entities/positions"] = np.arange(first, first + _HISTORY_INPUTS, dtype=np.uint32)
+
+
+def _trees(new: Arrays) -> None:
+    """Give a regressor's boosted trees an intercept and a slope."""
+    old = {name[9:]: new.pop(name) for name in list(new) if name.startswith("boosting/")}
+    if not old or not old["count"].item():  # a classifier, or a forest with no rows
+        return
+    del old["energies"], old["slots"]
+    old["input_count"] = np.array([len(old["usage"])], np.uint64)
+    old["last_slot"] = np.zeros(1, np.uint64)
+    old["sums"] = old.pop("scores")
+    old["starts"] = np.zeros_like(old["sums"])  # they were taken off the window's targets
+    old |= dict.fromkeys(("intercept", "scale_gradient", "scale_mean_square"), np.zeros(1, "f4"))
+    old |= {"slope": np.ones(1, "f4"), "shrinkage": np.full(1, 0.005, "f4")}
+    new |= {f"boosting/{name}": array for name, array in old.items()}
+
+
+def _sparse_table(new: Arrays) -> None:
+    """A budget of bytes replaces the count of slots. Every old term keeps its embedding."""
+    del new["sparse/table/capacity"]
+    new["sparse/table/budget"] = np.zeros(1)
+    new["sparse/table/spare_embeddings"] = new["sparse/table/hand"] = np.zeros(1, np.uint64)
+    if "sparse/table/hashes" in new:
+        new["sparse/table/embedded"] = np.ones(len(new["sparse/table/hashes"]), np.uint8)
+        new["sparse/table/parents"] = np.zeros(len(new["sparse/table/hashes"]), np.uint32)
+
+
+def _sparse_priors(new: Arrays, columns: int) -> None:
+    """Put the priors in the order of their sources, with new ones for pairs of fields."""
+    for name, first in _FIRST_PRIOR.items():
+        old = new[f"sparse/{name}"].reshape(-1, 4)
+        constant, by_column, by_field = np.split(old, [_PER_COLUMN, _PER_COLUMN * (1 + columns)])
+        by_field = by_field.reshape(-1, _PER_FIELD, 4)  # the first is for tokens without a field
+        fields = len(by_field) - 1
+        features = np.tile(first, (max(fields, columns), _PER_FIELD + _PER_COLUMN, 1))
+        features[:fields, :_PER_FIELD] = by_field[1:]
+        features[:columns, _PER_FIELD:] = by_column.reshape(-1, _PER_COLUMN, 4)
+        parts = constant[:2], np.tile(first, (_PAIRS, 1)), by_field[0], features
+        new[f"sparse/{name}"] = np.concatenate([part.ravel() for part in parts], dtype="f4")
