@@ -3,7 +3,7 @@
  * Each row is learned at the age `wait`, in order of arrival, with the label heard by then. The
  * learner so predicts p F, where p is the probability of a report within the time-out and F is the
  * share of reports that come within that age, and this stage divides by F.
- * docs/algorithms/late-labels.md has the equations.
+ * docs/late-labels.md has the equations.
  *
  * F comes from the rate of reports at each age: the reports with that delay, over the rows that
  * have reached it. In each class's dn_delay_group, `rate` is the sum over all ages, and `heard` is

@@ -9,7 +9,7 @@ import pydynnn as dn
 
 class Entry(NamedTuple):
     make: Callable  # takes the shared parameters (seed, max_waiting, expire_after) as keywords
-    recovery_rows: int  # after a change of unit, as docs/embedding.md states for these parameters
+    recovery_rows: int  # after a change of unit, as docs/rows.md states for these parameters
 
 
 MODELS = {

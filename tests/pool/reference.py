@@ -1,4 +1,4 @@
-"""The default classifier's prediction in float64 NumPy, from docs/algorithms/pool.md."""
+"""The default classifier's prediction in float64 NumPy, from docs/algorithms/classifier.md."""
 
 import numpy as np
 from scipy.special import softmax

@@ -2,7 +2,7 @@
  *
  * Time is counted in steps. A profile holds a typical value for each position in a season. Set
  * against how the series has lately run above or below it, each profile gives simple forecasts, as
- * in the method of Holt and Winters. docs/algorithms/series.md has the equations. */
+ * in the method of Holt and Winters. docs/algorithms/regressor.md has the equations. */
 #ifndef DN_SERIES_SEASONS_H
 #define DN_SERIES_SEASONS_H
 

@@ -7,7 +7,7 @@
  * They are fitted to a window of past rows, in a cycle of short steps: drop the oldest tree and
  * refit the intercept and slope, choose a split for each level of a new tree, and set its leaves by
  * a Newton step while shrinking all other trees. A row pays for one step at most.
- * docs/algorithms/trees.md has the equations. */
+ * docs/algorithms/classifier.md has the equations. */
 #ifndef DN_TREES_FOREST_H
 #define DN_TREES_FOREST_H
 
