@@ -105,7 +105,7 @@ void dn_silence_observe(dn_silence_stage *silence, const dn_learner *learner,
 /* Counts a report in a segment, and gives a low estimate of the bin of the segment's median. */
 static float add_to_segment(dn_silence_stage *silence, uint64_t hash, size_t bin, float rows) {
     dn_segment *segment = &silence->segments[hash % DN_SEGMENTS];
-    segment->reports = dn_bounded(segment->reports + rows, rows, SEGMENT_REPORTS * rows);
+    segment->reports = dn_clamp(segment->reports + rows, rows, SEGMENT_REPORTS * rows);
     segment->mean_bin += ((float)bin - segment->mean_bin) * rows / segment->reports;
     return segment->mean_bin - 4.0f * SEGMENT_SPREAD * sqrtf(rows / (2.0f * segment->reports));
 }
@@ -119,7 +119,7 @@ void dn_silence_time_out(dn_silence_stage *silence, const dn_row *row, size_t fe
         const uint64_t hash = dn_hash_pair(i, row->scaled[i] > 0.0f);
         slowest = fmaxf(slowest, add_to_segment(silence, hash, bin, rows));
     }
-    silence->slowest_segments[(size_t)dn_bounded(slowest + 0.5f, 0.0f, BINS - 1)] += rows;
+    silence->slowest_segments[(size_t)dn_clamp(slowest + 0.5f, 0.0f, BINS - 1)] += rows;
 }
 
 void dn_silence_learn(dn_silence_stage *silence, const dn_delays *delays, const dn_context *context,
@@ -186,7 +186,7 @@ static float heard_share(const dn_silence_stage *silence, const float *rates) {
         missed += rates[bin] * learned_before;
         learned_before += silence->learned_at[bin];
     }
-    return all > 0.0f ? dn_bounded(1.0f - missed / all, LEAST_HEARD, 1.0f / LEAST_HEARD) : 1.0f;
+    return all > 0.0f ? dn_clamp(1.0f - missed / all, LEAST_HEARD, 1.0f / LEAST_HEARD) : 1.0f;
 }
 
 /* Twice the median delay hears three quarters of a log-normal delay's reports, and all of a narrow
@@ -239,9 +239,9 @@ static void estimate_groups(const dn_silence_stage *silence, dn_delays *delays, 
         const float share = (float)trust(regresses ? delays->count : delays->count * sum / all);
         rates_by_age(group->labels, inverse_exposure, known, rates);
         group->rate =
-            dn_bounded(fmaxf(dn_histogram_sum(rates), sum / (silence->rows + 1.0f)), 0.0f, 1e30f);
-        group->heard = dn_bounded(share * heard_share(silence, rates) + (1.0f - share) * pooled,
-                                  LEAST_HEARD, 1.0f / LEAST_HEARD);
+            dn_clamp(fmaxf(dn_histogram_sum(rates), sum / (silence->rows + 1.0f)), 0.0f, 1e30f);
+        group->heard = dn_clamp(share * heard_share(silence, rates) + (1.0f - share) * pooled,
+                                LEAST_HEARD, 1.0f / LEAST_HEARD);
     }
 }
 
@@ -255,8 +255,8 @@ static void steer_level(dn_silence_stage *silence, const dn_delays *delays, dn_t
     const double step = fmin(served.rows / (LEVEL_SPAN * silence->arrivals.now.rows + 50.0), 0.5);
     if (!(served.rows > 0.0 && rate > 0.0)) return;
     const double excess = steers ? served.reports / (rate * served.rows) : silence->level;
-    silence->level = dn_bounded(silence->level * (float)exp(step * fmax(1.0 - excess, -2.0)),
-                                1.0f / MOST_LEVEL, MOST_LEVEL);
+    silence->level = dn_clamp(silence->level * (float)exp(step * fmax(1.0 - excess, -2.0)),
+                              1.0f / MOST_LEVEL, MOST_LEVEL);
 }
 
 /* Gives the factor by which the counts faded. */

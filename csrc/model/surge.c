@@ -15,21 +15,21 @@ static const float LOWEST[TERMS] = {0.0f, -0.4f, -0.5f}, HIGHEST[TERMS] = {2.0f,
 
 static float odds_term(const dn_surge_stage *stage, double odds) {
     const float bounded = odds < 1e30 ? (float)odds + 1e-30f : 1e30f;
-    return dn_bounded(logf(bounded) - stage->usual_odds, -MOST_ODDS, MOST_ODDS);
+    return dn_clamp(logf(bounded) - stage->usual_odds, -MOST_ODDS, MOST_ODDS);
 }
 
 dn_surge dn_surge_for(const dn_surge_stage *stage, double odds) {
     const float *weights = stage->weights;
     const float sum =
         weights[SIZE] * stage->size + weights[ODDS] * odds_term(stage, odds) + weights[CONSTANT];
-    return (dn_surge){stage->size, dn_bounded(sum, -MOST_APPLIED, MOST_APPLIED)};
+    return (dn_surge){stage->size, dn_clamp(sum, -MOST_APPLIED, MOST_APPLIED)};
 }
 
 double dn_surge_undone(const dn_context *context) {
     double reported = 0.0;
     for (size_t label = 1; label < context->outputs; label++)
         reported += context->prediction[label];
-    reported *= expf(-dn_bounded(context->surge.applied, -MOST_APPLIED, MOST_APPLIED));
+    reported *= expf(-dn_clamp(context->surge.applied, -MOST_APPLIED, MOST_APPLIED));
     return reported > 0.0 ? reported / (reported + fabs(context->prediction[0])) : 0.0;
 }
 
@@ -38,9 +38,9 @@ double dn_surge_undone(const dn_context *context) {
 void dn_surge_learn(dn_surge_stage *stage, const dn_context *context, float rows, float heard,
                     bool is_reported) {
     const double plain = dn_surge_undone(context);
-    const float terms[TERMS] = {dn_bounded(context->surge.size, -MOST_SIZE, MOST_SIZE),
+    const float terms[TERMS] = {dn_clamp(context->surge.size, -MOST_SIZE, MOST_SIZE),
                                 odds_term(stage, plain / (1.0 - plain + 1e-9)), 1.0f};
-    const float expected = (float)plain * dn_bounded(heard, 0.0f, 1.0f);
+    const float expected = (float)plain * dn_clamp(heard, 0.0f, 1.0f);
     const float residual = (float)is_reported - expected;
     const float curvature = 0.5f * (expected * (1.0f - expected) + residual * residual);
     for (size_t i = 0; i < TERMS; i++) {
@@ -54,9 +54,9 @@ void dn_surge_learn(dn_surge_stage *stage, const dn_context *context, float rows
 void dn_surge_update(dn_surge_stage *stage, float recent, float kept, float rate, float one) {
     stage->reports *= recent;
     stage->expected *= recent;
-    const float prior = PRIOR_REPORTS * one, bounded_rate = dn_bounded(rate, 1e-6f, 0.99f);
-    stage->size = dn_bounded(logf((stage->reports + prior) / (stage->expected + prior)), -MOST_SIZE,
-                             MOST_SIZE);
+    const float prior = PRIOR_REPORTS * one, bounded_rate = dn_clamp(rate, 1e-6f, 0.99f);
+    stage->size =
+        dn_clamp(logf((stage->reports + prior) / (stage->expected + prior)), -MOST_SIZE, MOST_SIZE);
     stage->usual_odds = logf(bounded_rate / (1.0f - bounded_rate));
     for (size_t i = 0; i < TERMS; i++) {
         float left = stage->gradient[i] *= kept;
@@ -65,7 +65,7 @@ void dn_surge_update(dn_surge_stage *stage, float recent, float kept, float rate
             if (j != i) left -= stage->curvature[i][j] * stage->weights[j];
         }
         stage->weights[i] =
-            dn_bounded(left / (stage->curvature[i][i] + RIDGE * one), LOWEST[i], HIGHEST[i]);
+            dn_clamp(left / (stage->curvature[i][i] + RIDGE * one), LOWEST[i], HIGHEST[i]);
     }
 }
 

@@ -8,14 +8,10 @@
 #ifndef DN_SURGE_H
 #define DN_SURGE_H
 
+#include "base/maths.h"
 #include "model/context.h"
 
 enum { DN_SURGE_TERMS = 3 };
-
-/* NaN gives `low`. */
-static inline float dn_bounded(float value, float low, float high) {
-    return value > high ? high : value > low ? value : low;
-}
 
 /* A zeroed one changes nothing. */
 typedef struct dn_surge_stage {

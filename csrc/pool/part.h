@@ -4,6 +4,7 @@
 #ifndef DN_POOL_PART_H
 #define DN_POOL_PART_H
 
+#include "base/maths.h"
 #include "pool/pool.h"
 #include "pool/storage.h"
 
@@ -121,17 +122,6 @@ static inline bool dn_pool_uses(const dn_pool_base *pool, dn_pool_switch mechani
  * members do less. */
 static inline bool dn_pool_is_wide(const dn_pool_base *pool) {
     return pool->shape.features > 1024;
-}
-
-/* NaN gives the lower bound. */
-static inline float dn_clipped(float value, float limit) {
-    return value > limit ? limit : value > -limit ? value : -limit;
-}
-
-/* Moves a running mean, and keeps it clear of the slow denormal numbers. */
-static inline void dn_follow(float *mean, float value, float rate) {
-    *mean += rate * (value - *mean);
-    if (__builtin_fabsf(*mean) < 1e-15f) *mean = 0.0f;
 }
 
 /* A row's caches. They start as zeros, and stay so where nothing wrote them. They

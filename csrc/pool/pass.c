@@ -165,27 +165,23 @@ void dn_pool_report(dn_learner *learner, const dn_row *row, dn_target target) {
     }
 }
 
-static float at_most(float value, float limit) {
-    return value < limit ? value : limit;
-}
-
 /* Only the ratios of weights matter, so that their unit does not set the size of the steps. */
 static float relative_weight(dn_pool *self, float weight) {
     weight = weight > 1e-20f ? weight : 1e-20f;
-    const float rows = at_most((float)self->base.updates + 1.0f, MEAN_WEIGHT_ROWS);
+    const float rows = dn_at_most((float)self->base.updates + 1.0f, MEAN_WEIGHT_ROWS);
     const float counted =
-        self->base.updates ? at_most(weight, MOST_COUNTED_WEIGHT * self->mean_weight) : weight;
+        self->base.updates ? dn_at_most(weight, MOST_COUNTED_WEIGHT * self->mean_weight) : weight;
     self->mean_weight += (counted - self->mean_weight) / rows;
-    const float relative = at_most(weight / self->mean_weight, DN_RELATIVE_WEIGHT_LIMIT);
+    const float relative = dn_at_most(weight / self->mean_weight, DN_RELATIVE_WEIGHT_LIMIT);
     return relative > 1.0f / DN_RELATIVE_WEIGHT_LIMIT ? relative : 1.0f / DN_RELATIVE_WEIGHT_LIMIT;
 }
 
 /* Returns whether labels have just become late, or prompt. */
 static bool follow_delay(dn_pool *self, uint64_t delay) {
     if (!delay && !self->delay) return false;
-    const float rows = at_most((float)self->base.updates + 1.0f, DELAY_LABELS);
+    const float rows = dn_at_most((float)self->base.updates + 1.0f, DELAY_LABELS);
     dn_follow(&self->delay, delay < DN_MOST_DELAY ? (float)delay : DN_MOST_DELAY, 1.0f / rows);
-    self->delay = at_most(self->delay, DN_MOST_DELAY);
+    self->delay = dn_at_most(self->delay, DN_MOST_DELAY);
     const bool was_late = self->base.late;
     self->base.late = self->delay >= (was_late ? LATE_UNTIL : LATE_FROM);
     return self->base.late != was_late;

@@ -279,7 +279,7 @@ static void learn(dn_learner *learner, const dn_row *row, dn_target target, bool
     use_row(self, row, true, false, &output);
     const float click = logistic(score_of(&output).mean);
     linear_plan(&output, target.weight * ((float)(target.label != 0) - click),
-                target.weight * at_least(click * (1.0f - click), LEAST_CURVATURE));
+                target.weight * dn_at_least(click * (1.0f - click), LEAST_CURVATURE));
     use_row(self, row, false, true, &output);
     self->updates++;
 }

@@ -24,7 +24,7 @@ static void transform(const dn_column_transform *transform, const float *columns
     const size_t stride = to->stride, first = first_lane(to), end = to->end;
     float *restrict inputs = to->inputs;
     for (size_t c = to->classes; c--; columns += stride, inputs += stride) {
-        const float rate = clamp(columns[0], LEAST_BASE_RATE, 1.0f);
+        const float rate = dn_clamp(columns[0], LEAST_BASE_RATE, 1.0f);
         const float per_floor = 1.0f / (DN_FLOOR * rate);
         for (size_t at = first; at < end; at += DN_LANES) {
             const ivec is_probability =

@@ -57,7 +57,7 @@ DN_INLINE void descend(float *weights, float step, layer direction) {
 
 /* Adds a squared gradient to an energy, and gives the step. */
 DN_INLINE float adagrad(float *energy, float square, float least, float rate) {
-    *energy += at_most(square, 1e6f) + FORGETTING * (least - *energy);
+    *energy += dn_at_most(square, 1e6f) + FORGETTING * (least - *energy);
     return rate / __builtin_sqrtf(*energy);
 }
 
@@ -126,10 +126,11 @@ DN_INLINE void visit_inputs(dn_sparse *self, const dn_row *row, size_t count, la
             dn_sparse_statistics(&self->member, row, is_field ? f : DN_NO_FIELD);
         if (statistics[DN_STATISTIC_COUNT] == 0.0f) continue;
         dn_input *inputs = (is_field ? self->fields + f : &self->whole_row)->of;
-        visit_input(inputs, clamp(statistics[0], 0.0f, DN_WEIGHT_LIMIT), values, learning, square);
+        visit_input(inputs, dn_clamp(statistics[0], 0.0f, DN_WEIGHT_LIMIT), values, learning,
+                    square);
         for (size_t i = 0; i < mean_count(self, count); i++) {
             const size_t at = DN_STATISTIC_MEANS + self->first + i;
-            const float mean = clamp(statistics[at], -DN_WEIGHT_LIMIT, DN_WEIGHT_LIMIT);
+            const float mean = dn_clamp(statistics[at], -DN_WEIGHT_LIMIT, DN_WEIGHT_LIMIT);
             visit_input(inputs + at, mean, values, learning, square);
         }
     }
@@ -153,7 +154,7 @@ DN_INLINE void network_finish(const dn_sparse *self, const dn_row *row, size_t c
         const dn_readout *readout = &self->readouts[self->first + i];
         const float score = vec_sum(layer_dot(layer_load(readout->units), units) +
                                     layer_dot(layer_load(readout->products), products));
-        work->outputs[i].network = clamp(score, -DN_SCORE_LIMIT, DN_SCORE_LIMIT);
+        work->outputs[i].network = dn_clamp(score, -DN_SCORE_LIMIT, DN_SCORE_LIMIT);
     }
 }
 

@@ -67,7 +67,7 @@ DN_INLINE void linear_add(linear_model model, const dn_term *terms, size_t term_
 }
 
 DN_INLINE float variance_of(const dn_sparse_output *output) {
-    return at_least(quad_sum(quad_load(output->variance)), 0.0f);
+    return dn_at_least(quad_sum(quad_load(output->variance)), 0.0f);
 }
 
 DN_INLINE quad linear_parts(const dn_sparse_output *output, dn_task task) {
@@ -79,7 +79,7 @@ DN_INLINE quad linear_parts(const dn_sparse_output *output, dn_task task) {
 /* From the loss's negative gradient and its curvature in the output's score. */
 DN_INLINE void linear_plan(dn_sparse_output *output, float residual, float curvature) {
     const float variance = variance_of(output);
-    const float damping = at_least(curvature, __builtin_fabsf(residual) * (1.0f / LONGEST_MOVE));
+    const float damping = dn_at_least(curvature, __builtin_fabsf(residual) * (1.0f / LONGEST_MOVE));
     output->pull = residual / (1.0f + damping * variance);
     output->gain = curvature / (1.0f + curvature * variance);
 }
@@ -93,7 +93,7 @@ DN_INLINE quad linear_learn_term(linear_model model, const dn_term *term, size_t
     const quad x = term->linear * quad_load(model.priors[term->source].scale);
     const quad kept = retention(model, slot);
     const float sure = certainty_kept(model, slot);
-    slot->count = at_most(slot->count + 1.0f, DN_COUNT_LIMIT);
+    slot->count = dn_at_most(slot->count + 1.0f, DN_COUNT_LIMIT);
     slot->stamp = model.now;
     quad gradient = {0};
     for (size_t i = 0; i < count; i++) {

@@ -4,20 +4,8 @@
 
 #include <stddef.h>
 
+#include "base/maths.h"
 #include "pool/quad.h"
-
-DN_INLINE float at_least(float value, float least) {
-    return value > least ? value : least;
-}
-
-DN_INLINE float at_most(float value, float most) {
-    return value < most ? value : most;
-}
-
-/* The clamps turn NaN into `low`. */
-DN_INLINE float clamp(float value, float low, float high) {
-    return at_most(at_least(value, low), high);
-}
 
 DN_INLINE quad quad_min(quad value, quad bound) {
 #if defined(__x86_64__)
@@ -52,7 +40,7 @@ DN_INLINE quad without_denormals(quad value) {
 DN_INLINE void softmax(float *scores, size_t count) {
     float largest = scores[0];
     for (size_t i = 1; i < count; i++)
-        largest = at_least(scores[i], largest);
+        largest = dn_at_least(scores[i], largest);
     quad total = {0};
     for (size_t i = 0; i < count; i += 4) {
         const iquad inside = (iquad){0, 1, 2, 3} < (int32_t)(count - i);

@@ -22,7 +22,7 @@ enum { SAMPLED_ROWS = 16 };
  * they would if it were a tenth of the rows. The root is ten times the share of that class. */
 DN_INLINE float pace_of(const dn_sparse *self) {
     if (self->member.pool->settings.task != DN_CLASSIFY) return 1.0f;
-    return clamp(__builtin_sqrtf(self->member.pool->doubt_unit / DN_RARE_UNIT), 0.005f, 1.0f);
+    return dn_clamp(__builtin_sqrtf(self->member.pool->doubt_unit / DN_RARE_UNIT), 0.005f, 1.0f);
 }
 
 DN_INLINE linear_model linear_of(const dn_sparse *self) {
@@ -142,22 +142,23 @@ DN_INLINE float plan_for_class(dn_sparse *self, const dn_update *update, size_t 
     to_probabilities(linear, count);
     to_probabilities(network, count);
     float excess = 0.0f;
-    const float rate = 1.0f / at_most((float)self->member.pool->updates + 3.0f, SHARE_ROWS);
+    const float rate = 1.0f / dn_at_most((float)self->member.pool->updates + 3.0f, SHARE_ROWS);
     for (size_t i = 0; i < count; i++) {
         const size_t output = self->first + i;
         const float truth =
             output == (i < DN_OWN_OUTPUTS ? label % DN_OWN_OUTPUTS : high_output(label));
         const float curvature =
-            at_least(linear[i] * (1.0f - linear[i]), LEAST_CURVATURE * (1.0f / (float)count));
+            dn_at_least(linear[i] * (1.0f - linear[i]), LEAST_CURVATURE * (1.0f / (float)count));
         linear_plan(&outputs[i], update->weight * (truth - linear[i]), update->weight * curvature);
-        outputs[i].residual = at_most(update->weight, MOST_NETWORK_WEIGHT) * (truth - network[i]);
+        outputs[i].residual =
+            dn_at_most(update->weight, MOST_NETWORK_WEIGHT) * (truth - network[i]);
         excess +=
             (truth - linear[i]) * (truth - linear[i]) - TOLERANCE * linear[i] * (1.0f - linear[i]);
         step->residual += (i % 2 ? -update->weight : update->weight) * (truth - linear[i]);
         if (output >= DN_MOST_MEANS) continue;
         const float share = self->shares[output];
         step->surprises[i] = (truth - share) / __builtin_sqrtf(share * (1.0f - share) + 0.02f);
-        self->shares[output] = clamp(share + rate * (truth - share), 1e-6f, 1.0f);
+        self->shares[output] = dn_clamp(share + rate * (truth - share), 1e-6f, 1.0f);
     }
     return count > 1 ? 0.5f * excess : excess;
 }
@@ -166,21 +167,21 @@ DN_INLINE float plan_for_number(dn_sparse *self, const dn_update *update, dn_spa
                                 step *step) {
     const float linear = quad_sum(linear_parts(output, DN_REGRESS));
     const float error = dn_loss_residual(DN_REGRESS, update->outcome, 0, linear);
-    const float rate = 1.0f / at_most((float)self->member.pool->updates + 2.0f, NOISE_ROWS);
-    self->noise = at_least(self->noise + rate * (error * error - self->noise), LEAST_NOISE);
+    const float rate = 1.0f / dn_at_most((float)self->member.pool->updates + 2.0f, NOISE_ROWS);
+    self->noise = dn_at_least(self->noise + rate * (error * error - self->noise), LEAST_NOISE);
     const float precision = update->weight / self->noise;
     linear_plan(output, precision * error, precision);
-    output->residual = at_most(update->weight, MOST_NETWORK_WEIGHT) *
+    output->residual = dn_at_most(update->weight, MOST_NETWORK_WEIGHT) *
                        dn_loss_residual(DN_REGRESS, update->outcome, 0, output->network);
     step->residual = 0.5f * update->weight * error / __builtin_sqrtf(self->noise);
     step->surprises[0] = dn_loss_residual(DN_REGRESS, update->outcome, 0, 0.0f);
-    return at_most(error * error / self->noise, 10.0f) / 16.0f - 0.15f;
+    return dn_at_most(error * error / self->noise, 10.0f) / 16.0f - 0.15f;
 }
 
 /* A cumulative sum of errors that the model did not expect. New terms alone raise no alarm, since
  * it knows that it is unsure of them. */
 DN_INLINE void watch_for_drift(dn_sparse *self, float excess) {
-    self->evidence = at_least(self->evidence + excess - ALLOWANCE, 0.0f);
+    self->evidence = dn_at_least(self->evidence + excess - ALLOWANCE, 0.0f);
     if (self->evidence <= ALARM) return;
     self->evidence = 0.0f;
     self->drifted_at = self->member.pool->updates + 1;
