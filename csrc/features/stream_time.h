@@ -1,4 +1,4 @@
-/* The time by which entities' histories run: the model's clock if a call has set it, else a time
+/* The time by which entities' histories run: the model's clock while calls set it, else a time
  * stamp of the rows that advances with the stream, else the count of rows. It never moves the
  * clock.
  *

@@ -100,7 +100,7 @@ struct dn_learner {
     const dn_scaler *scaler;          /* has passed a row by the time that row is learned */
     const struct dn_schema *schema;
     double timeout; /* seconds after which silence becomes the default label, or 0 */
-    double now; /* the time last given with a row or to `advance`, in seconds; NaN before that */
+    double now;     /* the time lately given with a row or to `advance`, in seconds, or else NaN */
 };
 
 #endif

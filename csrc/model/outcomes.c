@@ -139,7 +139,7 @@ void dn_model_end_row(dn_model *model, dn_context *context, dn_key key) {
     const dn_clock_row *moved =
         dn_clock_tick(&model->clock, context->time, key, model->seen, &arrival);
     if (moved) set_arrival(model, moved, arrival);
-    model->learner->now = model->clock.latest;
+    model->learner->now = dn_clock_recent_time(&model->clock);
     if (model->waiting.rows) do_due_work(model, context, DUE_PER_CALL);
     if (model->silence) update_estimates(model);
 }
@@ -151,7 +151,7 @@ bool dn_model_advance(dn_model *model, dn_context *context, dn_time time, size_t
         if (row->number > clock->confirmed && row->time - time.seconds > clock->timeout)
             set_arrival(model, row, time.seconds);
     dn_clock_set(clock, time, model->seen);
-    model->learner->now = model->clock.latest;
+    model->learner->now = dn_clock_recent_time(&model->clock);
     model->changes++;
     const bool more_is_due = do_due_work(model, context, most_rows);
     if (!more_is_due) update_estimates(model);

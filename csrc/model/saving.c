@@ -32,7 +32,7 @@ static void serialise(dn_model *model, dn_state *state) {
               dn_feature_drift_serialise(&model->feature_drift, model->schema, state));
     if (model->intervals)
         SERIALISE(state, "intervals", dn_intervals_serialise(model->intervals, state));
-    if (state->loading) model->learner->now = model->clock.latest;
+    if (state->loading) model->learner->now = dn_clock_recent_time(&model->clock);
     if (state->status == DN_OK)
         SERIALISE(state, "learner", model->learner->methods->serialise(model->learner, state));
 }

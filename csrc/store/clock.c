@@ -10,7 +10,7 @@ void dn_clock_init(dn_clock *clock, double timeout) {
 
 dn_time_problem dn_clock_check(const dn_clock *clock, dn_time time, bool for_new_row) {
     if (isnan(time.seconds)) {
-        const bool is_stopped = isnan(clock->latest) || clock->untimed_rows >= DN_MOST_UNTIMED_ROWS;
+        const bool is_stopped = isnan(dn_clock_recent_time(clock));
         return for_new_row && clock->timeout && is_stopped ? DN_TIME_NEEDED : DN_GOOD_TIME;
     }
     if (fabs(time.seconds) > DN_TIME_LIMIT) return DN_TIME_OUT_OF_RANGE;
@@ -46,7 +46,11 @@ static double median_time(const dn_clock *clock) {
 
 const dn_clock_row *dn_clock_tick(dn_clock *clock, dn_time time, dn_key key, uint64_t number,
                                   double *arrival) {
-    if (isnan(time.seconds)) return NULL;
+    if (isnan(time.seconds)) {
+        /* With a time-out only the observed rows count, since only they are refused. */
+        if (!clock->timeout && !isnan(dn_clock_recent_time(clock))) clock->untimed_rows++;
+        return NULL;
+    }
     take_time(clock, time);
     if (!clock->timeout) return NULL;
     clock->rows[clock->oldest] = (dn_clock_row){time.seconds, key, number};

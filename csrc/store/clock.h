@@ -64,6 +64,11 @@ const dn_clock_row *dn_clock_tick(dn_clock *clock, dn_time time, dn_key key, uin
                                   double *arrival);
 void dn_clock_set(dn_clock *clock, dn_time time, uint64_t seen);
 
+/* The time last given, or NaN if the caller never gave one or has stopped giving them. */
+static inline double dn_clock_recent_time(const dn_clock *clock) {
+    return clock->untimed_rows < DN_MOST_UNTIMED_ROWS ? clock->latest : NAN;
+}
+
 /* Seconds since a row arrived; 0 until its time is confirmed. */
 static inline double dn_clock_age(const dn_clock *clock, const dn_store_entry *row) {
     return row->number <= clock->confirmed && clock->now > row->arrival ? clock->now - row->arrival

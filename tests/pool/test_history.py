@@ -109,6 +109,24 @@ def test_the_time_stamp_that_advances_is_chosen():
     assert model.history_["clock"] == "time="
 
 
+def test_time_goes_on_by_the_stamp_when_calls_stop_giving_it():
+    rows, seconds = payments(6000)
+    stamped, timed = dn.StreamClassifier(entities=["card"]), dn.StreamClassifier(entities=["card"])
+    for i, (x, now) in enumerate(zip(rows, seconds, strict=True)):
+        x = x | {"paid": START + timedelta(seconds=now)}
+        stamped.learn_one(x, i % 2)
+        if i < 500:  # as after a backtest
+            timed.observe(x, i, time=now)
+            timed.reveal(i, i % 2)
+        else:
+            timed.learn_one(x, i % 2)
+        if i in (1000, 1500):
+            timed = pickle.loads(pickle.dumps(timed))
+    assert timed.history_["time_stamp"] == "paid"
+    for name in "card: time since its last row", "card: rows in the last hour":
+        assert inputs(timed, x)[name] == pytest.approx(inputs(stamped, x)[name], rel=0.01)
+
+
 def test_one_wrong_time_stamp_does_no_lasting_harm():
     rows, seconds = payments(3000)
     sound, hurt = dn.StreamClassifier(entities=["card"]), dn.StreamClassifier(entities=["card"])
