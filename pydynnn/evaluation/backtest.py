@@ -2,23 +2,23 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from datetime import timedelta
 from numbers import Integral
+from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from pydynnn import _checks
-from pydynnn.evaluation.drivers import driver_for, style_of, task_of
-from pydynnn.evaluation.outcomes import Classes, Outcomes, Targets
+from pydynnn.evaluation.drivers import Native, driver_of, task_of
+from pydynnn.evaluation.outcomes import Classes, Targets
 from pydynnn.evaluation.predictions import Predictions
 from pydynnn.evaluation.result import Result
 from pydynnn.evaluation.schedule import Schedule
-from pydynnn.evaluation.scores.base import Fields, Scores
-from pydynnn.evaluation.scores.classification import Classification
-from pydynnn.evaluation.scores.regression import Regression
-from pydynnn.evaluation.scores.series import SeriesScores
+from pydynnn.evaluation.scores import Baselines, Scoreboard, SeriesScores
 from pydynnn.evaluation.source import Source
 from pydynnn.evaluation.times import as_duration, as_span
 
@@ -104,7 +104,7 @@ def evaluate(
     >>> result.rows, result.accuracy > result.baselines["majority"].accuracy
     (2500, True)
     """
-    style = style_of(model)
+    new_driver = driver_of(model)
     if window is not None:
         window = _checks.whole("window", window, 1)
     if not 0 < _checks.real("coverage", coverage) < 1:
@@ -115,7 +115,9 @@ def evaluate(
     source = Source(stream, time, label_time, weight, keep)
     if (warmup_span := as_span("warmup", warmup)).seconds is not None and not source.has_times:
         raise TypeError("warmup is a whole number of rows; a duration needs each row's time")
-    outcomes: Outcomes = Classes() if task_of(model, task, stream) == Classes.task else Targets()
+    task = task_of(model, task, stream)
+    classes = Classes(positive) if task == "classification" else None
+    outcomes = classes or Targets()
 
     series = None
     if horizon is not None:
@@ -124,61 +126,56 @@ def evaluate(
         if delay or label_time is not None or not source.has_times:
             raise ValueError("a horizon needs each row's time, and no delay or label times")
         delay = as_duration("horizon", horizon)
-        series = SeriesScores(model, delay) if hasattr(model, "series_") else None
+        series = SeriesScores(delay) if hasattr(model, "series_") else None
     schedule = Schedule(
         outcomes,
-        model.parameters if style == "native" else {},
+        model.parameters if new_driver is Native else {},
         delay,
         timeout,
         default_label,
         has_times=source.has_times,
         has_label_times=label_time is not None,
     )
-    driver = driver_for(model, source, outcomes, schedule.rows, coverage)
-    scores: Scores = (
-        Classification(window, warmup_span, outcomes, positive, schedule.default_label)
-        if isinstance(outcomes, Classes)
-        else Regression(window, warmup_span, coverage, series)
-    )
+    driver = new_driver(model, source, classes, schedule.rows, coverage)
+    baselines = Baselines(bool(classes), schedule.default_label)
+    scores = Scoreboard(baselines, classes, series, warmup_span, window, coverage)
 
-    rows = 0
+    rows, seconds = 0, 0.0
     with ExitStack() as stack:
-        table = predictions and stack.enter_context(Predictions(predictions, keep, outcomes))
+        if table := predictions and Predictions(Path(predictions), outcomes):
+            stack.enter_context(table.spool)
+        # A second thread scores each chunk while the model runs the next.
+        scorer, scored = stack.enter_context(ThreadPoolExecutor(1)), None
         for whole in stack.enter_context(closing(source.chunks())):
-            encoded, most = outcomes.encode(whole.y), len(whole.y)
-            if isinstance(scores, Classification) and isinstance(outcomes, Classes):
-                scores.check_positive()
-                most = _MOST_PROBABILITIES // len(outcomes.table.values)
+            encoded = outcomes.encode(whole.y)
+            most = _MOST_PROBABILITIES // (len(classes.table.values) if classes else 1)
             for chunk in whole.parts(most):
                 truth = encoded[chunk.first - whole.first :][: len(chunk.y)]
-                plan = schedule.add(chunk, truth)
+                plan, began = schedule.add(chunk, truth), perf_counter()
                 answers = driver.run(chunk, plan)
-                scores.add(chunk, truth, answers, plan.of_baselines)
+                seconds += perf_counter() - began
+                if scored:
+                    scored.result()
+                scored = scorer.submit(scores.add, chunk, truth, answers, plan.of_baselines)
                 if table:
                     table.add(chunk, truth, answers)
             rows += len(whole.y)
             if progress is not None:
                 progress(rows)
         driver.finish(schedule.finish())
+        if scored:
+            scored.result()
+        if table:
+            table.write(keep)
 
-    shared: Fields = {
-        "task": outcomes.task,
-        "warmup": scores.skipped,
-        "delay": schedule.rows or 0,
-        "timing": schedule.describe(),
-        "drifts": source.drifts,
-    }
-
-    def result(fields: Fields, **more: Any) -> Result:
-        fields["curve_rows"] += scores.skipped
-        return Result(**shared | fields | more, curve=next(iter(fields["curves"].values())))
-
-    of_model, of_baselines = scores.summary()
-    return result(
-        of_model | driver.summary(scores.skipped),
+    found, times = scores.summary(), scores.times["time"]
+    shared: dict[str, Any] = {"task": task, "warmup": scores.skipped, "drifts": source.drifts}
+    shared |= {"delay": schedule.rows or 0, "timing": schedule.describe()}
+    return Result(
+        **shared | found.pop("model") | driver.summary(scores.skipped),
         model=" ".join(repr(model).split()),
-        rows_per_second=rows / driver.seconds if driver.seconds else None,
-        out_of_order=source.out_of_order,
-        curve_times=scores.curve_times(),
-        baselines={name: result(fields) for name, fields in of_baselines.items()},
+        rows_per_second=rows / seconds if seconds else None,
+        out_of_order=source.sorter.out_of_order,
+        curve_times=times.astype("M8[s]" if source.is_dated else float) if len(times) else None,
+        baselines={name: Result(**shared | fields) for name, fields in found.items()},
     )

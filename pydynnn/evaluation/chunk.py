@@ -19,15 +19,13 @@ class Chunk(NamedTuple):
     y: NDArray[Any]
     times: Floats | None  # seconds
     label_times: Floats | None  # NaN for a label that is never reported
-    weights: Floats | None
+    weights: Floats
     kept: dict[Hashable, Column]  # for the file of predictions
-    dated: bool  # whether the times were given as dates, and not as numbers
 
     def take(self, rows: Selection, first: int) -> "Chunk":
-        times, label_times, weights = (None if it is None else it[rows] for it in self[3:6])
+        arrays: Any = (None if array is None else array[rows] for array in self[2:6])
         kept = {name: column_part(column, rows) for name, column in self.kept.items()}
-        table = self.table.part(rows)
-        return Chunk(first, table, self.y[rows], times, label_times, weights, kept, self.dated)
+        return Chunk._make([first, self.table.part(rows), *arrays, kept])
 
     def parts(self, rows: int) -> Iterator["Chunk"]:
         if 0 < len(self.y) <= rows:
@@ -39,12 +37,12 @@ class Chunk(NamedTuple):
 def joined(chunks: list[Chunk]) -> Chunk:
     """Give several chunks as one."""
     head, sizes = chunks[0], [len(chunk.y) for chunk in chunks]
-    firsts, tables, *arrays, kept, _ = zip(*chunks, strict=True)
+    firsts, tables, *arrays, kept = zip(*chunks, strict=True)
     if len({chunk.y.dtype for chunk in chunks}) > 1:  # NumPy would convert them all to one type
         arrays[0] = tuple(y.astype(object) for y in arrays[0])
     whole: list[Any] = [None if parts[0] is None else np.concatenate(parts) for parts in arrays]
     columns = {name: _joined_column([each[name] for each in kept], sizes) for name in head.kept}
-    return Chunk(firsts[0], _joined_table(tables, sizes), *whole, columns, head.dated)  # type: ignore[call-arg]
+    return Chunk._make([firsts[0], _joined_table(tables, sizes), *whole, columns])
 
 
 def _joined_table(tables: tuple[Table, ...], sizes: list[int]) -> Table:
@@ -66,10 +64,10 @@ def _joined_table(tables: tuple[Table, ...], sizes: list[int]) -> Table:
 def _joined_column(parts: list[Any], sizes: list[int]) -> Column:
     if all(map(fits_float, parts)):
         return np.concatenate(parts)
-    if all(isinstance(part, Times) and part.offsets is None for part in parts):
-        return Times(np.concatenate([part.seconds for part in parts]))
-    if all(isinstance(part, Times) and part.offsets is not None for part in parts):
-        return Times(*map(np.concatenate, zip(*parts, strict=True)))
+    if all(
+        isinstance(part, Times) and (part[1] is None) == (parts[0][1] is None) for part in parts
+    ):
+        return Times(*(np.concatenate(it) for it in zip(*parts, strict=True) if it[0] is not None))
     codes: list[Any] = []
     values: list[Any] = []
     for part, size in zip(parts, sizes, strict=True):

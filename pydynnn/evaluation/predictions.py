@@ -1,11 +1,10 @@
 """Every row's prediction as a CSV file."""
 
-import os
 import pickle
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +12,8 @@ from numpy.typing import NDArray
 from pydynnn._columns import Column, Times, cells_of
 from pydynnn._text import check_writable, write_csv
 from pydynnn.evaluation.chunk import Chunk
-from pydynnn.evaluation.drivers.base import Answers
-from pydynnn.evaluation.drivers.incremental import is_missing
+from pydynnn.evaluation.drivers.base import Answers, is_missing
 from pydynnn.evaluation.outcomes import Classes, Outcomes
-from pydynnn.evaluation.times import iso_times
 
 
 def header(kept: Iterable[Hashable], own: Iterable[str]) -> list[str]:
@@ -30,58 +27,44 @@ def header(kept: Iterable[Hashable], own: Iterable[str]) -> list[str]:
 
 
 class Predictions:
-    """A context that writes the file when it ends without an error.
+    """The header has a column for each class, and the last class may come in the last row. So
+    chunks wait until then in `spool`, a temporary file that the caller closes."""
 
-    The header has a column for each class, and the last class may come in the last row. So chunks
-    wait in a temporary file until then.
-    """
-
-    def __init__(
-        self, path: str | os.PathLike[str], keep: Sequence[Hashable], outcomes: Outcomes
-    ) -> None:
-        check_writable(Path(path))
-        self._path, self._keep, self._outcomes = Path(path), keep, outcomes
-        self._has_classes, self._has_scores = isinstance(outcomes, Classes), True
-        self._chunks = 0
-        self._classes: set[Any] = set()
-
-    def __enter__(self) -> Self:
-        self._spool = TemporaryFile(dir=self._path.parent)
-        return self
-
-    def __exit__(self, failure: type | None, *details: object) -> None:
-        with self._spool:
-            if failure is None:
-                self._write()
+    def __init__(self, path: Path, outcomes: Outcomes) -> None:
+        check_writable(path)
+        self.spool = TemporaryFile(dir=path.parent)  # noqa: SIM115
+        self._path, self._outcomes = path, outcomes
+        self._chunks, self._has_scores = 0, True
 
     def add(self, chunk: Chunk, truth: NDArray[Any], answers: Answers) -> None:
-        kept = list(map(_cells, chunk.kept.values()))
-        pickle.dump((kept, self._outcomes.decode(truth).tolist(), answers), self._spool)
+        labels = [self._outcomes.decode(each).tolist() for each in (truth, answers.predictions)]
+        pickle.dump(([*map(_cells, chunk.kept.values()), *labels], answers.scores), self.spool)
         self._chunks += 1
-        self._classes.update(answers.labels)
         self._has_scores &= answers.scores is not None
 
-    def _write(self) -> None:
-        classes = sorted(self._classes)
-        scores = [f"p({label})" for label in classes] if self._has_classes else ["low", "high"]
-        own = ["label" if self._has_classes else "target", "prediction", *scores * self._has_scores]
-        write_csv(self._path, header(self._keep, own), self._rows(classes))
+    def write(self, keep: Iterable[Hashable]) -> None:
+        truth, scores, order = "target", ["low", "high"], None
+        if isinstance(self._outcomes, Classes):
+            truth, order = "label", self._outcomes.table.order
+            scores = [f"p({label})" for label in self._outcomes.decode(order)]
+        names = header(keep, [truth, "prediction", *scores * self._has_scores])
+        write_csv(self._path, names, self._rows(order))
 
-    def _rows(self, classes: list[Any]) -> Iterator[tuple[Any, ...]]:
-        place = {label: number for number, label in enumerate(classes)}
-        self._spool.seek(0)
+    def _rows(self, classes: NDArray[Any] | None) -> Iterator[tuple[Any, ...]]:
+        self.spool.seek(0)
         for _ in range(self._chunks):
-            kept, labels, (predictions, scores, named) = pickle.load(self._spool)
-            if self._has_classes:
-                predictions = np.array([*named, None], dtype=object)[predictions]
-            if self._has_classes and self._has_scores:
-                scores, narrow = np.zeros((len(labels), len(classes))), scores
-                scores[:, [place[label] for label in named]] = narrow.round(8)
-            more = scores.T.tolist() if self._has_scores else []
-            yield from zip(*kept, labels, predictions.tolist(), *more, strict=True)
+            columns, scores = pickle.load(self.spool)
+            if self._has_scores and classes is not None:
+                later = len(classes) - scores.shape[1]
+                scores = np.pad(scores, ((0, 0), (0, later)))[:, classes].round(8)
+            yield from zip(*columns, *scores.T.tolist() if self._has_scores else (), strict=True)
 
 
 def _cells(column: Column) -> list[Any]:
-    if isinstance(column, Times):
-        return iso_times(column.seconds, zoned=column.offsets is not None)
-    return ["" if is_missing(cell) else cell for cell in cells_of(column).tolist()]
+    """Times are spelled in ISO form, with fractions of a second only where there are any."""
+    if not isinstance(column, Times):
+        return ["" if is_missing(cell) else cell for cell in cells_of(column).tolist()]
+    unit, per_second = ("us", 1e6) if np.any(column.seconds % 1 > 0) else ("s", 1)
+    stamps = np.round(column.seconds * per_second).astype(f"datetime64[{unit}]")
+    texts = np.datetime_as_string(stamps, timezone="naive" if column.offsets is None else "UTC")
+    return ["" if text == "NaT" else text for text in texts.tolist()]

@@ -1,11 +1,12 @@
 """When each label becomes known. The model and the baselines get labels only from here."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn.evaluation.chunk import Chunk
+from pydynnn.evaluation.chunk import Chunk, Floats
 from pydynnn.evaluation.outcomes import Outcomes
 from pydynnn.evaluation.times import as_duration, as_span, spelled_duration
 
@@ -17,12 +18,14 @@ class Reveals(NamedTuple):
     before: NDArray[np.int64]
     keys: NDArray[np.int64]
     y: NDArray[Any]
-    weights: NDArray[np.float64]
-    times: NDArray[np.float64] | None
+    weights: Floats
+    times: Floats  # NaN where the rows have none
 
     def take(self, which: Any) -> "Reveals":
-        before, keys, y, weights = (array[which] for array in self[:4])
-        return Reveals(before, keys, y, weights, None if self.times is None else self.times[which])
+        return Reveals._make(array[which] for array in self)
+
+    def listed(self) -> Iterator[tuple[int, Any, float]]:
+        return zip(self.keys.tolist(), self.y.tolist(), self.weights.tolist(), strict=True)
 
     def between(self, start: int, stop: int) -> "Reveals":
         """Give those of a part of the chunk. One at a cut belongs to the earlier part."""
@@ -98,19 +101,20 @@ class Schedule:
         )
         self._common = _Pending()
         self._own = _Pending() if has_own else None
-        self._unreported = self._heard = 0
+        self._unreported, self._heard, self._now = 0, 0, np.nan
 
     def add(self, chunk: Chunk, truth: NDArray[Any]) -> Plan:
         """Take a chunk with its labels as numbers, and give all labels that come during it."""
         keys, heard = chunk.first + np.arange(len(truth)), np.ones(len(truth), bool)
-        weights = np.ones(len(truth)) if chunk.weights is None else chunk.weights
-        labels = Reveals(keys + 1 + (self.rows or 0), keys, truth, weights, None)
+        now = np.full(len(truth), np.nan) if chunk.times is None else chunk.times
+        labels = Reveals(keys + 1 + (self.rows or 0), keys, truth, chunk.weights, now)
+        self._now = now[-1]
         if self.rows is not None:
-            common = self._common.by_rows(chunk, labels)
-            return Plan(self._decoded(common), common, heard)
+            due = self._common.pop(labels, "before", chunk.first + len(truth))
+            before = due.before - chunk.first
+            due = due._replace(before=before, times=now[before - 1])
+            return Plan(self._decoded(due), due, heard)
 
-        assert chunk.times is not None
-        now = chunk.times
         times = now + (self._seconds or 0) if chunk.label_times is None else chunk.label_times
         reports, reported = labels._replace(times=times), np.isfinite(times)
         self._unreported += len(truth) - int(reported.sum())
@@ -120,17 +124,19 @@ class Schedule:
         else:
             outcomes = np.where(in_time, truth, self._encoded(self.default_label))
             labels = labels._replace(y=outcomes, times=now + self._timeout)
-        own = common = self._common.by_clock(chunk, labels)
+        own = common = self._common.by_clock(chunk.first, now, labels)
         if self._own is not None:
             if self._silent_label is not None:
                 reported = reported & (truth != self._encoded(self._silent_label))
-            own, heard = self._own.by_clock(chunk, reports.take(reported)), reported
+            own, heard = self._own.by_clock(chunk.first, now, reports.take(reported)), reported
         self._heard += len(own.y)
         return Plan(self._decoded(own), common, heard)
 
     def finish(self) -> Reveals:
         """Give the model's labels that come after the last row."""
-        return self._decoded((self._own or self._common).rest())
+        held = _joined((self._own or self._common).runs)
+        held = held._replace(before=0 * held.before, times=np.fmax(held.times, self._now))
+        return self._decoded(held.take(np.lexsort((held.keys, held.times))))
 
     def _encoded(self, label: Any) -> Any:
         try:
@@ -166,53 +172,27 @@ class _Pending:
     """
 
     def __init__(self) -> None:
-        self._runs: list[Reveals] = []
-        self._now: float | None = None
+        self.runs: list[Reveals] = []
 
-    def by_rows(self, chunk: Chunk, labels: Reveals) -> Reveals:
-        """Add labels that come after a count of rows, and give those due during the chunk."""
-        due = self._pop(labels, "before", chunk.first + len(chunk.y))
-        before, times = due.before - chunk.first, None
-        if chunk.times is not None:
-            times, self._now = chunk.times[before - 1], chunk.times[-1]
-        return due._replace(before=before, times=times)
-
-    def by_clock(self, chunk: Chunk, labels: Reveals) -> Reveals:
-        """Add labels that each come before the first later row whose time has reached theirs."""
-        assert chunk.times is not None
-        assert labels.times is not None
-        now = chunk.times
-        due = self._pop(labels.take(labels.times.argsort(kind="stable")), "times", now[-1])
-        has_later_row = due.before < chunk.first + len(now)
-        if not has_later_row.all():
-            self._runs.append(due.take(~has_later_row))
-            due = due.take(has_later_row)
-        assert due.times is not None
-        before = np.maximum(now.searchsorted(due.times), due.before - chunk.first)
+    def by_clock(self, first: int, now: Floats, labels: Reveals) -> Reveals:
+        """Add labels that each come before the first later row whose time has reached theirs, and
+        give those that come during the chunk with the times `now`."""
+        due = self.pop(labels.take(labels.times.argsort(kind="stable")), "times", now[-1])
+        before = np.maximum(now.searchsorted(due.times), due.before - first)
         return due._replace(before=before).take(np.lexsort((due.keys, due.times, before)))
 
-    def rest(self) -> Reveals:
-        none = np.zeros(0, np.int64)
-        empty = Reveals(none, none, np.zeros(0, np.uint32), np.zeros(0), None)
-        held = _joined(self._runs or [empty])
-        held = held._replace(before=np.zeros_like(held.before))
-        if held.times is not None:
-            return held.take(np.lexsort((held.keys, held.times)))
-        return held if self._now is None else held._replace(times=np.full(len(held.y), self._now))
-
-    def _pop(self, labels: Reveals, field: str, limit: float) -> Reveals:
+    def pop(self, labels: Reveals, field: str, limit: float) -> Reveals:
         """Add a run, and remove and give the labels whose `field` is at most `limit`."""
-        due, runs, self._runs = [labels.take(slice(0))], [*self._runs, labels], []
+        due, runs, self.runs = [], [*self.runs, labels], []
         for run in runs:
             if count := getattr(run, field).searchsorted(limit, "right"):
                 due.append(run.take(slice(count)))
                 run = run.take(slice(count, None))
             if len(run.y):
-                self._runs.append(run)
+                self.runs.append(run)
         return _joined(due)
 
 
 def _joined(runs: list[Reveals]) -> Reveals:
-    columns: Any = zip(*runs, strict=True)
-    arrays: list[Any] = [None if each[0] is None else np.concatenate(each) for each in columns]
-    return Reveals(*arrays)
+    none = [np.zeros(0, kind) for kind in (np.int64, np.int64, np.uint32, float, float)]
+    return Reveals._make(map(np.concatenate, zip(none, *runs, strict=True)))

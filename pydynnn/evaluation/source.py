@@ -8,19 +8,19 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pydynnn._columns import Column, Texts, typed_values
 from pydynnn._inputs import as_labels, as_weights
 from pydynnn._rows import CHUNK_ROWS, Stream
 from pydynnn._table import Table, as_table
 from pydynnn._times import as_seconds
-from pydynnn.evaluation.chunk import Chunk
+from pydynnn.evaluation.chunk import Chunk, Floats
 from pydynnn.evaluation.ordering import DirectionCheck, Sorter
 from pydynnn.evaluation.times import check_times
 from pydynnn.streams._file import FileStream
 
 _FILE_CHUNK_ROWS = 1 << 15
+_ROLES = ("time", "label_time", "weight")
 
 
 class Source:
@@ -33,6 +33,8 @@ class Source:
         All the rows, where they are in memory already. They have been checked.
     replayable : bool
         Whether it can be read more than once.
+    is_dated : bool
+        Whether the times were given as dates, and not as numbers.
     """
 
     def __init__(
@@ -45,16 +47,14 @@ class Source:
     ) -> None:
         pair = _as_pair(stream)
         time = pair[0].time_index if pair and time is None else time
-        given = {"time": time, "label_time": label_time, "weight": weight}
-        given = {role: value for role, value in given.items() if value is not None}
-        self._names: dict[str, Any] = {
-            role: v for role, v in given.items() if isinstance(v, str | Integral)
-        }
+        values = zip(_ROLES, (time, label_time, weight), strict=True)
+        given = {role: value for role, value in values if value is not None}
+        self._names: Any = {r: v for r, v in given.items() if isinstance(v, str | Integral)}
         self._arrays = {r: _converted(r, v) for r, v in given.items() if r not in self._names}
         self._stream, self._keep = stream, keep
         self._unseen = {*keep, *self._names.values()}  # in a list of rows, any row may lack a key
-        self._kinds: set[str] = set()
-        self._sorter, self._direction = Sorter(), DirectionCheck()
+        self._kinds, self.is_dated = set[str](), False
+        self.sorter, self._direction = Sorter(), DirectionCheck()
         self.has_times, self.has_weights = "time" in given, "weight" in given
         self.is_typed = isinstance(stream, Stream)  # iterating it would turn "17" into 17
         self.drifts = tuple(map(int, stream.drifts)) if isinstance(stream, Stream) else ()
@@ -64,11 +64,7 @@ class Source:
         if pair:
             self.whole = self._chunk(0, *pair)
             self._check_end(len(self.whole.y))
-            self.whole = self._sorter.sorted_whole(self.whole)
-
-    @property
-    def out_of_order(self) -> int:
-        return self._sorter.out_of_order
+            self.whole = self.sorter.sorted_whole(self.whole)
 
     def chunks(self) -> Generator[Chunk]:
         if self.whole is not None:
@@ -76,7 +72,7 @@ class Source:
         elif self.has_times:
             # Another iterable might give other rows the second time.
             repeats = self.replayable and isinstance(self._stream, Stream | Sequence)
-            yield from self._sorter.sorted_stream(self._as_given, repeats)
+            yield from self.sorter.sorted_stream(self._as_given, repeats)
         else:
             yield from self._as_given()
 
@@ -115,22 +111,21 @@ class Source:
             if len(values) < first + len(y):
                 self._check_end(first + len(y))
         kept = {name: self._column(table, name, "keep") for name in self._keep}
-        times, label_times, weights = (
-            found[role][0] if role in found else None for role in ("time", "label_time", "weight")
-        )
+        times, label_times, weights = (found.get(role, [None])[0] for role in _ROLES)
         hidden = [name for role, name in self._names.items() if role != "time"]
         if times is None:
             self._direction.add(table)
         else:
             self._kinds |= {kind for values, kind in found.values() if not np.isnan(values).all()}
+            self.is_dated = found["time"][1] != "number"
             check_times(first, times, label_times, self._kinds)
             if "label_time" in self._arrays and not np.array_equal(times, found["label_time"][0]):
                 hidden += _copies(table, found["label_time"][0])
         for name in hidden:
             with suppress(KeyError):  # a file has left it out already
                 table = table.without(name)
-        dated = times is not None and found["time"][1] != "number"
-        return Chunk(first, table, y, times, label_times, weights, kept, dated)
+        weights = np.ones(len(y)) if weights is None else weights
+        return Chunk(first, table, y, times, label_times, weights, kept)
 
     def _column(self, table: Table, name: Hashable, role: str) -> Column:
         key = ("kept", name) if role == "keep" else name
@@ -142,10 +137,8 @@ class Source:
                 raise TypeError(cause) from None
             names = ", ".join(map(repr, (table.names or range(len(table.columns)))[:30]))
             raise ValueError(f"there is no column {name!r} for {role}; there are {names}") from None
-        if name in self._unseen and not (
-            isinstance(table.data, list)
-            and all(name not in table.row(i) for i in range(table.rows))
-        ):
+        rows = map(table.row, range(table.rows))
+        if name in self._unseen and (type(table.data) is not list or any(name in x for x in rows)):
             self._unseen.remove(name)
         return column
 
@@ -163,11 +156,8 @@ def _as_pair(stream: Any) -> tuple[Table, Any] | None:
     is_two = isinstance(stream, tuple | list) and len(stream) == 2
     if is_two and (isinstance(stream, tuple) or hasattr(stream[0], "shape")):
         return as_table(stream[0]), stream[1]
-    if (
-        isinstance(stream, str | bytes)
-        or hasattr(stream, "shape")
-        or not isinstance(stream, Iterable)
-    ):
+    is_one_thing = isinstance(stream, str | bytes) or hasattr(stream, "shape")
+    if is_one_thing or not isinstance(stream, Iterable):
         raise TypeError(
             "a stream is a pair (X, y), an iterable of (x, y) pairs, or one from "
             f"pydynnn.streams such as read(path), not {type(stream).__name__}"
@@ -183,7 +173,7 @@ def _pair(item: Any) -> Any:
     return item
 
 
-def _converted(role: str, column: Any) -> tuple[NDArray[np.float64], str]:
+def _converted(role: str, column: Any) -> tuple[Floats, str]:
     """Give times as seconds or weights as floats, and say how they were written."""
     if role != "weight":
         return as_seconds(column, role)
@@ -192,7 +182,7 @@ def _converted(role: str, column: Any) -> tuple[NDArray[np.float64], str]:
     return weights, "number"
 
 
-def _copies(table: Table, label_times: NDArray[np.float64]) -> Iterator[Hashable]:
+def _copies(table: Table, label_times: Floats) -> Iterator[Hashable]:
     """Find the columns that an array of label times was taken from: they give the outcome away."""
     known = np.flatnonzero(~np.isnan(label_times))
     sample = table.row(int(known[0])) if len(known) and not table.is_sparse else ()

@@ -5,10 +5,10 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pydynnn import _checks
 from pydynnn._inputs import as_number
+from pydynnn.evaluation.chunk import Floats
 
 _UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60}
 _YEAR_10_000 = 2.6e11
@@ -44,17 +44,7 @@ def spelled_duration(seconds: float) -> str:
     return f"{seconds / size:,.10g} {unit.removesuffix('s') if seconds == size else unit}"
 
 
-def iso_times(seconds: NDArray[np.float64], *, zoned: bool = False) -> list[str]:
-    """Spell seconds since 1970 in ISO form, with fractions only where there are any."""
-    unit, per_second = ("us", 1e6) if np.any(seconds % 1 > 0) else ("s", 1)
-    stamps = np.round(seconds * per_second).astype(f"datetime64[{unit}]")
-    texts = np.datetime_as_string(stamps, timezone="UTC" if zoned else "naive").tolist()
-    return ["" if text == "NaT" else text for text in texts]
-
-
-def check_times(
-    first: int, times: NDArray[np.float64], label_times: NDArray[np.float64] | None, kinds: set[str]
-) -> None:
+def check_times(first: int, times: Floats, label_times: Floats | None, kinds: set[str]) -> None:
     """Check a chunk's times. `kinds` says how all times so far were written."""
     if {"naive", "zoned"} <= kinds:
         raise ValueError("one time or label time has a time zone, and another has none")
@@ -80,7 +70,7 @@ def check_times(
             )
 
 
-def _are_digit_dates(times: NDArray[np.float64]) -> bool:
+def _are_digit_dates(times: Floats) -> bool:
     """Whether all are numbers such as 20240131."""
     if not 1900_00_00 < times.min() < times.max() < 2100_00_00:
         return False

@@ -11,8 +11,8 @@ from river import naive_bayes
 from sklearn import linear_model, metrics
 
 import pydynnn as dn
-from pydynnn.evaluation.scores import classes as scores
-from pydynnn.evaluation.scores import curves
+from pydynnn.evaluation.scores import classification as scores
+from pydynnn.evaluation.scores import windows
 from tests.contract.rows import numeric
 
 
@@ -141,7 +141,7 @@ def test_a_long_run_bins_its_auc_and_widens_its_windows(monkeypatch):
     X, y = noisy(9050, 2)
     exact = dn.evaluate(dn.StreamClassifier(), (X, y), window=400)
     monkeypatch.setattr(scores, "EXACT_AUC_ROWS", 5000)
-    monkeypatch.setattr(curves, "_MOST_WINDOWS", 30)
+    monkeypatch.setattr(windows, "_MOST_WINDOWS", 30)
     binned = dn.evaluate(dn.StreamClassifier(), (X, y))
     assert (exact.auc_binned, binned.auc_binned) == (False, True)
     assert binned.auc == pytest.approx(exact.auc, abs=1e-4)

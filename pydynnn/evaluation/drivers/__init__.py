@@ -9,37 +9,19 @@ from pydynnn.evaluation.drivers.base import Driver
 from pydynnn.evaluation.drivers.incremental import RiverStyle, SklearnStyle
 from pydynnn.evaluation.drivers.native import Native
 from pydynnn.evaluation.drivers.refitted import Refitted, Refitting, is_batch_learner
-from pydynnn.evaluation.outcomes import Classes, Outcomes
-from pydynnn.evaluation.source import Source
 from pydynnn.models import Classifier
-
-TASKS = ("classification", "regression")
-
-
-def driver_for(
-    model: Any, source: Source, outcomes: Outcomes, delay: int | None, coverage: float
-) -> Driver:
-    """`delay` is in rows, or None where labels come by the clock."""
-    classes = outcomes if isinstance(outcomes, Classes) else None
-    if (style := style_of(model)) == "native":
-        return Native(model, source, delay, None if classes else coverage)
-    if style == "refitted":
-        return Refitting(model, classes, source)
-    return (RiverStyle if style == "river" else SklearnStyle)(model, classes, source)
+from pydynnn.streams._options import TASKS
 
 
-def style_of(model: Any) -> str:
-    """Give "native", "river", "sklearn" or "refitted", or refuse the model."""
+def driver_of(model: Any) -> type[Driver]:
     if isinstance(model, type):
         raise TypeError(f"pass a model such as {model.__name__}(), not its class")
-    if isinstance(model, _core.Model):
-        return "native"
-    if isinstance(model, Refitted):
-        return "refitted"
+    if isinstance(model, _core.Model | Refitted):
+        return Refitting if isinstance(model, Refitted) else Native
     if hasattr(model, "predict_one") and hasattr(model, "learn_one"):
-        return "river"
+        return RiverStyle
     if hasattr(model, "predict") and hasattr(model, "partial_fit"):
-        return "sklearn"
+        return SklearnStyle
     hint = "; pydynnn.study.Refitted(model) refits it on a schedule" * is_batch_learner(model)
     raise TypeError(
         f"a {type(model).__name__} cannot learn from a stream: "
@@ -52,12 +34,8 @@ def task_of(model: Any, given: str | None = None, stream: object = None) -> str:
     own = own_task(model)
     if given is not None and own not in (None, _checks.choice("task", given, TASKS)):
         raise ValueError(f"the task is {given}, but a {type(model).__name__} is for {own}")
-    return (
-        own
-        or given
-        or (getattr(stream, "task", None) if isinstance(stream, Stream) else None)
-        or TASKS[0]
-    )
+    of_stream = getattr(stream, "task", None) if isinstance(stream, Stream) else None
+    return own or given or of_stream or TASKS[0]
 
 
 def own_task(model: Any) -> str | None:

@@ -3,9 +3,9 @@
 import datetime
 import math
 import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from pydynnn._binding.values import Timestamp, typed
 from pydynnn._inputs import as_number
-from pydynnn._table import Table
-from pydynnn.evaluation.drivers.incremental import as_dict, rows_of
+from pydynnn.evaluation.drivers.base import as_dict
 
 _WORD = re.compile(r"\w+")
 _EPOCH = datetime.datetime(1970, 1, 1)
@@ -26,16 +25,14 @@ NUMBER, CATEGORY, TOKEN = range(3)  # an absent token is 0, and the others are m
 _CELL = np.dtype([("key", np.int64), ("value", np.float64)])
 
 
-def packed_rows(table: Table, is_typed: bool) -> list[bytes]:
+def packed_rows(rows: list[Any], are_sparse: bool) -> list[bytes]:
     """Pack each row into bytes, as cells of a key and a value.
 
     A key holds a hash of the feature's name and the cell's kind, so nothing grows with the names
     and the values that the stream has shown.
     """
-    kind = TOKEN if table.is_sparse else NUMBER
-    return [
-        np.array(list(_cells(as_dict(x), kind)), _CELL).tobytes() for x in rows_of(table, is_typed)
-    ]
+    kind = TOKEN if are_sparse else NUMBER
+    return [np.array(list(_cells(as_dict(x), kind)), _CELL).tobytes() for x in rows]
 
 
 @lru_cache(1 << 14, typed=True)
@@ -76,12 +73,6 @@ def _is_tag(item: Any) -> bool:
     return item is None or isinstance(item, str | int | np.integer)
 
 
-class _Cells(NamedTuple):
-    rows: NDArray[np.int64]
-    keys: NDArray[np.int64]
-    values: NDArray[np.float64]
-
-
 class Design:
     """The columns that the training rows call for. Nothing here looks at a label.
 
@@ -93,7 +84,7 @@ class Design:
         The columns that hold categories' codes.
     """
 
-    def __init__(self, rows: list[bytes], estimator: Any, most_categories: int) -> None:
+    def __init__(self, rows: Sequence[bytes], estimator: Any, most_categories: int) -> None:
         from sklearn.utils import get_tags
 
         tags = get_tags(estimator).input_tags
@@ -116,16 +107,17 @@ class Design:
             counts, sums = (np.bincount(places + 1, w)[1:] for w in (None, values))
             self._fill, self._flagged = sums / counts, np.flatnonzero(counts < len(rows))
 
-    def _unpacked(self, rows: list[bytes]) -> _Cells:
+    def _unpacked(self, rows: Sequence[bytes]) -> tuple[NDArray[Any], ...]:
+        """Give each cell's row, key and value."""
         cells = np.frombuffer(b"".join(rows), _CELL)
         keys, values = cells["key"].copy(), cells["value"].copy()
         if not self._takes_categories:
             category = keys & 3 == CATEGORY
             keys[category], values[category] = values[category].astype(np.int64) << 2 | TOKEN, 1
         sizes = np.fromiter(map(len, rows), np.int64) // _CELL.itemsize
-        return _Cells(np.repeat(np.arange(len(rows)), sizes), keys, values)
+        return np.repeat(np.arange(len(rows)), sizes), keys, values
 
-    def matrix(self, rows: list[bytes]) -> Any:
+    def matrix(self, rows: Sequence[bytes]) -> Any:
         from scipy import sparse  # slow to load, and no other evaluation needs it
 
         row, keys, values = self._unpacked(rows)

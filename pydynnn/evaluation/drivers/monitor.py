@@ -1,7 +1,8 @@
 """What one of our models says about drift while it is evaluated."""
 
-from collections.abc import Hashable
-from heapq import nlargest
+from collections import Counter
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,8 @@ class Monitor:
         self.next_row, self._next_features = 100, 500
         self._count = getattr(model, "n_drifts_", None)
         self._detected: list[int] = []
-        self._ends: list[int] = []
-        self._periods: list[dict[Hashable, float]] = []
+        # By the row that ends a period, each feature's highest score in it. `|` keeps the higher.
+        self._periods: dict[int, Counter[Any]] = {}
         self._looks, self._looks_per_period = 0, 1
 
     def look(self, row: int) -> None:
@@ -37,38 +38,32 @@ class Monitor:
         if row >= self._next_features and hasattr(self._model, "feature_drift"):
             scores = self._model.feature_drift()
             self._next_features = row + max(500, 2 * len(scores))
-            self._note(row, scores)
+            self._note(row, Counter(scores))
 
-    def _note(self, row: int, scores: dict[Hashable, float]) -> None:
+    def _note(self, row: int, scores: Counter[Any]) -> None:
         if self._looks % self._looks_per_period:
-            self._ends.pop()
-            scores = _highest(self._periods.pop(), _highest(scores))
+            scores |= self._periods.popitem()[1]
         elif len(self._periods) == _MOST_PERIODS:
-            self._periods = list(map(_highest, self._periods[::2], self._periods[1::2]))
-            self._ends = self._ends[1::2]
+            ends, periods = list(self._periods), list(self._periods.values())
+            merged = map(or_, periods[::2], periods[1::2])
+            self._periods = dict(zip(ends[1::2], map(_highest, merged), strict=True))
             self._looks_per_period *= 2
-        self._ends.append(row)
-        self._periods.append(_highest(scores))
+        self._periods[row] = _highest(scores)
         self._looks += 1
 
     def summary(self, warmup: int) -> dict[str, Any]:
-        first = int(np.searchsorted(self._ends, warmup, "right"))
-        periods = self._periods[first:]
-        peaks = _highest(*periods)
+        periods = {end: scores for end, scores in self._periods.items() if end > warmup}
+        peaks = reduce(or_, periods.values(), Counter[Any]())
         return {
             "detected_drifts": tuple(row for row in self._detected if row > warmup),
-            "feature_drift_rows": tuple(self._ends[first:]),
+            "feature_drift_rows": tuple(periods),
             "feature_drift": {
-                name: np.array([period.get(name, 0.0) for period in periods])
-                for name in list(peaks)[:_FEATURES]
+                name: np.array([scores[name] for scores in periods.values()], float)
+                for name, _ in peaks.most_common(_FEATURES)
             },
         }
 
 
-def _highest(*looks: dict[Hashable, float]) -> dict[Hashable, float]:
-    """Give each feature's highest score, for enough features that the top ten are among them."""
-    best = dict(looks[0]) if looks else {}
-    for scores in looks[1:]:
-        for name, score in scores.items():
-            best[name] = max(score, best.get(name, score))
-    return {name: best[name] for name in nlargest(5 * _FEATURES, best, key=best.__getitem__)}
+def _highest(scores: Counter[Any]) -> Counter[Any]:
+    """Keep enough features that the top ten are among them."""
+    return Counter(dict(scores.most_common(5 * _FEATURES)))

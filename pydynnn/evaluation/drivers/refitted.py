@@ -1,9 +1,11 @@
 """A batch learner that is fitted again on a schedule, which is what most services run today."""
 
 import inspect
+from collections import deque
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta
-from time import perf_counter
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,8 @@ from numpy.typing import NDArray
 from pydynnn import _checks
 from pydynnn.evaluation.chunk import Chunk
 from pydynnn.evaluation.drivers.base import Answers, Driver
-from pydynnn.evaluation.drivers.incremental import like, weight_keyword
 from pydynnn.evaluation.drivers.matrices import Design, packed_rows
-from pydynnn.evaluation.outcomes import Classes
 from pydynnn.evaluation.schedule import Plan, Reveals
-from pydynnn.evaluation.source import Source
 from pydynnn.evaluation.times import as_span
 
 __all__ = ["Refitted"]
@@ -73,53 +72,39 @@ def is_batch_learner(model: Any) -> bool:
 class Refitting(Driver):
     """Between two fits the model is constant, so those rows are predicted in one call."""
 
-    def __init__(self, refitted: Refitted, classes: Classes | None, source: Source) -> None:
-        self._refitted, self._every = refitted, as_span("every", refitted.every)
-        if self._every.seconds is not None and not source.has_times:
+    def _start(self) -> None:
+        self._every = as_span("every", self._model.every)
+        if self._every.seconds is not None and not self._source.has_times:
             raise ValueError("refitting after a duration needs each row's time")
-        self._classes, self._is_typed = classes, source.is_typed
-        self._weight = weight_keyword(refitted.estimator.fit) if source.has_weights else None
-        self._waiting: dict[int, Any] = {}
-        # The latest labelled rows, in the order in which their labels came.
-        self._rows: list[Any] = []
-        self._y: list[Any] = []
-        self._weights: list[float] = []
+        self._weight = self._weight_keyword(self._model.estimator.fit)
+        self._waiting: dict[int, bytes] = {}
+        # The latest rows with their labels and weights, in the order in which the labels came.
+        self._window: deque[tuple[bytes, Any, float]] = deque(maxlen=self._model.window)
         self._labels = self._labels_at_fit = 0
         self._next_time: float | None = None
-        self._model: Any = None
-        self._design: Any = None
-        self._fitted_classes: list[Any] = []
 
     def run(self, chunk: Chunk, plan: Plan) -> Answers:
-        began = perf_counter()
-        rows, reveals = packed_rows(chunk.table, self._is_typed), plan.of_model
+        rows = packed_rows(self._rows_of(chunk.table), chunk.table.is_sparse)
         for row in np.flatnonzero(plan.labelled).tolist():
             self._waiting[chunk.first + row] = rows[row]
-        known, before = reveals.known(len(rows)), self._labels
-        classes = [] if self._classes is None else list(self._classes.table.values)
-        answers = Answers(
-            np.zeros(len(rows)) if self._classes is None else np.full(len(rows), -1, np.int32),
-            np.zeros((len(rows), len(classes))) if self._has_probabilities() else None,
-            classes,
-        )
+        due, known = plan.of_model.listed(), self._labels + plan.of_model.known(len(rows))
+        answers = Answers(np.full(len(rows), -1 if self._classes else 0.0))
+        if self._classes and hasattr(self._model.estimator, "predict_proba"):
+            answers = Answers(answers[0], np.zeros((len(rows), len(self._classes.table.values))))
         start = 0
         while start < len(rows):
-            stop = self._next_fit(chunk, before + known, start)
-            if stop > start and self._design is not None:
+            stop = self._next_fit(chunk, known, start)
+            if stop > start and self._labels_at_fit:
                 self._predict(rows[start:stop], answers, slice(start, stop))
             if stop < len(rows):
-                self._learn(reveals, self._labels - before, known[stop])
+                self._learn(islice(due, known[stop] - self._labels))
                 self._fit(None if chunk.times is None else chunk.times[stop])
             start = stop
-        self._learn(reveals, self._labels - before, len(reveals.y))
-        self.seconds += perf_counter() - began
+        self._learn(due)
         return answers
 
     def finish(self, reveals: Reveals) -> None:
         """The fitted clones are not handed back, so a last fit would serve nobody."""
-
-    def _has_probabilities(self) -> bool:
-        return self._classes is not None and hasattr(self._refitted.estimator, "predict_proba")
 
     def _next_fit(self, chunk: Chunk, labels: NDArray[np.int64], start: int) -> int:
         """Give the first row from `start` before which a fit is due, or the chunk's length."""
@@ -131,13 +116,10 @@ class Refitting(Driver):
             due |= new >= self._every.rows
         return start + int(due.argmax()) if due.any() else len(labels)
 
-    def _learn(self, reveals: Reveals, start: int, stop: int) -> None:
-        self._rows += map(self._waiting.pop, reveals.keys[start:stop].tolist())
-        self._y += reveals.y[start:stop].tolist()
-        self._weights += reveals.weights[start:stop].tolist()
-        self._labels += stop - start
-        for kept in (self._rows, self._y, self._weights):
-            del kept[: -self._refitted.window]
+    def _learn(self, due: Iterable[tuple[int, Any, float]]) -> None:
+        for key, y, weight in due:
+            self._window.append((self._waiting.pop(key), y, weight))
+            self._labels += 1
 
     def _fit(self, now: float | None) -> None:
         from sklearn.base import clone
@@ -146,34 +128,34 @@ class Refitting(Driver):
         if self._every.seconds is not None and now is not None:
             # On a grid, as a nightly job is, and not drifting later with each fit.
             self._next_time = (now // self._every.seconds + 1) * self._every.seconds
-        self._model = clone(self._refitted.estimator)
-        takes_categories = "categorical_feature" in inspect.signature(self._model.fit).parameters
-        parameters = self._model.get_params(deep=False)
+        rows, y, weights = zip(*self._window, strict=True)
+        self._fitted = model = clone(self._model.estimator)
+        takes_categories = "categorical_feature" in inspect.signature(model.fit).parameters
+        parameters = model.get_params(deep=False)
         # scikit-learn's boosted trees are told in a parameter, and have a bin for each category.
         bins = parameters.get("max_bins", 0) if "categorical_features" in parameters else 0
-        self._design = Design(self._rows, self._model, 1 << 16 if takes_categories else bins)
+        self._design = Design(rows, model, 1 << 16 if takes_categories else bins)
         if bins and self._design.categorical:
-            self._model.set_params(categorical_features=self._design.categorical)
-        y = np.array(self._y, dtype=np.float64 if self._classes is None else object)
-        if self._classes is not None:
-            classes, y = np.unique(y, return_inverse=True)
-            self._fitted_classes = classes.tolist()
-            if len(classes) == 1:  # which most learners refuse
+            model.set_params(categorical_features=self._design.categorical)
+        targets = np.array(y, dtype=object if self._classes else np.float64)
+        if self._classes:
+            labels, targets = np.unique(targets, return_inverse=True)
+            self._numbers = self._classes.encode(labels)  # of the classes that it is fitted on
+            if len(labels) == 1:  # which most learners refuse
                 return
-        options: dict[str, Any] = {self._weight: np.array(self._weights)} if self._weight else {}
+        options: dict[str, Any] = {self._weight: np.array(weights)} if self._weight else {}
         if takes_categories:
             options["categorical_feature"] = self._design.categorical
-        self._model.fit(self._design.matrix(self._rows), y, **options)
+        model.fit(self._design.matrix(rows), targets, **options)
 
-    def _predict(self, rows: list[Any], answers: Answers, where: slice) -> None:
-        X = self._design.matrix(rows)
+    def _predict(self, rows: list[bytes], answers: Answers, where: slice) -> None:
+        X, model = self._design.matrix(rows), self._fitted
         if self._classes is None:
-            answers.predictions[where] = self._model.predict(X)
-            return
-        columns = self._classes.table.numbered(like(self._fitted_classes, answers.labels))
-        if answers.scores is not None:
-            scores = self._model.predict_proba(X) if len(columns) > 1 else np.ones((len(rows), 1))
-            answers.scores[where, columns] = scores
-            answers.predictions[where] = columns[scores.argmax(axis=1)]
+            answers.predictions[where] = model.predict(X)
+        elif answers.scores is None:
+            chosen = model.predict(X) if len(self._numbers) > 1 else 0
+            answers.predictions[where] = self._numbers[chosen]
         else:
-            answers.predictions[where] = columns[self._model.predict(X) if len(columns) > 1 else 0]
+            scores = model.predict_proba(X) if len(self._numbers) > 1 else np.ones((len(rows), 1))
+            answers.scores[where, self._numbers] = scores
+            answers.predictions[where] = self._numbers[scores.argmax(axis=1)]

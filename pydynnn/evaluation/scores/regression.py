@@ -1,87 +1,45 @@
-"""A regressor's scores, beside those of the mean and the latest of the targets known so far."""
-
-from typing import Any
+"""A regressor's scores."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pydynnn.evaluation.chunk import Chunk
+from pydynnn.evaluation.chunk import Floats
 from pydynnn.evaluation.drivers.base import Answers
-from pydynnn.evaluation.schedule import Reveals
-from pydynnn.evaluation.scores.base import Fields, Scores
-from pydynnn.evaluation.scores.curves import Curve, Weights, finite
-from pydynnn.evaluation.scores.series import SeriesScores
-from pydynnn.evaluation.times import Span
+from pydynnn.evaluation.scores.windows import Fields, Windows, ratio
 
 _MOST_SAMPLED = 1000
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-class Regression(Scores):
-    def __init__(
-        self, window: int | None, warmup: Span, coverage: float, series: SeriesScores | None
-    ) -> None:
-        super().__init__(window, warmup)
-        self._coverage, self._series, self._has_target = coverage, series, False
-        self._known_weight = self._known_mean = self._last_target = 0.0  # the baselines' state
-        names = ["model", "mean", "last_target", *["seasonal"] * (series is not None)]
-        self._errors, self._pinball = {name: _Errors(window) for name in names}, Curve(window)
-        self._observed, self._predicted = Curve(window), Curve(window)
-        self._covered, self._bounded, self._widths = Curve(window), Curve(window), Curve(window)
+class TargetScores:
+    """Scores of the predictions, and of any intervals, which aim at `coverage`. Those that are
+    named "model" also keep the means and a sample of the rows."""
+
+    def __init__(self, window: int | None, coverage: float, name: str) -> None:
+        self.windows, self._coverage, self._is_model = Windows(window), coverage, name == "model"
+        self._origin: float | None = None  # a target, so that a large offset costs no digits
         self._sample, self._share = np.zeros((0, 3)), 1.0  # rows of a draw, target and prediction
-        self._mean = self._squares = 0.0  # of the targets, and of their distances from that mean
-
-    def _blind_rows(self, rows: int, reveals: Reveals) -> int:
-        """Before the first target every answer is 0, whose error is the targets' level."""
-        blind = 0 if self._has_target else int(reveals.before.min(initial=rows))
-        self._has_target |= len(reveals.y) > 0
-        return blind
-
-    def _run_baselines(
-        self, chunk: Chunk, truth: NDArray[Any], reveals: Reveals
-    ) -> dict[str, NDArray[Any]]:
-        weights = self._known_weight + np.cumsum(np.append(0, reveals.weights))
-        shifts = np.cumsum(np.append(0, (reveals.y - self._known_mean) * reveals.weights))
-        means = self._known_mean + shifts / np.where(weights > 0, weights, 1)
-        lasts, known = np.append(self._last_target, reveals.y), reveals.known(len(truth))
-        self._known_weight, self._known_mean, self._last_target = weights[-1], means[-1], lasts[-1]
-        found = {"mean": means[known], "last_target": lasts[known]}
-        if self._series:
-            found["seasonal"] = self._series.seasonal(chunk, truth, means[known])
-        return found
 
     @np.errstate(over="ignore", invalid="ignore")  # a score that overflows is None
-    def _score(
-        self, truth: NDArray[Any], answers: Answers, baselines: Fields, weights: Weights
-    ) -> None:
-        said = {"model": answers.predictions} | baselines
-        for name, values in said.items():
-            self._errors[name].add(values - truth, weights)
-        if self._series:
-            self._series.score(truth, answers, said)
-        if weight := len(truth) if weights is None else weights.sum():
-            # Chan's update, which keeps its digits when the targets have a large offset.
-            mean, before = np.average(truth, weights=weights), self._observed.weight
-            share, shift = weight / (before + weight), mean - self._mean
-            variance = np.average((truth - mean) ** 2, weights=weights)
-            self._squares += variance * weight + before * share * shift * shift
-            self._mean += share * shift
-        self._add_to_sample(truth, answers.predictions)
-        self._observed.add(truth, weights)
-        self._predicted.add(answers.predictions, weights)
+    def add(self, truth: Floats, weights: Floats, answers: Answers) -> None:
+        if self._origin is None and weights.any():
+            self._origin = truth[weights.argmax()]
+        errors, shifted = answers.predictions - truth, truth - (self._origin or 0)
+        values = {"mse": errors**2, "mae": np.abs(errors), "shift": shifted, "spread": shifted**2}
+        if self._is_model:
+            values |= {"observed": truth, "predicted": answers.predictions}
+            self._add_to_sample(truth, answers.predictions)
         if answers.scores is not None:
             low, high = answers.scores.T
             bounded = np.isfinite(high - low)
-            self._covered.add((low <= truth) & (truth <= high), weights)
-            self._bounded.add(bounded, weights)
-            self._widths.add(np.where(bounded, high - low, 0), weights)
             outside = np.maximum(low - truth, 0) + np.maximum(truth - high, 0)
             loss = ((1 - self._coverage) / 2 * (high - low) + outside) / 2
-            self._pinball.add(np.where(bounded, loss, 0), weights)
+            values |= {"covered": (low <= truth) & (truth <= high), "bounded": bounded}
+            values["width"], values["pinball"] = np.where(bounded, [high - low, loss], 0)
+        self.windows.add(weights, **values)
 
-    def _add_to_sample(self, truth: NDArray[Any], predictions: NDArray[Any]) -> None:
+    def _add_to_sample(self, truth: Floats, predictions: Floats) -> None:
         # Every nth row could keep in step with a daily cycle, which golden-ratio steps cannot.
-        draws = (self._observed.rows + np.arange(len(truth))) * _GOLDEN % 1
+        draws = (self.windows.rows + np.arange(len(truth))) * _GOLDEN % 1
         sample = np.vstack([self._sample, np.c_[draws, truth, predictions][draws < self._share]])
         while len(sample) > _MOST_SAMPLED:
             self._share /= 2
@@ -89,43 +47,20 @@ class Regression(Scores):
         self._sample = sample
 
     @np.errstate(over="ignore", invalid="ignore")
-    def summary(self) -> tuple[Fields, dict[str, Fields]]:
-        baselines = {name: it.summary(self._squares) for name, it in self._errors.items()}
-        if self._series:
-            for name, fields in baselines.items():
-                fields["mase"] = self._series.mase(name)
-            baselines["model"]["series"] = self._series.shown()
-        found = baselines.pop("model")
-        found["sample"] = self._sample[:, 1:]
-        found["curves"] |= {"observed": self._observed.means, "predicted": self._predicted.means}
-        if self._covered.rows:
-            widths, bounded = self._widths.totals, self._bounded.totals
-            found |= {
-                "nominal_coverage": self._coverage,
-                "interval_coverage": self._covered.mean,
-                "interval_width": finite(widths.sum() / bounded.sum()),
-                "pinball_loss": finite(self._pinball.totals.sum() / bounded.sum()),
-            }
-            found["curves"]["interval_coverage"] = self._covered.means
-            found["curves"]["interval_width"] = widths / bounded
-        return found, baselines
-
-
-class _Errors:
-    def __init__(self, window: int | None) -> None:
-        self._squared, self._absolute = Curve(window), Curve(window)
-
-    def add(self, errors: NDArray[np.float64], weights: Weights) -> None:
-        self._squared.add(errors * errors, weights)
-        self._absolute.add(np.abs(errors), weights)
-
-    def summary(self, squares: float) -> Fields:
-        mse = self._squared.mean
-        return {
-            "rows": self._squared.rows,
-            "rmse": None if mse is None else mse**0.5,
-            "mae": self._absolute.mean,
-            "r2": finite(1 - self._squared.totals.sum() / squares) if squares else None,
-            "curve_rows": self._squared.ends,
-            "curves": {"rmse": np.sqrt(self._squared.means), "mae": self._absolute.means},
-        }
+    def summary(self) -> Fields:
+        windows, mse = self.windows, self.windows.mean("mse")
+        squares = windows["spread"].sum() - windows["shift"].sum() * (windows.mean("shift") or 0)
+        curves = {"rmse": np.sqrt(windows.means("mse")), "mae": windows.means("mae")}
+        found: Fields = {"rmse": mse and mse**0.5, "mae": windows.mean("mae"), "curves": curves}
+        found["r2"] = ratio(squares - windows["mse"].sum(), squares)
+        if self._is_model:
+            found["sample"] = self._sample[:, 1:]
+            curves |= {name: windows.means(name) for name in ("observed", "predicted")}
+        if len(windows["covered"]):
+            found["nominal_coverage"] = self._coverage
+            found["interval_coverage"] = windows.mean("covered")
+            found["interval_width"] = windows.mean("width", among="bounded")
+            found["pinball_loss"] = windows.mean("pinball", among="bounded")
+            curves["interval_coverage"] = windows.means("covered")
+            curves["interval_width"] = windows.means("width", among="bounded")
+        return found
