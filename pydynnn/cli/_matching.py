@@ -5,12 +5,12 @@ from collections.abc import Hashable
 from typing import Any
 
 from pydynnn.models import Classifier
-from pydynnn.streams._columns import Cells, Declared, distinct
+from pydynnn.streams._columns import distinct
 from pydynnn.streams._labels import class_key
 from pydynnn.streams._options import Fix, Options, ReadError, listed, shown
 from pydynnn.streams._roles import Roles, fold, paths
 from pydynnn.streams._spelling import BLANKS, MEASURES, Kind, is_gap, looks_like
-from pydynnn.streams.formats.base import Format
+from pydynnn.streams.formats.base import Cells, Declared, Format
 
 _LABEL_KINDS: dict[type, Kind] = {bool: Kind.BOOLEAN, str: Kind.CATEGORY}
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,29 +11,14 @@ from numpy.typing import NDArray
 from pydynnn._binding.values import Timestamp, typed
 from pydynnn._columns import Categories, Texts, Times
 from pydynnn.streams import _spelling as spelling
-from pydynnn.streams._options import Fix, Options, ReadError, shown
-from pydynnn.streams._spelling import BAND, MEASURES, Kind, looks_like, unwrapped
-
-# A column as a format gives it. An array of objects holds lists and dicts.
-Cells = list[Any] | NDArray[Any] | Texts | Times
+from pydynnn.streams._options import Fix, ReadError, listed, shown
+from pydynnn.streams._spelling import BAND, BLANKS, MEASURES, Kind, looks_like, unwrapped
+from pydynnn.streams.formats.base import Block, Cells, Declared, Format
 
 _JUDGED_VALUES, _MOST_BANDS = 48, 20
+_UNITS = {"excel": "for a spreadsheet's dates", "%s": "for seconds"}
 _CODE = re.compile(r"[-+]?[0-9]+([eE][0-9]+)?")  # which `typed` left a str, such as "007"
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?", re.IGNORECASE)
-
-
-class Declared(NamedTuple):
-    """What the format or the caller says that a column holds."""
-
-    kind: Kind | None = None
-    gaps: frozenset[str] = spelling.GAP_WORDS  # among words
-    date_format: tuple[str, ...] = ()
-    date_title: str = "YYYY-MM-DD"  # the form of its dates, for messages
-    whole: bool = False  # the categories are whole numbers, and stay so as labels
-    strict: bool = False  # a word among its numbers or dates is refused
-    wrapped: bool = False  # its numbers may have a unit or brackets around them
-    is_time: bool = False  # digits such as 20240131 are dates
-    unreadable: str = ""  # the name of a type that cannot be a feature
 
 
 def distinct(cells: Cells) -> tuple[NDArray[np.int32], Sequence[Any]]:
@@ -67,36 +52,41 @@ class Column:
 
     takes_words = True  # among its numbers or dates
 
-    def __init__(
-        self, name: str, declared: Declared, options: Options, unit: str, decimal: str | None
-    ) -> None:
+    def __init__(self, name: str, declared: Declared, format: Format) -> None:
         if declared.unreadable:
             cause = f"column {shown(name)} holds {declared.unreadable} values, which cannot be read"
             raise ReadError(cause, Fix("ignore", name))
-        self.name, self.kind = name, declared.kind
+        self.name, self.declared, self.kind = name, declared, declared.kind
         self.word: tuple[int, str] | None = None
-        self.declared, self._options, self._unit = declared, options, unit
-        self._decimal, self._wrapper = options.decimal or decimal, ""
+        self._options = options = format.options
+        self._unit, self._decimal, self._wrapper = (
+            format.unit,
+            options.decimal or format.decimal,
+            "",
+        )
         self._missing_numbers = []
         for text in options.missing:
             with suppress(ValueError):
                 self._missing_numbers.append(spelling.parse_number(text, self._decimal))
         own = [p.removeprefix(f"{name}=") for p in options.date_format if p.startswith(f"{name}=")]
-        self._patterns = own or options.date_format
+        own = own or [p for p in options.date_format if p in spelling.COUNTED and declared.is_time]
+        self._patterns = own or [p for p in options.date_format if p not in spelling.COUNTED]
         self.kind = Kind.DATE if own and self.kind is not Kind.CATEGORY else self.kind
 
-    def wants_text(self, cells: Cells) -> bool:
+    def _wants_text(self, cells: Cells) -> bool:
         """Whether cells that a format has parsed as numbers or times may mean something else."""
         if isinstance(cells, Times):
             return self.kind not in (None, Kind.DATE)
         if not isinstance(cells, np.ndarray) or cells.dtype == object:
             return False
         may_be_dates = self.kind is None and (self.declared.is_time or self._patterns)
-        return bool(self.kind not in (None, Kind.NUMBER) or may_be_dates or self.declared.wrapped)
+        is_checked = self.declared.wrapped or self.declared.levels
+        return bool(self.kind not in (None, Kind.NUMBER) or may_be_dates or is_checked)
 
-    def convert(self, cells: Any, lines: Sequence[int]) -> Any:
+    def convert(self, block: Block) -> Any:
         """Give a block's cells as a column of a `Table`."""
-        self._lines = lines
+        cells = block.cells(self.name, as_spelled=self._wants_text(block.cells(self.name)))
+        self._lines, levels, missing = block.positions, self.declared.levels, self._options.missing
         if isinstance(cells, Times):
             self.kind = Kind.DATE
             return cells
@@ -107,14 +97,17 @@ class Column:
         self._texts = list(map(str.strip if set(map(type, values)) == {str} else text_of, values))
         last = self._texts[self._codes[-1]]
         is_total = _TOTAL.fullmatch(last) and np.sum(self._codes == self._codes[-1]) == 1
-        if is_total and len(lines) > 2 and self.declared.kind is not Kind.CATEGORY:
+        if is_total and len(self._lines) > 2 and self.declared.kind is not Kind.CATEGORY:
             raise self._refusal(last)
+        for text in self._texts if levels else ():
+            if text not in levels and text not in BLANKS and text not in missing:
+                cause = f"{shown(text)} is not among the values that the header declares"
+                raise ReadError(f"{self._place(text)}: {cause} ({listed(levels, 6)})")
         if self.declared.kind is None and self.kind not in MEASURES:
             self.kind = self._judged()
         if self.kind in MEASURES:
             return self._packed(list(map(self._measure, self._texts)))
-        gaps, missing = self.declared.gaps, self._options.missing
-        is_declared = self.declared.kind is Kind.CATEGORY
+        gaps, is_declared = self.declared.gaps, self.declared.kind is Kind.CATEGORY
         values = self._texts if is_declared else values
         if missing or not gaps.isdisjoint(map(str.lower, self._texts)):
             pairs = zip(values, self._texts, strict=True)
@@ -134,6 +127,10 @@ class Column:
             if all(spelling.fits(text, pattern) for text in texts):
                 self._patterns = self._patterns if pattern in self._patterns else [pattern]
                 return Kind.DATE
+        if self.declared.is_time and all(map(spelling.SERIAL_DATE.fullmatch, texts)):
+            fixes = (Fix("date_format", f"{self.name}={p}", why) for p, why in _UNITS.items())
+            cause = f"has {shown(texts[0])}, which could count days or seconds"
+            raise ReadError(f"{self._place(texts[0])} {cause}", *fixes)
         kinds = list(map(looks_like, texts))
         if 2 * kinds.count(Kind.DATE) > len(kinds):
             return Kind.DATE
@@ -184,9 +181,7 @@ class Column:
                 fixes = (Fix("date_format", f"{self.name}={p}") for p in fits.values())
                 raise ReadError(f"{self._place(text)} has two readings of {shown(text)}", *fixes)
             for date, pattern in fits.items():
-                date = date if re.search("%[YyGcx]", pattern) else date.replace(year=1970)
-                has_day = re.search("%[YyGcxmbBdj]", pattern)
-                return typed((date if has_day else date.timetz()).isoformat())
+                return typed(spelling.iso_form(date, pattern))
         if looks_like(text) is Kind.NUMBER:
             raise self._refusal(text)
         return typed(text)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -12,7 +12,7 @@ from typing import Any
 from pydynnn import _checks
 from pydynnn._rows import CHUNK_ROWS, Chunk, Stream
 from pydynnn.streams._input import Input
-from pydynnn.streams._options import TASKS, Options, ReadError
+from pydynnn.streams._options import TASKS, Options, ReadError, about_file
 from pydynnn.streams._paths import fitted, parts_of
 from pydynnn.streams._reading import Reading
 from pydynnn.streams._spelling import Kind
@@ -22,6 +22,7 @@ from pydynnn.streams.formats.base import Block, Format
 __all__ = ["read"]
 
 _MAX_ROWS = 2**62
+_CHOICES: dict[str, Any] = {"task": TASKS, "format": FORMATS, "decimal": (".", ",")}
 
 
 class FileStream(Stream):
@@ -39,21 +40,18 @@ class FileStream(Stream):
 
     def __init__(self, sources: Sequence[str], options: Options) -> None:
         self._parts, self._options = parts_of(list(sources)), options
-        self.paths = tuple(part.path for part in self._parts)
+        self.paths = tuple(path for path, _ in self._parts)
         self.task, self.name = options.task or TASKS[0], ", ".join(map(_title, sources))
         self.replays = all(path != "-" and os.path.isfile(path) for path in self.paths)
         with ExitStack() as stack:
-            blocks = stack.enter_context(closing(self._blocks()))
-            first = next(blocks)
-            try:
+            first = next(blocks := stack.enter_context(closing(self._blocks())))
+            with about_file(first[0].source.name):
                 reading = Reading(chain([first], blocks), options)
-            except ReadError as error:
-                raise error.of_file(first[0].source.name) from None
-            self._pipe = None if self.replays else (first, blocks, stack.pop_all())
+            self._pipe = None if self.replays else (chain([first], blocks), stack.pop_all())
         self._facts, self._label = reading.describe(), reading.label
-        kinds = reading.features()
-        self.features = None if first[0].adds_columns else tuple(kinds)
-        self.categorical = tuple(name for name in kinds if kinds[name] is Kind.CATEGORY)
+        self.features = None if first[0].adds_columns else tuple(reading.features)
+        columns = reading.features.items()
+        self.categorical = tuple(name for name, c in columns if c.declared.kind is Kind.CATEGORY)
 
     def label_of(self, text: str) -> Any:
         """Give the label that this spelling stands for in the file: 0, False or "0"."""
@@ -66,25 +64,21 @@ class FileStream(Stream):
     def chunks_with(self, rows: int, **more: Sequence[str]) -> Generator[Chunk]:
         """Yield the chunks with more names in options such as `times`, `keep` and `ignore`."""
         added: Any = {key: (*getattr(self._options, key), *names) for key, names in more.items()}
-        try:
-            with ExitStack() as stack:
-                if self.replays:
-                    blocks: Any = stack.enter_context(closing(self._blocks()))
-                elif self._pipe is None:
-                    raise ReadError("a pipe can be read only once")
-                else:
-                    (first, rest, opened), self._pipe = self._pipe, None
-                    blocks, _ = chain([first], rest), stack.enter_context(opened)
-                reading = Reading(blocks, replace(self._options, **added))
-                # A thread that waited for a pipe could not be stopped.
-                tables = _read_ahead(iter(reading), stack) if self.replays else reading
-                for X, y in tables:
-                    for start in range(0, len(y), rows):
-                        part = slice(start, start + rows)
-                        yield (X, y) if len(y) <= rows else (X.part(part), y[part])
-                self._facts = reading.describe()
-        except ReadError as error:
-            raise error.of_file(self.name) from None
+        with about_file(self.name), ExitStack() as stack:
+            if self.replays:
+                blocks: Any = stack.enter_context(closing(self._blocks()))
+            elif self._pipe is None:
+                raise ReadError("a pipe can be read only once")
+            else:
+                (blocks, opened), self._pipe = self._pipe, None
+                stack.enter_context(opened)
+            reading = Reading(blocks, replace(self._options, **added))
+            # A thread that waited for a pipe could not be stopped.
+            for X, y in _read_ahead(iter(reading), stack) if self.replays else reading:
+                for start in range(0, len(y), rows):
+                    part = slice(start, start + rows)
+                    yield (X, y) if len(y) <= rows else (X.part(part), y[part])
+            self._facts = reading.describe()
 
     def describe(self) -> dict[str, str]:
         """Say how the file was understood. After a whole pass, that includes its rows."""
@@ -92,22 +86,20 @@ class FileStream(Stream):
 
     def _blocks(self) -> Generator[tuple[Format, Block]]:
         names: list[str] = []
-        for part in self._parts:
-            try:
-                if part.path == "-" and sys.stdin is None:
+        for path, partition in self._parts:
+            with about_file(_title(path)), ExitStack() as stack:
+                if path == "-" and sys.stdin is None:
                     raise ReadError("it is closed")
-                with ExitStack() as stack:
-                    file: Any = sys.stdin.buffer if part.path == "-" else None
-                    file = file or stack.enter_context(open(part.path, "rb"))
-                    source = Input(_title(part.path), file, self._options.encoding)
-                    source.skip(self._options.skip)
-                    format = detect(source, part.path, self._options)(source, self._options)
-                    for block in format.blocks():
-                        block = fitted(block, part, names, format)
-                        names = names or [*block.columns] or [""]
-                        yield format, block
-            except ReadError as error:
-                raise error.of_file(_title(part.path)) from None
+                file: Any = (
+                    sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+                )
+                source = Input(_title(path), file, self._options.encoding)
+                source.skip(self._options.skip)
+                format = detect(source, path, self._options)(source, self._options)
+                for block in format.blocks():
+                    block = fitted(block, partition, names, format)
+                    names = names or [*block.columns] or [""]
+                    yield format, block
         if not names:
             raise ReadError("there are no rows").of_file(self.name)
 
@@ -180,6 +172,7 @@ def read(
         The decimal mark. The other one then separates thousands.
     date_format : str or sequence of str, optional
         `strptime` patterns for dates that are not in ISO form. "day=%d/%m/%Y" is for one column.
+        "excel" reads a spreadsheet's count of days, and "%s" seconds since 1970.
     missing : str or sequence of str
         More spellings of a gap, such as "-999".
     categorical, numeric, ignore : str or sequence of str
@@ -207,42 +200,30 @@ def checked_options(label: str | int | None = -1, **given: Any) -> Options:
     """Check the options of `read`. Those that are None or left out take their defaults."""
     if label is not None and not isinstance(label, str):
         label = _checks.whole("label", label, -(2**31))
-    checks: dict[str, Callable[[str, Any], Any]] = {
-        "rows": lambda name, value: _checks.whole(name, value, 1, _MAX_ROWS),
-        "skip": lambda name, value: _checks.whole(name, value, 0, _MAX_ROWS),
-        "task": lambda name, value: _checks.choice(name, value, TASKS),
-        "format": lambda name, value: _checks.choice(name, value, FORMATS),
-        "decimal": lambda name, value: _checks.choice(name, value, (".", ",")),
-        "header": _checks.flag,
-        "encoding": _encoding,
-        "separator": _separator,
-    }
-    named = ((name, value) for name, value in given.items() if value is not None)
-    return Options(label, **{name: checks.get(name, _texts)(name, value) for name, value in named})
+    return Options(label, **{key: _checked(key, v) for key, v in given.items() if v is not None})
 
 
-def _text(name: str, value: object) -> str:
-    if not isinstance(value, str):
-        raise TypeError(f"{name} must be a str, not {value!r}")
-    return value
-
-
-def _texts(name: str, value: Any) -> tuple[str, ...]:
-    values = [value] if isinstance(value, str) or not isinstance(value, Iterable) else value
-    return tuple(_text(name, item).strip() for item in values)
-
-
-def _encoding(name: str, value: object) -> str:
+def _checked(name: str, value: Any) -> Any:
+    if name in ("rows", "skip"):
+        return _checks.whole(name, value, int(name == "rows"), _MAX_ROWS)
+    if name in _CHOICES:
+        return _checks.choice(name, value, _CHOICES[name])
+    if name == "header":
+        return _checks.flag(name, value)
+    is_one = name in ("encoding", "separator") or isinstance(value, str)
+    texts = [value] if is_one or not isinstance(value, Iterable) else list(value)
+    for text in texts:
+        if not isinstance(text, str):
+            raise TypeError(f"{name} must be a str, not {text!r}")
+    if name == "separator":
+        text = "\t" if value in ("\\t", "tab") else value
+        if len(text) != 1 or text in '"\r\n\0':
+            raise ValueError(f"separator must be one character other than a quote, not {value!r}")
+        return text
+    if name != "encoding":
+        return tuple(map(str.strip, texts))
     try:
-        "a".encode(_text(name, value))
+        "a".encode(value)
     except LookupError:
         raise ValueError(f"encoding {value!r} is not a text encoding") from None
-    return str(value)
-
-
-def _separator(name: str, value: object) -> str:
-    text = _text(name, value)
-    text = "\t" if text in ("\\t", "tab") else text
-    if len(text) != 1 or text in '"\r\n\0':
-        raise ValueError(f"separator must be one character other than a quote, not {value!r}")
-    return text
+    return value

@@ -5,6 +5,7 @@ import io
 import os
 import stat
 from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -31,8 +32,7 @@ class Input:
         self._encoding = encoding
         self._decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
         self._ahead: deque[str] = deque()
-        self._unfinished = ""
-        self._ended = False
+        self._unfinished, self._ended = "", False
 
     def ahead(self, count: int) -> list[str]:
         """Return the lines at hand without taking them: `count` or more, if there are so many."""
@@ -42,12 +42,10 @@ class Input:
 
     def sample(self) -> list[str]:
         """Like `ahead`, with enough lines to judge a file by. A pipe gives what has arrived."""
-        lines = self.ahead(1)
-        while len(lines) < _SAMPLE_LINES and sum(map(len, lines)) <= _SAMPLE_CHARACTERS:
-            if self.live or not self._look_further():
+        while len(self._ahead) < (1 if self.live else _SAMPLE_LINES):
+            if sum(map(len, self._ahead)) > _SAMPLE_CHARACTERS or not self._look_further():
                 break
-            lines = list(self._ahead)
-        return lines
+        return list(self._ahead)
 
     def first_line(self, comment: str | tuple[str, ...] = ()) -> str:
         """Return the first line that is neither empty nor a comment, without taking it."""
@@ -69,13 +67,14 @@ class Input:
         while count > 0 and self.next_line() is not None:
             count -= 1
 
-    def take(self, size: int) -> tuple[str, range]:
-        """Take the lines at hand, or about `size` bytes of new ones, with their numbers."""
-        text = "\n".join([*self._ahead, ""]) or self._fetch(size)
-        self._ahead.clear()
-        ends = np.frombuffer(text.encode(errors="replace"), np.uint8) == ord("\n")  # beats `count`
-        first, self.line = self.line, self.line + int(np.count_nonzero(ends))
-        return text, range(first, self.line)
+    def pieces(self, size: int) -> Iterator[tuple[str, range]]:
+        """Take the lines at hand, and then about `size` bytes at a time, with their numbers."""
+        while text := "\n".join([*self._ahead, ""]) or self._fetch(size):
+            self._ahead.clear()
+            # NumPy counts the lines sooner than `str.count` does, and without the GIL.
+            ends = np.frombuffer(text.encode(errors="replace"), np.uint8) == ord("\n")
+            first, self.line = self.line, self.line + int(np.count_nonzero(ends))
+            yield text, range(first, self.line)
 
     def _look_further(self) -> bool:
         text = self._fetch(_STEP_BYTES)

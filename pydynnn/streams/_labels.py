@@ -1,7 +1,6 @@
 """The column to be predicted: classes, or a regressor's numbers."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 from unicodedata import normalize
 
@@ -10,14 +9,15 @@ from numpy.typing import NDArray
 
 from pydynnn._binding.values import typed
 from pydynnn._columns import Texts, Times
-from pydynnn.streams._columns import Cells, Column, text_of
+from pydynnn.streams._columns import Column, text_of
 from pydynnn.streams._options import Fix, ReadError, listed, shown
 from pydynnn.streams._spelling import BLANKS, Kind, looks_like
+from pydynnn.streams.formats.base import Block
 
 _SOME_CLASSES, _MANY_CLASSES, _LISTED_CLASSES = 20, 100, 10_000
 _ROWS_TO_SHOW_REPEATS = 1000
 _TITLES: dict[Kind | None, str] = {Kind.CATEGORY: " (text)", Kind.NUMBER: " (whole numbers)"}
-_ANOTHER = Fix("label", "COLUMN", "to name another")
+ANOTHER_LABEL = Fix("label", "COLUMN", "to name another")
 _AMOUNT = Fix("task", "regression", "to predict the number")
 
 
@@ -40,11 +40,12 @@ class LabelColumn(Column):
         self._known = {class_key(old): old for old in self._old} | {old: old for old in self._old}
         self._classes: Counter[Any] = Counter()
 
-    def labels(self, cells: Cells, lines: Sequence[int]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    def labels(self, block: Block) -> tuple[NDArray[Any], NDArray[np.bool_]]:
         """Give the labels that are present, and which rows have one."""
+        cells = block.cells(self.name)
         if self.kind is None and isinstance(cells, list) and bool in map(type, cells):
             self.kind = Kind.BOOLEAN
-        column = self.convert(cells, lines)
+        column = self.convert(block)
         if isinstance(column, Times) or self.kind in (Kind.DATE, Kind.OBJECT):
             raise self._no_label(f"column {shown(self.name)} holds {self.kind and self.kind.value}")
         if self.kind is Kind.NUMBER:
@@ -59,13 +60,7 @@ class LabelColumn(Column):
             labels = np.array(classes, dtype=object)[column.codes[present]]
         self._gaps += len(present) - len(labels)
         if not self._is_target and len(self._classes) < _LISTED_CLASSES:
-            if labels.dtype == object:
-                counts = np.bincount(column.codes[present] % len(classes), minlength=len(classes))
-            else:
-                unique, counts = np.unique(labels, return_counts=True)
-                classes = unique.tolist()
-            for label, count in zip(classes, counts.tolist(), strict=True):
-                self._classes.update({label: count} if count else ())
+            self._classes.update(labels.tolist())
             if self._classes.total() >= _ROWS_TO_SHOW_REPEATS:
                 self.check_repeats()
         return labels, present
@@ -110,7 +105,9 @@ class LabelColumn(Column):
         if self.kind is Kind.NUMBER and (is_rare or (not self._old and self._has_thin_tails())):
             cause = f"{start} looks continuous, with {count:,} different numbers in {rows:,} rows"
             as_classes = Fix("task", "classification", "if each is a class")
-            raise ReadError(f"{cause}, so it cannot be the label", _AMOUNT, _ANOTHER, as_classes)
+            raise ReadError(
+                f"{cause}, so it cannot be the label", _AMOUNT, ANOTHER_LABEL, as_classes
+            )
         if is_rare and self.declared.kind is None and self._options.label == -1:
             raise self._no_label(f"{start} has {count:,} different texts in {rows:,} rows")
 
@@ -148,10 +145,10 @@ class LabelColumn(Column):
         fixes = super()._fixes(word)
         if self._is_target:
             fixes[-1] = Fix("task", "classification", "if it holds classes")
-        return [*fixes, _ANOTHER]
+        return [*fixes, ANOTHER_LABEL]
 
     def _no_label(self, cause: str, is_amount: bool = False) -> ReadError:
-        fixes = [*[_AMOUNT] * is_amount, _ANOTHER]
+        fixes = [*[_AMOUNT] * is_amount, ANOTHER_LABEL]
         if not self._is_target and self.kind is not Kind.OBJECT:
             fixes.append(Fix("categorical", self.name, "if each value is a class"))
         return ReadError(f"{cause}, so it cannot be the label", *fixes)

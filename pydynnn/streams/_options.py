@@ -1,10 +1,10 @@
 """What a caller can say about a file, and the error that tells them what to say."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-MAX_COLUMNS = 100_000
 TASKS = ("classification", "regression")
 
 _LISTED_PROBLEMS = 20
@@ -70,6 +70,15 @@ class ReadError(ValueError):
 
     def __str__(self) -> str:
         return self.message("{}={!r}".format)
+
+
+@contextmanager
+def about_file(name: str) -> Iterator[None]:
+    """Let a ReadError name this file, unless it names one already."""
+    try:
+        yield
+    except ReadError as error:
+        raise error.of_file(name) from None
 
 
 def shown(value: object) -> str:

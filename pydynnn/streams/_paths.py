@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -16,18 +15,10 @@ from pydynnn.streams.formats.base import Block, Format
 
 _PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
-_TABLE_MARKS = {
-    "_delta_log": "Delta Lake",
-    ".hoodie": "Hudi",
-    "metadata/*.metadata.json": "Iceberg",
-}
+_TABLES = {"Delta Lake": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
 
-
-class Part(NamedTuple):
-    """One file. `partition` holds the columns that its folders name, as in ``year=2024/``."""
-
-    path: str
-    partition: dict[str, str]
+# A file's path, and the columns that its folders name, as in ``year=2024/``.
+Part = tuple[str, dict[str, str]]
 
 
 def parts_of(sources: list[str]) -> list[Part]:
@@ -40,17 +31,18 @@ def parts_of(sources: list[str]) -> list[Part]:
         once = {os.path.realpath(path): path for path in sorted(matches, reverse=True)}
         for path in sorted(once.values(), key=_natural) or [source]:
             is_folder = path != "-" and os.path.isdir(path)
-            parts += _in_folder(Path(path)) if is_folder else [Part(path, {})]
+            parts += _in_folder(Path(path)) if is_folder else [(path, {})]
     if not parts:
         raise ValueError("source must name at least one file")
-    if parts[1:] or [parts[0].path] != sources:  # one file by its own name is plainly meant
-        _refuse_tables({Path(p.path).resolve().parent for p in parts if _is_parquet(Path(p.path))})
+    paths = [path for path, _ in parts]
+    if paths[1:] or paths != sources:  # one file by its own name is plainly meant
+        _refuse_tables({path.resolve().parent for path in filter(_is_parquet, map(Path, paths))})
     return parts
 
 
 def _refuse_tables(folders: Iterable[Path]) -> None:
     for folder in sorted({each for inner in folders for each in (inner, *inner.parents)}):
-        for mark, title in _TABLE_MARKS.items():
+        for title, mark in _TABLES.items():
             if glob.glob(mark, root_dir=folder):
                 raise ReadError(
                     f"{folder} holds a table in the {title} format, whose files may have deleted "
@@ -58,13 +50,11 @@ def _refuse_tables(folders: Iterable[Path]) -> None:
                 )
 
 
-def fitted(block: Block, part: Part, names: list[str], format: Format) -> Block:
+def fitted(block: Block, partition: dict[str, str], names: list[str], format: Format) -> Block:
     """Add a part's partition columns, and check that it has the `names` of the first block."""
-    columns = block.columns
-    if part.partition:
-        # They come first, so that the default label is still the last column of the file.
-        codes = np.zeros(len(block.positions), np.int32)
-        columns = {key: Texts(codes, [value]) for key, value in part.partition.items()} | columns
+    # They come first, so that the default label is still the last column of the file.
+    codes = np.zeros(len(block.positions), np.int32)
+    columns = {key: Texts(codes, [value]) for key, value in partition.items()} | block.columns
     if names and not format.adds_columns and list(columns) != names:
         if not format.named and len(columns) == len(names):  # the rest of a file that was split
             columns = dict(zip(names, columns.values(), strict=True))
@@ -94,7 +84,7 @@ def _in_folder(folder: Path) -> list[Part]:
     for path in filter(_is_parquet, _files_in(folder, set())):
         names = path.relative_to(folder).parts[:-1]
         pairs = (map(unquote, name.split("=", 1)) for name in names if "=" in name)
-        parts.append(Part(str(path), {key: v.replace(_HIVE_NULL, "") for key, v in pairs}))
+        parts.append((str(path), {key: v.replace(_HIVE_NULL, "") for key, v in pairs}))
     if not parts:
         raise ReadError(
             f"{folder} is a directory without Parquet files; name its files, or give a pattern "

@@ -5,10 +5,9 @@ from itertools import accumulate
 from typing import Any
 from unicodedata import normalize
 
-from pydynnn.streams._columns import Cells, Declared
 from pydynnn.streams._options import Fix, Options, ReadError, listed, shown
 from pydynnn.streams._spelling import BLANKS, Kind
-from pydynnn.streams.formats.base import Format
+from pydynnn.streams.formats.base import Cells, Declared, Format
 
 
 class Roles:
@@ -50,9 +49,8 @@ class Roles:
         if self._is_in(options.numeric, name):
             return declared._replace(kind=Kind.NUMBER, strict=True, wrapped=True)
         if name in self.copied.values():
-            return declared._replace(
-                kind=None, strict=True, is_time=self._is_in(options.times, name)
-            )
+            is_time = self._is_in(options.times, name)
+            return declared._replace(kind=None, strict=True, is_time=is_time)
         if self._is_in(options.categorical, name):
             return declared._replace(kind=Kind.CATEGORY, gaps=declared.gaps & BLANKS)
         if name == self.label and (options.task == "regression" or declared.whole):
@@ -68,7 +66,7 @@ class Roles:
         }
 
     def _is_in(self, option: tuple[str, ...], name: str) -> bool:
-        names = {*paths(name)} if self._format.adds_columns else {name}
+        names = {*paths(name)} if option and self._format.adds_columns else {name}
         return any(self._found[each] in names for each in option)
 
     def _default_label(self, columns: dict[str, Cells]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum
 from functools import lru_cache
 
@@ -16,7 +16,6 @@ class Kind(Enum):
 
 
 MEASURES = (Kind.NUMBER, Kind.DATE)
-BOOLEANS = ("true", "false")
 # The gaps of a column that is declared to hold categories.
 BLANKS = frozenset({"", "?"})
 # The gaps of any other column of text, in any letter case.
@@ -94,6 +93,9 @@ TIME_PATTERNS = (
     *("%Y%m%d", "%Y%m%d%H%M%S", "%Y%m%d%H%M", "%Y%m%dT%H%M%S", "%Y%m%d%H", "%Y%m", "%Y"),
     *("%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y", "%b-%Y", "%Y-Q%q", "%YQ%q", "%G-W%V"),
 )
+# Patterns for times that are a count: the seconds in its unit, and its value at the start of 1970.
+COUNTED = {"excel": (86_400, 25_569), "%s": (1, 0)}
+SERIAL_DATE = re.compile(r"[1-5]\d{4}(?:[.,]\d*)?")  # as a spreadsheet counts 1927 to 2064
 
 
 def is_gap(text: str) -> bool:
@@ -114,7 +116,7 @@ def _looks_like(text: str) -> Kind | None:
         return Kind.DATE
     if _LIKE_NUMBER.fullmatch(text):
         return Kind.NUMBER
-    return Kind.BOOLEAN if text.lower() in BOOLEANS else Kind.CATEGORY
+    return Kind.BOOLEAN if text.lower() in ("true", "false") else Kind.CATEGORY
 
 
 def signed(text: str) -> str:
@@ -157,7 +159,8 @@ def are_amounts(texts: list[str]) -> bool:
 
 
 def parse_date(text: str, pattern: str) -> datetime | None:
-    """Give None if the `strptime` pattern does not fit. It may also end in %q, for a quarter."""
+    """Give None if the `strptime` pattern does not fit. It may also end in %q, for a quarter,
+    or be one of `COUNTED`."""
     if "%z" in pattern and "GMT" not in pattern and "UTC" not in pattern:
         text = re.sub(r"(?:GMT|UTC)([-+]\d\d:?\d\d)?", lambda name: name[1] or "+0000", text)
     elif pattern.endswith("%q") and text.endswith(tuple("1234")):
@@ -165,9 +168,22 @@ def parse_date(text: str, pattern: str) -> datetime | None:
     elif pattern.endswith("%V"):  # a week stands for its Monday
         text, pattern = f"{text} 1", f"{pattern} %u"
     try:
-        return datetime.strptime(text, pattern)
-    except (ValueError, re.error):
+        if pattern not in COUNTED:
+            return datetime.strptime(text, pattern)
+        unit, start = COUNTED[pattern]
+        seconds = (float(text.replace(",", ".")) - start) * unit
+        return datetime(1970, 1, 1) + timedelta(seconds=round(seconds, 3 if start else 6))
+    except (ValueError, OverflowError, re.error):
         return None
+
+
+def iso_form(date: datetime, pattern: str) -> str:
+    """Spell what a pattern has read. Without a year it is in 1970, and without a day a time."""
+    if pattern in COUNTED or re.search("%[YyGcx]", pattern):
+        return date.isoformat()
+    return (
+        date.replace(year=1970) if re.search("%[mbBdj]", pattern) else date.timetz()
+    ).isoformat()
 
 
 def fits(text: str, pattern: str) -> bool:

@@ -273,3 +273,20 @@ def test_a_backtests_time_may_be_spelled_as_no_other_date_can(tmp_path, cell, da
     (tmp_path / "f").write_text(column([cell] * 3))
     result = dn.evaluate(dn.StreamClassifier(), read(tmp_path / "f"), time="v")
     assert result.curve_times.astype(int).tolist() == [seconds(*date)]
+
+
+@pytest.mark.parametrize("noon", ["45383.5", "45383,5"])
+def test_a_spreadsheets_serial_dates_are_not_taken_for_seconds(tmp_path, noon):
+    (tmp_path / "f").write_text(f"v;w;y\n45383;45383;0\n{noon};45384;1\n")
+
+    def times(**options):
+        stream = read(tmp_path / "f", **options)
+        result = dn.evaluate(dn.StreamClassifier(), stream, time="v", window=1)
+        assert "w" in stream.describe()["numbers"]
+        return result.curve_times.astype(int).tolist()
+
+    with pytest.raises(ValueError, match=r"line 2.*days or seconds.*'v=excel'.*'v=%s'"):
+        times()
+    dates = [seconds(2024, 4, 1), seconds(2024, 4, 1, 12)]
+    assert times(date_format="v=excel") == times(date_format="excel") == dates
+    assert times(date_format="v=%s") == [45383, 45383]

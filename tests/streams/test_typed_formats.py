@@ -133,3 +133,19 @@ def test_parquet_lists_of_texts_or_of_ids_are_tags(rows_in, tmp_path):
     pq.write_table(pa.table({"t": [["a"], None], "i": [[1, 2], []], "y": [0, 1]}), tmp_path / "f")
     rows = rows_in(None, "f")
     assert rows == [({"t": ["a"], "i": [1, 2]}, 0), ({"t": None, "i": []}, 1)]
+
+
+@pytest.mark.parametrize("frequency", ["Y", "Q-MAR", "M", "W", "D", "h"])
+def test_parquet_periods_are_their_first_moments(rows_in, tmp_path, frequency):
+    periods = pd.period_range("2020-03-05", periods=2, freq=frequency)
+    pd.DataFrame({"due": [periods[1], None], "y": [0, 1]}, periods).to_parquet(tmp_path / "f")
+    first, second = (period.start_time.timestamp() for period in periods)
+    expected = [({"time": first, "due": second}, 0), ({"time": second, "due": None}, 1)]
+    assert rows_in(None, "f") == expected
+
+
+@pytest.mark.parametrize("frequency", ["Q", "M", "D"])
+def test_a_period_index_in_a_csv_file_is_kept(rows_in, frequency):
+    periods = pd.period_range("2020-03-05", periods=2, freq=frequency)
+    rows = rows_in(pd.DataFrame({"a": [1, 2], "y": [0, 1]}, periods).to_csv())
+    assert [x["time"] for x, _ in rows] == [period.start_time.timestamp() for period in periods]

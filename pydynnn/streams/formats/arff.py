@@ -6,12 +6,11 @@ No library reads it as a stream and also takes dates, sparse rows and trailing c
 import re
 from collections.abc import Iterator
 
-from pydynnn._columns import Texts
-from pydynnn.streams._columns import Cells, Declared, distinct
 from pydynnn.streams._input import Input
-from pydynnn.streams._options import MAX_COLUMNS, Options, ReadError, listed, shown
+from pydynnn.streams._options import Options, ReadError, shown
 from pydynnn.streams._spelling import BLANKS, Kind
-from pydynnn.streams.formats.base import BLOCK_BYTES, BLOCK_CELLS, Block, Format, check_names, split
+from pydynnn.streams.formats import base
+from pydynnn.streams.formats.base import BLOCK_BYTES, BLOCK_CELLS, Block, Declared, Format
 
 # As in Weka, commas and white space both separate. The last choice is a quote left open.
 _TOKEN = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[^\s,{}'"][^\s,{}%]*+|[{}'"]"""
@@ -29,17 +28,15 @@ class Arff(Format):
 
     @staticmethod
     def recognises(source: Input, options: Options) -> bool:
-        if source.first_line().startswith(("%", "@")):
-            return source.first_line("%").lower().startswith(("@relation", "@attribute"))
-        return False
+        return source.first_line("%").lower().startswith(("@relation", "@attribute"))
 
     def __init__(self, source: Input, options: Options) -> None:
         super().__init__(source, options)
         self._token = re.compile(_TOKEN)
-        self._levels: dict[str, list[str]] = {}
         self._zero_row: list[str] = []  # what a sparse row means by leaving an attribute out
         names: list[str] = []
-        while len(names) <= MAX_COLUMNS:
+        while True:
+            base.check_width(len(names))
             line, text = source.line, source.next_line()
             if text is None:
                 raise ReadError("the ARFF header has no @data line")
@@ -54,24 +51,23 @@ class Arff(Format):
                 break
             if len(tokens) > 2 and tokens[0].lower() == "@attribute":
                 names.append(_unquote(tokens[1]))
-                self.declared[names[-1]] = self._declare(names[-1], tokens[2:], line)
+                self.declared[names[-1]] = self._declare(tokens[2:], line)
             elif tokens:
                 raise ReadError(f"line {line} is not an ARFF declaration: {shown(text)}")
-        check_names(names)
+        base.check_names(names)
         if not names:
             raise ReadError("the ARFF header declares no attribute")
 
-    def _declare(self, name: str, tokens: list[str], line: int) -> Declared:
+    def _declare(self, tokens: list[str], line: int) -> Declared:
         kind, words = tokens[0].lower(), list(map(_unquote, tokens[1:]))
         is_number = kind.partition("[")[0] in ("numeric", "real", "integer")  # a range may follow
         levels = words[:-1] if kind == "{" and tokens[-1] == "}" else None
         self._zero_row.append(levels[0] if levels else "0" if is_number else "")
-        if levels:
-            self._levels[name] = levels
         if levels is not None or kind == "string":
             is_whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", level) for level in levels or "?")
             gaps = BLANKS - set(levels or "?")  # in quotes, "?" is a value
-            return Declared(Kind.CATEGORY, gaps=gaps, whole=is_whole)
+            allowed = dict.fromkeys(map(str.strip, levels or ()))
+            return Declared(Kind.CATEGORY, gaps=gaps, levels=allowed, whole=is_whole)
         if is_number or (kind == "date" and not words):
             return Declared(Kind.NUMBER if is_number else Kind.DATE, strict=True)
         if kind != "date":
@@ -82,41 +78,19 @@ class Arff(Format):
         return Declared(Kind.DATE, date_format=(pattern,), date_title=title, strict=True)
 
     def blocks(self) -> Iterator[Block]:
-        most = max(1, BLOCK_CELLS // len(self.declared))
-        while (taken := self.source.take(BLOCK_BYTES))[0]:
-            text, lines = taken
-            if _is_plain(text) and (block := split(text, lines, list(self.declared), ",", ".")):
-                yield self._checked(block._replace(columns=self._as_declared(block)))
+        names, most = list(self.declared), max(1, BLOCK_CELLS // len(self.declared))
+        # Where a quoted "?" is a value, only `_row` can tell it from a gap.
+        marks = [*_NOT_PLAIN, *"?" * any("?" not in it.gaps for it in self.declared.values())]
+        for text, lines in self.source.pieces(BLOCK_BYTES):
+            if _is_plain(text, marks) and (block := base.split(text, lines, names, ",", ".")):
+                yield block
                 continue
-            texts = list(zip(text.split("\n"), lines, strict=False))
+            texts = list(base.numbered(text, lines).items())
             for start in range(0, len(texts), most):
-                rows = {n: row for t, n in texts[start : start + most] if (row := self._row(t, n))}
+                rows = {n: row for n, t in texts[start : start + most] if (row := self._row(t, n))}
                 if rows:
                     columns = map(list, zip(*rows.values(), strict=True))
-                    yield self._checked(
-                        Block(dict(zip(self.declared, columns, strict=True)), [*rows])
-                    )
-
-    def _as_declared(self, block: Block) -> dict[str, Cells]:
-        """Give nominal values as they are spelled, even if they are digits, and "?" as a gap."""
-        columns = dict(block.columns)
-        for name, declared in self.declared.items():
-            if declared.kind is Kind.CATEGORY and block.spelled:
-                codes, cells = distinct(block.spelled(name))
-                columns[name] = Texts(codes, ["" if cell == "?" else cell for cell in cells])
-        return columns
-
-    def _checked(self, block: Block) -> Block:
-        for name, levels in self._levels.items():
-            codes, cells = distinct(block.columns[name])
-            if odd := set(cells).difference(levels, BLANKS, self.options.missing):
-                cell = min(odd, key=cells.index)
-                line = block.positions[int((codes == cells.index(cell)).argmax())]
-                raise ReadError(
-                    f"line {line}: {shown(cell)} is not among the values that the "
-                    f"header declares for {shown(name)} ({listed(levels, 6)})"
-                )
-        return block
+                    yield Block(dict(zip(names, columns, strict=True)), [*rows])
 
     def _tokens(self, text: str, line: int) -> list[str]:
         tokens = self._token.findall(text)
@@ -146,9 +120,9 @@ class Arff(Format):
         return row
 
 
-def _is_plain(text: str) -> bool:
+def _is_plain(text: str, marks: list[str]) -> bool:
     """Whether commas alone separate the values, so that `split` agrees with `_TOKEN`."""
-    if text.startswith(",") or any(mark in text for mark in _NOT_PLAIN):
+    if text.startswith(",") or any(mark in text for mark in marks):
         return False
     return text.isascii() or not re.search(r"[^\S\n]", text)
 

@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 
 from pydynnn._columns import Texts, Times
 from pydynnn._extras import needed_for
-from pydynnn.streams._columns import Cells, Declared
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Options, ReadError
 from pydynnn.streams._packing import damage_reported
-from pydynnn.streams._spelling import Kind
-from pydynnn.streams.formats.base import BLOCK_CELLS, Block, Format, check_names
+from pydynnn.streams._spelling import MEASURES, Kind
+from pydynnn.streams.formats.base import BLOCK_CELLS, Block, Cells, Declared, Format, check_names
 
 _BUFFER_BYTES = 1 << 16  # per column; without it, a whole row group is read at once
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_GAPS = frozenset({""})
 _FEATHER_FILE, _FEATHER_STREAM = b"ARROW1\0\0", b"\xff\xff\xff\xff"
 
 
@@ -26,14 +26,14 @@ class Parquet(Format):
     title = "Parquet"
     suffixes: ClassVar[tuple[str, ...]] = (".parquet", ".pq")
     unit = "row"
-    gaps = frozenset({""})
+    gaps = _GAPS
 
     @staticmethod
     def recognises(source: Input, options: Options) -> bool:
         return source.start.startswith(b"PAR1\x15")  # then the first page header's first field
 
-    def _open(self, rows: Any) -> tuple[Any, Any]:
-        """Return the schema as it was written, and batches of at most `rows(columns)` rows."""
+    def _open(self) -> tuple[Any, Any]:
+        """Return the schema as it was written, and the batches of rows."""
         from pyarrow import ipc, parquet, py_buffer
 
         if self.source.live or self.source.packing:
@@ -50,7 +50,7 @@ class Parquet(Format):
         schema = ipc.read_schema(py_buffer(base64.b64decode(written))) if written else None
         if schema is None or schema.names != file.schema_arrow.names:
             schema = file.schema_arrow
-        return schema, file.iter_batches(rows(len(file.schema)), use_threads=False)
+        return schema, file.iter_batches(_most_rows(file.schema), use_threads=False)
 
     def blocks(self) -> Iterator[Block]:
         with needed_for("a Parquet or Feather file"):
@@ -58,44 +58,24 @@ class Parquet(Format):
 
         first = 1
         with damage_reported(self.title, pyarrow.ArrowException):
-            schema, batches = self._open(
-                lambda width: max(64, min(16384, BLOCK_CELLS // (width + 1)))
-            )
+            schema, batches = self._open()
             check_names(schema.names)
             # pandas stores its index last, where it would pass for the label. Only times are kept.
-            index = (schema.pandas_metadata or {}).get("index_columns", [])
-            fields = list(_flat(pyarrow.Table.from_batches([], schema)).schema)
+            pandas = schema.pandas_metadata or {}
+            index = pandas.get("index_columns", [])
+            dtypes = {c.get("field_name"): c.get("numpy_type") for c in pandas.get("columns", [])}
+            fields = list(_tidy(pyarrow.Table.from_batches([], schema), dtypes).schema)
             times = [f for f in fields if f.name in index and pyarrow.types.is_temporal(f.type)]
             named = {f.name.replace("__index_level_0__", "time"): f for f in times}
             named |= {field.name: field for field in fields if field.name not in index}
             self.notes += ["pandas index ignored"] * (len(named) < len(fields))
-            self.declared = {name: self._declare(field.type) for name, field in named.items()}
+            self.declared = {name: _declare(field.type) for name, field in named.items()}
             for batch in filter(len, batches):
-                table = _flat(pyarrow.Table.from_batches([batch]))
-                raw = {name: table[field.name] for name, field in named.items()}
+                table = _tidy(pyarrow.Table.from_batches([batch]), dtypes)
+                raw = {name: table[field.name].combine_chunks() for name, field in named.items()}
                 columns = {name: _cells(raw[name], self.declared[name]) for name in raw}
                 yield Block(columns, range(first, first + len(table)), partial(_spelled, raw))
                 first += len(table)
-
-    def _declare(self, type: Any) -> Declared:
-        from pyarrow import types
-
-        name, declared = str(type), Declared(gaps=self.gaps)
-        if types.is_dictionary(type):
-            inner = self._declare(type.value_type)
-            is_whole = types.is_integer(type.value_type)
-            is_category = is_whole or "string" in str(type.value_type)
-            return declared._replace(kind=Kind.CATEGORY, whole=is_whole) if is_category else inner
-        if types.is_nested(type) or "uuid" in name:
-            return declared._replace(kind=Kind.OBJECT)
-        if types.is_boolean(type):
-            return declared._replace(kind=Kind.BOOLEAN)
-        if types.is_timestamp(type) or types.is_date(type):
-            return declared._replace(kind=Kind.DATE)
-        if types.is_primitive(type) and not types.is_interval(type) and name != "null":
-            return declared._replace(kind=Kind.NUMBER)
-        is_text = "string" in name or "decimal" in name or name == "null"
-        return declared._replace(unreadable="" if is_text else name)
 
 
 class Feather(Parquet):
@@ -108,7 +88,7 @@ class Feather(Parquet):
     def recognises(source: Input, options: Options) -> bool:
         return source.start.startswith((_FEATHER_FILE, _FEATHER_STREAM))
 
-    def _open(self, rows: Any) -> tuple[Any, Any]:
+    def _open(self) -> tuple[Any, Any]:
         from pyarrow import ipc
 
         is_stream = self.source.start.startswith(_FEATHER_STREAM)
@@ -116,64 +96,77 @@ class Feather(Parquet):
             raise ReadError("Feather keeps its index at the end, so it cannot be piped or packed")
         file = (ipc.open_stream if is_stream else ipc.open_file)(self.source.file)
         batches = file if is_stream else map(file.get_batch, range(file.num_record_batches))
-        most = rows(len(file.schema))
+        most = _most_rows(file.schema)
         # Arrow trusts the offsets in its own format unless it is asked to check them.
         checked = (batch for batch in batches if batch.validate(full=True) is None)
         return file.schema, (b.slice(at, most) for b in checked for at in range(0, len(b), most))
 
 
-def _flat(table: Any) -> Any:
-    """Name the fields of structs by their path: `a.b`."""
+def _most_rows(schema: Any) -> int:
+    return max(64, min(16384, BLOCK_CELLS // (len(schema) + 1)))
+
+
+def _tidy(table: Any, dtypes: dict[str, str]) -> Any:
+    """Give pandas' periods as their first moments, and name the fields of structs: `a.b`."""
+    for place, name in enumerate(table.column_names):
+        if str(dtypes.get(name)).startswith("period["):
+            with needed_for("a column of periods"):
+                from pandas.arrays import PeriodArray
+
+            counts = table[name].cast("int64").fill_null(-(2**63)).to_numpy()  # which is NaT
+            times = PeriodArray(counts, dtype=dtypes[name]).to_timestamp()
+            table = table.set_column(place, name, [np.asarray(times, "datetime64[us]")])
     while any(str(type).startswith("struct") for type in table.schema.types):
         table = table.flatten()
     return table
 
 
-def _cells(column: Any, declared: Declared) -> Cells:
+def _declare(type: Any) -> Declared:
+    from pyarrow import types
+
+    type = type.value_type if (is_coded := types.is_dictionary(type)) else type
+    if types.is_nested(type) or "uuid" in (name := str(type)):
+        return Declared(Kind.OBJECT, _GAPS)
+    if is_coded and (types.is_integer(type) or "string" in name):
+        return Declared(Kind.CATEGORY, _GAPS, whole=types.is_integer(type))
+    if types.is_timestamp(type) or types.is_date(type):
+        return Declared(Kind.DATE, _GAPS)
+    if types.is_primitive(type) and not types.is_interval(type) and name != "null":
+        return Declared(Kind.BOOLEAN if name == "bool" else Kind.NUMBER, _GAPS)
+    is_text = "string" in name or "decimal" in name or name == "null"
+    return Declared(None, _GAPS, unreadable="" if is_text else name)
+
+
+def _cells(array: Any, declared: Declared) -> Cells:
     import pyarrow as pa
     from pyarrow import compute, types
 
-    if declared.unreadable or types.is_null(column.type):
-        return [None] * len(column)
+    if declared.unreadable or types.is_null(array.type):
+        return [None] * len(array)
     if declared.kind is Kind.OBJECT:
-        cells = column.to_pylist()
-        if types.is_map(column.type):
-            cells = [cell and dict(cell) for cell in cells]
-        return np.fromiter(cells, object, len(column))
-    if types.is_dictionary(column.type):  # which may list far more values than this block has
-        inner = column.type.value_type
-        inner = pa.large_string() if "string" in str(inner) else inner
-        column = column.cast(pa.dictionary(pa.int64(), inner)).cast(inner)
-    if types.is_date(column.type):
-        column = column.cast("timestamp[ms]")
-    if getattr(column.type, "tz", None):
-        local, utc = (
-            _plain_cells(each).seconds for each in (compute.local_timestamp(column), column)
-        )
-        return Times(utc, np.nan_to_num(np.round(local - utc)))
-    if declared.kind in (Kind.NUMBER, Kind.DATE):
-        return _plain_cells(column)
-    column = column.cast("large_string") if declared.kind is None else column
-    return _plain_cells(column.dictionary_encode("encode"))
-
-
-def _plain_cells(column: Any) -> Any:
-    """Give an Arrow column of numbers, times or a dictionary as `Cells`. Arrow's own `to_numpy`
-    imports pandas, which takes longer than most files take to read."""
-    from pyarrow import types
-
-    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    if types.is_dictionary(array.type):
+        cells = array.to_pylist()
+        cells = [cell and dict(cell) for cell in cells] if types.is_map(array.type) else cells
+        return np.fromiter(cells, object, len(array))
+    if types.is_dictionary(array.type):  # which may list far more values than this block has
+        inner = pa.large_string() if "string" in str(array.type) else array.type.value_type
+        array = array.cast(pa.dictionary(pa.int64(), inner)).cast(inner)
+    if declared.kind not in MEASURES:
+        array = (array if declared.kind else array.cast("large_string")).dictionary_encode("encode")
         return Texts(_numbers(array.indices, -1).astype(np.int32), array.dictionary.to_pylist())
-    if types.is_temporal(array.type):
-        seconds = _numbers(array, np.nan) / _TICKS_PER_SECOND[array.type.unit]
-        return Times(seconds) if types.is_timestamp(array.type) else seconds
+    array = array.cast("timestamp[ms]") if types.is_date(array.type) else array
     numbers = _numbers(array, np.nan)
-    is_rounded = array.null_count and types.is_integer(array.type) and np.any(abs(numbers) >= 2**53)
-    return array.to_pylist() if is_rounded else numbers
+    if not types.is_temporal(array.type):
+        were_ints = array.null_count and types.is_integer(array.type)
+        return array.to_pylist() if were_ints and np.any(abs(numbers) >= 2**53) else numbers
+    ticks = _TICKS_PER_SECOND[array.type.unit]
+    if not getattr(array.type, "tz", None):
+        return Times(numbers / ticks) if declared.kind is Kind.DATE else numbers / ticks
+    ahead = _numbers(compute.local_timestamp(array), np.nan) - numbers
+    return Times(numbers / ticks, np.nan_to_num(np.round(ahead / ticks)))
 
 
 def _numbers(array: Any, gap: float) -> NDArray[Any]:
+    """Arrow's own `to_numpy` imports pandas, which takes longer than most files take to read."""
     name, (valid, data), stop = str(array.type), array.buffers(), array.offset + len(array)
     kind = "u" if name.startswith("uint") else "f" if "float" in name or name == "double" else "i"
     values = np.frombuffer(data, f"{kind}{array.type.bit_width // 8}", stop)[array.offset :]

@@ -2,18 +2,40 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from numpy.typing import NDArray
 
 from pydynnn._binding.csv import Fields
+from pydynnn._columns import Texts, Times
 from pydynnn._table import Table
-from pydynnn.streams._columns import Cells, Declared
 from pydynnn.streams._input import Input
-from pydynnn.streams._options import MAX_COLUMNS, Options, ReadError, shown
-from pydynnn.streams._spelling import GAP_WORDS
+from pydynnn.streams._options import Options, ReadError, shown
+from pydynnn.streams._spelling import GAP_WORDS, Kind
 
 BLOCK_BYTES = 1 << 19
 BLOCK_CELLS = 1 << 18  # bounds the memory of formats whose rows can be much wider than their text
+
+_MAX_COLUMNS = 100_000
+
+# A column as a format gives it. An array of objects holds lists and dicts.
+Cells = list[Any] | NDArray[Any] | Texts | Times
+
+
+class Declared(NamedTuple):
+    """What the format or the caller says that a column holds."""
+
+    kind: Kind | None = None
+    gaps: frozenset[str] = GAP_WORDS  # among words
+    levels: Collection[str] = ()  # the only values that it may have
+    date_format: tuple[str, ...] = ()
+    date_title: str = "YYYY-MM-DD"  # the form of its dates, for messages
+    whole: bool = False  # the categories are whole numbers, and stay so as labels
+    strict: bool = False  # a word among its numbers or dates is refused
+    wrapped: bool = False  # its numbers may have a unit or brackets around them
+    is_time: bool = False  # digits such as 20240131 are dates
+    unreadable: str = ""  # the name of a type that cannot be a feature
 
 
 class Block(NamedTuple):
@@ -23,6 +45,11 @@ class Block(NamedTuple):
     positions: Sequence[int]  # each row's line number, for messages
     spelled: Callable[[str], Cells] | None = None  # a column as text, where `columns` is not
     sparse: Table | None = None  # the features, where `columns` has only the label
+
+    def cells(self, name: str, *, as_spelled: bool = False) -> Cells:
+        if name not in self.columns:
+            return [None] * len(self.positions)
+        return self.spelled(name) if as_spelled and self.spelled else self.columns[name]
 
 
 class Format(ABC):
@@ -69,9 +96,18 @@ def split(text: str, lines: range, names: list[str], separator: str, decimal: st
     return Block(columns, lines, lambda name: fields.spelled(places[name]))
 
 
+def numbered(text: str, lines: range) -> dict[int, str]:
+    """Give the lines that are not blank, by their numbers."""
+    return {n: line for n, line in zip(lines, text.split("\n"), strict=False) if line.strip()}
+
+
+def check_width(columns: int) -> None:
+    if columns > _MAX_COLUMNS:
+        raise ReadError(f"there are more than {_MAX_COLUMNS:,} columns")
+
+
 def check_names(names: Sequence[str]) -> None:
-    if len(names) > MAX_COLUMNS:
-        raise ReadError(f"there are more than {MAX_COLUMNS:,} columns")
+    check_width(len(names))
     for name, count in Counter(names).most_common(1):
         if count > 1:
             raise ReadError(f"{count} columns are named {shown(name)}")

@@ -1,13 +1,13 @@
 """CSV and its relatives. Regular blocks are split in C, and Python's `csv` takes the odd ones."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from pydynnn._columns import Texts
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Fix, Options, ReadError, shown
-from pydynnn.streams._spelling import MEASURES, Kind, looks_like
-from pydynnn.streams.formats.base import BLOCK_BYTES, Block, Format, check_names, split
+from pydynnn.streams._spelling import MEASURES, looks_like
+from pydynnn.streams.formats.base import BLOCK_BYTES, Block, Declared, Format, check_names, split
 from pydynnn.streams.formats.dialect import Record, is_comment
 from pydynnn.streams.formats.layout import Layout
 
@@ -29,14 +29,13 @@ class Delimited(Format):
         self._header_words = {*layout.header_words, *_words(layout.header_words)}
         # A later line with so many of them is a header too.
         self._enough_words = max((len(layout.header_words) + 1) // 2, 1)
-        self._names = [
-            name or f"column{n}" for n, name in enumerate(header or [""] * self._width, 1)
-        ]
+        self._names = [it or f"column{n}" for n, it in enumerate(header or [""] * self._width, 1)]
         self._names[0] = self._names[0].removeprefix("# ")  # as numpy.savetxt writes a header
         # pandas and R write their row index first, and give it no name. Only times are kept.
         self._first_column = int(self.named and not header[0] and self._width > 1)
-        if self._first_column and layout.measures.get(0) is Kind.DATE and "time" not in header:
+        if self._first_column and layout.starts_with_times and "time" not in header:
             self._first_column, self._names[0] = 0, "time"
+            self.declared["time"] = Declared(is_time=True)
         check_names(self._names)
         separator = self._dialect.separator
         self.notes = [
@@ -54,8 +53,8 @@ class Delimited(Format):
     def blocks(self) -> Iterator[Block]:
         # Each column has a cost for each block, so wider files get larger ones.
         size = BLOCK_BYTES * min(1 + self._width // 6, 4) + 64 * self._width
-        while (taken := self.source.take(size))[0]:
-            text, lines = self._dialect.plain(taken[0]), taken[1]
+        for given, lines in self.source.pieces(size):
+            text = self._dialect.plain(given)
             if (block := self._split_regular(text, lines)) is None:
                 rows = self._rows(self._parse(text, lines.start))
                 columns = map(list, zip(*(row.cells for row in rows), strict=False))
@@ -71,23 +70,18 @@ class Delimited(Format):
             return None
         # Lines may end in a separator. No real column has a NUL in its name.
         spare = ["\0"] * (first.count(separator) == self._width and first.endswith(separator))
-        block = split(
-            text, lines, self._names + spare, separator, self.options.decimal or self.decimal or "."
-        )
+        decimal = self.options.decimal or self.decimal or "."
+        block = split(text, lines, self._names + spare, separator, decimal)
         if block is None or any(getattr(block.columns[n], "values", 0) != [""] for n in spare):
             return None
         texts = {n: cells.values for n, cells in block.columns.items() if isinstance(cells, Texts)}
         # A column that was parsed holds no header, unless its name is a number or blank.
         pairs = zip(self._names, self._layout.header, strict=False)
-        if all(name in texts or looks_like(cell) in (None, *MEASURES) for name, cell in pairs):
-            return (
-                None if sum(map(self._holds_name, texts.values())) >= self._enough_words else block
-            )
-        return block
-
-    def _holds_name(self, values: Sequence[str]) -> bool:
-        many = len(values) > _FEW_VALUES
-        return not self._header_words.isdisjoint(values if many else _words(values))
+        if not all(name in texts or looks_like(cell) in (None, *MEASURES) for name, cell in pairs):
+            return block
+        words = (each if len(each) > _FEW_VALUES else _words(each) for each in texts.values())
+        with_names = sum(not self._header_words.isdisjoint(each) for each in words)
+        return block if with_names < self._enough_words else None
 
     def _parse(self, text: str, first_line: int) -> list[Record]:
         """Parse the lines just taken, and any more that their last quoted field runs on to."""
@@ -150,13 +144,10 @@ class Delimited(Format):
         return rows
 
     def _is_other_header(self, words: list[str]) -> bool:
-        names = len(self._header_words.intersection(words))
-        is_distinct = len(set(words)) == len(words)
-        return (
-            names >= max(self._enough_words, 2)
-            and is_distinct
-            and all(word in self._header or looks_like(word) not in MEASURES for word in words)
-        )
+        if len(self._header_words.intersection(words)) < max(self._enough_words, 2):
+            return False
+        are_names = (word in self._header or looks_like(word) not in MEASURES for word in words)
+        return len(set(words)) == len(words) and all(are_names)
 
     def _is_whole(self, cells: list[str]) -> bool:
         """Some programs leave out empty fields at the end of a line. A row that has lost another

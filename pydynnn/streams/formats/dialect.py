@@ -40,10 +40,9 @@ class Dialect(NamedTuple):
 
     def is_spaced(self, text: str) -> bool:
         """Whether spaces stand before an opening quote."""
-        if '"' not in text:
-            return False
-        return self.separator == " " or bool(
-            ' "' in text and re.search(rf'[\n{re.escape(self.separator)}] +"', "\n" + text)
+        start = rf'(?:^|[\n{re.escape(self.separator)}]) +"'
+        return (
+            '"' in text if self.separator == " " else bool(' "' in text and re.search(start, text))
         )
 
     def reader(self, lines: Iterable[str], spaced: bool, strict: bool = False) -> Any:
@@ -72,10 +71,8 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     lines = [line for line in lines if line.strip() and not line.startswith("# ")][:JUDGED_ROWS]
 
     def with_quotes(separator: str) -> Dialect:
-        quoted = [
-            bool(Dialect(separator)._single_quoted().search(line)) for line in lines if "'" in line
-        ]
-        is_common = 10 * sum(quoted) > len(lines)
+        field = Dialect(separator)._single_quoted()
+        is_common = 10 * sum(bool(field.search(line)) for line in lines if "'" in line) > len(lines)
         return Dialect(separator, is_common and not any(f'{separator}"' in line for line in lines))
 
     def merit(dialect: Dialect) -> tuple[float, int]:

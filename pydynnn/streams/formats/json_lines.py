@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from pydynnn.streams._columns import Cells
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Fix, Options, ReadError, shown
-from pydynnn.streams.formats.base import BLOCK_BYTES, BLOCK_CELLS, Block, Format
+from pydynnn.streams.formats.base import BLOCK_BYTES, BLOCK_CELLS, Block, Cells, Format, numbered
 
 _NESTED = {dict, list}
 _MOST_DEPTH, _SPARE_KEYS = 32, 32
@@ -33,12 +32,9 @@ class JsonLines(Format):
     def __init__(self, source: Input, options: Options) -> None:
         super().__init__(source, options)
         self._last_keys: dict[str, int] = {}  # with the first line that ends in each
-        first, is_alone = (
-            source.first_line(),
-            not source.live and sum(map(bool, source.sample())) == 1,
-        )
+        first, is_alone = source.first_line(), sum(map(bool, source.sample())) == 1
         is_table = is_alone and options.label is not None and _WHOLE_TABLE.match(first)
-        if is_table or first == "{" or first.startswith("["):
+        if (is_table and not source.live) or first == "{" or first.startswith("["):
             raise ReadError(
                 f"this is {'a JSON array' if first[0] == '[' else 'one JSON object'}, not JSON "
                 f"Lines: line {source.line} is not a JSON object that holds one row; write one a "
@@ -46,19 +42,14 @@ class JsonLines(Format):
             )
 
     def blocks(self) -> Iterator[Block]:
-        self.source.sample()
-        while (taken := self.source.take(BLOCK_BYTES))[0]:
-            texts = {
-                n: t for t, n in zip(taken[0].split("\n"), taken[1], strict=False) if t.strip()
-            }
-            rows: dict[int, dict[str, Any]] = {}
-            names: dict[str, Any] = {}
+        for text, lines in self.source.pieces(BLOCK_BYTES):
+            texts, rows, names = numbered(text, lines), {}, set[str]()
             for line, row in zip(texts, self._rows(texts), strict=True):
                 rows[line] = row
                 names.update(row)
                 if len(rows) * len(names) > BLOCK_CELLS or line == next(reversed(texts)):
                     yield self._block(rows, texts)
-                    rows, names = {}, {}
+                    rows, names = {}, set()
 
     def _rows(self, texts: dict[int, str], **hooks: Any) -> list[dict[str, Any]]:
         decode, rows = json.JSONDecoder(**hooks).decode, []
@@ -106,13 +97,8 @@ def _columns(objects: list[dict[str, Any]], prefix: str, depth: int = 0) -> Iter
             if len(set().union(*inner)) <= 4 * sum(sizes) / len(sizes) + _SPARE_KEYS:
                 yield from _columns(inner, f"{prefix}{key}.", depth + 1)
                 continue
-        if types & _NESTED:
-            yield prefix + key, np.fromiter(cells, object, len(cells))
-        elif (
-            types
-            and types <= {int, float}
-            and max(map(abs, filter(None, cells)), default=0) < 2**53
-        ):
+        are_numbers = types and types <= {int, float}
+        if are_numbers and max(map(abs, filter(None, cells)), default=0) < 2**53:
             yield prefix + key, np.array(cells, float if None in cells else None)
         else:
-            yield prefix + key, cells
+            yield prefix + key, np.fromiter(cells, object, len(cells)) if types & _NESTED else cells

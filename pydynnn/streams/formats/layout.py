@@ -6,9 +6,10 @@ from itertools import chain, pairwise, repeat, zip_longest
 from string import ascii_lowercase
 
 from pydynnn.streams._input import Input
-from pydynnn.streams._options import MAX_COLUMNS, Fix, Options, ReadError, shown
+from pydynnn.streams._options import Fix, Options, ReadError, shown
 from pydynnn.streams._spelling import GROUPED, MEASURES, Kind, looks_like, signed
 from pydynnn.streams.formats import dialect as dialects
+from pydynnn.streams.formats.base import check_width
 from pydynnn.streams.formats.dialect import JUDGED_ROWS, Dialect, Record, usual_width
 
 _EXCEL_HINT = re.compile(r' *"?sep=([^"])"? *')
@@ -17,6 +18,7 @@ _DECIMAL_COMMA = re.compile(
     r"[-+]?(?:\d+,(?:\d\d?|\d{4,})|(?:0|\d{4,}|\d+(?:[. ]\d{3})+),\d+)(?:[eE][-+]?\d+)?"
 )
 _DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?")
+_PERIOD = re.compile(r"(?:19|20)\d\d(?:-0[1-9]|-1[0-2]|Q[1-4])")  # as pandas writes one
 _JUDGED_CHARACTERS = 40_000
 _MOST_WAITED_LINES, _MOST_WAITED_SIZE = 100_000, 1 << 22
 
@@ -32,8 +34,8 @@ class Layout:
         The header's cells, if there is one, and the cells of each line above it.
     header_words : set
         The names that are words, and are not also values.
-    measures : dict
-        The places of the columns that hold numbers or dates, and which.
+    measures : set
+        The places of the columns that hold numbers or dates.
     """
 
     def __init__(self, source: Input, options: Options) -> None:
@@ -43,13 +45,10 @@ class Layout:
             raise ReadError("the first line has a huge field" if is_huge else "there are no rows")
         titles = 0 if options.header is False else _count_titles(records)
         self.titles, (top, *body) = [cells for _, cells in records[:titles]], records[titles:]
-        if len(top.cells) > 2 * MAX_COLUMNS:
-            raise ReadError(f"there are more than {MAX_COLUMNS:,} columns")
+        check_width(len(top.cells) // 2)  # early, since judging so many is slow
         rows = [row.cells for row in body if row.cells != top.cells]
         header = [""] * _has_row_names(top.cells, rows, '"' in source.first_line()) + top.cells
-        if not (
-            _is_header(top, header, rows, options) if options.header is None else options.header
-        ):
+        if not _is_header(top, header, rows, options):
             if titles:
                 cause = f"line {records[0].line} looks like a title: {shown(records[0].cells[0])}"
                 raise ReadError(cause, Fix("skip", top.line - 1, "if it is one"))
@@ -62,11 +61,12 @@ class Layout:
         while width > least and not any(any(row[width - 1 : width]) for row in (first, *rows)):
             width -= 1
         self.top, self.header, self.width = top, header[:width], width
-        self.decimal = None if options.decimal else _decimal_mark(records[titles:], self.dialect)
+        separator = self.dialect.separator
+        self.decimal = None if options.decimal else _decimal_mark([top, *body], separator)
         columns = enumerate(zip_longest(*rows[:JUDGED_ROWS], fillvalue=""))
-        self.measures = {
-            n: looks_like(max(cells)) for n, cells in columns if _holds_measures(cells)
-        }
+        self.measures = {n for n, cells in columns if _holds_measures(cells)}
+        cell = max((row[0] for row in rows[:JUDGED_ROWS] if looks_like(row[0])), default="")
+        self.starts_with_times = looks_like(cell) is Kind.DATE or bool(_PERIOD.fullmatch(cell))
         pairs = zip(header, chain(zip_longest(*rows), repeat(())), strict=False)
         rare = (name for name, cells in pairs if cells.count(name) < 3)
         self.header_words = {name for name in rare if looks_like(name) is Kind.CATEGORY}
@@ -150,6 +150,8 @@ def _compare(
 
 def _is_header(top: Record, cells: list[str], rows: list[list[str]], options: Options) -> bool:
     """Decide by how the first record differs from the rest, or refuse to guess."""
+    if options.header is not None:
+        return options.header
     known = options.expected and options.expected.is_header(cells)
     if known or (known is False and len(rows) < JUDGED_ROWS):  # more rows show it better
         return bool(known)
@@ -210,15 +212,13 @@ def _check_second_line(header: Record, line: int, rows: list[list[str]], options
         raise ReadError(f"{start}; remove the second if it gives units", *[skip] * all_new)
 
 
-def _decimal_mark(records: list[Record], dialect: Dialect) -> str | None:
+def _decimal_mark(records: list[Record], separator: str) -> str | None:
     """Return a comma if the cells plainly use one. Semicolons make "1.234" suspect."""
-    cells = (
-        {signed(cell) for _, row in records for cell in row} if dialect.separator != "," else set()
-    )
+    cells = {signed(cell) for _, row in records if separator != "," for cell in row}
     if any(map(_DECIMAL_COMMA.fullmatch, cells)) and not any(map(_DECIMAL_POINT.fullmatch, cells)):
         return ","
     pointed = {cell for cell in cells if "." in cell and looks_like(cell) is Kind.NUMBER}
-    if dialect.separator == ";" and pointed and all(map(GROUPED[","].fullmatch, pointed)):
+    if separator == ";" and pointed and all(map(GROUPED[","].fullmatch, pointed)):
         for column in zip(*(record.cells for record in records), strict=False):
             doubt = next((cell for cell in column if cell in pointed and "," not in cell), None)
             if doubt and any(map(str.isdecimal, column)):

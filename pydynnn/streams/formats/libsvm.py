@@ -9,7 +9,7 @@ import numpy as np
 from pydynnn._table import Sparse, as_table
 from pydynnn.streams._input import Input
 from pydynnn.streams._options import Fix, Options, ReadError, shown
-from pydynnn.streams.formats.base import BLOCK_BYTES, Block, Format
+from pydynnn.streams.formats.base import BLOCK_BYTES, Block, Format, numbered
 
 _NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|nan|inf)"
 _ROW = re.compile(
@@ -49,10 +49,9 @@ class Libsvm(Format):
 
     def blocks(self) -> Iterator[Block]:
         self.source.sample()
-        while (taken := self.source.take(BLOCK_BYTES))[0]:
-            texts = (line.partition("#")[0] for line in taken[0].split("\n"))
-            rows = {n: _row(t, n) for t, n in zip(texts, taken[1], strict=False) if t.strip()}
-            if rows:
+        for text, lines in self.source.pieces(BLOCK_BYTES):
+            texts = numbered(re.sub("#.*", "", text), lines)
+            if rows := {line: _row(text, line) for line, text in texts.items()}:
                 labels, features = zip(*rows.values(), strict=True)
                 table = as_table(self._sparse(features, [*rows]))
                 yield Block({"label": list(labels)}, [*rows], sparse=table)
@@ -77,10 +76,8 @@ def _row(text: str, line: int) -> tuple[str, str]:
     if row is None:
         start = _ROW.match(text)
         odd = re.split(r"\s", text[start.end() if start else 0 :], maxsplit=1, flags=re.ASCII)[0]
-        raise ReadError(
-            f"line {line}: {shown(odd)} is not LIBSVM's index:value",
-            Fix("format", "csv", "if this is a table"),
-        )
+        cause = f"line {line}: {shown(odd)} is not LIBSVM's index:value"
+        raise ReadError(cause, Fix("format", "csv", "if this is a table"))
     if "," in (row[1] or ""):
         raise ReadError(f"line {line} has several labels ({shown(row[1])}); a row can have one")
     return row[1] or "", row[2]
