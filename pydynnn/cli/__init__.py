@@ -1,28 +1,43 @@
 """The `pydynnn` command. Each subcommand is a function in a file of its own, listed here."""
 
+import sys
+from importlib import import_module
+from typing import Annotated
+
+from pydynnn import __version__
 from pydynnn._extras import needed_for
 
 with needed_for("the command line"):
     import typer  # which installs Rich too
 
-from pydynnn.cli import compare, evaluate, info, predict, study, tune
 from pydynnn.cli._frame import new_group, run
 
 __all__ = ["main"]
 
+_COMMANDS = ("evaluate", "predict", "compare", "study", "tune", "info")
 
-def _app() -> typer.Typer:
+
+def _app(first_argument: str = "") -> typer.Typer:
+    """Where the first argument names a command, the others are not loaded, which saves time."""
     app = new_group("Learn from data streams that drift.")
-    app.command()(evaluate.evaluate)
-    app.command()(predict.predict)
-    app.command()(compare.compare)
-    app.add_typer(study.group(), name="study")
-    app.command()(tune.tune)
-    app.command()(info.info)
-    app.callback()(info.version_option)
+    for name in [first_argument] if first_argument in _COMMANDS else _COMMANDS:
+        module = import_module(f"pydynnn.cli.{name}")
+        if name == "study":
+            app.add_typer(module.group(), name=name)
+        else:
+            app.command()(getattr(module, name))
+
+    @app.callback(invoke_without_command=True)
+    def show_version(
+        asked: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+    ) -> None:
+        if asked:
+            print(f"pydynnn {__version__}")
+            raise typer.Exit
+
     return app
 
 
 def main() -> None:
     """Run the command line, and exit with its status."""
-    raise SystemExit(run(_app()))
+    raise SystemExit(run(_app(*sys.argv[1:2])))

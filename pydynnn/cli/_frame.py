@@ -13,6 +13,7 @@ from pydynnn.streams._options import ReadError
 _BROKEN_PIPE = 1
 _MISTAKE = 2
 _INTERRUPTED = 130
+_MISTAKES = (typer.TyperException, ValueError, TypeError, OSError, ImportError, MemoryError)
 
 
 def new_group(help: str) -> typer.Typer:
@@ -41,14 +42,7 @@ def run(app: typer.Typer) -> int:
         return _BROKEN_PIPE
     except (KeyboardInterrupt, typer.Abort):
         return _INTERRUPTED
-    except (
-        typer.TyperException,
-        ValueError,
-        TypeError,
-        OSError,
-        ImportError,
-        MemoryError,
-    ) as error:
+    except _MISTAKES as error:
         # A file's problems have a line each. The cause is empty when the help was shown.
         joint = "\n" if isinstance(error, ReadError) else " "
         if cause := joint.join(map(printable, _cause(error).splitlines())):

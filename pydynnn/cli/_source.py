@@ -1,16 +1,16 @@
 """The SOURCE argument, and the options that say how to read it."""
 
 import dataclasses
-import functools
-import inspect
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from glob import glob
 from typing import Annotated, Any
 
 import typer
 
 from pydynnn._rows import Stream
+from pydynnn.cli._flags import flag
 from pydynnn.cli._matching import Saved
 from pydynnn.cli._output import note
 from pydynnn.models import Regressor
@@ -18,23 +18,15 @@ from pydynnn.streams._file import FileStream, checked_options
 from pydynnn.streams._named import BUILT_IN
 from pydynnn.streams.formats import FORMATS
 
-SOURCE_HELP = (
+_SOURCES = (
     "A file, a quoted pattern such as 'logs/*.csv', a Parquet folder, - for standard input, "
-    f"or one of {', '.join(BUILT_IN)}."
+    f"or one of {', '.join(BUILT_IN)}. Several are read in order."
 )
-Source = Annotated[str, typer.Argument(metavar="SOURCE", help=SOURCE_HELP, show_default=False)]
-Sources = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="SOURCE...", help=f"{SOURCE_HELP} Several are read in order.", show_default=False
-    ),
-]
+Sources = Annotated[list[str], typer.Argument(metavar="SOURCE...", help=_SOURCES)]
 
-
-def _option(metavar: str | None, help: str, *flags: str) -> Any:
-    return typer.Option(
-        *flags, metavar=metavar, help=help, show_default=False, rich_help_panel="Reading SOURCE"
-    )
+_Text = str | None
+_Texts = list[str] | None
+_flag = partial(flag, panel="Reading SOURCE")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,35 +34,29 @@ class SourceOptions:
     """The options of `streams.read`, as flags."""
 
     label: Annotated[
-        str | None, _option("COLUMN", "The label's name, or its number from 1. Default: the last.")
+        _Text, _flag("COLUMN", "The label's name or number from 1. Default: last.")
     ] = None
     task: Annotated[
-        str | None, _option("TASK", "classification, the default, or regression for a number.")
+        _Text, _flag("TASK", "classification (default), or regression for a number.")
     ] = None
     rows: Annotated[
-        int | None, _option("N", "Stop after N rows. A built-in stream takes any length.")
+        int | None, _flag("N", "Stop after N rows. A built-in stream takes any length.")
     ] = None
-    ignore: Annotated[list[str] | None, _option("COLUMN", "Leave out a column. Repeatable.")] = None
-    categorical: Annotated[
-        list[str] | None, _option("COLUMN", "Read a column as categories. Repeatable.")
-    ] = None
-    numeric: Annotated[
-        list[str] | None, _option("COLUMN", "Read the number in cells like '12 kg'. Repeatable.")
-    ] = None
-    missing: Annotated[
-        list[str] | None, _option("TEXT", "Another spelling of a gap. Repeatable.")
-    ] = None
+    ignore: Annotated[_Texts, _flag("COLUMN", "Leave out a column. Repeatable.")] = None
+    categorical: Annotated[_Texts, _flag("COLUMN", "Read it as categories. Repeatable.")] = None
+    numeric: Annotated[_Texts, _flag("COLUMN", "Read '12 kg' in it as 12. Repeatable.")] = None
+    missing: Annotated[_Texts, _flag("TEXT", "Another spelling of a gap. Repeatable.")] = None
     header: Annotated[
-        bool | None, _option(None, "Whether the first line is a header.", "--header/--no-header")
+        bool | None, _flag(None, "Whether the first line is a header.", "--header/--no-header")
     ] = None
-    skip: Annotated[int | None, _option("LINES", "Pass over the first lines.")] = None
-    separator: Annotated[str | None, _option("CHARACTER", "What separates the fields.")] = None
-    decimal: Annotated[str | None, _option("MARK", "The decimal mark: '.' or ','.")] = None
+    skip: Annotated[int | None, _flag("LINES", "Pass over the first lines.")] = None
+    separator: Annotated[_Text, _flag("CHARACTER", "What separates the fields.")] = None
+    decimal: Annotated[_Text, _flag("MARK", "The decimal mark: '.' or ','.")] = None
     date_format: Annotated[
-        list[str] | None, _option("PATTERN", "How dates are spelled, such as %d/%m/%Y. Repeatable.")
+        _Texts, _flag("PATTERN", "How dates are spelled, such as %d/%m/%Y. Repeatable.")
     ] = None
-    encoding: Annotated[str | None, _option("NAME", "The text's encoding. Default: utf-8.")] = None
-    format: Annotated[str | None, _option("NAME", f"One of {', '.join(FORMATS)}.")] = None
+    encoding: Annotated[_Text, _flag("NAME", "The text's encoding. Default: utf-8.")] = None
+    format: Annotated[_Text, _flag("NAME", f"One of {', '.join(FORMATS)}.")] = None
 
     def open(
         self,
@@ -114,32 +100,11 @@ class SourceOptions:
         return FileStream(sources, dataclasses.replace(options, expected=expected))
 
 
-def with_source_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer a command's `source_options` parameter as the flags of `SourceOptions`."""
-    own = inspect.signature(command).parameters.values()
-    shared = inspect.signature(SourceOptions).parameters
-    parameters = [
-        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for parameter in (*own, *shared.values())
-        if parameter.name != "source_options"
-    ]
-
-    @functools.wraps(command)
-    def with_flags(**arguments: Any) -> None:
-        options = SourceOptions(**{name: arguments.pop(name) for name in shared})
-        command(source_options=options, **arguments)
-
-    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_flags
-
-
 class Description:
     """Prints how a file is understood: at the start, and at the end whatever has changed."""
 
     def __init__(self, stream: Stream) -> None:
-        self._stream = stream
-        self._printed: dict[str, str] = {}
+        self._stream, self._printed = stream, dict[str, str]()
         self.update()
 
     def update(self) -> None:

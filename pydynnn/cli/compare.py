@@ -6,9 +6,10 @@ from typing import Annotated, Any
 import typer
 
 from pydynnn.cli import _backtest as flags
+from pydynnn.cli._flags import with_groups
 from pydynnn.cli._output import print_table
 from pydynnn.cli._running import Jobs, Out, Scheduler, workers
-from pydynnn.cli._source import Description, SourceOptions, with_source_options
+from pydynnn.cli._source import Description, SourceOptions
 from pydynnn.report.findings import SCORES
 from pydynnn.streams._named import BUILT_IN
 
@@ -21,29 +22,23 @@ _SCORE = "The score to rank by, such as log_loss, auc or mae. Default: accuracy,
 _REFIT = "How often a batch learner is fitted again: after so many labels, or such as 1d."
 
 
-@with_source_options
+@with_groups
 def compare(
     sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help=_SOURCES)],
     model: Annotated[list[str], typer.Option(metavar="NAME", help=_MODEL)],
     out: Out,
     source_options: SourceOptions,
+    backtest: flags.Backtest,
     score: Annotated[str | None, typer.Option(metavar="NAME", help=_SCORE)] = None,
     seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each model on each stream.")] = 3,
     refit_every: Annotated[str, typer.Option(metavar="LABELS|DURATION", help=_REFIT)] = "2000",
-    positive: flags.Positive = None,
-    delay: flags.Delay = "0",
-    time: flags.Time = None,
-    label_time: flags.LabelTime = None,
-    timeout: flags.Timeout = None,
-    default_label: flags.DefaultLabel = None,
-    warmup: flags.Warmup = "0",
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Compare models on several streams, with rank tests and a report."""
     from pydynnn import study
 
-    backtest = flags.Backtest.of(delay, warmup, time, label_time)
+    timeout, default_label = backtest.timeout, backtest.default_label
     backtest.check_timeout(timeout, default_label)
     streams: dict[str, Any] = {}
     for source in sources:
@@ -58,10 +53,9 @@ def compare(
             streams,
             score=score and score.replace("-", "_"),
             seeds=seeds,
-            **vars(backtest),
+            **backtest.arguments(stream),
             timeout=None if timeout is None else flags.duration("--timeout", timeout),
             default_label=flags.label_of(stream, default_label),
-            positive=flags.label_of(stream, positive),
             task=source_options.task,
             refit_every=flags.span("--refit-every", refit_every),
             out=out,

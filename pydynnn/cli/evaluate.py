@@ -4,18 +4,18 @@ import inspect
 import json
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
-
-import typer
 
 import pydynnn
 from pydynnn import _checks, models
 from pydynnn._rows import Stream
 from pydynnn._text import check_writable
 from pydynnn.cli import _backtest as flags
+from pydynnn.cli._flags import flag, with_groups
 from pydynnn.cli._output import print_json, print_table, progress_bar
-from pydynnn.cli._source import Description, SourceOptions, Sources, with_source_options
+from pydynnn.cli._source import Description, SourceOptions, Sources
 from pydynnn.evaluation.drivers import task_of
 from pydynnn.evaluation.result import Result
 from pydynnn.report.findings import SCORES, rare_class_summary, score_table, seeks_rare_class
@@ -24,53 +24,40 @@ from pydynnn.streams._options import listed
 _MODEL = f"One of {', '.join(models.BY_NAME)}. Default: stream."
 _SET = "Set an option of the model, such as balanced=true. Repeatable."
 _ENTITIES = "Columns whose own past matters, such as card,shop; [] for none. Default: found."
+_HORIZON = "Forecast each row from this far back, such as 7d."
 _KEEP = "Copy a column, such as an id, into --predictions. Repeatable."
 
-
-def _file_option(help: str) -> Any:
-    return typer.Option(metavar="FILE", help=help, rich_help_panel="Files")
+_file = partial(flag, "FILE", panel="Files")
 
 
-@with_source_options
+@with_groups
 def evaluate(
     source: Sources,
     source_options: SourceOptions,
-    model: Annotated[str | None, typer.Option(metavar="NAME", help=_MODEL)] = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help=_SET)
-    ] = None,
-    entities: Annotated[str | None, typer.Option(metavar="COLUMNS", help=_ENTITIES)] = None,
-    seed: Annotated[
-        int, typer.Option(metavar="N", help="Seeds a new model, and a built-in stream.")
-    ] = 0,
-    positive: flags.Positive = None,
-    weight: flags.Weight = None,
-    coverage: Annotated[
-        float, typer.Option(metavar="SHARE", help="What a regressor's intervals should cover.")
-    ] = 0.9,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    delay: flags.Delay = "0",
-    horizon: flags.Horizon = None,
-    time: flags.Time = None,
-    label_time: flags.LabelTime = None,
-    timeout: flags.Timeout = None,
-    default_label: flags.DefaultLabel = None,
-    warmup: flags.Warmup = "0",
-    report: Annotated[Path | None, _file_option("Write a report: one HTML page.")] = None,
-    plot: Annotated[Path | None, _file_option("Draw a score over time: PNG, SVG or PDF.")] = None,
-    predictions: Annotated[Path | None, _file_option("Write each row's prediction: CSV.")] = None,
-    keep: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help=_KEEP, rich_help_panel="Files")
-    ] = None,
-    save: Annotated[Path | None, _file_option("Save the trained model.")] = None,
-    resume: Annotated[Path | None, _file_option("Go on from a saved model.")] = None,
+    backtest: flags.Backtest,
+    model: Annotated[str | None, flag("NAME", _MODEL)] = None,
+    settings: Annotated[list[str] | None, flag("NAME=VALUE", _SET, "--set")] = None,
+    entities: Annotated[str | None, flag("COLUMNS", _ENTITIES)] = None,
+    seed: Annotated[int, flag("N", "Seeds a new model, and a built-in stream.")] = 0,
+    weight: Annotated[str | None, flag("COLUMN", "How much each row counts. No feature.")] = None,
+    coverage: Annotated[float, flag("SHARE", "What a regressor's intervals should cover.")] = 0.9,
+    as_json: Annotated[bool, flag(None, "Print one JSON object.", "--json")] = False,
+    horizon: Annotated[str | None, flags.timing("DURATION", _HORIZON)] = None,
+    report: Annotated[Path | None, _file("Write a report: one HTML page.")] = None,
+    plot: Annotated[Path | None, _file("Draw a score over time: PNG, SVG or PDF.")] = None,
+    predictions: Annotated[Path | None, _file("Write each row's prediction: CSV.")] = None,
+    keep: Annotated[list[str] | None, flag("COLUMN", _KEEP, panel="Files")] = None,
+    save: Annotated[Path | None, _file("Save the trained model.")] = None,
+    resume: Annotated[Path | None, _file("Go on from a saved model.")] = None,
 ) -> None:
     """Predict each row of SOURCE, then learn it, and print the scores beside the baselines."""
-    backtest = flags.Backtest.of(delay, warmup, time, label_time)
-    texts = _split(settings or [], timeout=timeout, default_label=default_label, entities=entities)
+    shorthands = {"timeout": backtest.timeout, "default_label": backtest.default_label}
+    texts = _split(settings or [], entities=entities, **shorthands)
     backtest.check_timeout(texts.get("timeout"), texts.get("default_label"))
     ahead = None if horizon is None else flags.duration("--horizon", horizon)
-    if horizon is not None and (time is None or label_time or backtest.delay):
+    if horizon is not None and (
+        not backtest.time or backtest.label_time or backtest.spans["delay"]
+    ):
         raise ValueError("--horizon needs --time COLUMN, and no --delay or --label-time")
     if keep and predictions is None:
         raise ValueError("--keep needs --predictions FILE")
@@ -99,9 +86,8 @@ def evaluate(
         result = pydynnn.evaluate(
             learner,
             stream,
-            **vars(backtest),
+            **backtest.arguments(stream),
             horizon=ahead,
-            positive=flags.label_of(stream, positive),
             weight=weight,
             coverage=coverage,
             predictions=predictions,
@@ -137,13 +123,7 @@ def _split(settings: list[str], **shorthands: str | None) -> dict[str, str]:
     return texts
 
 
-def _new_model(
-    name: str,
-    task: str | None,
-    seed: int,
-    texts: dict[str, str],
-    stream: Stream,
-) -> Any:
+def _new_model(name: str, task: Any, seed: int, texts: dict[str, str], stream: Stream) -> Any:
     make = models.maker(name, task or "classification")
     known = inspect.signature(make).parameters
     parameters: dict[str, Any] = {"seed": seed}
@@ -157,9 +137,8 @@ def _new_model(
             raise ValueError(f"the entity {column!r} is none of the features: {listed(features)}")
     # The model must know them too, since a service will hand it those ids as numbers.
     if "categorical" in known and (declared := getattr(stream, "categorical", ())):
-        parameters["categorical"] = list(
-            dict.fromkeys([*declared, *parameters.get("categorical", ())])
-        )
+        given = parameters.get("categorical", ())
+        parameters["categorical"] = list(dict.fromkeys([*declared, *given]))
     return make(**parameters)
 
 
@@ -181,12 +160,12 @@ def _check_outputs(sources: Sequence[str], resume: Path | None, outputs: dict[st
     taken = {os.path.realpath(source): "SOURCE" for source in sources}
     if resume is not None:
         taken.setdefault(os.path.realpath(resume), "--resume")
-    for flag, path in outputs.items():
+    for name, path in outputs.items():
         if path is not None:
             check_writable(path)
-            owner = taken.setdefault(os.path.realpath(path), flag)
-            if owner != flag and (owner, flag) != ("--resume", "--save"):
-                raise ValueError(f"{flag} would overwrite {path}, which is also {owner}")
+            owner = taken.setdefault(os.path.realpath(path), name)
+            if owner != name and (owner, name) != ("--resume", "--save"):
+                raise ValueError(f"{name} would overwrite {path}, which is also {owner}")
 
 
 def _draw(result: Result, path: Path) -> None:

@@ -33,17 +33,3 @@ def info(
     for name, value in facts.items():
         shown = name if name.isprintable() else repr(name)
         print(f"{shown:<15} {value if isinstance(value, str) else ', '.join(value)}")
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"pydynnn {__version__}")
-        raise typer.Exit
-
-
-def version_option(
-    version: Annotated[
-        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
-    ] = False,
-) -> None:
-    pass

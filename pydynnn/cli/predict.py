@@ -14,55 +14,42 @@ import pydynnn
 from pydynnn._columns import cells_of
 from pydynnn._rows import CHUNK_ROWS
 from pydynnn._text import spreadsheet_safe
+from pydynnn.cli._flags import flag, with_groups
 from pydynnn.cli._output import printable
-from pydynnn.cli._source import Description, SourceOptions, Sources, with_source_options
+from pydynnn.cli._source import Description, SourceOptions, Sources
 from pydynnn.evaluation.predictions import header
 from pydynnn.models import Classifier
 
 _CHUNK_SCORES = 1 << 16  # probabilities held at once
+_PROBABILITIES = "Add a header, and a column for each class."
+_INTERVALS = "Add a header, and the ends of each interval."
+_COVERAGE = "What the intervals should cover. Default: 0.9."
+_QUANTILES = "Add a header, and quantiles such as 0.1,0.5,0.9."
+_KEEP = "Add a header, and copy a column. Repeatable."
+_JSONL = "Print a JSON object a row, with probabilities or interval."
 
 
-@with_source_options
+@with_groups
 def predict(
-    model_file: Annotated[
-        Path, typer.Argument(metavar="MODEL_FILE", help="A model that --save wrote.")
-    ],
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL_FILE", help="What --save wrote.")],
     source: Sources,
     source_options: SourceOptions,
-    probabilities: Annotated[
-        bool, typer.Option("--probabilities", help="Add a header, and a column for each class.")
-    ] = False,
-    intervals: Annotated[
-        bool, typer.Option("--intervals", help="Add a header, and the ends of each interval.")
-    ] = False,
-    coverage: Annotated[
-        float | None,
-        typer.Option(metavar="SHARE", help="What the intervals should cover. Default: 0.9."),
-    ] = None,
-    quantiles: Annotated[
-        str | None,
-        typer.Option(metavar="LEVELS", help="Add a header, and quantiles such as 0.1,0.5,0.9."),
-    ] = None,
-    keep: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="Add a header, and copy a column. Repeatable."),
-    ] = None,
-    jsonl: Annotated[
-        bool,
-        typer.Option("--jsonl", help="Print a JSON object a row, with probabilities or interval."),
-    ] = False,
-    seed: Annotated[int, typer.Option(metavar="N", help="Seeds a built-in stream.")] = 0,
+    probabilities: Annotated[bool, flag(None, _PROBABILITIES, "--probabilities")] = False,
+    intervals: Annotated[bool, flag(None, _INTERVALS, "--intervals")] = False,
+    coverage: Annotated[float | None, flag("SHARE", _COVERAGE)] = None,
+    quantiles: Annotated[str | None, flag("LEVELS", _QUANTILES)] = None,
+    keep: Annotated[list[str] | None, flag("COLUMN", _KEEP)] = None,
+    jsonl: Annotated[bool, flag(None, _JSONL, "--jsonl")] = False,
+    seed: Annotated[int, flag("N", "Seeds a built-in stream.")] = 0,
 ) -> None:
     """Print the class or value of each row of SOURCE, one a line. Nothing is learned."""
     model: Any = pydynnn.load(model_file)
     intervals |= coverage is not None
     classes = model.classes_.tolist() if isinstance(model, Classifier) else None
-    if (intervals or quantiles is not None) and classes is not None:
-        raise ValueError(
-            f"{model_file} is a classifier, which gives --probabilities, not intervals"
-        )
-    if probabilities and classes is None:
+    if classes is None and probabilities:
         raise ValueError(f"{model_file} is a regressor, which gives --intervals, not probabilities")
+    if classes is not None and (intervals or quantiles is not None):
+        raise ValueError(f"{model_file} is a classifier: it gives --probabilities, not intervals")
     if not (model.counters["learned"] if classes is None else classes):
         raise ValueError(f"{model_file} has not learned from any label yet")
     if coverage is not None and not 0 < coverage < 1:

@@ -69,7 +69,7 @@ def evaluate(
         is never reported, but its row is still scored.
     weight : str or array_like, optional
         How much each row counts, in learning and in the scores, or the name of that column, which
-        is never a feature.
+        is never a feature. A model with its own default label learns without them.
     warmup : int or timedelta
         Leave the first rows out of the scores. They are predicted and learned like any others.
         A regressor's rows before the first target are always left out.

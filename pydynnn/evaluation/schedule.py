@@ -95,10 +95,7 @@ class Schedule:
         self._outcomes, self._seconds = outcomes, span.seconds
         self._timeout = None if timeout is None else as_duration("timeout", timeout)
         self.default_label = default_label
-        # With one delay for all rows, nothing says which are silent but the default label itself.
-        self._silent_label = (
-            parameters["default_label"] if has_own and not has_label_times else None
-        )
+        self._own_default = parameters["default_label"] if has_own else None
         self._common = _Pending()
         self._own = _Pending() if has_own else None
         self._unreported, self._heard, self._now = 0, 0, np.nan
@@ -126,8 +123,12 @@ class Schedule:
             labels = labels._replace(y=outcomes, times=now + self._timeout)
         own = common = self._common.by_clock(chunk.first, now, labels)
         if self._own is not None:
-            if self._silent_label is not None:
-                reported = reported & (truth != self._encoded(self._silent_label))
+            if self._own_default is not None:
+                # Rows that time out have weight 1, so other weights would tilt the classes.
+                reports = reports._replace(weights=np.ones(len(truth)))
+                # With one delay for all rows, only the default label says which are silent.
+                if chunk.label_times is None:
+                    reported = truth != self._encoded(self._own_default)
             own, heard = self._own.by_clock(chunk.first, now, reports.take(reported)), reported
         self._heard += len(own.y)
         return Plan(self._decoded(own), common, heard)

@@ -157,6 +157,9 @@ def test_compare_ranks_a_refitted_learner_by_the_chosen_score(cli, frame):
         ("--set max_bytes=10", "max_bytes must be at least"),
         ("--delay 3h", "--time"),
         ("--delay soon", "soon"),
+        ("--horizon 7d", "--horizon needs --time"),
+        ("--horizon 7d --time size --delay 5", "no --delay"),
+        ("--horizon soon --time size", "--horizon must be a duration"),
         ("--time nowhere", "nowhere"),
         ("--default-label up", "--timeout"),
         ("--keep size", "--predictions"),
@@ -168,3 +171,42 @@ def test_a_mistake_in_these_flags_is_named_in_one_line(cli, frame, flags, cause)
     run = cli(f"evaluate data.csv {flags}")
     assert (run.status, run.out) == (2, "")
     assert cause in run.err.splitlines()[-1]
+
+
+@pytest.fixture
+def sales(cli):
+    """Three shops' daily sales with a weekly pattern. They are also in sales.csv."""
+    days = pd.date_range("2025-01-01", periods=120).repeat(3)
+    frame = pd.DataFrame({"day": days, "shop": ["a", "b", "c"] * 120})
+    noise = np.random.default_rng(0).normal(size=360)
+    frame["y"] = (np.tile([10, 20, 40], 120) * (1 + (days.day_of_week > 4)) + noise).round(2)
+    frame.to_csv("sales.csv", index=False)
+    return frame
+
+
+FORECAST = "evaluate sales.csv --task regression --time day --horizon 7d --entities shop"
+
+
+def test_the_forecasting_flags_equal_the_librarys_options(cli, sales):
+    found = json.loads(cli(f"{FORECAST} --warmup 60d --coverage 0.8 --save model --json").out)
+    week = timedelta(days=7)
+    options = {"time": "day", "horizon": week, "warmup": timedelta(days=60), "coverage": 0.8}
+    model = dn.StreamRegressor(entities=["shop"], horizon=week)
+    expected = dn.evaluate(model, (sales.drop(columns="y"), sales.y), **options)
+    for score in ("rmse", "mase", "pinball_loss", "interval_coverage"):
+        assert found[score] == pytest.approx(getattr(expected, score))
+    weekly_change = np.abs(sales.y - sales.y.shift(21))[180:].mean()
+    assert found["baselines"]["seasonal"]["mae"] == pytest.approx(weekly_change)
+    assert dn.load("model").parameters == model.parameters
+
+
+def test_predict_gives_a_saved_forecasters_quantiles(cli, sales):
+    assert "seasonal" in cli(f"{FORECAST} --save model").out.splitlines()[0]
+    coming = sales.drop(columns="y")[-21:].assign(day=lambda rows: rows.day + timedelta(days=7))
+    coming.to_csv("coming.csv", index=False)
+    rows = pd.read_csv(io.StringIO(cli("predict model coming.csv --quantiles 0.1,0.9").out))
+    assert list(rows) == ["prediction", "q(0.1)", "q(0.9)"]
+    expected = dn.load("model").predict_quantiles(coming, [0.1, 0.9])
+    np.testing.assert_allclose(rows.iloc[:, 1:], expected, rtol=1e-6)
+    np.testing.assert_allclose(rows.prediction, sales.y[-21:], atol=8)
+    assert "between 0 and 1" in cli("predict model coming.csv --quantiles 10,90").err

@@ -148,6 +148,16 @@ def test_a_model_with_a_timeout_is_fed_as_a_service_feeds_it(orders, by, tmp_pat
     assert np.array_equal(model.predict_proba(features), looped.predict_proba(features))
 
 
+def test_weights_do_not_favour_reported_rows_over_those_that_time_out(orders):
+    X, y = orders(900)
+    stream, options = (X[["price", "shop"]], y), {"time": X["time"], "delay": HOUR}
+    plain, heavy = (
+        dn.evaluate(dn.StreamClassifier(timeout=2 * HOUR, default_label=0), stream, **options, **w)
+        for w in ({}, {"weight": np.full(900, 50)})
+    )
+    assert heavy.predicted_rate == pytest.approx(plain.predicted_rate)
+
+
 def test_a_frames_time_index_is_its_time(spy, orders):
     X, y = orders(100)
     dn.evaluate(spy, (X[["id", "time"]].set_index("time"), y), delay=HOUR)

@@ -72,9 +72,10 @@ class _RowByRow(Driver):
             self._learn(self._waiting.pop(key), y, weight)
 
 
-def _as_type(kind: type, label: Any) -> Any:
+def _as_type(kind: Any, label: Any) -> Any:
     """Give a model's label the type of the stream's, where they are equal as 1 and True are."""
-    if issubclass(kind, _NUMBERS) and isinstance(label, _NUMBERS) and kind(label) == label:
+    are_numbers = issubclass(kind, _NUMBERS) and isinstance(label, _NUMBERS)
+    if are_numbers and kind(label) == label:
         return kind(label)
     if not isinstance(label, kind):
         hint = ': if it predicts numbers, pass task="regression"' * isinstance(label, float)

@@ -42,8 +42,8 @@ class ClassScores:
             if scores.ndim == 2:
                 top = np.where(predictions < 0, 0, scores[rows, predictions])
                 bins = (top * _CALIBRATION_BINS).astype(int).clip(0, _CALIBRATION_BINS - 1)
-                for sums, each in zip(self._confidence, (1, top, values["right"]), strict=True):
-                    sums += np.bincount(bins, each * weights, _CALIBRATION_BINS)
+                terms = weights, top * weights, values["right"] * weights
+                self._confidence += [np.bincount(bins, each, _CALIBRATION_BINS) for each in terms]
             if scores.ndim == 2 and scores.shape[1] <= 2:
                 pair = scores.T if scores.shape[1] == 2 else (scores[:, 0], 1 - scores[:, 0])
                 first, second = np.where(predictions < 0, 0.5, pair)
@@ -82,7 +82,7 @@ class ClassScores:
     def _of_classes(self) -> Fields:
         names, order = self._classes.table.values, self._classes.table.order
         self._make_room(len(names))
-        order = order[(self._counts.any(axis=0) | self._counts.any(axis=1))[order + 1]]
+        order = order[(self._counts.sum(axis=0) + self._counts.sum(axis=1))[order + 1] > 0]
         classes, counts = [names[n] for n in order], self._counts[np.ix_(order + 1, order + 1)]
         true, predicted = self._counts[order + 1].sum(axis=1), counts.sum(axis=0)
         right, weight = counts.diagonal(), true.sum()
@@ -130,7 +130,7 @@ class _Ranking:
         first, second = np.maximum(rows[:2], _SMALLEST_PROBABILITY)
         position = 0.5 - np.log(second / first) / (2 * np.log(_SMALLEST_PROBABILITY))
         bins, weights = (position * _AUC_BINS).astype(int).clip(0, _AUC_BINS - 1), rows[2] + rows[3]
-        sums = np.array([np.bincount(bins, each) for each in (*rows[:2] * weights, *rows[2:])])
+        sums: Any = np.array([np.bincount(bins, each) for each in (*rows[:2] * weights, *rows[2:])])
         sums = sums[:, sums[2:].any(axis=0)]
         sums[:2] /= sums[2] + sums[3]
         self._parts, self._unmerged, self._is_binned = [sums], 0, True

@@ -27,7 +27,7 @@ class Windows:
     def add(self, weights: Floats, **values: NDArray[Any]) -> None:
         filled = self.rows % self._length
         starts = np.arange(-filled, len(weights), self._length).clip(0)
-        for name, each in {"weight": 1, **values}.items():
+        for name, each in {"weight": np.ones(1), **values}.items():
             old, new = self._totals[name], self._ufunc.reduceat(each * weights, starts).tolist()
             if filled:
                 new[0] = self._ufunc(new[0], old.pop())
@@ -55,6 +55,6 @@ class Windows:
 
 
 @np.errstate(all="ignore")
-def ratio(part: float, whole: float) -> float | None:
+def ratio(part: Any, whole: Any) -> float | None:
     """Divide, and give None where that is undefined or overflows."""
     return float(value) if np.isfinite(value := np.divide(part, whole)) else None
