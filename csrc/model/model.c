@@ -248,8 +248,19 @@ bool dn_model_pass_row(dn_model *model, dn_context *context) {
     return fresh;
 }
 
+/* The target less the prediction. For a classifier, the target is whether the class is odd. */
+static double residual_of(const dn_model *model, const dn_context *context, dn_target target) {
+    if (model->learner->task == DN_REGRESS) return target.value - dn_model_value(context);
+    double residual = target.label % 2;
+    for (size_t class = 1; class < context->outputs; class += 2)
+        residual -= context->prediction[class];
+    return residual;
+}
+
 void dn_model_score(dn_model *model, const dn_context *context, dn_target target) {
     if (!(target.weight > 0.0f) || !context->outputs) return;
+    dn_id_search_score(&model->admission.ids, model->schema, context->row.raw,
+                       residual_of(model, context, target));
     if (model->learner->task == DN_CLASSIFY) {
         dn_scores_add_label(&model->scores, target.label, target.weight, context->label,
                             context->prediction, context->outputs);

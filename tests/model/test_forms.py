@@ -133,8 +133,12 @@ SAME = [
 
 
 def test_forms_of_one_value_are_one_id_and_other_values_are_not():
-    encoder = dn.StreamClassifier(categorical=["v"])._tables()[0]
-    tokens = [{encoder.token_of("v", value) for value in forms} for forms in SAME]
+    def token_of(value):
+        model = dn.StreamClassifier(categorical=["v"])
+        model.observe({"v": value}, key=0)
+        return model._snapshot()[2]["waiting/tokens"].tobytes()
+
+    tokens = [set(map(token_of, forms)) for forms in SAME]
     assert [len(each) for each in tokens] == [1] * len(SAME)
     assert len(set().union(*tokens)) == len(SAME)
 
@@ -218,6 +222,42 @@ def test_rows_of_many_counts_stay_dense():
     X = np.random.default_rng(0).integers(256, size=(300, 64))
     model = dn.StreamClassifier().partial_fit(X, X[:, 0] % 2)
     assert set(model.feature_kinds_.values()) == {"number"}
+
+
+AMOUNTS = {
+    "counts": lambda rng, shape: rng.poisson(20, shape),
+    "ratings": lambda rng, shape: rng.integers(101, size=shape),
+    "readings": lambda rng, shape: rng.normal(2000, 300, shape).round(),
+    "wandering": lambda rng, shape: rng.normal(0, 0.5, shape).cumsum(axis=0).round(),
+    "cents": lambda rng, shape: rng.lognormal(7, 1, shape).round(),
+}
+
+
+@pytest.mark.parametrize("kind", [dn.StreamClassifier, dn.StreamRegressor])
+@pytest.mark.parametrize("amounts", AMOUNTS)
+def test_whole_amounts_that_repeat_stay_dense(kind, amounts):
+    rng = np.random.default_rng(0)
+    X = AMOUNTS[amounts](rng, (6000, 6))
+    y = (X - X.mean(axis=0)) @ rng.normal(size=6) / X.std() + rng.normal(size=6000)
+    model = kind().partial_fit(X, y if kind is dn.StreamRegressor else y > 0)
+    assert set(model.feature_kinds_.values()) == {"number"}
+
+
+@pytest.mark.parametrize("kind", [dn.StreamClassifier, dn.StreamRegressor])
+@pytest.mark.parametrize("users", [50, 3000])
+def test_consecutive_ids_are_told_from_amounts_by_their_labels(kind, users):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(users, size=5000), rng.random(5000)]
+    y = rng.integers(2, size=users)[X[:, 0].astype(int)]
+    assert kind().partial_fit(X, y).feature_kinds_ == {0: "number and id", 1: "number"}
+    assert kind().partial_fit(X, rng.permutation(y)).feature_kinds_[0] == "number"
+
+
+def test_scattered_ids_are_found_before_any_label_and_a_counter_never():
+    model, users = dn.StreamClassifier(), np.random.default_rng(0).integers(500, size=3000) * 37
+    for key, user in enumerate(users):
+        model.observe({"user": user, "order": key}, key)
+    assert model.feature_kinds_ == {"order": "number", "user": "number and id"}
 
 
 def test_ids_never_take_a_model_past_its_budget():
