@@ -9,8 +9,8 @@ from pydynnn._binding.base import (
     use_isa,
 )
 from pydynnn._binding.baselines import running_majority
-from pydynnn._binding.batch import BatchRun, encode_for_fit, plan_batch
-from pydynnn._binding.calls import ClassifierCalls, RegressorCalls
+from pydynnn._binding.batch import BatchRun, EventRun
+from pydynnn._binding.calls import ClassifierCalls, RegressorCalls, SharedCalls
 from pydynnn._binding.diversity import YULE_MAX_ROWS, search_ensemble, yule_q
 from pydynnn._binding.drift import Detector, detector_kinds
 from pydynnn._binding.encoder import MAX_COLUMNS, Encoder
@@ -20,7 +20,6 @@ from pydynnn._binding.ensemble import (
     ensemble_signal_drift,
     ensemble_status,
 )
-from pydynnn._binding.events import EventRun
 from pydynnn._binding.history import history_status, series_status
 from pydynnn._binding.labels import MAX_CLASSES, Labels
 from pydynnn._binding.model import Model
@@ -35,9 +34,11 @@ from pydynnn._binding.monitoring import (
 )
 from pydynnn._binding.network import MAX_HIDDEN, Objective, network_outputs
 from pydynnn._binding.network_learner import fit_network, network_learner
+from pydynnn._binding.plan import encode_for_fit, plan_batch
 from pydynnn._binding.ranker import RankerCalls, Shown, ranker_learner
 from pydynnn._binding.records import plain_names
 from pydynnn._binding.scenario import LANES, run_scenario, split_window
+from pydynnn._binding.state import adopt, restore, snapshot
 from pydynnn._binding.stream import POOL_PARTS, pool_learner
 from pydynnn._binding.thread_pool import MAX_JOBS
 from pydynnn._binding.trainers import Training

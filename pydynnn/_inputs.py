@@ -4,14 +4,15 @@ import dataclasses
 import datetime
 import sys
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from numbers import Number
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pydynnn._binding.values import as_number, numpy_seconds, typed
+from pydynnn._binding.values import as_number as as_number
+from pydynnn._binding.values import as_target, numpy_seconds
 
 MAX_WEIGHT = 1e6
 MAX_TARGET = 1e37
@@ -140,23 +141,16 @@ def as_labels(y: Any, rows: int) -> NDArray[Any]:
     return labels
 
 
+def plain_items(values: NDArray[Any]) -> Iterator[Any]:
+    """Give an array's items as Python's own types, without a list of them all."""
+    return chain.from_iterable(values[i : i + 4096].tolist() for i in range(0, len(values), 4096))
+
+
 def as_targets(y: NDArray[Any]) -> NDArray[np.float64]:
     """Check a regressor's targets."""
-    if y.dtype.kind not in "biuf":
-        given = list(map(typed, y.tolist()))
-        for target in given:
-            if target is None:
-                raise ValueError("a target is missing (None)")
-            if not isinstance(target, Number | np.bool_) or isinstance(target, complex):
-                raise TypeError(f"a target must be a number, not {type(target).__name__}")
-        y = np.array([as_number(target, "target") for target in given])
-    targets = np.ascontiguousarray(y, np.float64)
-    wild = targets[~(np.abs(targets) <= MAX_TARGET)]
-    if len(wild):
-        raise ValueError(
-            f"a target must be a finite number within {MAX_TARGET:g} of 0, not {wild[0]}"
-        )
-    return targets
+    if y.dtype.kind in "biuf" and np.all(np.abs(y, dtype=np.float64) <= MAX_TARGET):
+        return np.ascontiguousarray(y, np.float64)
+    return np.array(list(map(as_target, y.tolist())), np.float64)
 
 
 def as_weights(sample_weight: Any, rows: int) -> NDArray[np.float32]:

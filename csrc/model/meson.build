@@ -1,6 +1,5 @@
 sources += files(
   'arrivals.c',
-  'batch.c',
   'context.c',
   'delays.c',
   'feature_drift.c',

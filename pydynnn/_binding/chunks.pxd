@@ -1,8 +1,8 @@
 cimport cython
 from cpython.ref cimport PyObject
-from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from pydynnn._binding.records cimport Reader, dn_record, dn_record_kind
+from pydynnn._binding.c_row cimport *
+from pydynnn._binding.records cimport Reader
 
 cdef enum:
     MOST_CHUNK_ROWS = 512
@@ -43,7 +43,8 @@ cdef class Chunk:
     cdef Py_ssize_t start, rows
     cdef dn_record records[MOST_CHUNK_ROWS]
 
-    cdef read(self, Py_ssize_t start, Py_ssize_t most)
+    cdef read(self, Py_ssize_t start)
+    cdef object row(self, Py_ssize_t index)
     cdef bint keep_row(self) except -1
     cdef read_numbers(self, rows)
     cdef read_rows(self, list rows)

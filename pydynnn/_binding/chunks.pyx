@@ -2,24 +2,11 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport int64_t
 
 from pydynnn._binding cimport values as v
 from pydynnn._binding.base cimport dn_alloc, dn_free, doubles, initialise
 from pydynnn._binding.records cimport (
-    DN_RECORD_ARRAY,
-    DN_RECORD_SPARSE,
-    DN_RECORD_TABLE,
-    add_value,
-    begin_row,
-    dn_cell,
-    dn_record_buffer_release,
-    end_row,
-    hash_name,
-    named_cell,
-    next_cell,
-    open_reader,
-    read_row,
+    add_value, begin_row, end_row, hash_name, named_cell, next_cell, open_reader, read_row
 )
 
 import numpy as np
@@ -70,15 +57,20 @@ cdef int describe(Column *view, column, Py_ssize_t rows, list arrays) except -1:
 
 @cython.final
 cdef class Chunk:
-    """`records` holds the rows of the table from `start`, `rows` of them."""
+    """`records` holds the rows of the table from `start`, `rows` of them. With `as_dicts`, the
+    order of the table's columns means nothing."""
 
-    def __cinit__(self, table, int text_parts):
+    def __cinit__(self, table, int text_parts, bint as_dicts=False):
         cdef Py_ssize_t i
         cdef dn_cell named
         open_reader(&self.reader, text_parts)
         self.table, self.count, self.arrays = table, table.rows, []
-        self.data, self.has_time_index = table.readable(), table.time_index is not None
-        self.kind = DN_RECORD_TABLE if table.names else DN_RECORD_ARRAY
+        self.has_time_index = table.time_index is not None
+        if as_dicts:
+            self.data, self.kind = table.columns, DN_RECORD_DICT
+        else:
+            self.data = table.readable()
+            self.kind = DN_RECORD_TABLE if table.names else DN_RECORD_ARRAY
         if type(self.data) is tuple:
             self.width = len(self.data)
         elif isinstance(self.data, np.ndarray):
@@ -106,28 +98,36 @@ cdef class Chunk:
         dn_free(self.names)
         dn_free(self.known)
 
-    cdef read(self, Py_ssize_t start, Py_ssize_t most):
-        """Read at least one row, if there is one, and at most `most`."""
+    cdef read(self, Py_ssize_t start):
+        """Read rows from `start`. A bad row ends the chunk, and is refused if it is the first."""
         cdef Py_ssize_t row
         cdef const dn_cell *cells
         self.start, self.rows, self.borrowed = start, 0, []
         self.reader.buffer.cell_count = self.reader.buffer.part_count = 0
-        most = min(most, MOST_CHUNK_ROWS, MOST_CHUNK_VALUES // (self.width + 1) + 1)
+        cdef Py_ssize_t most = min(MOST_CHUNK_ROWS, MOST_CHUNK_VALUES // (self.width + 1) + 1)
         cdef Py_ssize_t stop = min(start + most, self.count)
-        if type(self.data) is list:
-            self.read_rows(self.data[start:stop])
-        elif type(self.data) is Sparse:
-            self.read_sparse(self.data, stop)
-        elif type(self.data) is tuple:
-            self.read_columns(stop)
-        else:
-            self.read_numbers(self.data[start:stop])
+        try:
+            if type(self.data) is list:
+                self.read_rows(self.data[start:stop])
+            elif type(self.data) is Sparse:
+                self.read_sparse(self.data, stop)
+            elif type(self.data) is tuple:
+                self.read_columns(stop)
+            else:
+                self.read_numbers(self.data[start:stop])
+        except Exception:
+            if not self.rows:
+                raise
         # The buffer may have moved since the earlier rows were read.
         cells = self.reader.buffer.cells
         for row in range(self.rows):
             if self.records[row].numbers == NULL:
                 self.records[row].cells, self.records[row].parts = cells, self.reader.buffer.parts
                 cells += self.records[row].count
+
+    cdef object row(self, Py_ssize_t index):
+        """Give any row of the table as a call for one row takes it."""
+        return dict(self.table.row(index)) if self.kind == DN_RECORD_DICT else self.table.row(index)
 
     cdef bint keep_row(self) except -1:
         """Count the row just read, and say whether there is room for more."""
@@ -153,19 +153,16 @@ cdef class Chunk:
                 break
 
     cdef read_sparse(self, rows, Py_ssize_t stop):
-        cdef Py_ssize_t i, row, count = stop - self.start, cells = len(rows.indices)
-        cdef list arrays = []
-        cdef const int64_t *starts = <const int64_t *>pinned(
-            rows.starts[self.start:stop + 1], np.int64, count + 1, arrays
-        )
-        cdef const int64_t *indices = <const int64_t *>pinned(rows.indices, np.int64, cells, arrays)
-        cdef const double *values = <const double *>pinned(rows.values, np.float64, cells, arrays)
-        for row in range(count):
-            if not 0 <= starts[row] <= starts[row + 1] <= cells:
+        cdef const int64_t[:] starts = np.asarray(rows.starts[self.start:stop + 1], np.int64)
+        cdef const int64_t[:] indices = np.asarray(rows.indices, np.int64)
+        cdef const double[:] values = np.asarray(rows.values, np.float64)
+        cdef Py_ssize_t i, row
+        for row in range(len(starts) - 1):
+            if not 0 <= starts[row] <= starts[row + 1] <= len(indices) == len(values):
                 raise ValueError("the sparse matrix is malformed")
             begin_row(&self.reader, DN_RECORD_SPARSE)
             for i in range(starts[row], starts[row + 1]):
-                add_value(&self.reader, indices[i], v.DN_CELL_INDEXED, None, values[i], None)
+                add_value(&self.reader, indices[i], DN_CELL_INDEXED, None, values[i], None)
             end_row(&self.reader, &self.records[row])
             if not self.keep_row():
                 break
@@ -223,7 +220,7 @@ cdef class Chunk:
                         column.offsets[row] if column.offsets else 0.0,
                     )
             if self.has_time_index:
-                reader.buffer.cells[reader.buffer.cell_count - 1].flags |= v.DN_CELL_TIME_INDEX
+                reader.buffer.cells[reader.buffer.cell_count - 1].flags |= DN_CELL_TIME_INDEX
             end_row(reader, &self.records[self.rows])
             if not self.keep_row():
                 break

@@ -1,11 +1,10 @@
 # A model's features: the core's schema, with the names that it knows only by hash.
 
 cimport cython
-from libc.string cimport memset
 
 from pydynnn._binding cimport values as v
 from pydynnn._binding.base cimport check
-from pydynnn._binding.records cimport DN_RECORD_SPARSE, DN_RECORD_TABLE, hash_name, plain_name
+from pydynnn._binding.records cimport hash_name, plain_name
 
 import warnings
 
@@ -109,18 +108,6 @@ cdef class Encoder:
             kinds[name] = " and ".join(parts) or "empty"
         return kinds
 
-    def token_of(self, name, value):
-        """Give the hash of the token for a feature's value as a category, or None for a gap."""
-        cdef dn_cell cell
-        cdef uint64_t key = hash_name(name)
-        memset(&cell, 0, sizeof(cell))
-        if not v.set_scalar(&cell, value, 0, NULL):
-            raise TypeError(f"a value of {name!r} must be one id, not {type(value).__name__}")
-        cell = dn_cell_as_read(&self.schema, dn_schema_find(&self.schema, key), &cell)
-        if cell.kind == v.DN_CELL_MISSING:
-            return None
-        return dn_token_hash(key, DN_TOKEN_CATEGORY, v.dn_category_of(&cell))
-
     cdef int text_parts(self) noexcept:
         """What a reader must give of each text. It never changes as the encoder grows."""
         cdef bint has_indicators = not self.schema.takes_tokens
@@ -188,23 +175,23 @@ cdef class Encoder:
         """Give a feature what it lacks for a cell, which is as `dn_cell_as_read` gives it."""
         cdef dn_entry feature = self.entry(name)[0]
         cdef bint is_amount = dn_is_amount(&feature, cell), tokens = self.schema.takes_tokens
-        if cell.flags & v.DN_CELL_TIME_INDEX:
+        if cell.flags & DN_CELL_TIME_INDEX:
             self.time_index, self.schema.time_index = name, hash_name(name)
         if is_amount and feature.column == DN_NO_COLUMN:
             self.add_column(name, None)
-        if is_amount and cell.kind == v.DN_CELL_TIME and tokens:
+        if is_amount and cell.kind == DN_CELL_TIME and tokens:
             if feature.calendar == DN_NO_COLUMN:
                 self.add_column(name, HOUR)
             if not feature.has_tokens:
                 self.add_field(name, "time")
-        if cell.kind == v.DN_CELL_MISSING or (is_amount and not cell.flags & v.DN_CELL_ID):
+        if cell.kind == DN_CELL_MISSING or (is_amount and not cell.flags & DN_CELL_ID):
             return
-        if cell.kind >= v.DN_CELL_TEXT:
+        if cell.kind >= DN_CELL_TEXT:
             self.entry(name).holds_text = True
         if tokens and not feature.has_tokens:
-            kind = "tags" if cell.kind == v.DN_CELL_TAGS else "id" if is_amount else "text"
+            kind = "tags" if cell.kind == DN_CELL_TAGS else "id" if is_amount else "text"
             self.add_field(name, kind)
-        elif not tokens and cell.kind == v.DN_CELL_TAGS:
+        elif not tokens and cell.kind == DN_CELL_TAGS:
             for part in range(cell.first_part, cell.first_part + cell.parts):
                 self.add_indicator(name, parts[part] % DN_SHARED_INDICATORS)
         elif not tokens:
@@ -221,9 +208,9 @@ cdef class Encoder:
         if by_position:
             return self.names[index]
         cdef const dn_cell *cell = &record.cells[index]
-        if cell.flags & v.DN_CELL_TIME_INDEX and self.time_index is not None:
+        if cell.flags & DN_CELL_TIME_INDEX and self.time_index is not None:
             return self.time_index
-        if cell.flags & v.DN_CELL_INDEXED and dn_folded_index(&self.schema, cell.name) != cell.name:
+        if cell.flags & DN_CELL_INDEXED and dn_folded_index(&self.schema, cell.name) != cell.name:
             return dn_folded_index(&self.schema, cell.name)
         return notes[index]
 
@@ -244,11 +231,11 @@ cdef class Encoder:
             name = self.name_of(record, notes, index, encoded.by_position)
             feature = dn_schema_find(&self.schema, hash_name(name))
             cell = dn_cell_as_read(&self.schema, feature, &record.cells[index])
-            all_numbers &= cell.kind <= v.DN_CELL_NUMBER
-            if cell.kind == v.DN_CELL_MISSING:
-                if not (is_first and ordered) or cell.flags & v.DN_CELL_TAGS_OR_VECTOR:
+            all_numbers &= cell.kind <= DN_CELL_NUMBER
+            if cell.kind == DN_CELL_MISSING:
+                if not (is_first and ordered) or cell.flags & DN_CELL_TAGS_OR_VECTOR:
                     continue
-            elif is_sparse and cell.kind == v.DN_CELL_NUMBER and cell.number == 0:
+            elif is_sparse and cell.kind == DN_CELL_NUMBER and cell.number == 0:
                 continue
             if encoded.admits or feature.listed:
                 cells.append((index if ordered else _name_order(name), index, name, cell))
@@ -260,7 +247,7 @@ cdef class Encoder:
         for _, _, name, cell in sorted(cells):
             self.add_cell(name, &cell, record.parts)
             # In a row of numbers a gap keeps its column's place, so that arrays are copied whole.
-            if cell.kind == v.DN_CELL_MISSING and all_numbers:
+            if cell.kind == DN_CELL_MISSING and all_numbers:
                 if not self.entry(name).categorical and self.entry(name).column == DN_NO_COLUMN:
                     self.add_column(name, None)
         if encoded.wants_field and not self.schema.fields:

@@ -2,12 +2,12 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport uint32_t, uint64_t
 
-cdef extern from "Python.h":
-    str PyUnicode_FromObject(object text)  # an exact str, whatever a subclass's __str__ says
-
 cdef extern from "store/waiting.h" nogil:
     ctypedef struct dn_key:
         uint64_t high, low
+
+cdef enum:
+    MOST_CLASSES = 2000
 
 
 @cython.final
@@ -25,5 +25,4 @@ cdef class Labels:
 
 
 cdef object plain_label(y)
-cdef double as_target(y) except? -1
 cdef dn_key as_key(key) except *

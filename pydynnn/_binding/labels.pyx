@@ -4,17 +4,13 @@ cimport cython
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.string cimport memcpy
 
+from pydynnn._binding.values cimport PyUnicode_FromObject
+
 from hashlib import blake2b
-from numbers import Number
 
 import numpy as np
 
-from pydynnn._binding.values import as_number, typed
-
-cdef extern from "model/row.h":
-    const double DN_RAW_LIMIT
-
-MAX_CLASSES = 2000
+MAX_CLASSES = MOST_CLASSES
 
 
 cdef object plain_label(y):
@@ -39,20 +35,6 @@ cdef object plain_label(y):
     if y is None:
         raise ValueError("a label is missing (None)")
     raise TypeError(f"a label must be an int, a str or a bool, not {type(y).__name__}")
-
-
-cdef double as_target(y) except? -1:
-    """Check a regressor's target."""
-    if type(y) is not float:
-        y = typed(y)
-        if y is None:
-            raise ValueError("a target is missing (None)")
-        if not isinstance(y, (Number, np.bool_)) or isinstance(y, (complex, np.timedelta64)):
-            raise TypeError(f"a target must be a number, not {type(y).__name__}")
-        y = as_number(y, "target")
-    if not -DN_RAW_LIMIT <= <double>y <= DN_RAW_LIMIT:
-        raise ValueError(f"a target must be a finite number within {DN_RAW_LIMIT:g} of 0, not {y}")
-    return y
 
 
 @cython.final

@@ -22,8 +22,7 @@ cdef enum:
 
 cdef struct LastRow:
     bint wanted  # the last call was `learn_one`, so a model that only predicts keeps nothing
-    bint in_use  # by a call that may let go of the GIL
-    bint spoilt  # the row has too many values, or one that can change
+    uint64_t number  # of rows kept so far; another thread may keep one while this is predicted
     const void *context  # where its prediction is, or NULL
     uint64_t prediction  # that context's count of them
     Py_ssize_t count
@@ -31,25 +30,31 @@ cdef struct LastRow:
 
 
 cdef inline void forget(LastRow *row) noexcept:
-    row.context, row.spoilt = NULL, False
+    row.context = NULL
+    row.number += 1
     while row.count:
         row.count -= 1
         Py_XDECREF(row.objects[row.count])
 
 
-cdef inline void keep(LastRow *row, name, value) noexcept:
-    """Only types that run no code of the user's when they are read or freed."""
-    cdef bint is_fixed = (
-        type(value) is str or type(value) is float or type(value) is int or type(value) is bool
-        or value is None or (PyDateTime_CheckExact(value) and datetime_tzinfo(value) is None)
-    )
-    if not is_fixed or type(name) is not str or row.count == MOST_KEPT_OBJECTS:
-        row.spoilt = True
-        return
-    Py_INCREF(name)
-    Py_INCREF(value)
-    row.objects[row.count], row.objects[row.count + 1] = <PyObject *>name, <PyObject *>value
-    row.count += 2
+cdef inline uint64_t keep(LastRow *row, x) noexcept:
+    """Give the row's number, or 0 if it is not kept. It may hold only types that cannot change,
+    and that run no code of the user's when they are read or freed."""
+    if not row.wanted or type(x) is not dict or 2 * len(<dict>x) > MOST_KEPT_OBJECTS:
+        return 0
+    row.wanted = False
+    forget(row)
+    for name, value in (<dict>x).items():
+        if type(name) is not str or not (
+            type(value) is str or type(value) is float or type(value) is int or type(value) is bool
+            or value is None or (PyDateTime_CheckExact(value) and datetime_tzinfo(value) is None)
+        ):
+            return 0
+        Py_INCREF(name)
+        Py_INCREF(value)
+        row.objects[row.count], row.objects[row.count + 1] = <PyObject *>name, <PyObject *>value
+        row.count += 2
+    return row.number
 
 
 cdef inline bint is_kept(const LastRow *row, x) noexcept:

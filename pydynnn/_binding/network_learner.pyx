@@ -10,7 +10,7 @@ from pydynnn._binding.network cimport dn_network, dn_network_size, dn_objective_
 from pydynnn._binding.thread_pool cimport ThreadPool, dn_thread_pool
 from pydynnn._binding.trainers cimport dn_trainer_spec, read_trainer
 
-from pydynnn._binding.batch import encode_for_fit
+from pydynnn._binding.plan import encode_for_fit
 
 initialise()
 

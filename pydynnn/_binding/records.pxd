@@ -1,38 +1,13 @@
-from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from pydynnn._binding.base cimport check
-from pydynnn._binding.last_row cimport LastRow
-from pydynnn._binding.values cimport (
-    DN_CELL_MISSING,
-    DN_PLAIN_SECONDS,
-    as_time,
-    dn_cell,
-    dn_record_buffer,
-    dn_record_buffer_reserve,
-    dn_time,
-    hash_text,
-)
-
-cdef extern from "row/record.h" nogil:
-    ctypedef enum dn_record_kind:
-        DN_RECORD_ARRAY, DN_RECORD_TABLE, DN_RECORD_DICT, DN_RECORD_SPARSE
-    ctypedef struct dn_record:
-        dn_record_kind kind
-        size_t count, part_count
-        const dn_cell *cells
-        const uint64_t *parts
-        const double *numbers
-        const uint64_t *names
-    void dn_record_buffer_init(dn_record_buffer *)
-    void dn_record_buffer_release(dn_record_buffer *)
-    size_t dn_sort_distinct(uint64_t *hashes, size_t count)
+from pydynnn._binding.c_row cimport *
+from pydynnn._binding.values cimport as_time, hash_text
 
 
 cdef struct Reader:
     dn_record_buffer buffer
     int text_parts  # as in values.pxd
-    LastRow *last_row  # if not NULL, it gets a dict's keys and values
     # Of the row being read.
     dn_record_kind kind
     size_t first_cell, values, characters
@@ -41,7 +16,7 @@ cdef struct Reader:
 
 cdef inline void open_reader(Reader *reader, int text_parts) noexcept:
     dn_record_buffer_init(&reader.buffer)
-    reader.text_parts, reader.last_row = text_parts, NULL
+    reader.text_parts = text_parts
 
 
 cdef inline void begin_row(Reader *reader, dn_record_kind kind) noexcept:

@@ -5,17 +5,13 @@
 # need the names.
 
 cimport numpy as cnp
-from cpython.datetime cimport import_datetime
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.math cimport floor
-from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from pydynnn._binding cimport values as v
 from pydynnn._binding.base cimport check, initialise
-from pydynnn._binding.labels cimport PyUnicode_FromObject
-from pydynnn._binding.last_row cimport keep
 
 from collections.abc import Set
 
@@ -24,7 +20,6 @@ import numpy as np
 from pydynnn._inputs import SparseRow, TableRow, TimedRow, as_row, named_values
 
 initialise()
-import_datetime()  # for last_row.pxd
 
 cdef enum:
     MOST_VALUES = 200_000  # keys, tags and distinct words, in one row
@@ -38,7 +33,7 @@ cdef enum:
 cdef object plain_name(name, int depth=0):
     """Reduce a feature's name to types that can be saved."""
     if isinstance(name, str):
-        return PyUnicode_FromObject(name)
+        return v.PyUnicode_FromObject(name)
     if isinstance(name, (int, np.integer)):
         return int(name)
     if isinstance(name, (float, np.floating)) and np.isfinite(name):
@@ -66,21 +61,21 @@ cdef dn_cell named_cell(name) except *:
         name = plain_name(name)
     if type(name) is tuple:
         for part in <tuple>name:
-            cell.name = v.dn_hash_pair(cell.name + 2, hash_name(part))
+            cell.name = dn_hash_pair(cell.name + 2, hash_name(part))
     elif type(name) is float and not name.is_integer():
-        cell.name = v.dn_hash_pair(3, hash_text(name.hex()))
+        cell.name = dn_hash_pair(3, hash_text(name.hex()))
     else:
         cell.name = <uint64_t>PyLong_AsLongLongAndOverflow(int(name), &overflow)
         if overflow:
-            cell.name = v.dn_hash_pair(4, hash_text(hex(int(name))))
+            cell.name = dn_hash_pair(4, hash_text(hex(int(name))))
         else:
-            cell.flags = v.DN_CELL_INDEXED
+            cell.flags = DN_CELL_INDEXED
     return cell
 
 
 cdef uint64_t hash_name(name) except? 0:
     cdef dn_cell cell = named_cell(name)
-    return v.dn_hash_index(cell.name) if cell.flags & v.DN_CELL_INDEXED else cell.name
+    return dn_hash_index(cell.name) if cell.flags & DN_CELL_INDEXED else cell.name
 
 
 # Values.
@@ -101,11 +96,11 @@ cdef inline int count_characters(Reader *reader, text) except -1:
 
 cdef inline uint64_t *room_for_parts(Reader *reader, size_t count) except NULL:
     if reader.buffer.part_count + count > reader.buffer.part_capacity:
-        check(v.dn_record_buffer_reserve(&reader.buffer, 0, count))
+        check(dn_record_buffer_reserve(&reader.buffer, 0, count))
     return reader.buffer.parts + reader.buffer.part_count
 
 
-cdef inline int keep_cell(Reader *reader, const dn_cell *cell, name, list notes) except -1:
+cdef inline int keep_cell(Reader *reader, name, list notes) except -1:
     """Keep what `next_cell` gave."""
     reader.buffer.cell_count += 1
     if notes is not None:
@@ -125,7 +120,7 @@ cdef uint64_t item_name(prefix, size_t index) except? 0:
         digits, rest = digits + 1, rest // 10
     for rest in range(digits):
         letters[length + digits - rest], index = <char>(48 + index % 10), index // 10
-    return v.dn_hash_text(letters, length + digits + 1, 1)
+    return dn_hash_text(letters, length + digits + 1, 1)
 
 
 cdef int add_items(Reader *reader, prefix, tuple items, list notes, int depth) except -1:
@@ -154,33 +149,33 @@ cdef int add_list(
         if isinstance(value, str):
             count_characters(reader, value)
         is_single = v.set_scalar(&item, value, 0, NULL)
-        is_fraction = item.kind == v.DN_CELL_NUMBER and item.number != floor(item.number)
+        is_fraction = item.kind == DN_CELL_NUMBER and item.number != floor(item.number)
         if not is_single or (is_fraction and not is_set and not isinstance(value, str)):
             reader.is_nested = True
             if is_set:
                 v.refuse_value(name, value)
             return add_items(reader, prefix, items, notes, depth + 1)
-        if item.kind == DN_CELL_MISSING or item.flags & v.DN_CELL_GAP:
+        if item.kind == DN_CELL_MISSING or item.flags & DN_CELL_GAP:
             continue
-        can_be_vector &= item.kind == v.DN_CELL_NUMBER
+        can_be_vector &= item.kind == DN_CELL_NUMBER
         looks_like_vector |= is_fraction or isinstance(value, (float, np.floating))
-        is_as_written = isinstance(value, str) and (is_fraction or item.kind != v.DN_CELL_NUMBER)
-        tags[count] = item.value if is_as_written else v.dn_category_of(&item)
+        is_as_written = isinstance(value, str) and (is_fraction or item.kind != DN_CELL_NUMBER)
+        tags[count] = item.value if is_as_written else dn_category_of(&item)
         count += 1
     if can_be_vector and looks_like_vector and count > MOST_AMBIGUOUS_ITEMS:
         return add_items(reader, prefix, items, notes, depth + 1)
 
-    cell.kind, cell.first_part = v.DN_CELL_TAGS, <uint32_t>reader.buffer.part_count
+    cell.kind, cell.first_part = DN_CELL_TAGS, <uint32_t>reader.buffer.part_count
     cell.parts = <uint32_t>dn_sort_distinct(tags, count)
     reader.buffer.part_count += cell.parts
-    keep_cell(reader, cell, name, notes)
+    keep_cell(reader, name, notes)
     if not can_be_vector or len(items) > MOST_AMBIGUOUS_ITEMS:
         return count_values(reader, len(items))
     add_items(reader, prefix, items, notes, depth + 1)
     reader.buffer.cells[first].value = item_name(prefix, 0)
-    reader.buffer.cells[first].flags |= v.DN_CELL_LIKELY_VECTOR if looks_like_vector else 0
+    reader.buffer.cells[first].flags |= DN_CELL_LIKELY_VECTOR if looks_like_vector else 0
     for i in range(first, reader.buffer.cell_count):
-        reader.buffer.cells[i].flags |= v.DN_CELL_TAGS_OR_VECTOR
+        reader.buffer.cells[i].flags |= DN_CELL_TAGS_OR_VECTOR
         reader.buffer.cells[i].item = <uint32_t>(i - first)
     return 0
 
@@ -226,12 +221,12 @@ cdef inline int add_at_depth(
     elif isinstance(value, str):
         count_characters(reader, value)
         v.set_text(cell, value, reader.text_parts, &reader.buffer)
-        count_values(reader, cell.parts if cell.kind == v.DN_CELL_TEXT else 0)
+        count_values(reader, cell.parts if cell.kind == DN_CELL_TEXT else 0)
     elif value is not None and not v.set_scalar(cell, value, reader.text_parts, &reader.buffer):
         return add_container(reader, cell, name, value, notes, depth)
     if cell.kind == DN_CELL_MISSING and (reader.kind >= DN_RECORD_DICT or depth):
         return 0  # a gap in a dict is the same as no key, but in a table it holds a column's place
-    return keep_cell(reader, cell, name, notes)
+    return keep_cell(reader, name, notes)
 
 
 cdef int add_value(Reader *reader, uint64_t key, int flags, name, value, list notes) except -1:
@@ -288,7 +283,7 @@ cdef object read_row(Reader *reader, x, dn_record *record, list notes):
     elif type(x) is list:
         begin_row(reader, DN_RECORD_ARRAY)
         for value in <list>x:
-            add_at_depth(reader, place, v.DN_CELL_INDEXED, place, value, notes, 0)
+            add_at_depth(reader, place, DN_CELL_INDEXED, place, value, notes, 0)
             place += 1
         end_row(reader, record)
         return None
@@ -304,8 +299,6 @@ cdef object read_row(Reader *reader, x, dn_record *record, list notes):
         return read_row(reader, as_row(x), record, notes)
 
     for name, value in (<dict>x).items():
-        if reader.last_row != NULL:
-            keep(reader.last_row, name, value)
         if value is None and reader.kind != DN_RECORD_TABLE:
             count_values(reader, 1)
             continue
@@ -316,6 +309,6 @@ cdef object read_row(Reader *reader, x, dn_record *record, list notes):
             cell = named_cell(name)
             add_at_depth(reader, cell.name, cell.flags, name, value, notes, 0)
     if type(x) is TimedRow and reader.buffer.cell_count > reader.first_cell:
-        reader.buffer.cells[reader.buffer.cell_count - 1].flags |= v.DN_CELL_TIME_INDEX
+        reader.buffer.cells[reader.buffer.cell_count - 1].flags |= DN_CELL_TIME_INDEX
     end_row(reader, record)
     return None

@@ -4,8 +4,20 @@ cimport numpy as cnp
 from libc.stdlib cimport free
 
 from pydynnn._binding.base cimport DN_CORRUPT, check, initialise
+from pydynnn._binding.c_model cimport *
+from pydynnn._binding.encoder cimport Encoder
+from pydynnn._binding.labels cimport Labels
+from pydynnn._binding.lock cimport DN_EXCLUSIVE
+from pydynnn._binding.model cimport Model
 
 import numpy as np
+
+cdef extern from "model/model.h" nogil:
+    ctypedef struct dn_model_snapshot:
+        pass
+    void dn_model_begin_saving(dn_model *, cbool with_waiting, dn_model_snapshot *, dn_state *)
+    void dn_model_end_saving(dn_model_snapshot *, dn_state *)
+    void dn_model_load(dn_model *, dn_state *)
 
 initialise()
 
@@ -86,3 +98,53 @@ cdef class State:
             place = self.state.failed_at.decode(errors="replace")
             raise ValueError(f"its state is cut short or inconsistent, at {place!r}")
         return check(self.state.status)
+
+
+def snapshot(Model model not None, bint waiting=True):
+    """Give the encoder, the labels and the core's named arrays, all from one moment."""
+    cdef State saved = State()
+    cdef dn_model_snapshot waiting_rows
+    model.enter()
+    encoder, labels = model.encoder, model.labels
+    with nogil:
+        dn_model_begin_saving(model.core, waiting, &waiting_rows, &saved.state)
+    model.end(DN_EXCLUSIVE, hand_over=True)
+    with nogil:
+        dn_model_end_saving(&waiting_rows, &saved.state)
+    return encoder, labels, saved.arrays()
+
+
+def restore(
+    Model model not None, Encoder encoder not None, Labels labels not None, dict arrays not None,
+    tuple untrained,
+):
+    """Fill a model that was just made, and that no other thread can see. Arrays that are
+    missing under the paths in `untrained` keep the values of an untrained model."""
+    cdef int slot
+    first = [0] if model.regresses else model.first_labels and model.first_labels.values
+    if labels.values and first and labels.values[:None if model.regresses else 1] != first:
+        raise ValueError("its labels do not fit its parameters")
+    model.text_parts = encoder.text_parts()
+    cdef dn_context *context = model.begin(True, &slot)
+    try:
+        model.grow(context, encoder, labels)
+    finally:
+        model.end(slot)
+    if untrained:
+        blank = snapshot(model)[2]
+        arrays = {path: blank[path] for path in blank if path.startswith(untrained)} | arrays
+    cdef State saved = State(arrays)
+    with nogil:
+        dn_model_load(model.core, &saved.state)
+    saved.finish()
+
+
+def adopt(Model model not None, Model other not None):
+    """Trade states with a model of the same parameters that no other thread can see."""
+    model.enter()
+    model.core, other.core = other.core, model.core
+    model.last_row.context = NULL
+    model.encoder, other.encoder = other.encoder, model.encoder
+    model.labels, other.labels = other.labels, model.labels
+    model._early_labels, other._early_labels = other._early_labels, model._early_labels
+    model.leave()

@@ -17,9 +17,6 @@ from zlib import crc32
 
 import numpy as np
 
-cdef extern from "Python.h":
-    str PyUnicode_FromObject(object text)
-
 cdef extern from "row/text.h" nogil:
     ctypedef enum dn_spelling:
         DN_NO_NUMBER, DN_DIGITS, DN_ZERO_PADDED, DN_DECIMAL, DN_LIKE_CODE
@@ -31,8 +28,8 @@ cdef extern from "features/calendar.h" nogil:
     const double DN_CALENDAR_LIMIT
     int64_t dn_days_since_1970(int year, int month, int day)
 
-cdef extern from "row/schema.h":
-    enum: DN_SHARED_INDICATORS
+cdef extern from "model/row.h":
+    const double DN_RAW_LIMIT
 
 dt.import_datetime()
 
@@ -333,6 +330,20 @@ def as_number(value, name):
     if not set_scalar(&cell, value, 0, NULL) or cell.kind == DN_CELL_TEXT:
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
     return NAN if cell.kind == DN_CELL_MISSING else cell.number
+
+
+cpdef double as_target(y) except? -1:
+    """Check a regressor's target."""
+    if type(y) is not float:
+        y = typed(y)
+        if y is None:
+            raise ValueError("a target is missing (None)")
+        if not isinstance(y, (Number, np.bool_)) or isinstance(y, (complex, np.timedelta64)):
+            raise TypeError(f"a target must be a number, not {type(y).__name__}")
+        y = as_number(y, "target")
+    if not -DN_RAW_LIMIT <= <double>y <= DN_RAW_LIMIT:
+        raise ValueError(f"a target must be a finite number within {DN_RAW_LIMIT:g} of 0, not {y}")
+    return y
 
 
 def declared_category(value):

@@ -40,12 +40,6 @@ class Answers(NamedTuple):
     errors: dict[int, str]
 
 
-class _Rows(Table):
-    def readable(self) -> Any:
-        """Never as one matrix, whose rows the core could not take for dicts."""
-        return self.columns
-
-
 def replay(model: "Model", events: Any, key: str, time: str | None, label: str) -> Answers:
     with needed_for("replay"):
         import pyarrow as pa
@@ -65,18 +59,15 @@ def replay(model: "Model", events: Any, key: str, time: str | None, label: str) 
     # Labels come with null features, which must not change the types of the rows' columns.
     features = events.drop_columns(roles).take(positions)
     columns = (c.to_numpy() if _is_plain(c) else as_column(c) for c in features.columns)
-    rows = _Rows.of_columns(checked_names(features.column_names), columns, len(positions))
+    rows = Table.of_columns(checked_names(features.column_names), columns, len(positions))
     times = None if time is None else as_seconds(events[time], "time")
     run = _core.EventRun(model, rows, _values(events[key]).tolist(), labels.tolist(), times)
 
     if isinstance(model, _core.RegressorCalls):
-        return Answers(positions, run.answers, run.scores, [], run.errors)
-    table = model._tables()[1]
-    numbers = np.nan_to_num(run.answers, nan=-1).astype(np.intp)
-    predictions = np.array([*table.values, None], object)[numbers]
-    scores = np.full((len(positions), len(table.values)), np.nan)
-    scores[:, : run.scores.shape[1]] = run.scores[:, : len(table.values)]
-    return Answers(positions, predictions, scores[:, table.order], sorted(table.values), run.errors)
+        return Answers(positions, run.values, run.scores, [], run.errors)
+    classes, scores = run.labels.values, run.scores[:, run.labels.order]
+    predictions = np.array([*classes, None], object)[run.predictions]
+    return Answers(positions, predictions, scores, sorted(classes), run.errors)
 
 
 def _is_plain(column: Any) -> bool:

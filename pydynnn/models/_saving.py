@@ -80,7 +80,7 @@ def restore(header: Any, state: Arrays | None, subclass: type["Model"] | None = 
     labels = _core.Labels().extended(header["labels"])
     model._early_labels = list(_core.Labels().extended(header["early_labels"]).values)
     if state is not None:
-        model._restore(encoder, labels, state, tuple(header.get("untrained", ())))
+        _core.restore(model, encoder, labels, state, tuple(header.get("untrained", ())))
     return model
 
 

@@ -25,7 +25,7 @@ Names = Iterable[Hashable] | None
 Duration = timedelta | np.timedelta64 | float | None
 
 
-class Model(Monitoring):
+class Model(_core.SharedCalls, Monitoring):
     """The interface of every pydynnn model. Any method may be called from any thread.
 
     A row is a dict, a sequence or a 1-D array. It holds numbers, strs and time stamps and, if it
@@ -56,6 +56,7 @@ class Model(Monitoring):
     _saved_as: ClassVar[str]
     _parameters: dict[str, Any]
     _metadata: str = "{}"  # as JSON, so that no caller can change it
+    _snapshot, _adopt = _core.snapshot, _core.adopt
 
     def __init_subclass__(cls, saved_as: str | None = None, **options: Any) -> None:
         """`saved_as` names the kind of model in files, and so can never change."""
