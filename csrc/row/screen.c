@@ -10,7 +10,7 @@ enum {
     TRIAL_HITS = 12, /* after which a value that displaced the ordinary ones is accepted */
     OUTAGE_RUN = 8,  /* a continuous column that repeats a far value this often is stuck */
     COMMON_HITS = 5, /* among a column's first values */
-    PATIENCE = 32,
+    PATIENCE = 32,   /* known values in a row, after which a discrete column skips its look-ups */
     REVIEW_ROWS = 1024,
 };
 
@@ -58,7 +58,7 @@ static repute repute_of(const dn_screen *screen, double value) {
     return convention(value);
 }
 
-/* Negative within the range. */
+/* How far a value lies outside a range; negative within it. */
 static double gap(double value, double low, double high) {
     return value < low ? low - value : value - high;
 }
@@ -113,16 +113,16 @@ double dn_screen_judge(const dn_screen *screen, size_t feature, double value) {
     return value < low ? fmax(value, low - room) : fmin(value, high + room);
 }
 
-/* Crossed bounds leave only their own two values quiet, and NaN leaves none. */
-void dn_screen_settle(dn_screen *screen, size_t feature) {
+void dn_screen_set_bounds(dn_screen *screen, size_t feature) {
     const dn_screen_column *column = &screen->columns[feature];
     double low = column->low, high = column->high;
+    /* A flag's bounds are swapped, so that only its two values pass and a third one is noticed. */
     if (!column->continuous && column->count <= 2 && low <= high)
         low = column->high, high = column->low;
     else if (column->on_trial || low > high || (!column->continuous && column->patience))
-        low = high = NAN;
-    screen->quiet_low[feature] = low;
-    screen->quiet_high[feature] = high;
+        low = high = NAN; /* every value is checked */
+    screen->safe_low[feature] = low;
+    screen->safe_high[feature] = high;
 }
 
 /* Of the table's values, those from `first` to `last` are ordinary. Says whether that one stands
@@ -215,7 +215,7 @@ static void add_value(dn_screen *screen, dn_scaler *scaler, size_t feature, doub
     if (column->continuous) prune(column);
 }
 
-/* Counts a column in which a value was confirmed. */
+/* Counts one more column that has this far value. Enough of them make it a code. */
 static void share(dn_screen *screen, double value) {
     size_t index = 0;
     while (index < DN_SCREEN_SHARED - 1 && screen->shared[index] != value)
@@ -235,7 +235,7 @@ static void purge(dn_screen *screen, dn_scaler *scaler) {
         if (column->continuous || !column->count) continue;
         if (column->count > 1) {
             split_table(screen, scaler, feature);
-            dn_screen_settle(screen, feature);
+            dn_screen_set_bounds(screen, feature);
         } else if (repute_of(screen, column->low) == LIKELY_CODE) {
             dn_screen_clear(screen, feature);
             restart(screen, scaler, feature);
@@ -243,6 +243,7 @@ static void purge(dn_screen *screen, dn_scaler *scaler) {
     }
 }
 
+/* Ends a trial: the far values that have repeated are no change of level or unit. */
 static void confirm_repeated(dn_screen *screen, dn_screen_column *column) {
     column->on_trial = false;
     column->previous = column->witness = NAN;
@@ -298,7 +299,7 @@ double dn_screen_note(dn_screen *screen, dn_scaler *scaler, size_t feature, doub
         else if (value != column->witness)
             confirm_repeated(screen, column);
     }
-    dn_screen_settle(screen, feature);
+    dn_screen_set_bounds(screen, feature);
     return entry && !ordinary ? NAN : value;
 }
 
@@ -315,8 +316,8 @@ void dn_screen_end_block(dn_screen *screen, dn_scaler *scaler, size_t feature) {
         return;
     }
     /* A scaler that has only just started has no past to compare with. */
-    bool fresh = !(calmest > 0.0) || scaler->count[feature] < 3 * DN_SCREEN_BLOCK_STEPS;
-    column->calmest_block = fresh ? last : fmin(last, CALM_FORGETTING * calmest);
+    bool is_young = !(calmest > 0.0) || scaler->count[feature] < 3 * DN_SCREEN_BLOCK_STEPS;
+    column->calmest_block = is_young ? last : fmin(last, CALM_FORGETTING * calmest);
     column->last_block = sum;
 }
 
@@ -332,7 +333,7 @@ static void review(dn_screen *screen, const dn_scaler *scaler) {
             column->high = high;
         }
         column->patience = PATIENCE;
-        dn_screen_settle(screen, feature);
+        dn_screen_set_bounds(screen, feature);
     }
 }
 

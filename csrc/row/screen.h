@@ -52,8 +52,8 @@ typedef struct dn_screen {
     size_t features, capacity;
     dn_screen_column *columns;
 
-    /* Values from one bound to the other, or equal to either, need no look at their column. */
-    double *quiet_low, *quiet_high;
+    /* A value between these bounds, or equal to either, passes with no further check. */
+    double *safe_low, *safe_high;
     double *block_sum, *block_steps; /* of the gaps between successive values that differ */
     double *measured;                /* scratch: the row for the scaler */
 
@@ -93,8 +93,8 @@ double dn_screen_judge(const dn_screen *screen, size_t feature, double value);
 /* Gives the value for the scaler. */
 double dn_screen_note(dn_screen *screen, dn_scaler *scaler, size_t feature, double value);
 void dn_screen_end_block(dn_screen *screen, dn_scaler *scaler, size_t feature);
-/* Derives a column's quiet bounds. */
-void dn_screen_settle(dn_screen *screen, size_t feature);
+/* Sets `safe_low` and `safe_high` from a column's state. */
+void dn_screen_set_bounds(dn_screen *screen, size_t feature);
 void dn_screen_clear(dn_screen *screen, size_t feature);
 
 #endif

@@ -1,4 +1,4 @@
-/* Nearly every value lies within its column's quiet bounds, and costs a few comparisons. */
+/* Nearly every value lies within its column's safe range, and costs a few comparisons. */
 #include "base/memory.h"
 #include "model/row.h"
 #include "row/screen.h"
@@ -20,11 +20,11 @@ DN_INLINE dvec usable(const double *given, size_t count) {
     return dvec_select((ivec)(dvec_abs(value) <= DN_RAW_LIMIT), value, dvec_splat(NAN));
 }
 
-DN_INLINE unsigned unquiet_lanes(const dn_screen *screen, size_t at, dvec value) {
-    dvec low = dvec_load(screen->quiet_low + at), high = dvec_load(screen->quiet_high + at);
-    ivec quiet = (dvec_less(low, value) & dvec_less(value, high)) | (ivec)(value == low) |
-                 (ivec)(value == high);
-    return lanes_of(dvec_not_nan(value) & ~quiet);
+DN_INLINE unsigned lanes_to_check(const dn_screen *screen, size_t at, dvec value) {
+    dvec low = dvec_load(screen->safe_low + at), high = dvec_load(screen->safe_high + at);
+    ivec safe = (dvec_less(low, value) & dvec_less(value, high)) | (ivec)(value == low) |
+                (ivec)(value == high);
+    return lanes_of(dvec_not_nan(value) & ~safe);
 }
 
 static void apply(const dn_screen *screen, size_t features, const double *given, double *raw) {
@@ -40,7 +40,7 @@ static void apply(const dn_screen *screen, size_t features, const double *given,
                 if (lane < features - at) raw[at + lane] = value[lane];
 #endif
         }
-        for (unsigned lanes = unquiet_lanes(screen, at, value); lanes; lanes &= lanes - 1) {
+        for (unsigned lanes = lanes_to_check(screen, at, value); lanes; lanes &= lanes - 1) {
             size_t feature = at + (size_t)__builtin_ctz(lanes);
             raw[feature] = dn_screen_judge(screen, feature, given[feature]);
         }
@@ -52,7 +52,7 @@ static void update(dn_screen *screen, dn_scaler *scaler, const double *given) {
     for (size_t at = 0; at < screen->features; at += DN_DOUBLE_LANES) {
         dvec value = usable(given + at, screen->features - at);
         dvec_store(screen->measured + at, value);
-        for (unsigned lanes = unquiet_lanes(screen, at, value); lanes; lanes &= lanes - 1) {
+        for (unsigned lanes = lanes_to_check(screen, at, value); lanes; lanes &= lanes - 1) {
             size_t feature = at + (size_t)__builtin_ctz(lanes);
             screen->measured[feature] = dn_screen_note(screen, scaler, feature, given[feature]);
         }

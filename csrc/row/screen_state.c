@@ -9,7 +9,7 @@
 enum { ARRAYS = 5 };
 
 static double **array(dn_screen *screen, int index) {
-    double **const all[ARRAYS] = {&screen->quiet_low, &screen->quiet_high, &screen->block_sum,
+    double **const all[ARRAYS] = {&screen->safe_low, &screen->safe_high, &screen->block_sum,
                                   &screen->block_steps, &screen->measured};
     return all[index];
 }
@@ -39,7 +39,7 @@ void dn_screen_clear(dn_screen *screen, size_t feature) {
     screen->columns[feature] =
         (dn_screen_column){.low = 1.0, .high = -1.0, .previous = NAN, .witness = NAN};
     screen->block_sum[feature] = screen->block_steps[feature] = 0.0;
-    dn_screen_settle(screen, feature);
+    dn_screen_set_bounds(screen, feature);
 }
 
 void dn_screen_grow(dn_screen *screen, size_t features) {
@@ -88,7 +88,7 @@ void dn_screen_serialise(dn_screen *screen, dn_scaler *scaler, dn_state *state) 
     dn_state_doubles(state, "block_steps", screen->block_steps, screen->features);
     for (size_t i = 0; i < screen->features && state->status == DN_OK; i++) {
         serialise_column(&screen->columns[i], state);
-        if (state->loading) dn_screen_settle(screen, i);
+        if (state->loading) dn_screen_set_bounds(screen, i);
     }
     dn_state_leave(state);
 }
