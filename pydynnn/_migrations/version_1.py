@@ -23,9 +23,7 @@ class _Reader:
         self._arrays: dict[str, tuple[str, bytearray]] = {}
 
     def append(self, name: str, kind: str, content: bytes | memoryview) -> None:
-        if name not in self._arrays:
-            self._arrays[name] = kind, bytearray()
-        self._arrays[name][1].extend(content)
+        self._arrays.setdefault(name, (kind, bytearray()))[1].extend(content)
 
     def advance(self, size: int) -> memoryview:
         start = self.position
@@ -50,14 +48,10 @@ class _Reader:
 
     def records(self, level: str, count: int, fields: list[tuple[str, str, int]]) -> None:
         """Read `count` records, each with every (name, kind, length) of `fields`."""
-        size = sum(length * _SIZES[kind] for _, kind, length in fields)
-        table = np.frombuffer(self.advance(count * size), np.uint8).reshape(count, size)
-        step, start = 1 + 2**20 // size, 0
-        for name, kind, length in fields:
-            end = start + length * _SIZES[kind]
-            for first in range(0, count, step):
-                self.append(level + name, kind, table[first : first + step, start:end].tobytes())
-            start = end
+        record = np.dtype([(name, kind, (length,)) for name, kind, length in fields])
+        table = np.frombuffer(self.advance(count * record.itemsize), record)
+        for name, kind, _ in fields:
+            self.append(level + name, kind, table[name].tobytes())
 
     def finish(self) -> Arrays:
         if self.position != len(self.state):
@@ -96,32 +90,18 @@ def _scaler(reader: _Reader, level: str, features: int) -> None:
 
 
 def _waiting(reader: _Reader, row_cache: int) -> None:
-    """Each row starts with its own three sizes. Runs of rows of one shape are read together."""
-    reader.take("waiting/", "u8", "expired replaced unknown")
-    left = reader.whole("waiting/rows")
-    words = "features", "feature_cache_size", "class_cache_size", "key_high", "key_low", "put_at"
-    while left:
-        rest = reader.state[reader.position :]
-        if len(rest) < 24:
-            raise ValueError(_INCONSISTENT)
-        shape = np.frombuffer(rest, "<u8", 3)
-        features, feature_cache, class_cache = shape.tolist()
-        fields = [
-            *((name, "u8", 1) for name in words),
-            ("raw", "f8", features),
-            ("scaled", "f4", features),
-            ("feature_cache", "f4", feature_cache),
-            ("class_cache", "f4", class_cache),
-            ("row_cache", "f4", row_cache),
-        ]
-        size = sum(length * _SIZES[kind] for _, kind, length in fields)
-        most = min(left, len(rest) // size, 4096)
-        if not most:
-            raise ValueError(_INCONSISTENT)
-        same = (np.ndarray((most, 3), "<u8", rest, strides=(size, 8)) == shape).all(axis=1)
-        run = most if same.all() else int(same.argmin())
-        reader.records("waiting/", run, fields)
-        left -= run
+    level = "waiting/"
+    reader.take(level, "u8", "expired replaced unknown")
+    for _ in range(reader.whole(level + "rows")):
+        features = reader.whole(level + "features")
+        feature_cache = reader.whole(level + "feature_cache_size")
+        class_cache = reader.whole(level + "class_cache_size")
+        reader.take(level, "u8", "key_high key_low put_at")
+        reader.take(level, "f8", "raw", features)
+        reader.take(level, "f4", "scaled", features)
+        reader.take(level, "f4", "feature_cache", feature_cache)
+        reader.take(level, "f4", "class_cache", class_cache)
+        reader.take(level, "f4", "row_cache", row_cache)
 
 
 def _detector(reader: _Reader, level: str, detector: str | dict[str, Any]) -> None:
