@@ -10,22 +10,10 @@ if _find_spec("pydynnn._binding.base") is None:
 
     __path__ = _extend_path(__path__, __name__)
 
+from pydynnn import models
 from pydynnn._core import VERSION as __version__
 from pydynnn._core import Shown
-from pydynnn.models import (
-    DDD,
-    Classifier,
-    DiverseEnsemble,
-    Model,
-    NetworkClassifier,
-    NetworkRegressor,
-    Regressor,
-    StreamClassifier,
-    StreamRanker,
-    StreamRegressor,
-    from_bytes,
-    load,
-)
+from pydynnn.models import *  # noqa: F403
 from pydynnn.trainers import (
     AdaptivePSO,
     Backprop,
@@ -41,19 +29,12 @@ from pydynnn.trainers import (
 )
 
 __all__ = [
-    "DDD",
     "AdaptivePSO",
     "Backprop",
     "ChargedPSO",
-    "Classifier",
-    "DiverseEnsemble",
     "GeneticAlgorithm",
     "Hybrid",
-    "Model",
-    "NetworkClassifier",
-    "NetworkRegressor",
     "QuantumPSO",
-    "Regressor",
     "ReinitialiseAllPSO",
     "ReinitialisingBackprop",
     "ReinitialisingPSO",
@@ -61,14 +42,10 @@ __all__ = [
     "Shown",
     "StagnationBackprop",
     "StagnationReinitialisingBackprop",
-    "StreamClassifier",
-    "StreamRanker",
-    "StreamRegressor",
     "__version__",
     "evaluate",
-    "from_bytes",
-    "load",
 ]
+__all__ += models.__all__
 
 if _typing.TYPE_CHECKING:
     from pydynnn import diversity as diversity

@@ -136,19 +136,3 @@ def typed_values(column: Column) -> list[Any]:
     if isinstance(column, Categories) or str in map(type, values):
         values = [typed(value, among_text=True) for value in given]
     return cells_of(Texts(column.codes, values)).tolist() if isinstance(column, Texts) else values
-
-
-def column_kind(column: Column) -> str:
-    """Say in a word what a column holds, for a description of its file."""
-    if isinstance(column, Times):
-        return "dates"
-    if isinstance(column, Texts):
-        column = column._replace(codes=np.unique(column.codes))
-    elif column.dtype.kind in "biuf":
-        column = column[column == column][:1]
-    types = {type(value) for value in typed_values(column) if value is not None}
-    if not types:
-        return "empty"
-    if types & {list, dict, str}:
-        return "categories" if types.isdisjoint({list, dict}) else "tags"
-    return "dates" if types == {Timestamp} else "booleans" if types == {bool} else "numbers"

@@ -323,9 +323,9 @@ POOL_PARTS: tuple[str, ...]
 def pool_learner(
     *,
     seed: int,
-    balanced: bool,
-    latest_labels: bool,
     without: tuple[str, ...],
+    balanced: bool = False,
+    latest_labels: bool = False,
     regress: bool = False,
     max_bytes: int | None = None,
     entities: tuple[Hashable, ...] | None = None,

@@ -5,15 +5,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from pydynnn._binding.base cimport (
-    DN_CLASSIFY,
-    DN_REGRESS,
-    cbool,
-    check,
-    dn_learner,
-    dn_status,
-    dn_task,
-    initialise,
-    own_learner,
+    DN_CLASSIFY, DN_REGRESS, cbool, check, dn_learner, dn_status, dn_task, initialise, own_learner
 )
 from pydynnn._binding.records cimport hash_name
 
@@ -46,9 +38,9 @@ while dn_pool_ablation(len(POOL_PARTS)):
 def pool_learner(
     *,
     uint64_t seed,
-    bint balanced,
-    bint latest_labels,
     without,
+    bint balanced=False,
+    bint latest_labels=False,
     bint regress=False,
     max_bytes=None,
     entities=None,

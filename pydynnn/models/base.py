@@ -1,5 +1,6 @@
 """What every model shares: parameters, batches, copying, saving and loading."""
 
+import inspect
 import json
 import os
 from collections.abc import Hashable, Iterable
@@ -54,6 +55,7 @@ class Model(_core.SharedCalls, Monitoring):
     """
 
     _saved_as: ClassVar[str]
+    _defaults: ClassVar[dict[str, Any]]  # of every parameter
     _parameters: dict[str, Any]
     _metadata: str = "{}"  # as JSON, so that no caller can change it
     _snapshot, _adopt = _core.snapshot, _core.adopt
@@ -62,24 +64,25 @@ class Model(_core.SharedCalls, Monitoring):
         """`saved_as` names the kind of model in files, and so can never change."""
         super().__init_subclass__(**options)
         if saved_as is not None:
-            cls._saved_as = saved_as
+            _, *parameters = inspect.signature(cls.__init__).parameters.values()
+            cls._saved_as, cls._defaults = saved_as, {p.name: p.default for p in parameters}
             _saving.KINDS[saved_as] = cls
 
-    def _start(self, learner: _core.Learner, parameters: dict[str, Any]) -> None:
-        """End a constructor. `parameters` holds all of its arguments, its own as plain values."""
-        shared = _checked_shared(parameters)
-        if shared["default_label"] is not None:
-            shared["default_label"] = self._plain_default(shared["default_label"])
+    def _start(self, learner: _core.Learner, arguments: dict[str, Any]) -> None:
+        """End a constructor. `arguments` are its `locals()`, its own parameters as plain values."""
+        arguments = arguments | _checked_shared(arguments)
+        if arguments["default_label"] is not None:
+            arguments["default_label"] = self._plain_default(arguments["default_label"])
         self._attach(
             learner,
-            _saving.declared_categories(parameters | shared),
-            shared["max_waiting"] or 0,
-            _NEVER if shared["expire_after"] is None else shared["expire_after"],
-            shared["timeout"] or 0.0,
-            shared["default_label"],
+            _saving.declared_categories(arguments),
+            arguments["max_waiting"] or 0,
+            _NEVER if arguments["expire_after"] is None else arguments["expire_after"],
+            arguments["timeout"] or 0.0,
+            arguments["default_label"],
         )
-        self._parameters = parameters | shared
-        self._tables()[0].entities = parameters.get("entities")
+        self._parameters = {name: arguments[name] for name in self._defaults}
+        self._tables()[0].entities = arguments.get("entities")
 
     @staticmethod
     def _plain_default(label: Any) -> Any:
@@ -205,12 +208,8 @@ class Model(_core.SharedCalls, Monitoring):
         return _from_bytes, (self.to_bytes(), type(self)), attributes or None
 
     def __repr__(self) -> str:
-        defaults = _saving.KINDS[self._saved_as].__init__.__kwdefaults__ or {}
-        shown = (
-            f"{name}={value!r}"
-            for name, value in self._parameters.items()
-            if name not in defaults or defaults[name] != value
-        )
+        changed = (item for item in self._parameters.items() if item not in self._defaults.items())
+        shown = (f"{name}={value!r}" for name, value in changed)
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
@@ -228,11 +227,9 @@ class Classifier(_core.ClassifierCalls, Model, ClassifierMonitoring):
         inputs such as the distance from the recent mean all refer to the last row seen.
         """
         run = _core.BatchRun(self, as_table(X), predict=True)
-        labels = run.labels.values
         # The number of "no class" is -1, which picks the None at the end.
-        return _label_array([*labels, None] if np.any(run.predictions < 0) else labels)[
-            run.predictions
-        ]
+        labels = [*run.labels.values, None] if np.any(run.predictions < 0) else run.labels.values
+        return _label_array(labels)[run.predictions]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Give one row of probabilities per row of `X`, in the order of `classes_`."""
@@ -281,7 +278,6 @@ def _checked_shared(parameters: dict[str, Any]) -> dict[str, Any]:
     return {
         "categorical": None if categorical is None else _core.plain_names(categorical),
         "timeout": None if timeout is None else _checks.real("timeout", timeout, 1e-6, 1e10),
-        "default_label": parameters["default_label"],
         "seed": None if seed is None else _checks.seed(seed),
         "max_waiting": None if most is None else _checks.whole("max_waiting", most, 1, MAX_WAITING),
         "expire_after": (

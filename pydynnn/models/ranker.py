@@ -69,19 +69,8 @@ class StreamRanker(_core.RankerCalls, Model, saved_as="ranker"):
         if isinstance(categorical, Iterable) and not isinstance(categorical, str | bytes):
             names = (name for given in _core.plain_names(categorical) for name in _sides(given))
             categorical = list(dict.fromkeys(names))
-        self._start(
-            _core.ranker_learner(_checks.seed(seed), max_bytes or 0),
-            {
-                "timeout": timeout,
-                "max_bytes": max_bytes,
-                "categorical": categorical,
-                "default_label": False,
-                "seed": seed,
-                "max_waiting": max_waiting,
-                "expire_after": expire_after,
-            },
-        )
-        del self._parameters["default_label"]
+        learner = _core.ranker_learner(_checks.seed(seed), max_bytes or 0)
+        self._start(learner, locals() | {"default_label": False})
 
     def warm_up(self, log: Iterable[LoggedVisit]) -> Self:
         """Learn from past visits, all of which are checked first, and give the ranker back.

@@ -72,28 +72,13 @@ class StreamRegressor(Regressor, saved_as="stream_regressor"):
         entities = _history.checked(entities)
         if isinstance(horizon, timedelta | np.timedelta64):
             horizon = as_number(horizon, "horizon")
-        seconds = None if horizon is None else _checks.real("horizon", horizon, 1e-3, 1e10)
+        horizon = None if horizon is None else _checks.real("horizon", horizon, 1e-3, 1e10)
         learner = _core.pool_learner(
             regress=True,
             seed=_checks.seed(seed),
-            balanced=False,
-            latest_labels=False,
             without=self._without,
             entities=entities,
-            horizon=seconds,
+            horizon=horizon,
             max_bytes=max_bytes,
         )
-        self._start(
-            learner,
-            {
-                "entities": entities,
-                "horizon": seconds,
-                "max_bytes": max_bytes,
-                "categorical": categorical,
-                "timeout": timeout,
-                "default_label": default_label,
-                "seed": seed,
-                "max_waiting": max_waiting,
-                "expire_after": expire_after,
-            },
-        )
+        self._start(learner, locals())

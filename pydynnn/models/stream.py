@@ -68,15 +68,5 @@ class StreamClassifier(Classifier, saved_as="stream"):
             "entities": _history.checked(entities),
             "max_bytes": max_bytes,
         }
-        self._start(
-            _core.pool_learner(seed=_checks.seed(seed), without=self._without, **options),
-            {
-                **options,
-                "categorical": categorical,
-                "timeout": timeout,
-                "default_label": default_label,
-                "seed": seed,
-                "max_waiting": max_waiting,
-                "expire_after": expire_after,
-            },
-        )
+        learner = _core.pool_learner(seed=_checks.seed(seed), without=self._without, **options)
+        self._start(learner, locals() | options)
