@@ -11,14 +11,14 @@ from pydynnn._binding.base import (
 from pydynnn._binding.baselines import running_majority
 from pydynnn._binding.batch import BatchRun, EventRun
 from pydynnn._binding.calls import ClassifierCalls, RegressorCalls, SharedCalls
-from pydynnn._binding.diversity import YULE_MAX_ROWS, search_ensemble, yule_q
-from pydynnn._binding.drift import Detector, detector_kinds
+from pydynnn._binding.diversity import YULE_MAX_ROWS, Tree, search_ensemble, yule_q
+from pydynnn._binding.drift import Detector
 from pydynnn._binding.encoder import MAX_COLUMNS, Encoder
 from pydynnn._binding.ensemble import (
     ddd_learner,
     ensemble_learner,
+    ensemble_members,
     ensemble_signal_drift,
-    ensemble_status,
 )
 from pydynnn._binding.history import history_status, series_status
 from pydynnn._binding.labels import MAX_CLASSES, Labels
@@ -32,14 +32,18 @@ from pydynnn._binding.monitoring import (
     live_scores,
     served_threshold,
 )
-from pydynnn._binding.network import MAX_HIDDEN, Objective, network_outputs
-from pydynnn._binding.network_learner import fit_network, network_learner
+from pydynnn._binding.network import (
+    LANES,
+    MAX_HIDDEN,
+    Objective,
+    Training,
+    network_outputs,
+    run_scenario,
+    split_window,
+)
+from pydynnn._binding.network_learner import MAX_JOBS, fit_network, network_learner
 from pydynnn._binding.plan import encode_for_fit, plan_batch
 from pydynnn._binding.ranker import RankerCalls, Shown, ranker_learner
 from pydynnn._binding.records import plain_names
-from pydynnn._binding.scenario import LANES, run_scenario, split_window
 from pydynnn._binding.state import adopt, restore, snapshot
 from pydynnn._binding.stream import POOL_PARTS, pool_learner
-from pydynnn._binding.thread_pool import MAX_JOBS
-from pydynnn._binding.trainers import Training
-from pydynnn._binding.tree import Tree, TreeFitter

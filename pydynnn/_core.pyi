@@ -188,28 +188,13 @@ def running_majority(
     leader: int,
 ) -> tuple[NDArray[np.int32], NDArray[np.float64], int]: ...
 
-# _binding/tree.pyx
-class TreeFitter:
-    def __init__(self, rows: int, features: int, classes: int) -> None: ...
+# _binding/diversity.pyx
+YULE_MAX_ROWS: int
 
 class Tree:
     node_count: int
-    def __init__(
-        self,
-        X: NDArray[Any],
-        y: NDArray[Any],
-        classes: int,
-        *,
-        weights: NDArray[Any] | None = ...,
-        depth: int = ...,
-        leaf_rows: int = ...,
-        seed: int = ...,
-        fitter: TreeFitter | None = ...,
-    ) -> None: ...
+    def __init__(self, X: NDArray[Any], y: NDArray[Any], classes: int, **options: Any) -> None: ...
     def predict_proba(self, X: NDArray[np.float64]) -> NDArray[np.float64]: ...
-
-# _binding/diversity.pyx
-YULE_MAX_ROWS: int
 
 def yule_q(correct: NDArray[np.uint8]) -> NDArray[np.float32]: ...
 def search_ensemble(
@@ -223,22 +208,18 @@ def search_ensemble(
 ) -> list[int]: ...
 
 # _binding/ensemble.pyx
-def ensemble_learner(
-    parameters: dict[str, Any], detector: object, trainer: object, seed: int
-) -> Learner: ...
+def ensemble_learner(parameters: dict[str, Any], detector: object, trainer: object) -> Learner: ...
 def ensemble_signal_drift(model: Model) -> None: ...
-def ensemble_status(model: Model) -> tuple[int, list[int]]: ...
+def ensemble_members(model: Model) -> list[int]: ...
 def ddd_learner(
     high_diversity_lambda: float, old_weight: float, detector: object, seed: int
 ) -> Learner: ...
 
 # _binding/drift.pyx
-def detector_kinds() -> dict[str, dict[str, tuple[float, float, float]]]: ...
-
 class Detector:
     drift: bool
     warning: bool
-    def __init__(self, name: str, settings: dict[str, float]) -> None: ...
+    def __init__(self, owner: object) -> None: ...
     def update(self, value: float) -> bool: ...
     def update_many(self, values: NDArray[np.float64]) -> list[int]: ...
     def reset(self) -> None: ...
@@ -247,6 +228,7 @@ class Detector:
 
 # _binding/network.pyx
 MAX_HIDDEN: int
+LANES: int
 
 def network_outputs(
     weights: Any, X: Any, *, classes: int | None, hidden: int
@@ -254,68 +236,29 @@ def network_outputs(
 
 class Objective:
     def __init__(
-        self,
-        X: Any,
-        y: Any,
-        *,
-        classes: int | None,
-        hidden: int,
-        penalty: float = 0.0,
-        sample_weight: Any = None,
+        self, X: Any, y: Any, *, classes: int | None, hidden: int, **options: Any
     ) -> None: ...
     @property
     def dimensions(self) -> int: ...
     def __call__(self, weights: Any) -> Any: ...
     def mse(self, weights: Any) -> Any: ...
 
-# _binding/trainers.pyx
 class Training:
     def __init__(self, trainer: Any, objective: Objective, *, seed: int) -> None: ...
     def run(self, objective: Objective, iterations: int) -> None: ...
     def notify(self) -> None: ...
-    def state(self) -> dict[str, Any]: ...
+    def saved(self) -> dict[str, NDArray[Any]]: ...
 
-# _binding/thread_pool.pyx
-MAX_JOBS: int
+def split_window(seed: int, window: int, index: int) -> tuple[NDArray[np.intp], ...]: ...
+def run_scenario(X: Any, y: Any, **scenario: Any) -> dict[str, NDArray[np.float32]]: ...
 
 # _binding/network_learner.pyx
-def network_learner(
-    *,
-    trainer: Any,
-    hidden: int,
-    window: int,
-    step: int,
-    iterations: int,
-    penalty: float,
-    seed: int,
-    regression: bool,
-) -> Learner: ...
+MAX_JOBS: int
+
+def network_learner(trainer: Any, regression: bool, parameters: dict[str, Any]) -> Learner: ...
 def fit_network(
     model: Model, batch: Any, y: Any, weights: NDArray[np.float32], iterations: int, jobs: int
 ) -> None: ...
-
-# _binding/scenario.pyx
-LANES: int
-
-def split_window(
-    seed: int, window: int, index: int
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]: ...
-def run_scenario(
-    X: Any,
-    y: Any,
-    *,
-    classes: int | None,
-    hidden: int,
-    window: int,
-    step: int,
-    frequency: int,
-    trainer: Any,
-    seeds: Any,
-    penalty: float = 0.0,
-    profile: bool = False,
-    snapshots: bool = False,
-    laned: bool = True,
-) -> dict[str, NDArray[Any]]: ...
 
 # _binding/stream.pyx
 POOL_PARTS: tuple[str, ...]

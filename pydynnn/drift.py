@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
-from inspect import Parameter, Signature
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from pydynnn import _checks, _core, _format, _migrations
 
 __all__ = ["ADWIN", "DDM", "EDDM", "Detector"]
 
-_SETTINGS = _core.detector_kinds()
+_LARGEST = 10**9
 _CLASSES: dict[str, type["Detector"]] = {}
 
 
@@ -26,30 +25,19 @@ class Detector:
     [511]
     """
 
-    _name: ClassVar[str]
-    __signature__: ClassVar[Signature]
+    _name: ClassVar[str]  # that of a detector of the core
 
     def __init_subclass__(cls) -> None:
-        # `_name` is that of a detector of the core, which supplies the settings.
-        if name := vars(cls).get("_name"):
-            _CLASSES.setdefault(name, cls)
-            cls.__signature__ = Signature(
-                [
-                    Parameter(setting, Parameter.KEYWORD_ONLY, default=default)
-                    for setting, (default, _, _) in _SETTINGS[name].items()
-                ]
-            )
+        if "_name" in vars(cls):
+            _CLASSES.setdefault(cls._name, cls)
 
     def __init__(self, **settings: float) -> None:
+        """Take the checked settings, in the order in which the core reads them."""
         if not hasattr(self, "_name"):
             kinds = ", ".join(kind.__name__ for kind in _CLASSES.values())
             raise TypeError(f"a detector must be one of {kinds}")
-        self.__signature__.bind(**settings)
-        self._settings: dict[str, float] = {}
-        for name, (default, low, high) in _SETTINGS[self._name].items():
-            check: Any = _checks.whole if isinstance(default, int) else _checks.real
-            self._settings[name] = check(name, settings.get(name, default), low, high)
-        self._core = _core.Detector(self._name, self._settings)
+        self._settings = settings
+        self._core = _core.Detector(self)
 
     @staticmethod
     def _of(detector: "str | Mapping[str, Any] | Detector") -> "Detector":
@@ -145,7 +133,7 @@ class Detector:
                 saved = {"detector": {"name": self._name, **settings}, "signal": signal}
                 header, arrays = _migrations.upgraded(1, saved | {"state": memoryview(fields)})
             settings = {key: value for key, value in header["detector"].items() if key != "name"}
-            Detector.__init__(self, **settings)
+            _CLASSES[self._name].__init__(self, **settings)
             self._core.load(arrays, header["signal"])
 
 
@@ -156,13 +144,17 @@ class ADWIN(Detector):
 
     Parameters
     ----------
-    delta : float, default 0.002
+    delta : float
         The confidence of each test. Less gives fewer false alarms and a longer delay.
-    clock : int, default 32
+    clock : int
         The number of values between tests.
     """
 
     _name = "adwin"
+
+    def __init__(self, *, delta: float = 0.002, clock: int = 32) -> None:
+        delta = _checks.real("delta", delta, 1e-300, 1)
+        super().__init__(delta=delta, clock=_checks.whole("clock", clock, 1, _LARGEST))
 
 
 class DDM(Detector):
@@ -172,14 +164,23 @@ class DDM(Detector):
 
     Parameters
     ----------
-    warm_start : int, default 30
+    warm_start : int
         The number of values before it judges.
-    warning_threshold : float, default 2.0
-    drift_threshold : float, default 3.0
+    warning_threshold : float
+    drift_threshold : float
         How many standard errors above its lowest the rate must be for a warning, and for a drift.
     """
 
     _name = "ddm"
+
+    def __init__(
+        self, *, warm_start: int = 30, warning_threshold: float = 2.0, drift_threshold: float = 3.0
+    ) -> None:
+        super().__init__(
+            warm_start=_checks.whole("warm_start", warm_start, 0, _LARGEST),
+            warning_threshold=_checks.real("warning_threshold", warning_threshold, 1, _LARGEST),
+            drift_threshold=_checks.real("drift_threshold", drift_threshold, 1, _LARGEST),
+        )
 
 
 class EDDM(Detector):
@@ -189,12 +190,19 @@ class EDDM(Detector):
 
     Parameters
     ----------
-    warm_start : int, default 30
+    warm_start : int
         The number of errors before it judges.
-    alpha : float, default 0.95
-    beta : float, default 0.9
+    alpha : float
+    beta : float
         The fraction of its widest that the distance between errors must fall below for a warning,
         and for a drift.
     """
 
     _name = "eddm"
+
+    def __init__(self, *, warm_start: int = 30, alpha: float = 0.95, beta: float = 0.9) -> None:
+        super().__init__(
+            warm_start=_checks.whole("warm_start", warm_start, 0, _LARGEST),
+            alpha=_checks.real("alpha", alpha, 0, 1),
+            beta=_checks.real("beta", beta, 0, 1),
+        )

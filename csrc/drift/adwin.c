@@ -81,8 +81,6 @@ static void serialise_window(void *state, dn_state *saved) {
 
 const dn_detector_kind dn_adwin = {
     .name = "adwin",
-    .settings = {[DELTA] = {"delta", 0.002, 1e-300, 1, false},
-                 [CLOCK] = {"clock", 32, 1, 1e9, true}},
     .state_size = sizeof(adwin),
     .update = update,
     .serialise = serialise_window,

@@ -44,12 +44,6 @@ static void serialise_seen(void *state, dn_state *saved) {
 const dn_detector_kind dn_ddm = {
     .name = "ddm",
     .binary = true,
-    .settings =
-        {
-            [WARM_UP] = {"warm_start", 30, 0, 1e9, true},
-            [WARNING] = {"warning_threshold", 2, 1, 1e9, false},
-            [DRIFT] = {"drift_threshold", 3, 1, 1e9, false},
-        },
     .state_size = sizeof(ddm),
     .update = update,
     .serialise = serialise_seen,

@@ -52,12 +52,6 @@ static void serialise_seen(void *state, dn_state *saved) {
 const dn_detector_kind dn_eddm = {
     .name = "eddm",
     .binary = true,
-    .settings =
-        {
-            [WARM_UP] = {"warm_start", 30, 0, 1e9, true},
-            [WARNING] = {"alpha", 0.95, 0, 1, false},
-            [DRIFT] = {"beta", 0.9, 0, 1, false},
-        },
     .state_size = sizeof(eddm),
     .update = update,
     .serialise = serialise_seen,

@@ -1,3 +1,4 @@
+sources += files('window.c')
 subdir('tree')
 subdir('diversity')
 subdir('network')

@@ -2,7 +2,11 @@
 
 cimport cython
 
-from pydynnn._binding.base cimport check, initialise
+from pydynnn._binding.base cimport dn_alloc, dn_free, initialise
+from pydynnn._binding.papers cimport (
+    DN_CALM, DN_FALL, DN_RISE, DN_WARNING, detector_of, dn_detector, dn_detector_reset,
+    dn_detector_serialise, dn_detector_update, dn_signal
+)
 from pydynnn._binding.state cimport State
 
 initialise()
@@ -11,44 +15,21 @@ cdef extern from "model/row.h":
     double DN_RAW_LIMIT
 
 
-def detector_kinds():
-    """Give each kind's settings by name, as (default, lowest, highest)."""
-    kinds = {}
-    cdef dn_detector_setting setting
-    while dn_detector_kinds[len(kinds)] != NULL:
-        settings = {}
-        for i in range(DN_MAX_DETECTOR_SETTINGS):
-            setting = dn_detector_kinds[len(kinds)].settings[i]
-            if setting.name != NULL:
-                values = setting.standard, setting.low, setting.high
-                number = int if setting.whole else float
-                settings[setting.name.decode()] = tuple(map(number, values))
-        kinds[dn_detector_kinds[len(kinds)].name.decode()] = settings
-    return kinds
-
-
-cdef dn_detector_config detector_config(str name, dict settings) except *:
-    cdef dn_detector_config config
-    kinds = detector_kinds()
-    config.kind = dn_detector_kinds[<size_t>list(kinds).index(name)]
-    values = [settings[setting] for setting in kinds[name]]
-    config.settings = values + [0] * (DN_MAX_DETECTOR_SETTINGS - len(values))
-    return config
-
-
 cdef class Detector:
     cdef dn_detector detector
     cdef dn_signal signal
 
-    def __cinit__(self, str name, dict settings):
-        cdef dn_detector_config config = detector_config(name, settings)
-        check(dn_detector_init(&self.detector, &config))
+    def __cinit__(self, owner not None):
+        self.detector = detector_of(owner)
+        self.detector.state = dn_alloc(1, self.detector.kind.state_size)
+        if self.detector.state == NULL:
+            raise MemoryError()
 
     def __dealloc__(self):
-        dn_detector_release(&self.detector)
+        dn_free(self.detector.state)
 
     cdef int require_valid(self, double value) except -1:
-        if self.detector.config.kind.binary and value != 0 and value != 1:
+        if self.detector.kind.binary and value != 0 and value != 1:
             raise ValueError(f"this detector takes 1 for an error and 0 for none, not {value}")
         if not -DN_RAW_LIMIT <= value <= DN_RAW_LIMIT:
             raise ValueError(f"a value must be within {DN_RAW_LIMIT:g} of 0, not {value}")
@@ -76,7 +57,7 @@ cdef class Detector:
             self.signal = DN_CALM
 
     def __sizeof__(self):
-        return object.__sizeof__(self) + self.detector.config.kind.state_size
+        return object.__sizeof__(self) + self.detector.kind.state_size
 
     @property
     def drift(self):

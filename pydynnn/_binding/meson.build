@@ -16,12 +16,8 @@ cold_modules = [
   'network',
   'network_learner',
   'plan',
-  'scenario',
   'state',
   'stream',
-  'thread_pool',
-  'trainers',
-  'tree',
 ]
 
 # A cross file names the headers of the target's NumPy, which differ in the size of a long.

@@ -112,23 +112,17 @@ class DiverseEnsemble(Classifier, saved_as="diverse"):
             "max_waiting": max_waiting,
             "expire_after": expire_after,
         }
-        self._start(
-            _core.ensemble_learner(parameters, watcher, trainer, _checks.seed(seed)), parameters
-        )
+        settings = parameters | {"best_when_calm": calm == "best", "seed": _checks.seed(seed)}
+        self._start(_core.ensemble_learner(settings, watcher, trainer), parameters)
 
     def signal_drift(self) -> None:
-        """Say that the rows learned from now on follow a new concept.
+        """Say that the rows learned from now on follow a new concept. It counts in `n_drifts_`.
 
         The voters change once a quarter of a batch of those rows has come.
         """
         _core.ensemble_signal_drift(self)
 
     @property
-    def n_drifts_(self) -> int:
-        """The number of drifts so far, detected or signalled."""
-        return _core.ensemble_status(self)[0]
-
-    @property
     def members_(self) -> tuple[int, ...]:
         """The batches, counted from 0, whose models vote now."""
-        return tuple(sorted(_core.ensemble_status(self)[1]))
+        return tuple(sorted(_core.ensemble_members(self)))

@@ -48,13 +48,9 @@ class _Network(Model):
             "penalty": _checks.real("penalty", penalty, 0, 1),
         }
         n_jobs = -1 if n_jobs == -1 else _checks.whole("n_jobs", n_jobs, 1, _core.MAX_JOBS)
+        settings = sizes | {"seed": _checks.seed(seed)}
         self._start(
-            _core.network_learner(
-                trainer=resolved,
-                seed=_checks.seed(seed),
-                regression=isinstance(self, Regressor),
-                **sizes,
-            ),
+            _core.network_learner(resolved, isinstance(self, Regressor), settings),
             {
                 "trainer": resolved.name if resolved == Trainer.of(resolved.name) else resolved,
                 **sizes,

@@ -50,39 +50,30 @@ static dn_status regressor(dn_learner **learner) {
 }
 
 static dn_status network_learner(dn_learner **learner) {
-    dn_network_learner_settings settings = {
-        .trainer = quantum_swarm(), .hidden = 3, .window = 50, .step = 10, .iterations = 2};
-    return dn_network_learner_create(&settings, learner);
+    dn_network_learner_settings settings = {.hidden = 3, .window = 50, .step = 10, .iterations = 2};
+    dn_trainer_spec trainer = quantum_swarm();
+    return dn_network_learner_create(&settings, &trainer, learner);
 }
 
-static dn_detector_config defaults_of(const dn_detector_kind *kind) {
-    dn_detector_config config = {.kind = kind};
-    for (size_t i = 0; i < DN_MAX_DETECTOR_SETTINGS; i++)
-        config.settings[i] = kind->settings[i].standard;
-    return config;
-}
-
-static dn_status ensemble_of(dn_members *members, dn_learner **learner) {
-    dn_ensemble_settings settings = {
-        .size = 3, .diverse_batches = 2, .detector = defaults_of(&dn_adwin)};
-    return dn_ensemble_create(&settings, members, 0, learner);
+static dn_status ensemble_of(dn_trainer_spec trainer, dn_learner **learner) {
+    dn_ensemble_settings settings = {.size = 3, .diverse_batches = 2};
+    dn_member_settings members = {
+        .archive = 6, .batch = 40, .depth = 8, .leaf_rows = 1, .hidden = 3, .iterations = 2};
+    dn_detector adwin = {.kind = dn_detector_kind_named("adwin"), .settings = {0.002, 32}};
+    return dn_ensemble_create(&settings, &members, &trainer, &adwin, learner);
 }
 
 static dn_status trees(dn_learner **learner) {
-    dn_members *members;
-    dn_status status = dn_trees_create(6, 40, (dn_tree_limits){8, 1}, &members);
-    return status ? status : ensemble_of(members, learner);
+    return ensemble_of((dn_trainer_spec){0}, learner);
 }
 
 static dn_status networks(dn_learner **learner) {
-    dn_members *members;
-    dn_network_recipe recipe = {.trainer = quantum_swarm(), .hidden = 3, .iterations = 2};
-    dn_status status = dn_networks_create(6, 40, &recipe, &members);
-    return status ? status : ensemble_of(members, learner);
+    return ensemble_of(quantum_swarm(), learner);
 }
 
 static dn_status ddd(dn_learner **learner) {
-    return dn_ddd_create(&(dn_ddd_settings){0.1f, 1, defaults_of(&dn_eddm)}, 0, learner);
+    dn_detector eddm = {.kind = dn_detector_kind_named("eddm"), .settings = {30, 0.95, 0.9}};
+    return dn_ddd_create(&(dn_ddd_settings){0.1f, 1, eddm}, 0, learner);
 }
 
 typedef dn_status make_learner(dn_learner **learner);

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from river import drift as river
 
-from pydynnn import _core, drift
+from pydynnn import drift
 from pydynnn.drift import ADWIN, DDM, EDDM
 
 every_detector = pytest.mark.parametrize(
@@ -25,10 +25,6 @@ def signals(detector, values):
         detector.update(value)
         drifted = detector.drift_detected
         yield "drift" if drifted else getattr(detector, "warning_detected", False)
-
-
-def test_every_detector_of_the_core_is_public():
-    assert set(_core.detector_kinds()) <= {name.lower() for name in drift.__all__}
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -102,7 +98,7 @@ def test_a_refused_value_changes_nothing(kind, bad):
 
 
 def test_settings_are_shown_and_checked():
-    assert str(inspect.signature(ADWIN)) == "(*, delta=0.002, clock=32)"
+    assert str(inspect.signature(ADWIN)) == "(*, delta: float = 0.002, clock: int = 32) -> None"
     assert repr(ADWIN(clock=8)) == "ADWIN(delta=0.002, clock=8)"
     with pytest.raises(ValueError, match="delta"):
         ADWIN(delta=0)

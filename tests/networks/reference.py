@@ -34,3 +34,14 @@ def random_rows(rows, inputs, classes, seed=0):
 def half_plane(rows=100, *, flipped=False, inputs=2, hidden=3, **options):
     X, _ = random_rows(rows, inputs, 2)
     return _core.Objective(X, (X.sum(axis=1) > 0) != flipped, classes=2, hidden=hidden, **options)
+
+
+class Training(_core.Training):
+    def state(self):
+        """Give the saved arrays, with a row for each vector."""
+        arrays = self.saved()
+        size = len(arrays["best"])
+        vectors = {
+            name: arrays.get(name, np.empty(0)).reshape(-1, size) for name in ("points", "steps")
+        }
+        return arrays | vectors | {name: arrays[name].item() for name in ("random", "best_value")}

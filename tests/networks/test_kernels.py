@@ -7,7 +7,7 @@ from scipy.special import expit
 from pydynnn import _core
 from pydynnn.trainers import Backprop
 
-from .reference import finite_differences, half_plane, mse, outputs, random_rows
+from .reference import Training, finite_differences, half_plane, mse, outputs, random_rows
 
 # Inputs, hidden units and classes: every group size, and both sides of each vector width.
 SHAPES = [
@@ -60,7 +60,7 @@ def four_steps(inputs, hidden, classes):
     rows = {"X": np.repeat(x, 5, axis=0), "y": np.repeat(label, 5)}
     rows.update(classes=classes, hidden=hidden, penalty=0.002)
     trainer = Backprop(learning_rate=0.3, momentum=0.6, initial_range=1)
-    weights = _core.Training(trainer, _core.Objective(**rows), seed=5).state()["best"]
+    weights = Training(trainer, _core.Objective(**rows), seed=5).state()["best"]
 
     def loss(w):
         return (classes if classes > 2 else 1) / 2 * (mse(w, x, label, hidden) + 0.002 * w @ w)
@@ -85,7 +85,7 @@ def test_an_epoch_takes_each_row_once_by_its_weight(isa):
     row_weights = np.random.default_rng(1).uniform(0.1, 3, 150)
     objective = _core.Objective(X, y, classes=3, hidden=4, sample_weight=row_weights)
     trainer = Backprop(learning_rate=1e-4, momentum=0, initial_range=0.1)
-    training = _core.Training(trainer, objective, seed=0)
+    training = Training(trainer, objective, seed=0)
     before = training.state()["best"]
     training.run(objective, 1)
     gradient = finite_differences(lambda w: mse(w, X, y, 4, row_weights), before)

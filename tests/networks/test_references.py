@@ -8,7 +8,7 @@ from pydynnn import _core
 from pydynnn.trainers import NAMES, Trainer
 
 from . import populations
-from .reference import finite_differences, mse, outputs, random_rows
+from .reference import Training, finite_differences, mse, outputs, random_rows
 
 
 @pytest.mark.parametrize("classes", [2, 3, None])
@@ -19,7 +19,7 @@ def test_a_batch_epoch_is_one_step_down_the_gradient(isa, classes, rows, hidden)
     objective = _core.Objective(
         X, y, classes=classes, hidden=hidden, penalty=0.01, sample_weight=weights
     )
-    training = _core.Training(dn.Backprop(batch=True, learning_rate=2), objective, seed=0)
+    training = Training(dn.Backprop(batch=True, learning_rate=2), objective, seed=0)
     # Half the error summed over the outputs; a linear output takes a sixteenth of the rate.
     rate = {2: 1, 3: 3, None: 1 / 16}[classes]
     point, step = training.state()["points"][0].astype(float), 0
@@ -63,7 +63,7 @@ def test_an_online_epoch_follows_the_gradient_of_a_linear_output(isa, laned):
 )
 def test_a_linear_output_stays_finite_at_the_highest_rate(isa, trainer):
     objective = _core.Objective(*random_rows(70, 3, None), classes=None, hidden=8)
-    training = _core.Training(Trainer.of(trainer | {"learning_rate": 100}), objective, seed=0)
+    training = Training(Trainer.of(trainer | {"learning_rate": 100}), objective, seed=0)
     training.run(objective, 500)
     assert all(np.isfinite(training.state()[part]).all() for part in ("points", "steps", "best"))
 
@@ -80,7 +80,7 @@ def test_a_population_matches_numpy_through_a_change(isa, trainer, classes):
     if classes is not None:
         concepts = [np.digitize(y, [0, 1][: classes - 1]) for y in concepts]
     objectives = [_core.Objective(X, y, classes=classes, hidden=3) for y in concepts]
-    training = _core.Training(trainer, objectives[0], seed=0)
+    training = Training(trainer, objectives[0], seed=0)
     reference = getattr(populations, type(trainer).__name__)(trainer, training.state(), 3)
     for objective, y in zip(objectives, concepts, strict=True):
         training.notify()
@@ -97,6 +97,6 @@ def test_a_population_matches_numpy_through_a_change(isa, trainer, classes):
 def test_every_trainer_fits_a_function(name):
     X, _ = random_rows(200, 2, None)
     objective = _core.Objective(X, np.tanh(X[:, 0]) + X[:, 1] / 2, classes=None, hidden=4)
-    training = _core.Training(Trainer.of(name), objective, seed=0)
+    training = Training(Trainer.of(name), objective, seed=0)
     training.run(objective, 300)
     assert training.state()["best_value"] < 0.03

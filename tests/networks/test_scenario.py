@@ -25,11 +25,10 @@ def run(trainer, seeds, classes=2, **options):
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(("classes", "penalty"), [(2, 0.0), (3, 1e-3)])
 def test_errors_are_those_of_the_best_weights_on_each_split(isa, name, classes, penalty):
-    result = run(name, [7, 8], classes, penalty=penalty, profile=True, snapshots=True)
-    assert result["train_profile"].shape == (2, 6 * (330 // 100 + 1))  # equation 4, rounded down
+    result = run(name, [7, 8], classes, penalty=penalty, snapshots=True)
+    assert result["train"].shape == (2, 6 * (330 // 100 + 1))  # equation 4, rounded down
     for kind, part in [("train", 0), ("generalisation", 1)]:
-        profile = result[f"{kind}_profile"]
-        np.testing.assert_allclose(result[f"{kind}_mse"], profile.mean(axis=1), rtol=1e-5)
+        profile = result[kind]
         for window, weights in enumerate(result["weights"][1]):
             rows = 100 * window + _core.split_window(8, 200, window)[part]
             expected = mse(weights, X[rows], LABELS[classes][rows], 4)
@@ -48,10 +47,10 @@ def test_each_window_is_split_afresh_80_to_20():
 
 @pytest.mark.parametrize("name", ["bp", "srbp", "cpso"])
 def test_a_run_depends_on_its_own_seed_alone(isa, name):
-    together = run(name, range(19), profile=True)["generalisation_profile"]
+    together = run(name, range(19))["generalisation"]
     assert len(np.unique(together, axis=0)) == 19
     for seeds in ([18], [9, 3, 100]):
-        apart = run(name, seeds, profile=True)["generalisation_profile"]
+        apart = run(name, seeds)["generalisation"]
         np.testing.assert_array_equal(apart[0], together[seeds[0]])
 
 
@@ -67,8 +66,8 @@ def test_a_laned_epoch_takes_each_training_row_once(isa):
 def test_laned_runs_are_distributed_like_lone_ones(name):
     trainer = {"name": name, "learning_rate": 1.0}
     laned, alone = (run(trainer, range(64), frequency=20, laned=flag) for flag in (True, False))
-    for kind in ("train_mse", "generalisation_mse"):
-        assert stats.mannwhitneyu(laned[kind], alone[kind]).pvalue > 0.01
+    for kind in ("train", "generalisation"):
+        assert stats.mannwhitneyu(laned[kind].mean(1), alone[kind].mean(1)).pvalue > 0.01
 
 
 @pytest.mark.parametrize("name", ["bp", "qpso"])
@@ -76,7 +75,7 @@ def test_another_thread_runs_and_can_interrupt(name):
     timer = threading.Timer(0.05, _thread.interrupt_main)
     timer.start()
     with pytest.raises(KeyboardInterrupt):
-        run(name, [0], frequency=2**31 - 1)
+        run(name, [0], frequency=10**7)
     timer.join()
 
 

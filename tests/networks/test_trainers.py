@@ -16,7 +16,7 @@ from pydynnn.trainers import (
     Trainer,
 )
 
-from .reference import half_plane
+from .reference import Training, half_plane
 
 SWARMS = ("rpso", "rapso", "cpso", "qpso")
 STILL = {"inertia": 0, "cognitive": 0, "social": 0, "max_velocity": None}
@@ -24,7 +24,7 @@ STILL = {"inertia": 0, "cognitive": 0, "social": 0, "max_velocity": None}
 
 def start(name, objective, seed=0, **settings):
     trainer = name if isinstance(name, Trainer) else Trainer.of({"name": name, **settings})
-    return _core.Training(trainer, objective, seed=seed)
+    return Training(trainer, objective, seed=seed)
 
 
 def advance(training, objective, iterations=1):

@@ -133,9 +133,8 @@ def tree_fitting(name: str) -> list[str]:
     X, y = dn.streams.SEA.recurring().arrays() if name == "SEA" else real_stream(name)
     batches = [slice(first, first + 250) for first in np.linspace(0, len(y) - 250, 8, dtype=int)]
     classes = y.max() + 1
-    # Ours keeps its scratch space, as DiverseEnsemble does. scikit-learn gets its own layout ready
-    # made, and skips its checks.
-    fit = partial(_core.Tree, classes=classes, fitter=_core.TreeFitter(250, X.shape[1], classes))
+    fit = partial(_core.Tree, classes=classes)
+    # scikit-learn gets its own layout ready made, and skips its checks.
     prepared = [(np.asfortranarray(X[batch], np.float32), y[batch]) for batch in batches]
     seconds = best_seconds(
         {

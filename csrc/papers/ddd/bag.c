@@ -19,15 +19,9 @@ double dn_bag_bytes(size_t features, size_t classes) {
     return 4.0 * (double)(first_size(features) + second_size(classes) + classes * DN_BAG_MEMBERS);
 }
 
-dn_status dn_bag_init(dn_bag *bag, size_t features, size_t classes) {
-    *bag = (dn_bag){features, classes, DN_ALLOC(float, first_size(features)),
-                    DN_ALLOC(float, second_size(classes))};
-    return bag->first && bag->second ? DN_OK : DN_NO_MEMORY;
-}
-
-void dn_bag_release(dn_bag *bag) {
-    dn_free(bag->first);
-    dn_free(bag->second);
+dn_bag dn_bag_create(dn_arena *arena, size_t features, size_t classes) {
+    return (dn_bag){features, classes, DN_NEW(arena, float, first_size(features)),
+                    DN_NEW(arena, float, second_size(classes))};
 }
 
 void dn_bag_serialise(dn_bag *bag, dn_state *state) {

@@ -3,7 +3,7 @@
 #ifndef DN_BAG_H
 #define DN_BAG_H
 
-#include "base/memory.h"
+#include "base/arena.h"
 #include "base/random.h"
 #include "base/state.h"
 #include "simd/isa.h"
@@ -19,9 +19,7 @@ typedef struct dn_bag {
 } dn_bag;
 
 double dn_bag_bytes(size_t features, size_t classes);
-/* Release the bag also after a failure. */
-dn_status dn_bag_init(dn_bag *bag, size_t features, size_t classes);
-void dn_bag_release(dn_bag *bag);
+dn_bag dn_bag_create(dn_arena *arena, size_t features, size_t classes);
 void dn_bag_serialise(dn_bag *bag, dn_state *state);
 
 /* Copies the weights of `narrower`, which may be NULL, and draws the others at random. */

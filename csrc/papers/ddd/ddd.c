@@ -14,6 +14,7 @@ static const float NO_PREDICTION = -1;
 typedef struct ddd {
     dn_learner learner;
     dn_ddd_settings settings;
+    dn_arena arena; /* holds the bags */
     dn_bag bags[BAGS];
     dn_detector detector;
     dn_random random;
@@ -34,19 +35,19 @@ static void swap(dn_bag *one, dn_bag *other) {
 
 static dn_status grow(dn_learner *learner, dn_shape shape) {
     ddd *self = (ddd *)learner;
-    dn_bag wider[BAGS] = {{0}};
-    dn_status status = DN_OK;
-    for (int role = 0; role < BAGS && !status; role++)
-        status = dn_bag_init(&wider[role], shape.features, shape.classes);
+    dn_arena arena = {0};
+    dn_bag wider[BAGS];
+    for (int role = 0; role < BAGS; role++)
+        wider[role] = dn_bag_create(&arena, shape.features, shape.classes);
+    if (arena.status) return dn_arena_release(&arena);
     for (int role = 0; role < BAGS; role++) {
-        if (!status) {
-            dn_bag *bag = &self->bags[role];
-            dn_bag_fill(&wider[role], bag->first ? bag : NULL, &self->random);
-            swap(bag, &wider[role]);
-        }
-        dn_bag_release(&wider[role]);
+        dn_bag *bag = &self->bags[role];
+        dn_bag_fill(&wider[role], bag->first ? bag : NULL, &self->random);
+        *bag = wider[role];
     }
-    return status;
+    dn_arena_release(&self->arena);
+    self->arena = arena;
+    return DN_OK;
 }
 
 /* A bag's accuracy since the drift. It uses Laplace's rule, so that it is defined before the first
@@ -151,9 +152,8 @@ static void serialise_ddd(dn_learner *learner, dn_state *state) {
 
 static void destroy(dn_learner *learner) {
     ddd *self = (ddd *)learner;
-    for (int role = 0; role < BAGS; role++)
-        dn_bag_release(&self->bags[role]);
-    dn_detector_release(&self->detector);
+    dn_arena_release(&self->arena);
+    dn_free(self->detector.state);
     dn_free(self);
 }
 
@@ -171,12 +171,11 @@ dn_status dn_ddd_create(const dn_ddd_settings *settings, uint64_t seed, dn_learn
     if (!self) return DN_NO_MEMORY;
     *self = (ddd){.learner = {.methods = &METHODS, .cache_per_row = VOTERS},
                   .settings = *settings,
+                  .detector = settings->detector,
                   .random = dn_random_seeded(seed)};
-    dn_status status = dn_detector_init(&self->detector, &settings->detector);
-    if (!status) status = grow(&self->learner, (dn_shape){0});
-    if (status)
-        destroy(&self->learner);
-    else
-        *created = &self->learner;
+    self->detector.state = dn_alloc(1, self->detector.kind->state_size);
+    dn_status status = self->detector.state ? grow(&self->learner, (dn_shape){0}) : DN_NO_MEMORY;
+    if (status) destroy(&self->learner);
+    *created = status ? NULL : &self->learner;
     return status;
 }

@@ -11,7 +11,7 @@
 typedef struct dn_ddd_settings {
     float high_diversity_lambda; /* that of low diversity is 1 */
     double old_weight;           /* the paper's W: it multiplies the old low bag's vote */
-    dn_detector_config detector;
+    dn_detector detector;        /* without a state */
 } dn_ddd_settings;
 
 dn_status dn_ddd_create(const dn_ddd_settings *settings, uint64_t seed, dn_learner **created);

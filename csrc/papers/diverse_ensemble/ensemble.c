@@ -1,39 +1,26 @@
 #include "papers/diverse_ensemble/ensemble.h"
 
-#include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "papers/diversity/chooser.h"
 
 /* Spread over the classes, so that none has a probability of 0. A member's vote is 1. */
 static const double PRIOR_VOTE = 0.2;
 static const float NO_PREDICTION = -1;
 
-typedef struct record {
-    uint32_t slot;
-    uint64_t batch;
-    uint64_t era; /* how many drifts came before it */
-} record;
-
 typedef struct ensemble {
     dn_learner learner;
     dn_ensemble_settings settings;
-    dn_members *members;
+    dn_arena fixed, shaped; /* the second is replaced when the shape grows */
     dn_detector detector;
     dn_random random;
+    dn_window ring; /* the last batch's worth of rows; the batch under way is before `next` */
 
-    /* A ring of the last batch's worth of rows. The batch under way is the first `filled`. */
-    double *rows;
-    uint32_t *labels;
-    float *weights;
-    size_t stride, filled;
-
-    record *records; /* the archive, oldest first; those from `count` on only name free slots */
+    dn_members members; /* the archive is the first `count` of them, oldest first */
     size_t count;
     uint32_t *serving; /* places in the archive */
     size_t serving_count;
-    uint64_t batches, drifts;
+    uint64_t batches;
     size_t diverse_left; /* batches left in which members are chosen for diversity */
     size_t since_drift;  /* recent rows taken to be of the present concept; at most a batch */
 
@@ -43,38 +30,30 @@ typedef struct ensemble {
 } ensemble;
 
 static double bytes(const dn_learner *learner, dn_shape shape) {
-    const dn_members *members = ((const ensemble *)learner)->members;
-    return members->methods->bytes(members, shape.features, shape.classes) +
-           (double)members->batch_rows *
-               (double)(8 * dn_roomy(shape.features) + 2 * members->slots + 16);
+    const dn_members *members = &((const ensemble *)learner)->members;
+    size_t per_row = 8 * dn_roomy(shape.features) + 2 * members->settings.archive + 16;
+    return dn_members_bytes(members, shape) + (double)members->settings.batch * (double)per_row;
 }
 
 static dn_status grow(dn_learner *learner, dn_shape shape) {
     ensemble *self = (ensemble *)learner;
-    size_t stride = dn_roomy(shape.features), count = self->members->batch_rows;
-    bool wider = !self->rows || stride > self->stride;
-    double *rows = wider ? DN_ALLOC(double, count *stride) : NULL;
-    dn_status status =
-        wider && !rows ? DN_NO_MEMORY
-                       : self->members->methods->grow(self->members, shape.features, shape.classes);
-    if (status || !wider) {
-        dn_free(rows);
-        return status;
-    }
-    for (size_t row = 0; row < count; row++)
-        for (size_t i = 0; i < stride; i++)
-            rows[row * stride + i] = i < self->stride ? self->rows[row * self->stride + i] : NAN;
-    dn_free(self->rows);
-    self->rows = rows;
-    self->stride = stride;
+    size_t width = dn_roomy(shape.features);
+    /* Only trees have a fitter, and it has as much room as the ring. */
+    if (self->members.fitter && width == self->ring.width && shape.classes == learner->classes)
+        return DN_OK;
+    dn_arena arena = {0};
+    dn_window ring = dn_window_widened(&arena, &self->ring, self->members.settings.batch, width);
+    dn_members_grow(&self->members, &arena, shape);
+    if (arena.status) return dn_arena_release(&arena);
+    dn_arena_release(&self->shaped);
+    self->shaped = arena;
+    self->ring = ring;
     return DN_OK;
 }
 
 static dn_status create_workspace(const dn_learner *learner, dn_shape shape, void **workspace) {
-    const dn_members *members = ((const ensemble *)learner)->members;
-    *workspace = NULL;
-    if (!members->methods->create_workspace) return DN_OK;
-    *workspace = members->methods->create_workspace(members, shape.features, shape.classes);
+    const ensemble *self = (const ensemble *)learner;
+    *workspace = DN_ALLOC(float, dn_members_workspace(&self->members, shape));
     return *workspace ? DN_OK : DN_NO_MEMORY;
 }
 
@@ -83,40 +62,35 @@ static void predict(dn_learner *learner, dn_row *row, double *scores) {
     for (size_t label = 0; label < learner->classes; label++)
         scores[label] = PRIOR_VOTE / (double)learner->classes;
     for (size_t i = 0; i < self->serving_count; i++)
-        self->members->methods->vote(self->members, self->records[self->serving[i]].slot, row->raw,
-                                     row->workspace, scores);
+        dn_member_vote(&self->members, &self->members.all[self->serving[i]], row->raw,
+                       row->workspace, scores);
     uint32_t likeliest = 0;
     for (uint32_t label = 1; label < learner->classes; label++)
         if (scores[label] > scores[likeliest]) likeliest = label;
     row->row_cache[0] = self->serving_count ? (float)likeliest : NO_PREDICTION;
 }
 
-static dn_examples ring_rows(const ensemble *self, size_t first, size_t count) {
-    return (dn_examples){.count = count,
-                         .features = self->learner.features,
-                         .classes = self->learner.classes,
-                         .stride = self->stride,
-                         .rows = self->rows + first * self->stride,
-                         .labels = self->labels + first,
-                         .weights = self->weights + first};
+/* The rows of the batch under way, which has just had one. */
+static size_t filled(const ensemble *self) {
+    return self->ring.next ? self->ring.next : self->ring.capacity;
 }
 
 /* The fewest rows worth judging members on, and the rows between choices just after a drift. */
 static size_t quarter_batch(const ensemble *self) {
-    return (self->members->batch_rows + 3) / 4;
+    return (self->ring.capacity + 3) / 4;
 }
 
 /* Finds which rows since the last drift each of the oldest `models` members gets right. */
 static dn_answers judge(ensemble *self, size_t models) {
-    dn_members *members = self->members;
+    const dn_window *ring = &self->ring;
     size_t rows = dn_max(self->since_drift, quarter_batch(self));
-    size_t newer = dn_min(rows, self->filled), older = rows - newer;
-    dn_examples this_batch = ring_rows(self, self->filled - newer, newer);
-    dn_examples last_batch = ring_rows(self, members->batch_rows - older, older);
+    size_t newer = dn_min(rows, filled(self)), older = rows - newer;
+    dn_examples this_batch = dn_window_rows(ring, &self->learner, filled(self) - newer, newer);
+    dn_examples last_batch = dn_window_rows(ring, &self->learner, ring->capacity - older, older);
     for (size_t place = 0; place < models; place++) {
         uint8_t *correct = self->correct + place * rows;
-        members->methods->judge(members, self->records[place].slot, &this_batch, correct);
-        members->methods->judge(members, self->records[place].slot, &last_batch, correct + newer);
+        dn_member_judge(&self->members, &self->members.all[place], &this_batch, correct);
+        dn_member_judge(&self->members, &self->members.all[place], &last_batch, correct + newer);
     }
     return (dn_answers){self->correct, models, rows};
 }
@@ -151,7 +125,7 @@ static size_t most_expendable(ensemble *self) {
     size_t choice = 0, most = 0, first = 0, idle = 0;
     for (size_t place = 0; place < self->count; place++) {
         if (self->spared[place]) continue;
-        if (!idle || self->records[place].era != self->records[first].era) {
+        if (!idle || self->members.all[place].era != self->members.all[first].era) {
             first = place;
             idle = 0;
         }
@@ -163,29 +137,24 @@ static size_t most_expendable(ensemble *self) {
     return choice;
 }
 
-static void remove_record(ensemble *self, size_t place) {
-    record removed = self->records[place];
-    memmove(self->records + place, self->records + place + 1,
-            (--self->count - place) * sizeof removed);
-    self->records[self->count] = removed;
-}
-
 /* Fits a member to the batch so far. It replaces a member fitted to part of the first batch. */
 static void add_member(ensemble *self) {
-    if (self->count && !self->batches)
-        remove_record(self, 0);
-    else if (self->count == self->members->slots)
-        remove_record(self, most_expendable(self));
-    record *added = &self->records[self->count++];
+    dn_member *all = self->members.all;
+    if (self->count == (self->batches ? self->members.settings.archive : 1)) {
+        size_t place = self->batches ? most_expendable(self) : 0;
+        dn_member evicted = all[place];
+        memmove(all + place, all + place + 1, (--self->count - place) * sizeof *all);
+        all[self->count] = evicted; /* for its arrays */
+    }
+    dn_member *added = &all[self->count++];
     added->batch = self->batches;
-    added->era = self->drifts;
-    dn_examples batch = ring_rows(self, 0, self->filled);
-    self->members->methods->fit(self->members, added->slot, &batch, self->learner.scaler,
-                                &self->random);
+    added->era = self->learner.drifts;
+    dn_examples batch = dn_window_rows(&self->ring, &self->learner, 0, filled(self));
+    dn_member_fit(&self->members, added, &batch, self->learner.scaler, &self->random);
 }
 
 static void begin_era(ensemble *self, size_t rows_ago) {
-    self->drifts++;
+    self->learner.drifts++;
     self->diverse_left = self->settings.diverse_batches;
     self->since_drift = rows_ago;
 }
@@ -193,22 +162,19 @@ static void begin_era(ensemble *self, size_t rows_ago) {
 static void learn(dn_learner *learner, const dn_row *row, dn_target target, bool fresh) {
     (void)fresh;
     ensemble *self = (ensemble *)learner;
-    size_t batch_rows = self->members->batch_rows, quarter = quarter_batch(self);
-    memcpy(self->rows + self->filled * self->stride, row->raw,
-           learner->features * sizeof *row->raw);
-    self->labels[self->filled] = target.label;
-    self->weights[self->filled++] = target.weight;
+    size_t batch_rows = self->ring.capacity, quarter = quarter_batch(self);
+    dn_window_add(&self->ring, row->raw, learner->features, target);
     self->since_drift = dn_min(self->since_drift + 1, batch_rows);
 
     /* A detector signals late, so the drift is dated a quarter of a batch back. */
-    if (self->batches && self->settings.detector.kind &&
+    if (self->batches && self->detector.kind &&
         dn_detector_update(&self->detector, row->row_cache[0] != (float)target.label) == DN_RISE)
         begin_era(self, quarter);
 
-    bool full = self->filled == batch_rows;
+    size_t rows = filled(self);
+    bool full = rows == batch_rows;
     /* During the first batch, a member fitted to the rows so far stands in. */
-    bool stand_in =
-        !self->batches && (self->filled % quarter == 0 || !(self->filled & (self->filled - 1)));
+    bool stand_in = !self->batches && (rows % quarter == 0 || !(rows & (rows - 1)));
     if (full || stand_in) {
         add_member(self);
         choose(self);
@@ -217,51 +183,32 @@ static void learn(dn_learner *learner, const dn_row *row, dn_target target, bool
         choose(self);
     }
     if (full) {
-        self->filled = 0;
         self->batches++;
         self->diverse_left -= self->diverse_left > 0;
     }
 }
 
-static void serialise_ring(ensemble *self, dn_state *state) {
-    size_t batch_rows = self->members->batch_rows, features = self->learner.features;
-    dn_state_capacity(state, "capacity", batch_rows);
-    dn_state_count(state, "filled", &self->filled, batch_rows - 1);
-    size_t rows = self->batches ? batch_rows : self->filled;
-    dn_state_indices(state, "labels", self->labels, rows, self->learner.classes);
-    dn_state_floats(state, "weights", self->weights, rows);
-    for (size_t row = 0; row < rows; row++) {
-        double *values = self->rows + row * self->stride;
-        bool sound = dn_state_reals(state, "raw", values, features) && self->weights[row] > 0 &&
-                     self->weights[row] <= DN_MAX_WEIGHT;
-        for (size_t i = 0; i < features; i++)
-            sound &= !(fabs(values[i]) > DN_RAW_LIMIT);
-        if (!dn_state_require(state, sound)) return;
-    }
-}
-
 static void serialise_ensemble(dn_learner *learner, dn_state *state) {
     ensemble *self = (ensemble *)learner;
-    dn_members *members = self->members;
+    dn_members *members = &self->members;
+    dn_window *ring = &self->ring;
     dn_state_u64(state, "random", &self->random.state);
     dn_state_u64(state, "batches", &self->batches);
-    dn_state_u64(state, "drifts", &self->drifts);
+    dn_state_u64(state, "drifts", &self->learner.drifts);
     dn_state_count(state, "diverse_left", &self->diverse_left, self->settings.diverse_batches);
-    dn_state_count(state, "since_drift", &self->since_drift, members->batch_rows);
-    if (self->settings.detector.kind) dn_detector_serialise(&self->detector, state);
+    dn_state_count(state, "since_drift", &self->since_drift, ring->capacity);
+    if (self->detector.kind) dn_detector_serialise(&self->detector, state);
     dn_state_enter(state, "batch");
-    serialise_ring(self, state);
+    dn_state_count(state, "filled", &ring->next, ring->capacity - 1);
+    if (state->loading) ring->rows = self->batches ? ring->capacity : ring->next;
+    dn_window_serialise(ring, learner, learner->features, state);
     dn_state_leave(state);
 
-    /* Which slot holds a member makes no difference, so a loaded archive fills them in order. */
     dn_state_enter(state, "archive");
-    dn_state_count(state, "count", &self->count, self->batches ? members->slots : 1);
+    dn_state_count(state, "count", &self->count, self->batches ? members->settings.archive : 1);
     dn_state_require(state, self->batches < UINT64_MAX / 2 && (self->count || !self->batches));
-    for (record *at = self->records; at < self->records + self->count; at++) {
-        dn_state_u64(state, "batch", &at->batch);
-        dn_state_u64(state, "era", &at->era);
-        members->methods->serialise(members, at->slot, learner->features, learner->classes, state);
-    }
+    for (size_t place = 0; place < self->count; place++)
+        dn_member_serialise(members, &members->all[place], learner, state);
     dn_state_leave(state);
     dn_state_count(state, "serving_count", &self->serving_count, self->settings.size);
     dn_state_indices(state, "serving", self->serving, self->serving_count, self->count);
@@ -269,16 +216,8 @@ static void serialise_ensemble(dn_learner *learner, dn_state *state) {
 
 static void destroy(dn_learner *learner) {
     ensemble *self = (ensemble *)learner;
-    self->members->methods->destroy(self->members);
-    dn_detector_release(&self->detector);
-    dn_chooser_destroy(self->chooser);
-    dn_free(self->rows);
-    dn_free(self->labels);
-    dn_free(self->weights);
-    dn_free(self->records);
-    dn_free(self->serving);
-    dn_free(self->correct);
-    dn_free(self->spared);
+    dn_arena_release(&self->fixed);
+    dn_arena_release(&self->shaped);
     dn_free(self);
 }
 
@@ -291,39 +230,27 @@ static const dn_learner_methods METHODS = {.bytes = bytes,
                                            .serialise = serialise_ensemble,
                                            .destroy = destroy};
 
-static dn_status allocate(ensemble *self) {
-    size_t slots = self->members->slots, rows = self->members->batch_rows;
-    if (bytes(&self->learner, (dn_shape){0}) > DN_MAX_MODEL_BYTES) return DN_TOO_LARGE;
-    if (!(self->labels = DN_ALLOC(uint32_t, rows)) || !(self->weights = DN_ALLOC(float, rows)) ||
-        !(self->records = DN_ALLOC(record, slots)) ||
-        !(self->serving = DN_ALLOC(uint32_t, self->settings.size)) ||
-        !(self->correct = DN_ALLOC(uint8_t, slots *rows)) ||
-        !(self->spared = DN_ALLOC(bool, slots)) ||
-        dn_chooser_create(slots, rows, self->settings.size, &self->chooser) ||
-        (self->settings.detector.kind &&
-         dn_detector_init(&self->detector, &self->settings.detector)))
-        return DN_NO_MEMORY;
-    for (uint32_t slot = 0; slot < slots; slot++)
-        self->records[slot].slot = slot;
-    return grow(&self->learner, (dn_shape){0});
-}
-
-dn_status dn_ensemble_create(const dn_ensemble_settings *settings, dn_members *members,
-                             uint64_t seed, dn_learner **created) {
+dn_status dn_ensemble_create(const dn_ensemble_settings *settings,
+                             const dn_member_settings *members, const dn_trainer_spec *trainer,
+                             const dn_detector *detector, dn_learner **created) {
     ensemble *self = DN_ALLOC(ensemble, 1);
-    if (!self) {
-        members->methods->destroy(members);
-        return DN_NO_MEMORY;
-    }
+    if (!self) return DN_NO_MEMORY;
     *self = (ensemble){.learner = {.methods = &METHODS, .cache_per_row = 1},
                        .settings = *settings,
-                       .members = members,
-                       .random = dn_random_seeded(seed)};
-    dn_status status = allocate(self);
-    if (status)
-        destroy(&self->learner);
-    else
-        *created = &self->learner;
+                       .detector = *detector,
+                       .random = dn_random_seeded(settings->seed),
+                       .members = {.settings = *members, .spec = *trainer}};
+    dn_arena *arena = &self->fixed;
+    if (bytes(&self->learner, (dn_shape){0}) > DN_MAX_MODEL_BYTES) arena->status = DN_TOO_LARGE;
+    if (detector->kind) self->detector.state = dn_arena_take(arena, 1, detector->kind->state_size);
+    dn_members_allocate(&self->members, arena);
+    self->serving = DN_NEW(arena, uint32_t, settings->size);
+    self->chooser = dn_chooser_create(arena, members->archive, members->batch, settings->size);
+    self->correct = DN_NEW(arena, uint8_t, members->archive * members->batch);
+    self->spared = DN_NEW(arena, bool, members->archive);
+    dn_status status = arena->status ? arena->status : grow(&self->learner, (dn_shape){0});
+    if (status) destroy(&self->learner);
+    *created = status ? NULL : &self->learner;
     return status;
 }
 
@@ -334,18 +261,10 @@ bool dn_is_ensemble(const dn_learner *learner) {
 void dn_ensemble_signal_drift(dn_learner *learner) {
     ensemble *self = (ensemble *)learner;
     begin_era(self, 0);
-    if (self->settings.detector.kind) dn_detector_reset(&self->detector);
+    if (self->detector.kind) dn_detector_reset(&self->detector);
 }
 
-uint64_t dn_ensemble_drifts(const dn_learner *learner) {
-    return ((const ensemble *)learner)->drifts;
-}
-
-size_t dn_ensemble_serving(const dn_learner *learner) {
-    return ((const ensemble *)learner)->serving_count;
-}
-
-uint64_t dn_ensemble_batch_of(const dn_learner *learner, size_t member) {
+const dn_member *dn_ensemble_serving(const dn_learner *learner, size_t rank) {
     const ensemble *self = (const ensemble *)learner;
-    return self->records[self->serving[member]].batch;
+    return rank < self->serving_count ? &self->members.all[self->serving[rank]] : NULL;
 }

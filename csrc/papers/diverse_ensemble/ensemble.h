@@ -5,28 +5,27 @@
 #define DN_ENSEMBLE_H
 
 #include "drift/detector.h"
-#include "papers/diverse_ensemble/base_learners.h"
+#include "papers/diverse_ensemble/members.h"
 
 typedef struct dn_ensemble_settings {
-    size_t size; /* members that serve; from 1 to the number of slots */
+    size_t size; /* members that serve; from 1 to the archive's size */
     bool best_when_calm;
     size_t diverse_batches;
     float accuracy_weight;
-    dn_detector_config detector; /* of no kind if there is none */
+    uint64_t seed;
 } dn_ensemble_settings;
 
-/* Takes over `members`, also when it fails. */
-dn_status dn_ensemble_create(const dn_ensemble_settings *settings, dn_members *members,
-                             uint64_t seed, dn_learner **created);
+/* Without a kind of trainer the members are trees, and without a kind of detector there is none. */
+dn_status dn_ensemble_create(const dn_ensemble_settings *settings,
+                             const dn_member_settings *members, const dn_trainer_spec *trainer,
+                             const dn_detector *detector, dn_learner **created);
 
 /* These take a learner that dn_ensemble_create made. */
 
 bool dn_is_ensemble(const dn_learner *learner);
 /* Says that the rows from now on follow a new concept. */
 void dn_ensemble_signal_drift(dn_learner *learner);
-uint64_t dn_ensemble_drifts(const dn_learner *learner);
-size_t dn_ensemble_serving(const dn_learner *learner);
-/* The number of the batch that a serving member was fitted to. */
-uint64_t dn_ensemble_batch_of(const dn_learner *learner, size_t member);
+/* The member that serves at this rank, or NULL past the last. */
+const dn_member *dn_ensemble_serving(const dn_learner *learner, size_t rank);
 
 #endif

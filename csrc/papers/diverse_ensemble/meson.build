@@ -1,1 +1,1 @@
-sources += files('ensemble.c', 'base_networks.c', 'base_trees.c')
+sources += files('ensemble.c', 'members.c')

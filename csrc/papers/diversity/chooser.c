@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "papers/diversity/search.h"
 #include "papers/diversity/yule.h"
 
@@ -24,37 +23,19 @@ struct dn_chooser {
     dn_search *search;
 };
 
-dn_status dn_chooser_create(size_t most_models, size_t most_rows, size_t most_size,
-                            dn_chooser **created) {
-    dn_chooser *chooser = DN_ALLOC(dn_chooser, 1);
-    if (!chooser) return DN_NO_MEMORY;
-    size_t shortlist = chooser->shortlist = dn_min(most_models, dn_max(SHORTLIST, most_size));
-    if (!(chooser->errors = DN_ALLOC(uint32_t, most_models)) ||
-        !(chooser->places = DN_ALLOC(uint32_t, most_rows + 2)) ||
-        !(chooser->ranking = DN_ALLOC(uint32_t, most_models)) ||
-        !(chooser->correct = DN_ALLOC(uint8_t, shortlist *most_rows)) ||
-        !(chooser->packed = DN_ALLOC(uint32_t, dn_yule_words(shortlist, most_rows))) ||
-        !(chooser->q = DN_ALLOC(float, shortlist *shortlist)) ||
-        !(chooser->accuracy = DN_ALLOC(float, shortlist)) ||
-        dn_search_create(&SEARCH, shortlist, most_size, &chooser->search) != DN_OK) {
-        dn_chooser_destroy(chooser);
-        return DN_NO_MEMORY;
-    }
-    *created = chooser;
-    return DN_OK;
-}
-
-void dn_chooser_destroy(dn_chooser *chooser) {
-    if (!chooser) return;
-    dn_free(chooser->errors);
-    dn_free(chooser->places);
-    dn_free(chooser->ranking);
-    dn_free(chooser->correct);
-    dn_free(chooser->packed);
-    dn_free(chooser->q);
-    dn_free(chooser->accuracy);
-    dn_search_destroy(chooser->search);
-    dn_free(chooser);
+dn_chooser *dn_chooser_create(dn_arena *arena, size_t models, size_t rows, size_t size) {
+    dn_chooser *chooser = DN_NEW(arena, dn_chooser, 1);
+    if (!chooser) return NULL;
+    size_t shortlist = chooser->shortlist = dn_min(models, dn_max(SHORTLIST, size));
+    chooser->errors = DN_NEW(arena, uint32_t, models);
+    chooser->places = DN_NEW(arena, uint32_t, rows + 2);
+    chooser->ranking = DN_NEW(arena, uint32_t, models);
+    chooser->correct = DN_NEW(arena, uint8_t, (shortlist * rows));
+    chooser->packed = DN_NEW(arena, uint32_t, dn_yule_words(shortlist, rows));
+    chooser->q = DN_NEW(arena, float, (shortlist * shortlist));
+    chooser->accuracy = DN_NEW(arena, float, shortlist);
+    chooser->search = dn_search_create(arena, &SEARCH, shortlist, size);
+    return chooser;
 }
 
 /* A counting sort by errors. */
@@ -88,14 +69,12 @@ void dn_choose_diverse(dn_chooser *chooser, dn_answers answers, size_t size, flo
         memcpy(chooser->correct + i * rows, answers.correct + model * rows, rows);
         chooser->accuracy[i] = 1 - (float)chooser->errors[model] / (float)rows;
     }
-    dn_yule_q(chooser->packed, chooser->correct, models, rows, chooser->q);
+    dn_yule_kernels_active()->q(chooser->packed, chooser->correct, models, rows, chooser->q);
 
     dn_search_problem problem = {chooser->q, chooser->accuracy, models, size, 1, accuracy_weight};
-    dn_search_start(chooser->search, &problem, dn_random_bits(random));
-    while (dn_search_step(chooser->search))
-        ;
+    const uint32_t *best = dn_search_run(chooser->search, &problem, dn_random_bits(random), NULL);
     for (size_t i = 0; i < size; i++)
-        members[i] = chooser->ranking[dn_search_best(chooser->search)[i]];
+        members[i] = chooser->ranking[best[i]];
 }
 
 /* Error counts are taken as Poisson, so the variance of a difference is the sum of the two. */

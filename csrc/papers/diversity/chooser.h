@@ -2,10 +2,8 @@
 #ifndef DN_CHOOSER_H
 #define DN_CHOOSER_H
 
-#include <stddef.h>
-
+#include "base/arena.h"
 #include "base/random.h"
-#include "base/status.h"
 
 /* Models are listed oldest first, and among equals the newer is preferred. */
 typedef struct dn_answers {
@@ -13,12 +11,10 @@ typedef struct dn_answers {
     size_t models, rows;    /* at least one row */
 } dn_answers;
 
-/* Scratch space: it keeps nothing from one choice to the next. */
+/* Scratch space for choices up to a given shape. It keeps nothing from one to the next. */
 typedef struct dn_chooser dn_chooser;
 
-dn_status dn_chooser_create(size_t most_models, size_t most_rows, size_t most_size,
-                            dn_chooser **created);
-void dn_chooser_destroy(dn_chooser *chooser);
+dn_chooser *dn_chooser_create(dn_arena *arena, size_t models, size_t rows, size_t size);
 
 /* The next two write `size` different models to `members`; `size` is at most their number. */
 
@@ -26,7 +22,8 @@ void dn_chooser_destroy(dn_chooser *chooser);
 void dn_choose_best(dn_chooser *chooser, dn_answers answers, size_t size, uint32_t *members);
 
 /* Seeks the least mean Q minus `accuracy_weight` times mean accuracy. Only the 256 most accurate
- * models compete (or `most_size`, if that is more), so the cost is linear in a large archive. */
+ * models compete (or the chooser's `size`, if that is more), so the cost is linear in a large
+ * archive. */
 void dn_choose_diverse(dn_chooser *chooser, dn_answers answers, size_t size, float accuracy_weight,
                        dn_random *random, uint32_t *members);
 

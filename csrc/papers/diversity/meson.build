@@ -1,2 +1,2 @@
-sources += files('chooser.c', 'search.c', 'yule.c')
+sources += files('chooser.c', 'search.c')
 kernels += files('search_kernels.c', 'yule_kernels.c')

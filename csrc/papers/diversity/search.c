@@ -5,8 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
-
 /* A swap must gain more than rounding could. */
 static const double LEAST_GAIN = 1e-6;
 /* A descent needs a handful of rounds; the limit only ends one on a matrix that is not symmetric.
@@ -22,7 +20,6 @@ struct dn_search {
     dn_search_settings settings;
     dn_search_problem problem;
     dn_random random;
-    size_t steps;
     harmony *memory;  /* best first, and a spare one after the last */
     uint32_t *stored; /* holds the harmonies' members */
     bool *taken;      /* per model; false between steps */
@@ -30,42 +27,17 @@ struct dn_search {
     float *joining;   /* per model: what it would add to the cost; infinite for a member */
 };
 
-dn_status dn_search_create(const dn_search_settings *settings, size_t most_models, size_t most_size,
-                           dn_search **created) {
-    dn_search *search = DN_ALLOC(dn_search, 1);
-    if (!search) return DN_NO_MEMORY;
+dn_search *dn_search_create(dn_arena *arena, const dn_search_settings *settings, size_t most_models,
+                            size_t most_size) {
+    dn_search *search = DN_NEW(arena, dn_search, 1);
+    if (!search) return NULL;
     search->settings = *settings;
-    if (!(search->memory = DN_ALLOC(harmony, settings->memory + 1)) ||
-        !(search->stored = DN_ALLOC(uint32_t, (settings->memory + 1) * most_size)) ||
-        !(search->taken = DN_ALLOC(bool, most_models)) ||
-        !(search->bias = DN_ALLOC(float, most_models)) ||
-        !(search->joining = DN_ALLOC(float, most_models))) {
-        dn_search_destroy(search);
-        return DN_NO_MEMORY;
-    }
-    *created = search;
-    return DN_OK;
-}
-
-void dn_search_destroy(dn_search *search) {
-    if (!search) return;
-    dn_free(search->memory);
-    dn_free(search->stored);
-    dn_free(search->taken);
-    dn_free(search->bias);
-    dn_free(search->joining);
-    dn_free(search);
-}
-
-void dn_search_start(dn_search *search, const dn_search_problem *problem, uint64_t seed) {
-    search->problem = *problem;
-    search->random = dn_random_seeded(seed);
-    search->steps = 0;
-    for (size_t i = 0; i <= search->settings.memory; i++)
-        search->memory[i] = (harmony){INFINITY, search->stored + i * problem->size};
-    float per_accuracy = -problem->accuracy_weight * (float)dn_max(problem->size - 1, 1) / 2;
-    for (size_t model = 0; model < problem->models; model++)
-        search->bias[model] = problem->accuracy ? per_accuracy * problem->accuracy[model] : 0;
+    search->memory = DN_NEW(arena, harmony, settings->memory + 1);
+    search->stored = DN_NEW(arena, uint32_t, (settings->memory + 1) * most_size);
+    search->taken = DN_NEW(arena, bool, most_models);
+    search->bias = DN_NEW(arena, float, most_models);
+    search->joining = DN_NEW(arena, float, most_models);
+    return search;
 }
 
 static const float *row_of(const dn_search *search, size_t model) {
@@ -151,21 +123,28 @@ static void descend(dn_search *search, size_t place) {
     rank(search, place);
 }
 
-bool dn_search_step(dn_search *search) {
+const uint32_t *dn_search_run(dn_search *search, const dn_search_problem *problem, uint64_t seed,
+                              int (*interrupted)(void)) {
     const dn_search_settings *settings = &search->settings;
-    size_t step = search->steps, improvised = settings->memory + settings->improvisations;
-    if (step < settings->memory)
-        improvise(search, step, 0);
-    else if (step < improvised)
-        improvise(search, settings->memory, settings->hmcr);
-    else if (step - improvised < dn_min(settings->descents, settings->memory))
-        descend(search, step - improvised);
-    else
-        return false;
-    search->steps++;
-    return true;
-}
+    search->problem = *problem;
+    search->random = dn_random_seeded(seed);
+    for (size_t i = 0; i <= settings->memory; i++)
+        search->memory[i] = (harmony){INFINITY, search->stored + i * problem->size};
+    float per_accuracy = -problem->accuracy_weight * (float)dn_max(problem->size - 1, 1) / 2;
+    for (size_t model = 0; model < problem->models; model++)
+        search->bias[model] = problem->accuracy ? per_accuracy * problem->accuracy[model] : 0;
 
-const uint32_t *dn_search_best(const dn_search *search) {
+    size_t improvised = settings->memory + settings->improvisations;
+    size_t steps = improvised + dn_min(settings->descents, settings->memory);
+    size_t between_looks = 1 + 100000 / (problem->size * problem->size);
+    for (size_t step = 0; step < steps; step++) {
+        if (step < settings->memory)
+            improvise(search, step, 0);
+        else if (step < improvised)
+            improvise(search, settings->memory, settings->hmcr);
+        else
+            descend(search, step - improvised);
+        if (interrupted && (step + 1) % between_looks == 0 && interrupted()) return NULL;
+    }
     return search->memory[0].members;
 }

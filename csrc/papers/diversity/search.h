@@ -7,11 +7,8 @@
 #ifndef DN_SEARCH_H
 #define DN_SEARCH_H
 
-#include <stdbool.h>
-#include <stddef.h>
-
+#include "base/arena.h"
 #include "base/random.h"
-#include "base/status.h"
 #include "simd/isa.h"
 
 typedef struct dn_search_settings {
@@ -32,16 +29,13 @@ typedef struct dn_search_problem {
 
 typedef struct dn_search dn_search;
 
-dn_status dn_search_create(const dn_search_settings *settings, size_t most_models, size_t most_size,
-                           dn_search **created);
-void dn_search_destroy(dn_search *search);
+dn_search *dn_search_create(dn_arena *arena, const dn_search_settings *settings, size_t most_models,
+                            size_t most_size);
 
-/* The problem's arrays must last until the search ends. */
-void dn_search_start(dn_search *search, const dn_search_problem *problem, uint64_t seed);
-/* Makes one harmony or one descent. False once the search has ended. */
-bool dn_search_step(dn_search *search);
-/* The best ensemble's members, in no order. */
-const uint32_t *dn_search_best(const dn_search *search);
+/* Gives the best ensemble's members, in no order. `interrupted` is optional; it is asked many times
+ * a second, and once it says so the result is NULL. */
+const uint32_t *dn_search_run(dn_search *search, const dn_search_problem *problem, uint64_t seed,
+                              int (*interrupted)(void));
 
 typedef struct dn_search_kernels {
     /* sums += factor * row */

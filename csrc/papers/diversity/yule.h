@@ -7,9 +7,9 @@
 #ifndef DN_YULE_H
 #define DN_YULE_H
 
-#include <stddef.h>
 #include <stdint.h>
 
+#include "base/memory.h"
 #include "simd/isa.h"
 
 /* Counts are held in floats, which are exact up to here. */
@@ -28,16 +28,15 @@ static inline size_t dn_yule_lines(size_t rows) {
     return dn_yule_groups(rows) * DN_YULE_GROUP_LINES + 1;
 }
 
-/* The words of scratch space that dn_yule_q needs for this shape or any smaller one. */
-size_t dn_yule_words(size_t models, size_t rows);
-
-/* `correct` is [models][rows], nonzero for a right answer, with 1 to DN_YULE_MAX_ROWS rows.
- * `packed` comes from dn_alloc. `q` is [models][models]. */
-void dn_yule_q(uint32_t *packed, const uint8_t *correct, size_t models, size_t rows, float *q);
+/* The words of scratch space needed for this shape or any smaller one. */
+static inline size_t dn_yule_words(size_t models, size_t rows) {
+    return dn_padded(models) * dn_yule_lines(rows);
+}
 
 typedef struct dn_yule_kernels {
-    void (*pack)(const uint8_t *correct, size_t rows, uint32_t *lane);
-    void (*fill)(const uint32_t *packed, size_t models, size_t rows, float *q);
+    /* `correct` is [models][rows], nonzero for a right answer, with 1 to DN_YULE_MAX_ROWS rows.
+     * `packed` is scratch space from dn_alloc. `q` is [models][models]. */
+    void (*q)(uint32_t *packed, const uint8_t *correct, size_t models, size_t rows, float *q);
 } dn_yule_kernels;
 DN_DECLARE_KERNELS(dn_yule_kernels)
 

@@ -3,7 +3,6 @@
  * One model's word is broadcast against a vector of other models, so no count is ever summed across
  * lanes. Carry-save adders (Harley and Seal) fold eight lines into one before any bits are counted.
  * Only the upper triangle is computed; each tile is written twice. */
-#include "base/memory.h"
 #include "papers/diversity/yule.h"
 #include "simd/vec.h"
 
@@ -157,7 +156,7 @@ DN_INLINE void store_tile(const vec *tile, size_t top, size_t left, size_t model
             memcpy(to + i * models, &tile[i], width * sizeof *q);
 }
 
-DN_INLINE const uint32_t *lane_of(const uint32_t *packed, size_t model, size_t rows) {
+DN_INLINE uint32_t *lane_of(uint32_t *packed, size_t model, size_t rows) {
     return packed + model / LINE * LINE * dn_yule_lines(rows) + model % LINE;
 }
 
@@ -186,21 +185,6 @@ DN_INLINE void fill_tile(const uint32_t *some, const uint32_t *others, size_t ro
     }
 }
 
-static void fill(const uint32_t *packed, size_t models, size_t rows, float *q) {
-    for (size_t top = 0; top < models; top += DN_LANES)
-        for (size_t left = top; left < models; left += DN_LANES) {
-            /* The next tile, unless that is cut short. */
-            size_t next = left + DN_LANES, stride = next + DN_LANES <= models ? models : 0;
-            vec tile[DN_LANES];
-            fill_tile(lane_of(packed, top, rows), lane_of(packed, left, rows), rows,
-                      stride ? q + top * models + next : q, stride ? q + next * models + top : q,
-                      stride, tile);
-            store_tile(tile, top, left, models, q);
-            transpose(tile);
-            store_tile(tile, left, top, models, q);
-        }
-}
-
 /* Q does not depend on the order of the rows, so each goes to the bit that is cheapest to reach. */
 static void pack(const uint8_t *correct, size_t rows, uint32_t *lane) {
     enum { BYTES = DN_YULE_GROUP_ROWS / 8 };
@@ -221,4 +205,21 @@ static void pack(const uint8_t *correct, size_t rows, uint32_t *lane) {
     *lane = right;
 }
 
-DN_DEFINE_KERNELS(dn_yule_kernels) = {.pack = pack, .fill = fill};
+static void yule_q(uint32_t *packed, const uint8_t *correct, size_t models, size_t rows, float *q) {
+    for (size_t model = 0; model < models; model++)
+        pack(correct + model * rows, rows, lane_of(packed, model, rows));
+    for (size_t top = 0; top < models; top += DN_LANES)
+        for (size_t left = top; left < models; left += DN_LANES) {
+            /* The next tile, unless that is cut short. */
+            size_t next = left + DN_LANES, stride = next + DN_LANES <= models ? models : 0;
+            vec tile[DN_LANES];
+            fill_tile(lane_of(packed, top, rows), lane_of(packed, left, rows), rows,
+                      stride ? q + top * models + next : q, stride ? q + next * models + top : q,
+                      stride, tile);
+            store_tile(tile, top, left, models, q);
+            transpose(tile);
+            store_tile(tile, left, top, models, q);
+        }
+}
+
+DN_DEFINE_KERNELS(dn_yule_kernels) = {yule_q};

@@ -2,7 +2,6 @@
  *
  * Precision: float32 and the precise sigmoid. The weights are copied to rows padded to whole
  * vectors, and back afterwards; how an epoch is cut into calls does not change the result. */
-#include "base/memory.h"
 #include "papers/network/objective.h"
 #include "papers/network/units.h"
 

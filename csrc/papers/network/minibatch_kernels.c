@@ -3,7 +3,6 @@
  * from the same four rows at once: that hides the wait for each sigmoid.
  *
  * Precision: float32 and the precise sigmoid. */
-#include "base/memory.h"
 #include "papers/network/objective.h"
 #include "papers/network/units.h"
 

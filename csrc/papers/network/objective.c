@@ -3,48 +3,24 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
-
 /* A smaller error is rounding noise, and counts as 0. Later evaluations then stop at once, since
  * none can beat it. */
 #define LEAST_VALUE 1e-12
 
-dn_status dn_objective_create(const dn_network *network, size_t capacity, double penalty,
-                              dn_objective **objective) {
-    size_t room = dn_objective_blocks(capacity) * DN_BLOCK, columns = network->inputs + 2;
+dn_objective *dn_objective_create(dn_arena *arena, const dn_network *network, size_t capacity,
+                                  double penalty) {
+    size_t room = dn_objective_blocks(capacity) * DN_BLOCK;
     size_t scratch =
         dn_max(dn_objective_scratch(network), dn_descent_kernels_active()->scratch(network));
-    size_t most = DN_MAX_ARRAY_BYTES / sizeof(float);
-    if (room > most / columns || scratch > most) return DN_TOO_LARGE;
-
-    dn_objective *made = DN_ALLOC(dn_objective, 1);
-    if (!made) return DN_NO_MEMORY;
-    *made = (dn_objective){
-        .network = *network,
-        .penalty = penalty,
-        .capacity = capacity,
-        .blocks = DN_ALLOC(float, room *columns),
-        .order = DN_ALLOC(uint32_t, capacity),
-        .scratch = DN_ALLOC(float, scratch),
-        .column = DN_ALLOC(float, room),
-        .ranks = DN_ALLOC(uint32_t, capacity),
-    };
-    if (!made->blocks || !made->order || !made->scratch || !made->column || !made->ranks) {
-        dn_objective_free(made);
-        return DN_NO_MEMORY;
-    }
-    *objective = made;
-    return DN_OK;
-}
-
-void dn_objective_free(dn_objective *objective) {
-    if (!objective) return;
-    dn_free(objective->blocks);
-    dn_free(objective->order);
-    dn_free(objective->scratch);
-    dn_free(objective->column);
-    dn_free(objective->ranks);
-    dn_free(objective);
+    dn_objective *made = DN_NEW(arena, dn_objective, 1);
+    if (!made) return NULL;
+    *made = (dn_objective){.network = *network, .penalty = penalty, .capacity = capacity};
+    made->blocks = DN_NEW(arena, float, (network->inputs + 2) * room);
+    made->order = DN_NEW(arena, uint32_t, capacity);
+    made->scratch = DN_NEW(arena, float, scratch);
+    made->column = DN_NEW(arena, float, room);
+    made->ranks = DN_NEW(arena, uint32_t, capacity);
+    return made;
 }
 
 void dn_objective_serialise(dn_objective *objective, dn_state *state) {
@@ -106,6 +82,12 @@ double dn_objective_value(const dn_objective *objective, const float *weights, d
     return value < bound ? value : INFINITY;
 }
 
+double dn_objective_error(const dn_objective *objective, const float *weights, float *scratch) {
+    dn_objective unpenalised = *objective;
+    unpenalised.penalty = 0.0;
+    return dn_objective_value(&unpenalised, weights, INFINITY, scratch);
+}
+
 double dn_objective_target_variance(dn_objective *objective) {
     size_t inputs = objective->network.inputs, outputs = objective->network.outputs;
     float *means = memset(objective->scratch, 0, outputs * sizeof *means);
@@ -122,16 +104,6 @@ double dn_objective_target_variance(dn_objective *objective) {
     for (size_t k = 0; k < outputs; k++)
         variance -= (double)means[k] * means[k] / objective->total_weight;
     return fmax(variance, 0.0) / (objective->total_weight * (double)outputs);
-}
-
-void dn_objective_each(dn_objective *objective, dn_work *task, void *job, size_t first,
-                       size_t last) {
-    if (objective->threads) {
-        objective->threads->run(objective->threads->context, task, job, first, last);
-        return;
-    }
-    for (size_t index = first; index < last; index++)
-        task(job, index, objective->scratch);
 }
 
 /* Rows are counting-sorted by the exponent of their error. Grade 0 has the largest errors. */
@@ -170,11 +142,4 @@ void dn_objective_put_hardest_first(dn_objective *objective, const float *const 
                 cells[i] = column[ranks[row + i]];
         }
     }
-}
-
-void dn_objective_descend(dn_objective *objective, dn_random *random, dn_rates rates, size_t first,
-                          size_t last, float *weights, float *steps) {
-    dn_random_shuffle(random, objective->order, objective->rows, first, last);
-    dn_descent_kernels_active()->descend(objective, rates, objective->order + first, last - first,
-                                         weights, steps);
 }

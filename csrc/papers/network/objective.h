@@ -5,6 +5,7 @@
 
 #include <stdint.h>
 
+#include "base/arena.h"
 #include "base/random.h"
 #include "base/state.h"
 #include "papers/network/network.h"
@@ -64,9 +65,8 @@ typedef struct dn_population {
     float *scratch;             /* DN_MAX_LANES floats per weight */
 } dn_population;
 
-dn_status dn_objective_create(const dn_network *network, size_t capacity, double penalty,
-                              dn_objective **objective);
-void dn_objective_free(dn_objective *objective);
+dn_objective *dn_objective_create(dn_arena *arena, const dn_network *network, size_t capacity,
+                                  double penalty);
 void dn_objective_serialise(dn_objective *objective, dn_state *state);
 
 void dn_objective_clear(dn_objective *objective);
@@ -79,23 +79,17 @@ void dn_objective_copy(dn_objective *objective, const dn_objective *narrower);
 /* Gives infinity for NaN, and as soon as the value is sure to reach `bound`. */
 double dn_objective_value(const dn_objective *objective, const float *weights, double bound,
                           float *scratch);
+/* The value without the penalty. */
+double dn_objective_error(const dn_objective *objective, const float *weights, float *scratch);
 double dn_penalty(double penalty, const float *weights, size_t count);
 
 /* The error of the best constant prediction. */
 double dn_objective_target_variance(dn_objective *objective);
 
-/* Runs a task for each index in [first, last), on the objective's thread pool if it has one. */
-void dn_objective_each(dn_objective *objective, dn_work *task, void *job, size_t first,
-                       size_t last);
-
 /* Moves to the front the rows on which these networks err most, so that evaluations of networks
  * like them reach their bound early. */
 void dn_objective_put_hardest_first(dn_objective *objective, const float *const *weights,
                                     size_t count);
-
-/* Online backpropagation over places [first, last) of an epoch, which is shuffled as it goes. */
-void dn_objective_descend(dn_objective *objective, dn_random *random, dn_rates rates, size_t first,
-                          size_t last, float *weights, float *steps);
 
 static inline size_t dn_objective_scratch(const dn_network *network) {
     return (network->hidden + network->outputs) * DN_BLOCK;
@@ -123,6 +117,7 @@ DN_DECLARE_KERNELS(dn_objective_kernels)
 
 typedef struct dn_descent_kernels {
     size_t (*scratch)(const dn_network *network); /* floats, enough for any instruction set */
+    /* Online backpropagation: a step after each of these rows. */
     void (*descend)(dn_objective *objective, dn_rates rates, const uint32_t *rows, size_t count,
                     float *weights, float *steps);
 } dn_descent_kernels;

@@ -1,1 +1,1 @@
-sources += files('temperature.c', 'window.c', 'network_learner.c', 'target_scale.c')
+sources += files('network_learner.c')

@@ -3,10 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "papers/network_learner/target_scale.h"
 #include "papers/network_learner/temperature.h"
-#include "papers/network_learner/window.h"
 
 /* Early on, the window shifts sooner than `step`: whenever the rows grow by 1 / EARLY_GROWTH. */
 #define EARLY_GROWTH 8
@@ -29,6 +27,7 @@
 
 /* Everything that is reallocated when a feature or a class is added. */
 typedef struct parts {
+    dn_arena arena;
     dn_network network;
     dn_window window;
     dn_objective *objective;
@@ -80,33 +79,27 @@ static double bytes(const dn_learner *learner, dn_shape shape) {
            vectors * (double)dn_padded(dn_network_size(&network)) * sizeof(float);
 }
 
-static void release(parts *own) {
-    dn_window_release(&own->window);
-    dn_objective_free(own->objective);
-    dn_trainer_free(own->trainer);
-    dn_free(own->scaling);
-    dn_free(own->served_scaling);
-    dn_free(own->served);
-    dn_free(own->work);
-}
-
-static dn_status create_objective(const network_learner *model, const dn_network *network,
-                                  size_t rows, dn_objective **objective) {
+static dn_objective *create_objective(const network_learner *model, dn_arena *arena,
+                                      const dn_network *network, size_t rows) {
     double penalty = model->settings.penalty / (double)network->outputs;
-    dn_status status = dn_objective_create(network, rows, penalty, objective);
-    if (!status && network->outputs > 1) (*objective)->saturation_slope = SATURATION_SLOPE;
-    return status;
+    dn_objective *objective = dn_objective_create(arena, network, rows, penalty);
+    if (objective && network->outputs > 1) objective->saturation_slope = SATURATION_SLOPE;
+    return objective;
 }
 
-/* Makes all but the window and the trainer. */
-static dn_status create_parts(const network_learner *model, dn_network network, parts *own) {
-    own->network = network;
-    own->scaling = DN_ALLOC(double, 2 * network.inputs);
-    own->served_scaling = DN_ALLOC(double, 2 * network.inputs);
-    own->served = DN_ALLOC(float, dn_network_size(&network));
-    own->work = DN_ALLOC(float, dn_network_scratch(&network));
-    if (!own->scaling || !own->served_scaling || !own->served || !own->work) return DN_NO_MEMORY;
-    return create_objective(model, &network, model->settings.window, &own->objective);
+/* The window is a copy of the model's. All else is new. */
+static parts create_parts(const network_learner *model, dn_network network,
+                          const dn_trainer_spec *trainer, uint64_t seed) {
+    parts own = {.network = network};
+    size_t rows = model->settings.window;
+    own.window = dn_window_widened(&own.arena, &model->now.window, rows, network.inputs);
+    own.objective = create_objective(model, &own.arena, &network, rows);
+    own.trainer = dn_trainer_create(&own.arena, trainer, &network, seed);
+    own.scaling = DN_NEW(&own.arena, double, 2 * network.inputs);
+    own.served_scaling = DN_NEW(&own.arena, double, 2 * network.inputs);
+    own.served = DN_NEW(&own.arena, float, dn_network_size(&network));
+    own.work = DN_NEW(&own.arena, float, dn_network_scratch(&network));
+    return own;
 }
 
 static void widen_scaling(const double *scaling, size_t inputs, size_t wider, double *widened) {
@@ -116,20 +109,14 @@ static void widen_scaling(const double *scaling, size_t inputs, size_t wider, do
 
 static dn_status grow(dn_learner *learner, dn_shape shape) {
     network_learner *model = (network_learner *)learner;
-    parts *old = &model->now, next = {0};
+    parts *old = &model->now;
     dn_network network = network_for(model, shape.features, shape.classes);
     if (network.inputs == old->network.inputs && network.outputs == old->network.outputs)
         return DN_OK;
 
-    dn_status status = create_parts(model, network, &next);
-    if (!status)
-        status = dn_window_create(&next.window, learner->task, model->settings.window,
-                                  network.inputs, &old->window);
-    if (!status) status = dn_trainer_widen(old->trainer, &network, &next.trainer);
-    if (status) {
-        release(&next);
-        return status;
-    }
+    parts next = create_parts(model, network, &old->trainer->spec, old->trainer->random.state);
+    if (next.arena.status) return dn_arena_release(&next.arena);
+    dn_trainer_take_over(next.trainer, old->trainer);
     dn_objective_copy(next.objective, old->objective);
     widen_scaling(old->scaling, old->network.inputs, network.inputs, next.scaling);
     widen_scaling(old->served_scaling, old->network.inputs, network.inputs, next.served_scaling);
@@ -137,7 +124,7 @@ static dn_status grow(dn_learner *learner, dn_shape shape) {
     dn_network_widen(&old->network, &network, old->served, next.served);
     if (network.outputs > old->network.outputs && model->settings.penalty > 0.0)
         model->loosening = LOOSENING_WINDOWS * model->settings.window;
-    release(old);
+    dn_arena_release(&old->arena);
     *old = next;
     return DN_OK;
 }
@@ -183,7 +170,7 @@ static void follow_error(network_learner *model, const double *raw, double value
 }
 
 /* Copies the scaler as it stands, and fills the objective with these rows, scaled by that copy. */
-static void fill_objective(network_learner *model, const dn_dataset *data, size_t width,
+static void fill_objective(network_learner *model, const dn_examples *data,
                            dn_objective *objective) {
     parts *own = &model->now;
     const dn_scaler *scaler = model->learner.scaler;
@@ -191,17 +178,19 @@ static void fill_objective(network_learner *model, const dn_dataset *data, size_
         own->scaling[i] = scaler->centre[i];
         own->scaling[own->network.inputs + i] = scaler->factor[i];
     }
-    if (data->values) model->targets = dn_target_scale_of(data->values, data->weights, data->rows);
+    bool numeric = model->learner.task == DN_REGRESS;
+    if (numeric) model->targets = dn_target_scale_of(data->values, data->weights, data->count);
     float heaviest = 0.0f;
-    for (size_t row = 0; row < data->rows; row++)
+    for (size_t row = 0; row < data->count; row++)
         heaviest = data->weights[row] > heaviest ? data->weights[row] : heaviest;
     dn_objective_clear(objective);
-    for (size_t row = 0; row < data->rows; row++) {
+    for (size_t row = 0; row < data->count; row++) {
         if (data->weights[row] == 0.0f) continue;
         float weight = data->weights[row] / heaviest;
-        float target = data->values ? dn_target_standardised(model->targets, data->values[row])
-                                    : (float)data->labels[row];
-        dn_objective_add(objective, scaled(model, own->scaling, data->raw + row * width, own->work),
+        float target = numeric ? dn_target_standardised(model->targets, data->values[row])
+                               : (float)data->labels[row];
+        dn_objective_add(objective,
+                         scaled(model, own->scaling, data->rows + row * data->stride, own->work),
                          target, weight > LEAST_WEIGHT ? weight : LEAST_WEIGHT);
     }
 }
@@ -213,9 +202,8 @@ static size_t rows_until_shift(const network_learner *model) {
 
 static void shift(network_learner *model) {
     parts *own = &model->now;
-    const dn_window *window = &own->window;
-    dn_dataset rows = {window->rows, window->raw, window->labels, window->values, window->weights};
-    fill_objective(model, &rows, window->width, own->objective);
+    dn_examples rows = dn_window_rows(&own->window, &model->learner, 0, own->window.rows);
+    fill_objective(model, &rows, own->objective);
     double penalty = fmax(model->settings.penalty, model->loosening ? LOOSENING_PENALTY : 0.0);
     own->objective->penalty = penalty / (double)own->network.outputs;
     dn_trainer_notify(own->trainer);
@@ -255,7 +243,11 @@ static void serialise(dn_learner *learner, dn_state *state) {
     network_learner *model = (network_learner *)learner;
     parts *own = &model->now;
     dn_state_enter(state, "history");
-    dn_window_serialise(&own->window, learner->classes, state);
+    dn_window *window = &own->window;
+    dn_state_count(state, "rows", &window->rows, window->capacity);
+    dn_state_count(state, "next", &window->next, window->capacity - 1);
+    dn_state_require(state, window->rows == window->capacity || window->rows == window->next);
+    dn_window_serialise(window, learner, window->width, state);
     dn_state_leave(state);
     dn_state_enter(state, "objective");
     dn_objective_serialise(own->objective, state);
@@ -290,7 +282,7 @@ static void serialise(dn_learner *learner, dn_state *state) {
 }
 
 static void destroy(dn_learner *learner) {
-    release(&((network_learner *)learner)->now);
+    dn_arena_release(&((network_learner *)learner)->now.arena);
     dn_free(learner);
 }
 
@@ -306,7 +298,7 @@ static const dn_learner_methods METHODS = {
 };
 
 dn_status dn_network_learner_create(const dn_network_learner_settings *settings,
-                                    dn_learner **learner) {
+                                    const dn_trainer_spec *trainer, dn_learner **learner) {
     network_learner *model = DN_ALLOC(network_learner, 1);
     if (!model) return DN_NO_MEMORY;
     model->learner = (dn_learner){.methods = &METHODS, .task = settings->task};
@@ -314,43 +306,36 @@ dn_status dn_network_learner_create(const dn_network_learner_settings *settings,
     model->calibration = DN_UNCALIBRATED;
     model->error = 1.0;
     model->until_shift = 1;
-    parts *own = &model->now;
-    dn_status status = create_parts(model, network_for(model, 0, 0), own);
-    if (!status) status = dn_window_create(&own->window, settings->task, settings->window, 0, NULL);
-    if (!status)
-        status =
-            dn_trainer_create(&settings->trainer, &own->network, settings->seed, &own->trainer);
-    if (status) {
-        destroy(&model->learner);
-        return status;
-    }
-    *learner = &model->learner;
-    return DN_OK;
+    model->now = create_parts(model, network_for(model, 0, 0), trainer, settings->seed);
+    dn_status status = model->now.arena.status;
+    if (status) destroy(&model->learner);
+    *learner = status ? NULL : &model->learner;
+    return status;
 }
 
 const dn_network *dn_network_learner_network(const dn_learner *learner) {
     return &((const network_learner *)learner)->now.network;
 }
 
-dn_status dn_network_learner_fit(dn_learner *learner, const dn_dataset *data, size_t iterations,
+dn_status dn_network_learner_fit(dn_learner *learner, const dn_examples *data, size_t iterations,
                                  const dn_thread_pool *threads, int (*interrupted)(void)) {
     network_learner *model = (network_learner *)learner;
     parts *own = &model->now;
-    dn_objective *objective;
-    dn_status status = create_objective(model, &own->network, data->rows, &objective);
-    if (status) return status;
+    dn_arena arena = {0};
+    dn_objective *objective = create_objective(model, &arena, &own->network, data->count);
+    if (arena.status) return dn_arena_release(&arena);
     objective->threads = threads;
-    fill_objective(model, data, learner->features, objective);
-    size_t between_looks = dn_trainer_iterations_per_look(own->trainer, data->rows);
+    fill_objective(model, data, objective);
+    size_t between_looks = dn_trainer_iterations_per_look(own->trainer, data->count);
     for (size_t done = 0; done < iterations && !interrupted(); done += between_looks)
         dn_trainer_run(own->trainer, objective, dn_min(between_looks, iterations - done));
-    dn_objective_free(objective);
+    dn_arena_release(&arena);
     publish(model);
 
-    for (size_t row = 0; row < data->rows; row++) {
+    for (size_t row = 0; row < data->count; row++) {
         if (data->weights[row] == 0.0f) continue;
-        dn_window_add(&own->window, data->raw + row * learner->features, learner->features,
-                      dn_target_at(data->labels, data->values, data->weights, row));
+        dn_target target = {data->values[row], data->labels[row], data->weights[row]};
+        dn_window_add(&own->window, data->rows + row * data->stride, data->features, target);
         model->rows++;
     }
     model->until_shift = rows_until_shift(model);

@@ -2,9 +2,8 @@
  *
  * Precision: float32. Training uses the precise sigmoid; errors use the quick one, as they do for
  * every other trainer, and are summed in float64 across blocks of rows. */
-#include "base/memory.h"
 #include "papers/network/units.h"
-#include "papers/study/group.h"
+#include "papers/study/scenario.h"
 
 /* The runs take PARTS vectors, which go through UNITS units at a time, as registers allow. */
 #define PARTS (DN_RUN_LANES / DN_LANES)

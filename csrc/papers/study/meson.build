@@ -1,2 +1,2 @@
-sources += files('scenario.c', 'single_run.c', 'laned.c')
+sources += files('scenario.c')
 kernels += files('laned_kernels.c')

@@ -17,18 +17,10 @@ typedef struct dn_scenario {
     double penalty;
     dn_trainer_spec trainer;
     bool laned; /* lets backpropagation train DN_RUN_LANES runs at once */
+    /* The results. Errors are the best weights' mean squared ones, without the penalty. */
+    float *profiles; /* [run][training, generalisation][iteration] */
+    float *weights;  /* optional: [run][window][weight], the best as each window ends */
 } dn_scenario;
-
-/* Mean squared errors of the best weights, without the penalty. */
-typedef struct dn_errors {
-    double training, generalisation;
-} dn_errors;
-
-typedef struct dn_scenario_results {
-    dn_errors *means; /* [run], over all iterations */
-    float *profiles;  /* optional: [run][training, generalisation][iteration] */
-    float *weights;   /* optional: [run][window][weight], the best as each window ends */
-} dn_scenario_results;
 
 static inline size_t dn_scenario_windows(const dn_scenario *scenario) {
     return (scenario->rows - scenario->window) / scenario->step + 1;
@@ -43,6 +35,21 @@ void dn_scenario_split(uint64_t seed, size_t window, size_t index, uint32_t *ord
 
 /* Asks `interrupted` many times a second, and leaves the results unfinished once it says so. */
 dn_status dn_scenario_run(const dn_scenario *scenario, const uint64_t *seeds, size_t runs,
-                          int (*interrupted)(void), const dn_scenario_results *results);
+                          int (*interrupted)(void));
+
+/* These arrays hold DN_RUN_LANES floats, one for each run, in place of each number. */
+typedef struct dn_laned {
+    dn_network network;
+    float *rows; /* [place in the window][the inputs, then the target] */
+    float *weights, *steps;
+    float *units; /* scratch: the activation of every unit, then its delta */
+} dn_laned;
+
+typedef struct dn_laned_kernels {
+    void (*descend)(const dn_laned *laned, dn_rates rates, const uint32_t *places, size_t count);
+    /* Each run's mean squared error over places [first, last). */
+    void (*errors)(const dn_laned *laned, size_t first, size_t last, double *errors);
+} dn_laned_kernels;
+DN_DECLARE_KERNELS(dn_laned_kernels)
 
 #endif

@@ -6,8 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
-
 #define SETTINGS "initial_range", "learning_rate", "momentum", "batch"
 enum setting { LEARNING_RATE = 1, MOMENTUM, BATCH, PATIENCE };
 
@@ -85,6 +83,15 @@ static void respond(dn_trainer *trainer, dn_objective *objective, size_t first, 
     if (first == 0) dn_backprop_respond(trainer);
 }
 
+/* The epoch's order is shuffled as it goes. */
+static void descend_online(dn_trainer *trainer, dn_objective *objective, dn_rates rates,
+                           size_t first, size_t last) {
+    size_t start = first * DN_BLOCK, end = dn_min(last * DN_BLOCK, objective->rows);
+    dn_random_shuffle(&trainer->random, objective->order, objective->rows, start, end);
+    dn_descent_kernels_active()->descend(objective, rates, objective->order + start, end - start,
+                                         trainer->points, trainer->steps);
+}
+
 static void descend_in_batch(dn_trainer *trainer, dn_objective *objective, dn_rates rates,
                              size_t first, size_t last) {
     float *weights = trainer->points, *steps = trainer->steps;
@@ -107,9 +114,7 @@ static void iterate(dn_trainer *trainer, dn_objective *objective, size_t first, 
     if (trainer->spec.settings[BATCH])
         descend_in_batch(trainer, objective, rates, first, last);
     else
-        dn_objective_descend(objective, &trainer->random, rates, first * DN_BLOCK,
-                             dn_min(last * DN_BLOCK, objective->rows), trainer->points,
-                             trainer->steps);
+        descend_online(trainer, objective, rates, first, last);
     if (last == slices(trainer, objective))
         dn_backprop_conclude(
             trainer, dn_objective_value(objective, trainer->points, INFINITY, objective->scratch));

@@ -12,7 +12,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "papers/trainers/trainer.h"
 
 enum setting { LEARNING_RATE = 1, PATIENCE, DECAY };

@@ -101,7 +101,12 @@ static void judge_afresh(void *data, size_t particle, float *scratch) {
 
 static void judge(dn_trainer *swarm, dn_objective *objective, dn_work *task, size_t first,
                   size_t last) {
-    dn_objective_each(objective, task, &(job){swarm, objective}, first, last);
+    job work = {swarm, objective};
+    if (objective->threads)
+        objective->threads->run(objective->threads->context, task, &work, first, last);
+    else
+        for (size_t particle = first; particle < last; particle++)
+            task(&work, particle, objective->scratch);
     if (last < dn_swarm_size(swarm)) return;
     uint32_t best = 0;
     for (uint32_t particle = 1; particle < last; particle++)

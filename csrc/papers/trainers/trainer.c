@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
-
 void dn_trainer_randomise(dn_trainer *trainer, float *point) {
     float range = (float)trainer->spec.settings[0];
     for (size_t i = 0; i < trainer->size; i++)
@@ -28,61 +26,40 @@ void dn_trainer_restart(dn_trainer *trainer, uint64_t seed) {
     trainer->slice = 0;
 }
 
-dn_status dn_trainer_create(const dn_trainer_spec *spec, const dn_network *network, uint64_t seed,
-                            dn_trainer **trainer) {
+dn_trainer *dn_trainer_create(dn_arena *arena, const dn_trainer_spec *spec,
+                              const dn_network *network, uint64_t seed) {
     dn_trainer_needs needs = spec->kind->needs(spec->settings);
     size_t size = dn_network_size(network), stride = dn_padded(size);
     if (stride > DN_MAX_ARRAY_BYTES / sizeof(float) / (needs.points + needs.steps + needs.scratch))
-        return DN_TOO_LARGE;
-
-    dn_trainer *made = DN_ALLOC(dn_trainer, 1);
-    if (!made) return DN_NO_MEMORY;
-    *made = (dn_trainer){.spec = *spec, .needs = needs, .network = *network};
-    made->size = size;
-    made->stride = stride;
-    made->best = DN_ALLOC(float, stride);
-    made->points = DN_ALLOC(float, needs.points *stride);
-    made->steps = DN_ALLOC(float, needs.steps *stride);
-    made->scratch = DN_ALLOC(float, needs.scratch *stride);
-    made->scores = DN_ALLOC(double, needs.scores);
-    if (!made->best || !made->points || !made->steps || !made->scratch || !made->scores) {
-        dn_trainer_free(made);
-        return DN_NO_MEMORY;
-    }
-    dn_trainer_restart(made, seed);
-    *trainer = made;
-    return DN_OK;
+        arena->status = DN_TOO_LARGE;
+    dn_trainer *made = DN_NEW(arena, dn_trainer, 1);
+    if (!made) return NULL;
+    *made = (dn_trainer){
+        .spec = *spec, .needs = needs, .network = *network, .size = size, .stride = stride};
+    made->best = DN_NEW(arena, float, stride);
+    made->points = DN_NEW(arena, float, (needs.points * stride));
+    made->steps = DN_NEW(arena, float, (needs.steps * stride));
+    made->scratch = DN_NEW(arena, float, (needs.scratch * stride));
+    made->scores = DN_NEW(arena, double, needs.scores);
+    if (!arena->status) dn_trainer_restart(made, seed);
+    return made;
 }
 
-dn_status dn_trainer_widen(const dn_trainer *trainer, const dn_network *wider, dn_trainer **copy) {
-    dn_status status = dn_trainer_create(&trainer->spec, wider, trainer->random.state, copy);
-    if (status != DN_OK) return status;
-    dn_trainer *made = *copy;
-    const dn_network *network = &trainer->network;
-    dn_network_mute(wider, made->best);
-    dn_network_widen(network, wider, trainer->best, made->best);
-    for (size_t i = 0; i < made->needs.points; i++) {
-        dn_network_mute(wider, dn_trainer_point(made, i));
-        dn_network_widen(network, wider, dn_trainer_point(trainer, i), dn_trainer_point(made, i));
+void dn_trainer_take_over(dn_trainer *trainer, const dn_trainer *narrower) {
+    const dn_network *from = &narrower->network, *to = &trainer->network;
+    dn_network_mute(to, trainer->best);
+    dn_network_widen(from, to, narrower->best, trainer->best);
+    for (size_t i = 0; i < trainer->needs.points; i++) {
+        dn_network_mute(to, dn_trainer_point(trainer, i));
+        dn_network_widen(from, to, dn_trainer_point(narrower, i), dn_trainer_point(trainer, i));
     }
-    for (size_t i = 0; i < made->needs.steps; i++)
-        dn_network_widen(network, wider, dn_trainer_step(trainer, i), dn_trainer_step(made, i));
-    memcpy(made->scores, trainer->scores, made->needs.scores * sizeof *made->scores);
-    made->best_value = trainer->best_value;
-    made->iterations = trainer->iterations;
-    made->responding = trainer->responding;
-    made->slice = trainer->slice;
-    return DN_OK;
-}
-
-void dn_trainer_free(dn_trainer *trainer) {
-    if (!trainer) return;
-    dn_free(trainer->best);
-    dn_free(trainer->points);
-    dn_free(trainer->steps);
-    dn_free(trainer->scratch);
-    dn_free(trainer->scores);
-    dn_free(trainer);
+    for (size_t i = 0; i < trainer->needs.steps; i++)
+        dn_network_widen(from, to, dn_trainer_step(narrower, i), dn_trainer_step(trainer, i));
+    memcpy(trainer->scores, narrower->scores, trainer->needs.scores * sizeof *trainer->scores);
+    trainer->best_value = narrower->best_value;
+    trainer->iterations = narrower->iterations;
+    trainer->responding = narrower->responding;
+    trainer->slice = narrower->slice;
 }
 
 void dn_trainer_serialise(dn_trainer *trainer, dn_state *state) {

@@ -60,12 +60,11 @@ struct dn_trainer {
 /* NULL for an unknown name. */
 const dn_trainer_kind *dn_trainer_kind_named(const char *name);
 
-dn_status dn_trainer_create(const dn_trainer_spec *spec, const dn_network *network, uint64_t seed,
-                            dn_trainer **trainer);
-/* A copy that carries on with a network of more inputs or outputs. Its scores are those of the
- * narrower network until the next change. */
-dn_status dn_trainer_widen(const dn_trainer *trainer, const dn_network *wider, dn_trainer **copy);
-void dn_trainer_free(dn_trainer *trainer);
+dn_trainer *dn_trainer_create(dn_arena *arena, const dn_trainer_spec *spec,
+                              const dn_network *network, uint64_t seed);
+/* Has a new trainer carry on from one whose network has no more inputs or outputs. Its scores are
+ * those of the narrower network until the next change. */
+void dn_trainer_take_over(dn_trainer *trainer, const dn_trainer *narrower);
 void dn_trainer_serialise(dn_trainer *trainer, dn_state *state);
 
 /* Makes the trainer as it was when created with this seed. */

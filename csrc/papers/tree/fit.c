@@ -7,7 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "papers/tree/columns.h"
 
 typedef dn_entry entry;
@@ -46,40 +45,21 @@ double dn_fitter_bytes(size_t rows, size_t features, size_t classes) {
            16.0 * (double)classes + 28.0 * (double)features;
 }
 
-dn_status dn_fitter_create(size_t rows, size_t features, size_t classes, dn_fitter **created) {
-    if (dn_fitter_bytes(rows, features, classes) > DN_MAX_ARRAY_BYTES) return DN_TOO_LARGE;
-    dn_fitter *fitter = DN_ALLOC(dn_fitter, 1);
-    if (!fitter) return DN_NO_MEMORY;
-    if (!(fitter->entries = DN_ALLOC(entry, features * rows)) ||
-        !(fitter->spare = DN_ALLOC(entry, dn_max(features, 1) * rows)) ||
-        !(fitter->rows = DN_ALLOC(entry, rows)) ||
-        !(fitter->columns = DN_ALLOC(dn_column, features)) ||
-        !(fitter->features = DN_ALLOC(uint32_t, features)) ||
-        !(fitter->nodes = DN_ALLOC(pending, 2 * rows - 1)) ||
-        !(fitter->goes_left = DN_ALLOC(uint8_t, rows)) ||
-        !(fitter->present = DN_ALLOC(uint32_t, rows)) ||
-        !(fitter->class_weight = DN_ALLOC(double, classes)) ||
-        !(fitter->moved_weight = DN_ALLOC(double, classes))) {
-        dn_fitter_destroy(fitter);
-        return DN_NO_MEMORY;
-    }
-    *created = fitter;
-    return DN_OK;
-}
-
-void dn_fitter_destroy(dn_fitter *fitter) {
-    if (!fitter) return;
-    dn_free(fitter->entries);
-    dn_free(fitter->spare);
-    dn_free(fitter->rows);
-    dn_free(fitter->columns);
-    dn_free(fitter->features);
-    dn_free(fitter->nodes);
-    dn_free(fitter->goes_left);
-    dn_free(fitter->present);
-    dn_free(fitter->class_weight);
-    dn_free(fitter->moved_weight);
-    dn_free(fitter);
+dn_fitter *dn_fitter_create(dn_arena *arena, size_t rows, size_t features, size_t classes) {
+    if (dn_fitter_bytes(rows, features, classes) > DN_MAX_ARRAY_BYTES) arena->status = DN_TOO_LARGE;
+    dn_fitter *fitter = DN_NEW(arena, dn_fitter, 1);
+    if (!fitter) return NULL;
+    fitter->entries = DN_NEW(arena, entry, features * rows);
+    fitter->spare = DN_NEW(arena, entry, dn_max(features, 1) * rows);
+    fitter->rows = DN_NEW(arena, entry, rows);
+    fitter->columns = DN_NEW(arena, dn_column, features);
+    fitter->features = DN_NEW(arena, uint32_t, features);
+    fitter->nodes = DN_NEW(arena, pending, 2 * rows - 1);
+    fitter->goes_left = DN_NEW(arena, uint8_t, rows);
+    fitter->present = DN_NEW(arena, uint32_t, rows);
+    fitter->class_weight = DN_NEW(arena, double, classes);
+    fitter->moved_weight = DN_NEW(arena, double, classes);
+    return fitter;
 }
 
 static tally count_classes(dn_fitter *fitter, const dn_examples *batch, pending node) {

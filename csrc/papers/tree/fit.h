@@ -4,15 +4,7 @@
 
 #include "base/random.h"
 #include "papers/tree/tree.h"
-
-/* A batch of at least one labelled row. */
-typedef struct dn_examples {
-    size_t count, features, classes;
-    size_t stride;          /* values from one row to the next */
-    const double *rows;     /* within the range of a float, or NaN for missing */
-    const uint32_t *labels; /* below `classes` */
-    const float *weights;   /* positive */
-} dn_examples;
+#include "papers/window.h"
 
 typedef struct dn_tree_limits {
     size_t depth; /* splits from the root to a leaf, at most */
@@ -24,11 +16,11 @@ typedef struct dn_tree_limits {
 typedef struct dn_fitter dn_fitter;
 
 double dn_fitter_bytes(size_t rows, size_t features, size_t classes);
-dn_status dn_fitter_create(size_t rows, size_t features, size_t classes, dn_fitter **created);
-void dn_fitter_destroy(dn_fitter *fitter);
+dn_fitter *dn_fitter_create(dn_arena *arena, size_t rows, size_t features, size_t classes);
 
-/* A missing value ranks below every number. Where a split saw no
- * missing value, those met later follow the heavier side. `random` breaks ties between features. */
+/* The batch has at least one row, and positive weights. A missing value ranks below every number.
+ * Where a split saw no missing value, those met later follow the heavier side. `random` breaks ties
+ * between features. */
 void dn_tree_fit(dn_fitter *fitter, const dn_examples *batch, dn_tree_limits limits,
                  dn_random *random, dn_tree *tree);
 

@@ -1,23 +1,12 @@
 #include "papers/tree/tree.h"
 
-#include "base/memory.h"
-
 enum { BLOCK_ROWS = 512 };
 
-dn_status dn_tree_init(dn_tree *tree, size_t most_rows) {
-    *tree = (dn_tree){
-        .most_rows = most_rows,
-        .nodes = DN_ALLOC(dn_node, 2 * most_rows - 1),
-        .first_share = DN_ALLOC(uint32_t, 2 * most_rows),
-        .shares = DN_ALLOC(dn_share, most_rows),
-    };
-    return tree->nodes && tree->first_share && tree->shares ? DN_OK : DN_NO_MEMORY;
-}
-
-void dn_tree_release(dn_tree *tree) {
-    dn_free(tree->nodes);
-    dn_free(tree->first_share);
-    dn_free(tree->shares);
+dn_tree dn_tree_create(dn_arena *arena, size_t most_rows) {
+    return (dn_tree){.most_rows = most_rows,
+                     .nodes = DN_NEW(arena, dn_node, 2 * most_rows - 1),
+                     .first_share = DN_NEW(arena, uint32_t, 2 * most_rows),
+                     .shares = DN_NEW(arena, dn_share, most_rows)};
 }
 
 static inline bool goes_right(double value, double threshold, bool missing_right) {

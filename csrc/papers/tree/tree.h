@@ -3,6 +3,7 @@
 #ifndef DN_TREE_H
 #define DN_TREE_H
 
+#include "base/arena.h"
 #include "base/state.h"
 
 /* All zeros in a leaf. */
@@ -27,9 +28,8 @@ typedef struct dn_tree {
     dn_share *shares;      /* none for a split; at least one for a leaf, its greatest first */
 } dn_tree;
 
-/* Makes room for a tree of up to `most_rows` rows. Release it also after a failure. */
-dn_status dn_tree_init(dn_tree *tree, size_t most_rows);
-void dn_tree_release(dn_tree *tree);
+/* Makes room for a tree of up to `most_rows` rows. */
+dn_tree dn_tree_create(dn_arena *arena, size_t most_rows);
 
 /* Adds the probability of each class to its score. */
 void dn_tree_vote(const dn_tree *tree, const double *row, double *scores);

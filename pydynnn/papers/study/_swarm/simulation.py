@@ -24,8 +24,8 @@ def simulate(
 ) -> dict[str, NDArray[Any]]:
     """Run once for each seed, and keep the fields of `Runs`."""
     if isinstance(method, Trainer):
-        found = train_in_core(problem, scenario, method, seeds, penalty=penalty, profile=True)
-        train, generalisation = found["train_profile"], found["generalisation_profile"]
+        found = train_in_core(problem, scenario, method, seeds, penalty=penalty)
+        train, generalisation = found["train"], found["generalisation"]
     else:
         profiles = [_train_in_python(problem, scenario, method, seed, penalty) for seed in seeds]
         train, generalisation = np.stack(profiles, axis=1)
