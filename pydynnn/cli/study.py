@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 from enum import StrEnum
-from functools import cache
-from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -36,7 +34,7 @@ Batch = Annotated[
     bool, typer.Option("--batch", help="Backpropagation takes one step an epoch, not one a row.")
 ]
 
-# Each is a module of pydynnn.papers.study._swarm.followups.
+# Each is a function of pydynnn.papers.study._swarm.followups.
 _FOLLOW_UPS = {
     "readings": "Judge the swarm paper's claims under each kind of update and each scaling.",
     "trainers": "Rank apso, ga and hybrid against the swarm paper's tuned trainers.",
@@ -63,15 +61,14 @@ def _follow_up(name: str) -> Callable[..., None]:
         scheduler: Scheduler = None,
         electricity: Electricity = None,
     ) -> None:
-        from pydynnn.papers.study._swarm.followups.frame import Setup
+        from pydynnn.papers.study._swarm import followups
+        from pydynnn.papers.study._swarm.setup import Setup
 
         if electricity is not None and name in ("regression", "overfitting"):
             note("This study uses only generated data, so --electricity has no effect.")
-        study = import_module(f"pydynnn.papers.study._swarm.followups.{name}")
         with workers(jobs, scheduler) as options:
-            tables = study.run(Setup(out, quick, runs, electricity, cache(note), options))
-        for table in tables:
-            print(table.markdown())
+            setup = Setup(name, out, quick, runs, electricity, note, options)
+            print(getattr(followups, name)(setup))
         print(out / "report.html")
 
     return command
@@ -87,20 +84,12 @@ def swarm(
     scale: Scale = Scaling.standard,
 ) -> None:
     """Train networks by swarms and by backpropagation, and judge the paper's claims."""
-    from pydynnn.papers.study._swarm.paper import run_swarm_study
+    from pydynnn.papers.study._swarm import paper
+    from pydynnn.papers.study._swarm.setup import Setup
 
     with workers(jobs, scheduler) as options:
-        verdicts = run_swarm_study(
-            out,
-            quick=quick,
-            electricity=electricity,
-            notify=note,
-            batch=batch,
-            scale=scale.argument,
-            **options,
-        )
-    for number, verdict in enumerate(verdicts, 1):
-        print(f"{number}. {verdict.claim}\n   {verdict.word.capitalize()}: {verdict.tally}.")
+        setup = Setup("swarm", out, quick, None, electricity, note, options)
+        print(paper.swarm(setup, batch, scale.argument))
     print(out / "report.html")
 
 
@@ -113,9 +102,9 @@ def diversity(
     electricity: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Choose diverse ensembles by harmony search after each drift, and compare with the paper."""
-    from pydynnn.papers.study._diversity.paper import run_diversity_study
+    from pydynnn.papers.study._diversity import paper
 
     if electricity is not None:
         note("This study uses only SEA, so --electricity has no effect.")
     with workers(jobs, scheduler) as options:
-        print(run_diversity_study(out, quick=quick, **options))
+        print(paper.diversity(out, quick, **options))

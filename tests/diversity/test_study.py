@@ -4,7 +4,7 @@ from itertools import product
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from pydynnn.papers.study._diversity.paper import run_diversity_study
+from pydynnn.papers.study._diversity.paper import diversity
 from pydynnn.papers.study._diversity.simulation import CHOICES, Trial, auc, simulate
 
 
@@ -23,7 +23,7 @@ def test_test_labels_choose_nothing():
 
 
 def test_the_quick_study_writes_the_papers_tables_and_figures(tmp_path):
-    report = run_diversity_study(tmp_path, quick=True, jobs=1).read_text("utf-8")
+    report = diversity(tmp_path, quick=True, jobs=1).read_text("utf-8")
     assert report.count("data:image/png") == 4
     assert "0.932 ± 0.008" in report
     assert ">nan" not in report

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from pydynnn.papers.study._swarm.cells import Cell, Cells
 from pydynnn.papers.study._swarm.claims import judge_claims
-from pydynnn.papers.study._swarm.findings import Findings, mean_ranks
 from pydynnn.papers.study._swarm.scenario import scenario_grid
-from pydynnn.study import Results, Runs
+from pydynnn.study import Runs
 
 SCENARIOS = scenario_grid(10, (5, 10, 15, 20))
 NOISE = np.linspace(0, 0.01, 6)
@@ -28,12 +28,12 @@ def as_the_paper_says(problem, scenario, trainer):
 
 
 def findings(problems, sign=1):
-    plans, studied = [], []
+    cells = Cells()
     for name in problems:
         problem = SimpleNamespace(name=name, y=np.zeros(50), drifts=(25,))
-        plans.append(SimpleNamespace(problem=problem, scenarios=SCENARIOS))
-        studied.append(Results(name, {s: cell(name, s, sign) for s in SCENARIOS}))
-    return Findings(plans, studied)
+        for label, scenario in SCENARIOS.items():
+            cells.append(Cell(problem, scenario, {}, len(NOISE), found=cell(name, label, sign)))
+    return cells
 
 
 def cell(problem, scenario, sign):
@@ -79,10 +79,11 @@ def test_a_missing_problem_leaves_its_checks_unmade():
 
 
 def test_problems_weigh_the_same_however_many_scenarios_they_have():
-    cells = [
-        SimpleNamespace(problem=p, ranks={"bp": r}) for p, r in zip("aab", (1, 1, 4), strict=True)
-    ]
-    assert mean_ranks(cells) == {"bp": 2.5}
+    cells = Cells(
+        SimpleNamespace(problem=SimpleNamespace(name=p), ranks={"generalisation_mse": {"bp": r}})
+        for p, r in zip("aab", (1, 1, 4), strict=True)
+    )
+    assert cells.mean_ranks() == {"bp": 2.5}
 
 
 def test_a_problem_can_be_left_out_of_the_verdicts():

@@ -6,7 +6,7 @@ import pytest
 
 from pydynnn.cli import main
 from pydynnn.papers.study._swarm import paper, tuning
-from pydynnn.papers.study._swarm.problems import PAPER_TRAINERS
+from pydynnn.papers.study._swarm.problems import PAPER_PROBLEMS, PAPER_TRAINERS
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_the_study_goes_on_without_electricity(command, openml, monkeypatch, tmp
     with open(tmp_path / "out/ranks.csv", newline="") as file:
         ranks = list(csv.DictReader(file))
     assert [(row["problem"], row["trainer"]) for row in ranks] == [
-        (problem, trainer) for problem in paper.PAPER_PROBLEMS[:4] for trainer in PAPER_TRAINERS
+        (problem, trainer) for problem in PAPER_PROBLEMS[:4] for trainer in PAPER_TRAINERS
     ]
     assert sum(float(row["generalisation_rank"]) for row in ranks) == 4 * 36
     assert len((tmp_path / "out/results.csv").read_text().splitlines()) == 1 + 4 * 8 * 5

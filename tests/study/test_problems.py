@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pydynnn.papers.study._swarm.electricity import Unavailable, electricity_rows
+from pydynnn.papers.study._swarm.data import Unavailable, electricity_rows
 from pydynnn.papers.study._swarm.problems import PAPER_PROBLEMS, PAPER_TRAINERS, problem_of
 from pydynnn.papers.study._swarm.tuning import RANGES
 from pydynnn.study import Scenario

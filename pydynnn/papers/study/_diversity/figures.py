@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.figure import Figure
 
-from pydynnn.papers.study._diversity.results import Scores
-from pydynnn.papers.study._diversity.simulation import AFTER_DRIFT
+from pydynnn.papers.study._diversity.simulation import AFTER_DRIFT, Scores
 
 _MARGIN = 5  # calm steps shown on either side of a drift's ten
 _SHADE = "0.92"

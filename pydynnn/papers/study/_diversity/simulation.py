@@ -1,5 +1,6 @@
 """One run: a tree per batch of SEA, and at each step an ensemble chosen in several ways."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from pydynnn import _core
 from pydynnn.papers.diversity import select, yule_q
+from pydynnn.papers.study._runner import Outcome
 from pydynnn.streams import SEA
 
 AFTER_DRIFT = 10  # the steps for which the paper seeks diversity
@@ -43,6 +45,36 @@ class Trial:
     @property
     def drifts(self) -> range:
         return range(self.concept_steps, self.steps, self.concept_steps)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The runs of one trial. `measure` is "auc" or "mean_q", and `choice` one of CHOICES."""
+
+    trial: Trial
+    outcomes: Sequence[Outcome]
+
+    def by_step(self, measure: str, choice: str, size: int = 10) -> _Floats:
+        """Give an array of (runs, steps)."""
+        place = CHOICES.index(choice), self.trial.sizes.index(size)
+        return np.array([outcome[measure][place] for outcome in self.outcomes])
+
+    def by_concept(self, measure: str, choice: str, size: int = 10) -> _Floats:
+        """Give an array of (drifts, runs, steps since the drift)."""
+        steps = self.by_step(measure, choice, size)
+        return steps.reshape(len(steps), -1, self.trial.concept_steps).swapaxes(0, 1)[1:]
+
+    def after_drifts(self, measure: str, choice: str, size: int = 10) -> _Floats:
+        """Give the means over the ten steps after each drift, as (drifts, runs)."""
+        return np.nanmean(self.by_concept(measure, choice, size)[..., :AFTER_DRIFT], axis=-1)
+
+    def as_served(self, measure: str, strategy: str, diversity: str) -> _Floats:
+        """Give (runs, steps) for a strategy that hands over to the search after each drift."""
+        steps = self.by_step(measure, strategy)
+        searched = self.by_step(measure, f"{strategy}-{diversity}")
+        for drift in self.trial.drifts:
+            steps[:, drift : drift + AFTER_DRIFT] = searched[:, drift : drift + AFTER_DRIFT]
+        return steps
 
 
 def simulate(trial: Trial, run: int) -> dict[str, _Floats]:

@@ -10,8 +10,9 @@ import numpy as np
 import scipy.stats
 
 from pydynnn.papers.stats import mann_whitney_ranks
-from pydynnn.papers.study._swarm.findings import Cell, Findings, best, mean_ranks
+from pydynnn.papers.study._swarm.cells import Cells
 from pydynnn.papers.study._swarm.problems import BACKPROPS, PAPER_PROBLEMS, SWARMS
+from pydynnn.papers.study._swarm.results import ERRORS
 
 _TRACKING_BACKPROPS = ("bp", "sbp")  # those that keep their weights at a change
 _TRACKING_SWARMS = ("rpso", "cpso", "qpso")
@@ -45,56 +46,52 @@ class Verdict:
         return f"{tally}; {untested} could not be made" if untested else tally
 
 
-def judge_claims(findings: Findings) -> list[Verdict]:
-    return [Verdict(claim, tuple(checks(findings))) for claim, checks in _CLAIMS.items()]
+def judge_claims(cells: Cells) -> list[Verdict]:
+    return [Verdict(claim, tuple(checks(cells))) for claim, checks in _CLAIMS.items()]
 
 
-def _swarms_lead(findings: Findings) -> Iterator[Check]:
+def _swarms_lead(cells: Cells) -> Iterator[Check]:
     for swarm in _TRACKING_SWARMS:
         statement = f"{swarm.upper()} outranks all four backpropagation variants"
-        yield _ahead(statement, findings.cells(), [swarm], BACKPROPS)
+        yield _ahead(statement, cells, [swarm], BACKPROPS)
 
 
-def _restarting_loses(findings: Findings) -> Iterator[Check]:
-    cells = findings.cells()
+def _restarting_loses(cells: Cells) -> Iterator[Check]:
     others = [name for name in (*BACKPROPS, *SWARMS) if name != "rbp"]
     yield _ahead("RBP is last", cells, others, ["rbp"])
     yield _ahead("RAPSO is the worst swarm", cells, _TRACKING_SWARMS, ["rapso"])
     yield _ahead("SRBP outranks RBP", cells, ["srbp"], ["rbp"])
-    trails = [
-        problem
-        for problem in findings.plans
-        if _ahead("", findings.cells(problem), _TRACKING_BACKPROPS, ["srbp"]).passed
-    ]
+    problems = cells.by_problem()
+    trails = [p for p in problems if _ahead("", problems[p], _TRACKING_BACKPROPS, ["srbp"]).passed]
     yield Check(
         "SRBP trails BP and SBP on most problems",
-        len(trails) > len(findings.plans) / 2,
-        f"It trails both on {len(trails)} of {len(findings.plans)}: {', '.join(trails) or 'none'}.",
+        len(trails) > len(problems) / 2,
+        f"It trails both on {len(trails)} of {len(problems)}: {', '.join(trails) or 'none'}.",
     )
 
 
-def _memory_suits_the_problem(findings: Findings) -> Iterator[Check]:
-    yield _first("RPSO is first on thresholds", findings.cells("thresholds"), ["rpso"])
+def _memory_suits_the_problem(cells: Cells) -> Iterator[Check]:
+    yield _first("RPSO is first on thresholds", cells.where("thresholds"), ["rpso"])
     for problem in ("electricity", "hyperplane"):
         statement = f"CPSO and QPSO outrank RPSO on {problem}"
-        yield _ahead(statement, findings.cells(problem), ["cpso", "qpso"], ["rpso"])
+        yield _ahead(statement, cells.where(problem), ["cpso", "qpso"], ["rpso"])
 
 
-def _severity_decides(findings: Findings) -> Iterator[Check]:
+def _severity_decides(cells: Cells) -> Iterator[Check]:
     problems = [problem for problem in PAPER_PROBLEMS if problem != "sphere"]
     for problem in problems:
         statement = f"A swarm is first on {problem} under small, rare changes (C1, C2, D1, D2)"
-        yield _first(statement, findings.cells(problem, "CD", "12"), SWARMS)
+        yield _first(statement, cells.where(problem, "CD", "12"), SWARMS)
     for problem in problems:
         statement = f"Backpropagation is first on {problem} under large, frequent ones (A3 to B5)"
-        yield _first(statement, findings.cells(problem, "AB", "345"), BACKPROPS)
-    yield _first("RPSO is first on the sphere at A", findings.cells("sphere", "A"), ["rpso"])
-    yield _first("SBP is first on the sphere at B to D", findings.cells("sphere", "BCD"), ["sbp"])
+        yield _first(statement, cells.where(problem, "AB", "345"), BACKPROPS)
+    yield _first("RPSO is first on the sphere at A", cells.where("sphere", "A"), ["rpso"])
+    yield _first("SBP is first on the sphere at B to D", cells.where("sphere", "BCD"), ["sbp"])
 
 
-def _swarms_over_exploit(findings: Findings) -> Iterator[Check]:
+def _swarms_over_exploit(cells: Cells) -> Iterator[Check]:
     """Compare with two controls: RAPSO, which restarts at each change, and SBP, the winner."""
-    cells = findings.cells("sphere", "D", "4")
+    cells = cells.where("sphere", "D", "4")
     for control, swarm in product(("rapso", "sbp"), _TRACKING_SWARMS):
         statement = (
             f"After the first change, {swarm.upper()} ends its windows significantly worse than "
@@ -103,7 +100,7 @@ def _swarms_over_exploit(findings: Findings) -> Iterator[Check]:
         if not cells:
             yield Check(statement)
             continue
-        final = {name: cells[0].runs[name].final_mse for name in (swarm, control)}
+        final = {name: cells[0].found[name].final_mse for name in (swarm, control)}
         later = {name: errors[:, 1:].mean(axis=1) for name, errors in final.items()}
         worst = 1 + final[swarm][:, 1:].mean(axis=0).argmax()
         yield Check(
@@ -116,10 +113,10 @@ def _swarms_over_exploit(findings: Findings) -> Iterator[Check]:
         )
 
 
-def _backprop_is_steadier(findings: Findings) -> Iterator[Check]:
+def _backprop_is_steadier(cells: Cells) -> Iterator[Check]:
     for severity, fixed in (("frequency", 1), ("step", 0)):
         statement = f"On most problems, the {severity} moves BP's and SBP's error less"
-        ranges = {p: _ranges(findings.cells(p), fixed) for p in findings.plans}
+        ranges = {p: _ranges(own, fixed) for p, own in cells.by_problem().items()}
         ranges = {problem: widths for problem, widths in ranges.items() if widths}
         if not ranges:
             yield Check(statement)
@@ -132,20 +129,20 @@ def _backprop_is_steadier(findings: Findings) -> Iterator[Check]:
             f"True on {steadier} of {len(ranges)}. Range of the mean error, BP and SBP against "
             f"RPSO, CPSO and QPSO: {figures}.",
         )
-    yield _stale_rows(findings)
+    yield _stale_rows(cells)
 
 
-def _ranges(cells: Sequence[Cell], fixed: int) -> tuple[float, ...]:
+def _ranges(cells: Cells, fixed: int) -> tuple[float, ...]:
     """Return each family's range of errors among scenarios whose names agree at `fixed`."""
-    groups: dict[str, list[Cell]] = {}
+    groups: dict[str, Cells] = {}
     for cell in cells:
-        groups.setdefault(cell.scenario.name[fixed], []).append(cell)
+        groups.setdefault(cell.scenario.name[fixed], Cells()).append(cell)
     varying = [group for group in groups.values() if len(group) > 1]
     if not varying:
         return ()
     return tuple(
         fmean(
-            np.ptp([cell.runs[name].generalisation_mse.mean() for cell in group])
+            np.ptp([cell.found[name].generalisation_mse.mean() for cell in group])
             for group in varying
             for name in family
         )
@@ -153,21 +150,24 @@ def _ranges(cells: Sequence[Cell], fixed: int) -> tuple[float, ...]:
     )
 
 
-def _stale_rows(findings: Findings) -> Check:
+def _stale_rows(cells: Cells) -> Check:
     statement = "In windows that hold stale rows, RPSO, CPSO and QPSO outrank BP and SBP on average"
-    ranked = []
-    for cell in findings.cells():
-        problem, window = cell.plan.problem, cell.scenario.window
+    ranked = Cells()
+    for cell in cells:
+        problem, window = cell.problem, cell.scenario.window
         stale = [
             any(start < drift < start + window for drift in problem.drifts)
             for start in cell.scenario.starts(len(problem.y))
         ]
         if any(stale):
-            errors = {name: r.window_mse[:, stale].mean(axis=1) for name, r in cell.runs.items()}
-            ranked.append(replace(cell, ranks=mann_whitney_ranks(errors)))
+            found = {
+                name: replace(runs, generalisation_mse=runs.window_mse[:, stale].mean(axis=1))
+                for name, runs in cell.found.items()
+            }
+            ranked.append(replace(cell, found=found))
     if not ranked:
         return Check(statement)
-    ranks = mean_ranks(ranked)
+    ranks = ranked.mean_ranks()
     swarms, backprops = ({n: ranks[n] for n in f} for f in (_TRACKING_SWARMS, _TRACKING_BACKPROPS))
     return Check(
         statement,
@@ -177,11 +177,10 @@ def _stale_rows(findings: Findings) -> Check:
     )
 
 
-def _rbp_overfits(findings: Findings) -> Iterator[Check]:
-    cells = findings.cells()
-    train, held_out = mean_ranks(cells, train=True)["rbp"], mean_ranks(cells)["rbp"]
-    better = sum(cell.train_ranks["rbp"] < cell.ranks["rbp"] for cell in cells)
-    worse = sum(cell.train_ranks["rbp"] > cell.ranks["rbp"] for cell in cells)
+def _rbp_overfits(cells: Cells) -> Iterator[Check]:
+    train, held_out = (cells.mean_ranks(error)["rbp"] for error in ERRORS)
+    pairs = [[cell.ranks[error]["rbp"] for error in ERRORS] for cell in cells]
+    better, worse = sum(a < b for a, b in pairs), sum(a > b for a, b in pairs)
     p_value = scipy.stats.binomtest(better, better + worse).pvalue if better + worse else 1.0
     yield Check(
         "RBP's training rank is the better one, on average and in significantly more scenarios",
@@ -191,25 +190,23 @@ def _rbp_overfits(findings: Findings) -> Iterator[Check]:
     )
 
 
-def _ahead(
-    statement: str, cells: Sequence[Cell], winners: Sequence[str], losers: Sequence[str]
-) -> Check:
+def _ahead(statement: str, cells: Cells, winners: Sequence[str], losers: Sequence[str]) -> Check:
     """Check that every winner has a better mean rank than every loser."""
     if not cells:
         return Check(statement)
-    ranks = mean_ranks(cells)
+    ranks = cells.mean_ranks()
     passed = max(ranks[name] for name in winners) < min(ranks[name] for name in losers)
     return Check(
         statement, passed, f"Mean ranks: {_listed({n: ranks[n] for n in (*winners, *losers)})}."
     )
 
 
-def _first(statement: str, cells: Sequence[Cell], expected: Sequence[str]) -> Check:
+def _first(statement: str, cells: Cells, expected: Sequence[str]) -> Check:
     """Check that the best mean rank belongs to `expected` alone."""
     if not cells:
         return Check(statement)
-    ranks = mean_ranks(cells)
-    return Check(statement, set(best(ranks)) <= set(expected), f"Mean ranks: {_listed(ranks)}.")
+    passed = set(cells.best()) <= set(expected)
+    return Check(statement, passed, f"Mean ranks: {_listed(cells.mean_ranks())}.")
 
 
 def _listed(values: dict[str, float], digits: int = 2) -> str:
@@ -217,7 +214,7 @@ def _listed(values: dict[str, float], digits: int = 2) -> str:
     return ", ".join(f"{name.upper()} {value:.{digits}f}" for name, value in ordered)
 
 
-_CLAIMS: dict[str, Callable[[Findings], Iterator[Check]]] = {
+_CLAIMS: dict[str, Callable[[Cells], Iterator[Check]]] = {
     "RPSO, CPSO and QPSO each outrank all four backpropagation variants overall.": _swarms_lead,
     "RBP is last, and RAPSO is the worst swarm. SRBP beats RBP, and mostly trails BP and SBP.": (
         _restarting_loses

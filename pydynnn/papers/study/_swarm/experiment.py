@@ -6,9 +6,9 @@ from os import PathLike
 from pathlib import Path
 
 from pydynnn.papers.study._runner import Runner
-from pydynnn.papers.study._swarm.plan import Methods, carry_out, plan_of
+from pydynnn.papers.study._swarm.cells import Methods, cells_of
 from pydynnn.papers.study._swarm.problems import Data, problem_of
-from pydynnn.papers.study._swarm.results import Results, write_tables
+from pydynnn.papers.study._swarm.results import Results
 from pydynnn.papers.study._swarm.scenario import Scenario
 
 
@@ -87,12 +87,13 @@ def run(
     (110,)
     """
     problem = problem_of(data, hidden=hidden, scale=scale, task=task, electricity=electricity)
-    plan = plan_of(problem, scenarios, trainers, runs=runs, seed=seed, penalty=penalty)
-    with Runner(out, plan.settings(), jobs=jobs, executor=executor, progress=progress) as runner:
-        (results,) = carry_out([plan], runner)
+    cells = cells_of(problem, scenarios, trainers, runs, seed, penalty)
+    with Runner(
+        out, cells.settings()[0], jobs=jobs, executor=executor, progress=progress
+    ) as runner:
+        cells = cells.run(runner)
     if out is not None:
-        from pydynnn.papers.study._swarm.report import write_experiment_report  # loads matplotlib
+        from pydynnn.papers.study._swarm.report import write_experiment  # loads matplotlib
 
-        write_tables(Path(out), [results])
-        write_experiment_report(Path(out), plan, results)
-    return results
+        write_experiment(Path(out), cells)
+    return Results(problem.name, {cell.scenario.name: cell.found for cell in cells})

@@ -11,12 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from pydynnn import _checks
 from pydynnn._rows import Stream
-from pydynnn.papers.study._data import whole_stream
 from pydynnn.papers.study._identity import digest
-from pydynnn.papers.study._swarm.electricity import electricity_rows
-from pydynnn.papers.study._swarm.scaling import SCALINGS, scaled_columns
+from pydynnn.papers.study._swarm.data import electricity_rows, whole_stream
+from pydynnn.papers.study._swarm.scaling import SCALINGS, scaled_columns, targets_of
 from pydynnn.papers.study._swarm.scenario import Scenario, scenario_grid
-from pydynnn.papers.study._swarm.targets import targets_of
 from pydynnn.papers.trainers import NAMES, Trainer
 from pydynnn.streams._named import BUILT_IN
 
@@ -136,6 +134,5 @@ def _scaled(
         raise ValueError("X must be a table of rows, and y must have one label for each")
     targets, classes, variance = targets_of(labels, task)
     origin += f" [{digest(rows, labels if classes is None else targets)}]"
-    return Problem(
-        "data", scaled_columns(rows, scale), targets, classes, variance, hidden, origin, scale
-    )
+    scaled = scaled_columns(rows, scale)
+    return Problem("data", scaled, targets, classes, variance, hidden, origin, scale)

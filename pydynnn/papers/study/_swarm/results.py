@@ -1,16 +1,13 @@
-"""What an experiment found, and its tables."""
+"""What an experiment found."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn import _checks
-from pydynnn._text import write_csv
 from pydynnn.papers.study._runner import Outcome
 
 ERRORS = ("train_mse", "generalisation_mse")
@@ -78,19 +75,12 @@ class Results:
 
         `error` is "generalisation_mse" or "train_mse".
         """
-        ranking = self._rankings[_checks.choice("error", error, ERRORS)]
-        return {scenario: dict(ranks) for scenario, ranks in ranking.items()}
-
-    @cached_property
-    def _rankings(self) -> dict[str, dict[str, dict[str, float]]]:
         from pydynnn.papers.stats import mann_whitney_ranks  # SciPy is slow to load in every worker
 
+        _checks.choice("error", error, ERRORS)
         return {
-            error: {
-                scenario: mann_whitney_ranks({name: getattr(r, error) for name, r in runs.items()})
-                for scenario, runs in self.runs.items()
-            }
-            for error in ERRORS
+            scenario: mann_whitney_ranks({name: getattr(r, error) for name, r in runs.items()})
+            for scenario, runs in self.runs.items()
         }
 
 
@@ -106,27 +96,3 @@ def join_runs(parts: Sequence[Outcome]) -> Runs:
         for name in ("train_profile", "generalisation_profile")
     }
     return Runs(**per_run, **profiles, cpu_seconds=sum(float(p["cpu_seconds"]) for p in parts))
-
-
-def write_tables(folder: Path, studied: Sequence[Results]) -> None:
-    """Write ``results.csv`` and ``ranks.csv``."""
-    records = [record for results in studied for record in results.table()]
-    write_csv(folder / "results.csv", records[0], (record.values() for record in records))
-    header = ["problem", "scenario", "trainer", "train_rank", "generalisation_rank", *ERRORS]
-    header += [f"{error}_std" for error in ERRORS]
-    write_csv(folder / "ranks.csv", header, (row for r in studied for row in _rank_rows(r)))
-
-
-def _rank_rows(results: Results) -> Iterator[tuple[object, ...]]:
-    rankings = [results.ranks(error) for error in ERRORS]
-    for scenario, trainers in results.runs.items():
-        for trainer, runs in trainers.items():
-            ranks = (ranking[scenario][trainer] for ranking in rankings)
-            means = (float(getattr(runs, error).mean()) for error in ERRORS)
-            deviations = (_deviation(getattr(runs, error)) for error in ERRORS)
-            yield results.problem, scenario, trainer, *ranks, *means, *deviations
-
-
-def _deviation(errors: NDArray[np.float64]) -> float:
-    """Give the sample standard deviation, which one run does not have."""
-    return float(errors.std(ddof=1)) if len(errors) > 1 else float("nan")

@@ -15,7 +15,7 @@ import numpy as np
 from pydynnn._text import write_csv
 from pydynnn.papers.study._identity import describe, name_of
 from pydynnn.papers.study._runner import Runner
-from pydynnn.papers.study._swarm.plan import Methods, Plan, carry_out, plan_of
+from pydynnn.papers.study._swarm.cells import Cell, Cells, Methods, cells_of
 from pydynnn.papers.study._swarm.problems import PAPER_TRAINERS, Data, problem_of
 from pydynnn.papers.study._swarm.scenario import Scenario
 from pydynnn.papers.study._swarm.simulation import Method
@@ -111,28 +111,28 @@ def tune(
         if isinstance(trainers, Mapping)
         else [starting_point(method) for method in trainers]
     )
-    plan = plan_of(problem, [scenario], starts, runs=runs, seed=seed, penalty=penalty)
-    searches = _searches(plan, ranges)
-    best = dict(plan.methods)
-    trials = []
+    cells = cells_of(problem, [scenario], starts, runs, seed, penalty)
+    searches, best, trials = _searches(cells[0], ranges), dict(cells[0].methods), []
     described = {
         parameter: {label: [*map(describe, values)] for label, values in search.items()}
         for parameter, search in searches.items()
     }
-    settings = plan.settings() | {"ranges": described}
+    settings = cells.settings()[0] | {"ranges": described}
     with Runner(out, settings, jobs=jobs, executor=executor, progress=progress) as runner:
         for parameter, search in searches.items():
             candidates = {
                 label: [_varied(best[label], parameter, value) for value in values]
                 for label, values in search.items()
             }
-            for label, errors in _errors(plan, candidates, runner, f"Tuning {parameter}").items():
+            # Tasks are named after all the values, so the last parameter's winner is not run again.
+            methods = {describe(each): each for some in candidates.values() for each in some}
+            trial = Cells([replace(cells[0], methods=methods)]).run(runner, f"Tuning {parameter}")
+            for label, some in candidates.items():
+                errors = [trial[0].found[describe(c)].generalisation_mse.mean() for c in some]
                 chosen = errors.index(min(errors))
-                best[label] = candidates[label][chosen]
-                trials += [
-                    (label, parameter, value, errors[i], i == chosen)
-                    for i, value in enumerate(search[label])
-                ]
+                best[label] = some[chosen]
+                for i, value in enumerate(search[label]):
+                    trials.append((label, parameter, value, float(errors[i]), i == chosen))
     if out is not None:
         header = ("trainer", "parameter", "value", "generalisation_mse", "chosen")
         write_csv(Path(out, "trials.csv"), header, trials)
@@ -173,48 +173,36 @@ def _record(method: Method) -> dict[str, Any]:
 
 
 def _searches(
-    plan: Plan, ranges: Mapping[str, Sequence[Any]] | None
+    cell: Cell, ranges: Mapping[str, Sequence[Any]] | None
 ) -> dict[str, dict[str, list[Any]]]:
     """List the values to try, by parameter and trainer. Refuse a bad range before any work."""
-    if ranges is None and not all(isinstance(m, Trainer) for m in plan.methods.values()):
+    if ranges is None and not all(isinstance(m, Trainer) for m in cell.methods.values()):
         raise ValueError("an optimiser of your own needs ranges: {parameter: values to try}")
     searches: dict[str, dict[str, list[Any]]] = {}
     for parameter, values in (RANGES if ranges is None else ranges).items():
         if isinstance(values, str) or not isinstance(values, Iterable):
             raise TypeError(f"the range of {parameter!r} must be a list of values, not {values!r}")
         given = [value.item() if isinstance(value, np.generic) else value for value in values]
-        for label, method in plan.methods.items():
+        for label, method in cell.methods.items():
             if not (given and _has(method, parameter)):
                 continue
             is_batch_rate = parameter == "learning_rate" and getattr(method, "batch", False)
             tried = list(BATCH_RATES) if ranges is None and is_batch_rate else given
-            _try_out(plan, label, parameter, tried)
+            _try_out(cell, label, parameter, tried)
             searches.setdefault(parameter, {})[label] = [*{describe(v): v for v in tried}.values()]
         if ranges is not None and parameter not in searches:
             raise ValueError(f"no trainer has a parameter {parameter!r}, or its range is empty")
     return searches
 
 
-def _try_out(plan: Plan, label: str, parameter: str, values: list[Any]) -> None:
+def _try_out(cell: Cell, label: str, parameter: str, values: list[Any]) -> None:
     for value in values:
         try:
-            candidate = _varied(plan.methods[label], parameter, value)
+            candidate = _varied(cell.methods[label], parameter, value)
             if not isinstance(candidate, Trainer):
-                candidate(plan.problem.weights, np.random.default_rng(0))
+                candidate(cell.problem.weights, np.random.default_rng(0))
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(
                 f"{label} refuses {value!r} in the range of {parameter!r}: {error}"
             ) from error
-
-
-def _errors(
-    plan: Plan, candidates: dict[str, list[Method]], runner: Runner, title: str
-) -> dict[str, list[float]]:
-    # Tasks are named after all the values, so the last parameter's winner is not run again.
-    trial = replace(plan, methods={describe(c): c for some in candidates.values() for c in some})
-    (runs,) = carry_out([trial], runner, title)[0].runs.values()
-    return {
-        label: [float(runs[describe(c)].generalisation_mse.mean()) for c in some]
-        for label, some in candidates.items()
-    }

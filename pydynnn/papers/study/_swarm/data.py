@@ -1,4 +1,4 @@
-"""The paper's slice of Harries's Electricity data, from a file or from OpenML."""
+"""A study's rows as arrays: a whole stream, or the paper's slice of Harries's Electricity data."""
 
 from http.client import HTTPException
 from os import PathLike
@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pydynnn import streams
-from pydynnn.papers.study._data import whole_stream
+from pydynnn._rows import Stream
+from pydynnn._table import Table
 
 _OPENML_ID = 151
 _ROWS = 27_552
@@ -20,6 +21,15 @@ _INPUTS = [index for index, name in enumerate(_COLUMNS) if name not in ("date", 
 
 class Unavailable(OSError):
     """No file was named, and the download failed."""
+
+
+def whole_stream(stream: Stream) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Read all of a stream's rows and labels into memory."""
+    chunks = [(X.values if isinstance(X, Table) else X, y) for X, y in stream.chunks()]
+    if not chunks:
+        raise ValueError("the stream has no rows")
+    rows, labels = zip(*chunks, strict=True)
+    return np.concatenate(rows), np.concatenate(labels)
 
 
 def electricity_rows(

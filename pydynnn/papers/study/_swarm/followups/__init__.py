@@ -1,1 +1,0 @@
-"""Studies that go beyond the swarm paper. Each is a command of its own."""
