@@ -27,6 +27,8 @@ def migrate(saved: dict[str, Any]) -> dict[str, Any]:
     header, arrays = saved | {"untrained": list(_UNTRAINED)}, dict(saved["arrays"])
     if not any(path.startswith("screen/") for path in arrays):
         header["untrained"] += ["screen/"]
+    if header["model"] == "ddd":  # it did not count its drifts
+        arrays["learner/drifts"] = np.zeros(1, np.uint64)
     for step in STEPS:
         step(header, arrays)
     return header | {"arrays": arrays}

@@ -34,6 +34,14 @@ def test_fresh_bags_take_over_when_the_old_ones_are_slow_to_unlearn():
     assert alert.mean() > deaf.mean() + 0.05
 
 
+def test_it_counts_its_drifts_and_saves_the_count():
+    X, y = quadrants()
+    y[1500:] ^= True
+    model = DDD(detector="adwin").partial_fit(X[:1500], y[:1500])
+    assert model.n_drifts_ == 0
+    assert dn.from_bytes(model.partial_fit(X[1500:], y[1500:]).to_bytes()).n_drifts_ == 1
+
+
 def test_the_old_bags_carry_it_through_false_alarms():
     X, y = quadrants()
     y ^= np.random.default_rng(1).random(len(y)) < 0.05

@@ -86,6 +86,7 @@ static void open_drift(ddd *self) {
     dn_bag_fill(&self->bags[NEW_LOW], NULL, &self->random);
     dn_bag_fill(&self->bags[NEW_HIGH], NULL, &self->random);
     self->drifting = true;
+    self->learner.drifts++;
     self->rows = self->right[NEW_LOW] = self->right[OLD_LOW] = self->right[OLD_HIGH] = 0;
 }
 
@@ -134,6 +135,7 @@ static void learn(dn_learner *learner, const dn_row *row, dn_target target, bool
 static void serialise_ddd(dn_learner *learner, dn_state *state) {
     ddd *self = (ddd *)learner;
     dn_state_u64(state, "random", &self->random.state);
+    dn_state_u64(state, "drifts", &learner->drifts);
     dn_state_bool(state, "drifting", &self->drifting);
     dn_state_u64(state, "rows", &self->rows);
     for (int role = 0; role < VOTERS; role++) {
