@@ -12,8 +12,18 @@ site=$build/python/Lib/site-packages
 [ -n "${REUSE_WHEEL:-}" ] || tools/checks/cross.sh windows ${MESON_OPTIONS:-}
 # There is no Java or redis-server inside Wine, so those tests skip.
 uv pip install --quiet --target "$site" --python-platform x86_64-pc-windows-msvc \
-    --python-version 3.11 --only-binary :all: --reinstall-package pydynnn "$build"/dist/*.whl \
-    "dask[distributed]" httpx lightgbm pandas polars pytest pytest-timeout redis river scikit-learn
+    --python-version 3.11 --only-binary :all: --no-binary pyspark --reinstall-package pydynnn \
+    "$(echo "$build"/dist/*.whl)[test]" pytest-timeout
+
+# Wine 8 lacks the library from which Rust takes random bytes, so River and Polars would not load.
+cat >"$build/random.c" <<END
+unsigned char SystemFunction036(void *bytes, unsigned long count); /* RtlGenRandom */
+__declspec(dllexport) int ProcessPrng(void *bytes, unsigned long long count) {
+    return SystemFunction036(bytes, count);
+}
+END
+python -m ziglang cc -target x86_64-windows-gnu -O2 -shared "$build/random.c" -ladvapi32 \
+    -o "$build/python/bcryptprimitives.dll"
 
 # Microsoft's C runtime from conda-forge, since Wine's own lacks functions that NumPy calls.
 export WINEPREFIX=$build/wine WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree=;mshtml="
@@ -32,6 +42,4 @@ python -m tools.checks.exchange_models save from-linux
 windows_python -m tools.checks.exchange_models open from-linux
 windows_python -m tools.checks.exchange_models save from-windows
 python -m tools.checks.exchange_models open from-windows
-# River's compiled module does not load under Wine 8.
-mapfile -t need_river < <(grep -rlE '^(from|import) river' --include='test_*.py' tests)
-windows_python -m pytest --quiet -p no:cacheprovider --timeout 600 "${need_river[@]/#/--ignore=}" "$@"
+windows_python -m pytest --quiet -p no:cacheprovider --timeout 600 "$@"
