@@ -6,8 +6,9 @@ answers travel back the same way.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate, groupby, tee
+from time import time as wall_clock
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ with needed_for("pydynnn.spark"):
     import pandas as pd
     import pyarrow as pa
     import pyarrow.compute as pc
+    from pyarrow.ipc import new_stream, open_stream
     from pyspark.sql import DataFrame, functions, types
     from pyspark.sql.pandas.types import to_arrow_schema
     from pyspark.sql.streaming.state import GroupState
@@ -30,12 +32,13 @@ __all__ = ["learn_by_key", "model_from_state"]
 
 PACKED_BYTES = 32 << 20  # of events that a task gathers before it splits them by key
 SMALL_KEY_BYTES = 32 << 10  # up to here a key's state is its events, which are smaller than a model
+MOST_SECONDS_AHEAD = 86_400  # of Spark's clock, for a time to count; local times may be ahead
 
 _TIME_TYPES = (types.TimestampType, types.TimestampNTZType, types.DateType, types.NumericType)
 _KEY_TYPES = (types.IntegralType, types.StringType)
 _LABEL_TYPES = (types.NumericType, types.BooleanType, types.StringType)
 # Checkpoints hold this, so it must not change. A model's bytes have their own version.
-_STATE = "content binary, content_bytes long, latest_event double, latest_batch double"
+_STATE = "content binary, content_bytes long, due_by_events double, due_by_clock double"
 
 
 def learn_by_key(
@@ -76,19 +79,23 @@ def learn_by_key(
     by = [by] if isinstance(by, str) else list(by)
     schema = _answer_schema(events.schema, model, by, key, time, label)
     keyed = _KeyedModels(model.to_bytes(), by, key, time, label, to_arrow_schema(schema))
+    columns = {c: functions.col("`" + c.replace("`", "``") + "`") for c in events.columns}
     texts = [field.name for field in events.schema if field.dataType == types.StringType()]
-    events = events.withColumns({text: functions.make_valid_utf8(_column(text)) for text in texts})
-    groups = list(map(_column, by))
+    events = events.withColumns({text: functions.make_valid_utf8(columns[text]) for text in texts})
+    groups = [columns[column] for column in by]
     if not events.isStreaming:
         return events.groupBy(*groups).applyInArrow(
             lambda table: keyed.answer(from_bytes(keyed.first_model), keyed.ordered(table)), schema
         )
 
-    packed = types.StructType([schema[column] for column in by]).add("_events", "binary")
+    packed = types.StructType(schema.fields[: len(by)]).add("_events", "binary")
+    parts, timers = events.mapInArrow(keyed.pack, packed.add("_clock", "timestamp")), "NoTimeout"
+    if model.parameters["timeout"]:
+        parts, timers = parts.withWatermark("_clock", "0 seconds"), "EventTimeTimeout"
     answers = (
-        events.mapInArrow(keyed.pack, packed)
+        parts.where("_clock is null")
         .groupBy(*groups)
-        .applyInPandasWithState(keyed.answer_batch, "answers binary", _STATE, "append", "NoTimeout")
+        .applyInPandasWithState(keyed.answer_batch, "answers binary", _STATE, "append", timers)
         .mapInArrow(_unpack, schema)
     )
     refused = functions.count("error")
@@ -102,19 +109,25 @@ def model_from_state(state: Sequence[Any], model: Model) -> Model:
     return _restored(state, model.to_bytes())[0]
 
 
-def _restored(state: Sequence[Any], first_model: bytes) -> tuple[Model, list[pa.Table] | None]:
+def _restored(state: Sequence[Any] | None, first: bytes) -> tuple[Model, list[pa.Table] | None]:
     """Give a key's model, and all its events so far if the state holds those in its place."""
+    if state is None:
+        return from_bytes(first), []
     content = pa.decompress(state[0], state[1], "zstd", asbytes=True)
     if content.startswith(MAGIC):
         return from_bytes(content), None
-    model, events = from_bytes(first_model), _from_message(content)
+    model, events = from_bytes(first), open_stream(content).read_all()
     key, time, label = events.column_names[:3]
     model.replay(events, key=key, time=time, label=label)
     return model, [events]
 
 
-def _column(name: str) -> Any:
-    return functions.col("`" + name.replace("`", "``") + "`")
+def _stored(model: Model, events: list[pa.Table]) -> tuple[bytes, int]:
+    """Compress all of a key's events, if they are given, few and alike, or else its model."""
+    is_alike = events and all(part.schema == events[0].schema for part in events)
+    is_small = is_alike and sum(part.nbytes for part in events) <= SMALL_KEY_BYTES
+    content = _to_message(pa.concat_tables(events)) if is_small else model.to_bytes()
+    return pa.compress(content, "zstd", asbytes=True), len(content)
 
 
 def _answer_schema(
@@ -142,9 +155,8 @@ def _answer_schema(
             pa.array(classes, to_arrow_schema(types.StructType([schema[label]]))[0].type)
         except (pa.ArrowException, OverflowError):
             raise TypeError(f"the model's labels do not fit {label!r}, of {kind}") from None
-        answers.add("prediction", kind).add(
-            "probabilities", types.MapType(kind, types.DoubleType())
-        )
+        answers.add("prediction", kind)
+        answers.add("probabilities", types.MapType(kind, types.DoubleType()))
     else:
         answers.add("prediction", "double")
     if len(set(answers.add("error", "string").names)) < len(answers):
@@ -173,97 +185,85 @@ class _KeyedModels:
         return events.select(roles + others).take(places)
 
     def answer(self, model: Model, events: pa.Table) -> pa.Table:
-        result = model.replay(
-            events.drop_columns(self.by), key=self.key, time=self.time, label=self.label
-        )
+        features = events.drop_columns(self.by)
+        result = model.replay(features, key=self.key, time=self.time, label=self.label)
         refused = np.fromiter(result.errors, np.intp)
-        kept = ~np.isin(result.positions, refused)
-        count, answered = np.count_nonzero(kept), result.positions[kept]
-        columns = events.select([*self.by, self.key]).take(np.append(answered, refused)).columns
-        kind = self.answers.field("prediction").type
-        values = [pa.array(result.predictions[kept], kind)]
+        kept, names = ~np.isin(result.positions, refused), events.select([*self.by, self.key])
+        kind, answers = self.answers.field("prediction").type, names.take(result.positions[kept])
+        answers = answers.append_column("prediction", pa.array(result.predictions[kept], kind))
         if isinstance(model, Classifier):
             probabilities = result.probabilities[kept]
             known = ~np.isnan(probabilities)
             starts = np.append(0, np.cumsum(known.sum(axis=1)))
             classes = pa.array(result.classes, kind).take(np.nonzero(known)[1])
-            values.append(pa.MapArray.from_arrays(starts, classes, probabilities[known]))
-        columns += [pa.concat_arrays([v, pa.nulls(len(refused), v.type)]) for v in values]
-        reasons = pa.array(result.errors.values(), pa.string())
-        columns.append(pa.concat_arrays([pa.nulls(count, pa.string()), reasons]))
-        return pa.table(columns, schema=self.answers)
+            by_class = pa.MapArray.from_arrays(starts, classes, probabilities[known])
+            answers = answers.append_column("probabilities", by_class)
+        errors = names.take(refused).append_column("error", pa.array(result.errors.values()))
+        return pa.concat_tables([answers, errors], promote_options="default").cast(self.answers)
+
+    def times(self, events: pa.Table, now: float) -> np.ndarray:
+        """Give the events' times in order, leaving out those that cannot be right."""
+        seconds = as_seconds(events[self.time], "time").values
+        return np.sort(seconds[(seconds >= 0) & (seconds < now + MOST_SECONDS_AHEAD)])
 
     def pack(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for events in _gathered(batches):
+        """Give a line for each key, and one more whose `_clock` moves Spark's watermark.
+
+        That is the events' lower median time, which no single event can push ahead. The keys'
+        lines have no `_clock`, so Spark never drops them as late.
+        """
+        batches, measured = tee(batches)
+        sizes = accumulate(batch.nbytes for batch in measured)
+        for _, gathered in groupby(batches, lambda _: next(sizes) // PACKED_BYTES):
+            events = pa.Table.from_batches(gathered).combine_chunks()
             places = events.select(self.by).append_column("_events", [np.arange(len(events))])
             groups = places.group_by(self.by, use_threads=False).aggregate([("_events", "list")])
-            members = groups["_events_list"].combine_chunks()
-            events, starts = events.take(members.flatten()), members.offsets.to_pylist()
-            parts = [_to_message(events[starts[i] : starts[i + 1]]) for i in range(len(groups))]
+            parts = [_to_message(events.take(each.values)) for each in groups["_events_list"]]
             packed = groups.select(self.by).append_column("_events", pa.array(parts, pa.binary()))
-            yield from packed.to_batches()
+            times = self.times(events, wall_clock())
+            median = int(times[(len(times) - 1) // 2] * 1e6) if len(times) > 1 else 0
+            clock = pa.table({"_clock": pa.array([median], pa.timestamp("us", "UTC"))})
+            yield from pa.concat_tables([packed, clock], promote_options="default").to_batches()
 
     def answer_batch(
         self, _: Any, frames: Iterable[pd.DataFrame], state: GroupState
     ) -> Iterator[pd.DataFrame]:
-        parts = [_from_message(part) for frame in frames for part in frame["_events"]]
-        events = self.ordered(pa.concat_tables(parts))
-        times = as_seconds(events[self.time], "time").values
+        """Answer a key's events, or time out its rows once it is idle.
+
+        A key is idle when both the stream's times and Spark's clock are a time-out past its last
+        event. A wrong time, or a backlog after an outage, moves only one of the two.
+        """
         now = state.getCurrentProcessingTimeMs() / 1000  # the same if this batch is run again
-        if state.exists:
-            model, past = _restored(state.get, self.first_model)
-            if _time_out_if_idle(model, state.get[2], np.fmin.reduce(times), now - state.get[3]):
+        due, due_by_clock = state.get[2:] if state.exists else (0.0, np.inf)
+        if not state.hasTimedOut:
+            parts = [open_stream(part).read_all() for frame in frames for part in frame["_events"]]
+            events = self.ordered(pa.concat_tables(parts))
+            model, past = _restored(state.getOption, self.first_model)
+            times, timeout = self.times(events, now), model.parameters["timeout"] or np.inf
+            if now >= due_by_clock and len(times) > 1 and times[0] >= due:
+                model.advance(due)  # the key's own events have come before its timer
                 past = None  # the events alone no longer give this model
-        else:
-            model, past = from_bytes(self.first_model), []
-        answers, events = self.answer(model, events), events.drop_columns(self.by)
-
-        is_alike = past is not None and all(part.schema == events.schema for part in past)
-        kept = pa.concat_tables([*(past or ()), events]) if is_alike else None
-        is_small = kept is not None and kept.nbytes <= SMALL_KEY_BYTES
-        content = _to_message(kept) if is_small else model.to_bytes()
-        compressed = pa.compress(content, "zstd", asbytes=True)
-        state.update((compressed, len(content), float(np.fmax.reduce(times)), now))
-        yield pd.DataFrame({"answers": [_to_message(answers)]})
-
-
-def _time_out_if_idle(model: Model, before: float, after: float, idle_seconds: float) -> bool:
-    """Do the time-outs that fell due in a gap between a key's events, before the next is answered.
-
-    The gap counts only as far as the events' times and Spark's clock agree. So neither a wrong time
-    nor a query that was stopped, and now reads a backlog, can time a row out early.
-    """
-    gap = np.minimum(after - before, idle_seconds)
-    if is_idle := gap >= (model.parameters["timeout"] or np.inf):
-        with suppress(ValueError):  # a time out of range, which is refused with its event
-            model.advance(before + gap)
-    return is_idle
-
-
-def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    held, size = [], 0
-    for batch in batches:
-        held.append(batch)
-        if (size := size + batch.nbytes) >= PACKED_BYTES:
-            yield pa.Table.from_batches(held)
-            held, size = [], 0
-    if held:
-        yield pa.Table.from_batches(held)
+            yield pd.DataFrame({"answers": [_to_message(self.answer(model, events))]})
+            due, due_by_clock = np.floor(times + timeout + 1).max(initial=due), now + timeout
+            kept = [] if past is None else [*past, events.drop_columns(self.by)]
+            state.update((*_stored(model, kept), due, due_by_clock))
+        elif now >= due_by_clock:
+            model, due_by_clock = _restored(state.get, self.first_model)[0], np.inf
+            model.advance(due)
+            state.update((*_stored(model, []), due, due_by_clock))
+        if due_by_clock < np.inf:
+            soonest = state.getCurrentWatermarkMs() / 1000 + due_by_clock - now
+            state.setTimeoutTimestamp(int(1000 * max(due, soonest)) + 1)
 
 
 def _to_message(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
+    with new_stream(sink, table.schema) as writer:
         writer.write_table(table.combine_chunks())
     return sink.getvalue().to_pybytes()
 
 
-def _from_message(message: bytes) -> pa.Table:
-    return pa.ipc.open_stream(message).read_all()
-
-
 def _unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for batch in batches:
-        tables = [_from_message(part.as_buffer()) for part in batch["answers"]]
-        if tables:
-            yield from pa.concat_tables(tables).combine_chunks().to_batches()
+    for batch in filter(len, batches):
+        tables = [open_stream(part.as_buffer()).read_all() for part in batch["answers"]]
+        yield from pa.concat_tables(tables).combine_chunks().to_batches()

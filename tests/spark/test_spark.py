@@ -1,5 +1,6 @@
 """`learn_by_key` on a real Spark, against a plain loop."""
 
+import copy
 import os
 import re
 import shutil
@@ -55,7 +56,8 @@ def test_a_shuffled_batch_equals_a_plain_loop(spark, model, labels):
 def test_a_stream_equals_a_plain_loop_across_a_restart_and_bad_events(spark, tmp_path):
     model, events = dn.StreamClassifier(timeout=3600, default_label=False), orders(1500)
     # After its first batch, a key's state is its events. After the rest, it is a model.
-    first, rest, bad = events[:200], events[200:2000], changed(events[:2], 0, time=None)
+    first, rest = changed(events[:200], 0, tenant="quiet"), events[200:2000]
+    bad = changed(events[:2], 0, time=None)
     alone = changed(events[:1], 0, id="wrong", time=datetime(2091, 1, 1, tzinfo=UTC))
     for part in (first, alone, rest):
         write_parts(part, tmp_path / "events", 1)
@@ -70,32 +72,54 @@ def test_a_stream_equals_a_plain_loop_across_a_restart_and_bad_events(spark, tmp
     errors = sorted(row.error for row in answers.where("error is not null").collect())
     assert errors == ["a key must be an int or a str, not NoneType", "time is missing"]
     assert np.sum(counts, axis=0).tolist() == [1501, 2]
+    states = states_in(spark, tmp_path)
+    # History that is read at speed passes a time-out, but Spark's clock does not.
+    assert model_from_state(states.pop("quiet"), model).counters["waiting"] == 1
     # A label whose row the wrong time had timed out would count as unknown.
-    for state in states_in(spark, tmp_path).values():
+    for state in states.values():
         assert model_from_state(state, dn.StreamRegressor()).counters["unknown"] == 0
 
 
-def test_an_idle_key_times_out_but_a_wrong_time_or_a_backlog_times_out_nothing(spark, tmp_path):
+def test_idle_keys_time_out_but_a_wrong_time_or_a_backlog_times_out_nothing(spark, tmp_path):
     def rows(tenant, *times):
         names = {"tenant": tenant, "label": None, "price": 1.0}
         return [names | {"id": str(time), "time": time} for time in times]
 
-    def send(events):
+    def run(*batches):
         schema = orders(20).select([*ROLES.values(), "price"]).schema
-        write_parts(pa.Table.from_pylist(events, schema), tmp_path / "events", 1)
+        for events in batches:
+            write_parts(pa.Table.from_pylist(events, schema), tmp_path / "events", 1)
+        run_stream(spark, model, tmp_path)
+        states = states_in(spark, tmp_path)
+        counters = {tenant: model_from_state(states[tenant], model).counters for tenant in states}
+        sizes.append(len(states["backlog"].content))
+        return {tenant: (each["timed_out"], each["waiting"]) for tenant, each in counters.items()}
 
     # Any two batches are further apart than this time-out, as after an outage.
     model, step = dn.StreamClassifier(timeout=0.1, default_label=False), timedelta(milliseconds=1)
     first, later = [START + n * step for n in range(20)], [START + n * step for n in range(20, 40)]
-    send([row for tenant in ("idle", "wrong", "backlog") for row in rows(tenant, *first)])
-    wrong = rows("wrong", datetime(2091, 1, 1, tzinfo=UTC), *later)
-    send(rows("idle", START + timedelta(hours=1)) + wrong + rows("backlog", *later))
-    run_stream(spark, model, tmp_path)
-    states = states_in(spark, tmp_path)
-    counters = {tenant: model_from_state(states[tenant], model).counters for tenant in states}
-    counts = {tenant: (each["timed_out"], each["waiting"]) for tenant, each in counters.items()}
-    assert len(states["backlog"].content) < 2000
-    assert counts == {"idle": (20, 1), "wrong": (0, 41), "backlog": (0, 40)}
+    hour, sizes = START + timedelta(hours=1), []
+    opening = [row for name in ("idle", "back", "wrong", "backlog") for row in rows(name, *first)]
+    far_ahead = rows("wrong", *(datetime(year, 1, 1, tzinfo=UTC) for year in (2091, 2092)))
+    backlog = rows("wrong", *later) + rows("backlog", *later) + rows("back", hour, hour + step)
+    counts = run(opening, far_ahead + rows("wrong", START + timedelta(days=9)), backlog)
+    assert counts == {"idle": (0, 20), "back": (20, 2), "wrong": (0, 43), "backlog": (0, 40)}
+    assert sizes[0] < 2000
+
+    # Another key's events now show that an hour has passed. Those from before it are still taken.
+    counts = run(rows("new", hour, hour + step))
+    assert (counts["idle"], counts["back"], counts["new"]) == ((20, 0), (20, 2), (0, 2))
+    run(rows("idle", hour + step) + rows("straggler", START))
+
+    loop = copy.deepcopy(model)
+    for time in first:
+        loop.observe({"price": 1.0}, str(time), time=time)
+    loop.advance(START + timedelta(seconds=1))
+    answers = by_row(spark.read.parquet(str(tmp_path / "answers")))
+    expected = loop.observe_proba({"price": 1.0}, "next", time=hour + step)
+    assert answers["idle", str(hour + step)] == expected
+    assert model_from_state(states_in(spark, tmp_path)["idle"], model).counters == loop.counters
+    assert ("straggler", str(START)) in answers
 
 
 @pytest.mark.parametrize(
