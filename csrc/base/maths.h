@@ -12,7 +12,12 @@ static inline float dn_at_most(float value, float most) {
     return value < most ? value : most;
 }
 
-/* In these two, NaN gives the lower bound. */
+/* In these three, NaN gives the lower bound. */
+static inline double dn_within(double value, double low, double high) {
+    value = value > low ? value : low;
+    return value < high ? value : high;
+}
+
 static inline float dn_clamp(float value, float low, float high) {
     return dn_at_most(dn_at_least(value, low), high);
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/maths.h"
+
 enum { LEVELS = DN_LADDER_LEVELS, MOST_COUNTED = 1 << 24, TARGETS_TO_TRUST_SIGN = 100 };
 /* A negative target is remembered for this many targets, so a lone error code is soon forgotten. */
 enum { PER_NEGATIVE = 300, LONGEST_NEGATIVE = 100000 };
@@ -26,17 +28,9 @@ static const float RUNGS[LEVELS] = {
 #define MOST_OFFSET 16.0f
 #define KNEE 0.25f /* multiples below this move by even steps, and larger ones by even ratios */
 
-static float lower(float a, float b) {
-    return a < b ? a : b;
-}
-
-static float higher(float a, float b) {
-    return a > b ? a : b;
-}
-
 /* asinh(multiple / KNEE), with the one logarithm that it needs. */
 static float compressed(double multiple) {
-    const float size = (float)(fabs(multiple) < 1e15 ? fabs(multiple) : 1e15) / KNEE;
+    const float size = dn_at_most((float)fabs(multiple), 1e15f) / KNEE;
     return copysignf(logf(size + sqrtf(size * size + 1.0f)), (float)multiple);
 }
 
@@ -45,13 +39,13 @@ void dn_ladder_update(dn_ladder *ladder, double multiple, float memory) {
     ladder->count += ladder->count < MOST_COUNTED;
     for (int level = 0; level < LEVELS; level++) {
         /* Robbins and Monro's step: 1 over the rows times the density of scores at the quantile. */
-        const float share = SHARES[level], tail = lower(share, 1.0f - share);
-        const float counted = lower(rows * tail, higher(memory * tail, MEMORY_MISSES));
-        const float step = lower(1.0f / (counted * (fabsf(LAPLACE[level]) + KNEE)), LONGEST_STEP);
+        const float share = SHARES[level], tail = dn_at_most(share, 1.0f - share);
+        const float counted = dn_at_most(rows * tail, dn_at_least(memory * tail, MEMORY_MISSES));
+        const float step =
+            dn_at_most(1.0f / (counted * (fabsf(LAPLACE[level]) + KNEE)), LONGEST_STEP);
         const float offset = ladder->offsets[level];
         const float below = score <= RUNGS[level] + offset ? 1.0f : 0.0f;
-        ladder->offsets[level] =
-            lower(higher(offset + step * (share - below), -MOST_OFFSET), MOST_OFFSET);
+        ladder->offsets[level] = dn_clipped(offset + step * (share - below), MOST_OFFSET);
     }
 }
 
@@ -63,7 +57,8 @@ static double multiple_at(const dn_ladder *ladder, double share) {
     const float median = (float)way * ladder->offsets[LEVELS / 2];
     float inner = median;
     for (int level = LEVELS / 2 + way;; level += way) {
-        const float outer = higher(inner, (float)way * (RUNGS[level] + ladder->offsets[level]));
+        const float outer =
+            dn_at_least(inner, (float)way * (RUNGS[level] + ladder->offsets[level]));
         const double from = fabsf(LAPLACE[level - way]), to = fabsf(LAPLACE[level]);
         if (wanted <= to) {
             const double low = sinh(inner), high = sinh(outer);
@@ -101,7 +96,7 @@ void dn_intervals_update(dn_intervals *intervals, const double *prediction, doub
     const double scale = prediction[DN_PREDICTED_SCALE];
     if (!(scale > 0.0)) return;
     float *zeros = &intervals->zero_shares[zero_bin(prediction)];
-    *zeros = higher(*zeros + ((target == 0.0) - *zeros) / ZERO_ROWS, 1e-20f);
+    *zeros = dn_at_least(*zeros + ((target == 0.0) - *zeros) / ZERO_ROWS, 1e-20f);
     dn_ladder_update(&intervals->ladder, (target - prediction[DN_PREDICTED_VALUE]) / scale,
                      MEMORY_ROWS);
 }

@@ -129,10 +129,6 @@ dn_scaling dn_targets_scaling(const dn_part *part, const dn_row *row) {
                         joined(cache + SPREAD, SPREAD_PIECES), dn_clipped(cache[BEND], MOST_BEND)};
 }
 
-static double within(double value, double low, double high) {
-    return value > high ? high : value > low ? value : low;
-}
-
 /* Counts, prices and durations are never predicted below 0. */
 double dn_targets_decode(const dn_part *part, dn_pass *pass) {
     const targets *self = (const targets *)part;
@@ -140,7 +136,7 @@ double dn_targets_decode(const dn_part *part, dn_pass *pass) {
     const double value =
         scaling.spread > 0.0 ? scaling.centre + scaling.spread * pass->combined : self->all.mean;
     pass->is_signed = self->seen_negative;
-    return within(value + self->excess, self->seen_negative ? -DN_RAW_LIMIT : 0.0, DN_RAW_LIMIT);
+    return dn_within(value + self->excess, self->seen_negative ? -DN_RAW_LIMIT : 0.0, DN_RAW_LIMIT);
 }
 
 /* A target after the check for outliers. */
@@ -164,7 +160,8 @@ static screened screen(const targets *self, const dn_pass *pass, double target) 
     }
     if (!scaling.spread) { /* only constants so far: the second change may be twice the first */
         const double reach = self->all.count > 1 ? 2.0 * self->first_miss : INFINITY;
-        return (screened){.value = within(target, scaling.centre - reach, scaling.centre + reach)};
+        return (screened){.value =
+                              dn_within(target, scaling.centre - reach, scaling.centre + reach)};
     }
     const float z = dn_standardised(scaling, target), reach = 2.0f * self->worst_miss;
     if (is_young(self)) /* the spread may be far too small yet, and must be free to grow */
@@ -172,12 +169,12 @@ static screened screen(const targets *self, const dn_pass *pass, double target) 
     screened found = {target, z, fabsf(z - predicted), .far = fabsf(z) > FAR_SPREADS};
     if (found.far && (found.miss > reach || fabsf(z) == DN_STANDARD_LIMIT)) {
         /* Clip only towards the centre, or a wild prediction would confirm itself. */
-        found.z = (float)within(predicted + dn_clipped(z - predicted, reach), fminf(z, 0.0f),
-                                fmaxf(z, 0.0f));
+        found.z = (float)dn_within(predicted + dn_clipped(z - predicted, reach),
+                                   dn_at_most(z, 0.0f), dn_at_least(z, 0.0f));
         found.miss = fabsf(z) < EXTREME_SPREADS ? fabsf(found.z - predicted)
                                                 : EXTREME_GROWTH * self->worst_miss;
         found.value =
-            within(scaling.centre + scaling.spread * found.z, -DN_RAW_LIMIT, DN_RAW_LIMIT);
+            dn_within(scaling.centre + scaling.spread * found.z, -DN_RAW_LIMIT, DN_RAW_LIMIT);
         found.clipped = true;
     }
     return found;
@@ -205,7 +202,7 @@ static double add(moments *sums, double value, float weight) {
 }
 
 static void require_run(targets *self, float rows) {
-    self->run_needed = (float)within(rows, self->run_needed, LONGEST_RUN);
+    self->run_needed = (float)dn_within(rows, self->run_needed, LONGEST_RUN);
 }
 
 static void restart(targets *self) {
@@ -250,7 +247,7 @@ static bool watch(targets *self, double target, screened found) {
 static void follow_amounts(targets *self, double target, double clipped) {
     const double rows = (double)self->part.pool->updates + 1.0, largest = self->largest_amount;
     dn_follow(&self->zero_share, target == 0.0, (float)(1.0 / fmin(rows, MEMORY_ROWS)));
-    const double amount = within(target, 0.0, AMOUNT_GROWTH * largest);
+    const double amount = dn_within(target, 0.0, AMOUNT_GROWTH * largest);
     const double excess =
         self->zero_share > MOSTLY_ZERO ? fmax(amount - fmax(clipped, 0.0), 0.0) : 0.0;
     const double memory = self->zero_share > MOSTLY_ZERO ? EXCESS_ROWS : MEMORY_ROWS;
@@ -280,7 +277,7 @@ void dn_targets_learn(dn_part *part, const dn_pass *pass, const dn_update *updat
     const screened found = screen(self, pass, target);
     self->seen_negative |= target < 0.0 && (found.value == target || self->run_kind == FAR);
     follow_amounts(self, target, found.value);
-    self->run_needed = fmaxf(self->run_needed - RUN_EASING_PER_ROW, SHORTEST_RUN);
+    self->run_needed = dn_at_least(self->run_needed - RUN_EASING_PER_ROW, SHORTEST_RUN);
     if (watch(self, target, found)) {
         restart(self);
         return;
@@ -298,10 +295,10 @@ void dn_targets_learn(dn_part *part, const dn_pass *pass, const dn_update *updat
         self->farthest = found.value;
     if (was_young && !is_young(self) && self->farthest != found.value) review_first_targets(self);
     self->skew += share * ((double)found.z * found.z * found.z - self->skew);
-    self->skew = fabs(self->skew) > 1e-20 ? within(self->skew, -10.0, 10.0) : 0.0;
-    const float rows = fminf(10.0f + 0.5f * (float)part->pool->updates, MISS_MEMORY_ROWS);
-    self->worst_miss = fmaxf(self->worst_miss * (1.0f - 1.0f / rows),
-                             (float)within(found.miss, LEAST_MISS, DN_STANDARD_LIMIT));
+    self->skew = fabs(self->skew) > 1e-20 ? dn_within(self->skew, -10.0, 10.0) : 0.0;
+    const float rows = dn_at_most(10.0f + 0.5f * (float)part->pool->updates, MISS_MEMORY_ROWS);
+    self->worst_miss = dn_at_least(self->worst_miss * (1.0f - 1.0f / rows),
+                                   (float)dn_within(found.miss, LEAST_MISS, DN_STANDARD_LIMIT));
 }
 
 static void serialise_value(dn_state *state, const char *name, double *value, double low,

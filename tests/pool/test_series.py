@@ -1,6 +1,7 @@
 """Forecasts of series, quantiles and awkward targets, on streams whose truth is known."""
 
 import pickle
+import sys
 from datetime import timedelta
 
 import numpy as np
@@ -98,6 +99,26 @@ def test_events_at_random_times_are_no_series():
     frame = pd.DataFrame({"at": times, "user": [f"u{i}" for i in draw.integers(0, 900, 3000)]})
     model.partial_fit(frame, draw.normal(size=3000))
     assert model.series_.get("count", 0) <= 1
+
+
+def test_events_that_often_share_their_minute_are_no_series():
+    draw, model = np.random.default_rng(0), dn.StreamRegressor()
+    minutes = np.floor(draw.exponential(1, 3000).cumsum())
+    frame = pd.DataFrame({"at": pd.to_datetime(1.7e9 + 60 * minutes, unit="s")})
+    model.partial_fit(frame, draw.normal(size=3000))
+    assert model.series_ == {}
+
+
+def test_ids_that_never_return_get_few_records():
+    frame, y, _ = panel(steps=3, shops=1, items=3000)
+    frame["item"] = [f"i{row}" for row in range(len(y))]
+    assert sys.getsizeof(dn.StreamRegressor().partial_fit(frame, y)) < 5000 * len(y) / 2
+
+
+def test_thousands_of_series_are_all_found():
+    frame, y, _ = panel(steps=7, shops=30, items=70)
+    found = dn.StreamRegressor().partial_fit(frame, y).series_
+    assert (set(found["columns"]), found["count"]) == ({"shop", "item"}, 2100)
 
 
 def test_series_are_saved_and_forgotten():

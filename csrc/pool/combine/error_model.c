@@ -9,8 +9,7 @@
 
 #define TERM_RATE 0.03f /* shared among a row's terms */
 #define SLOPE_RATE 0.003f
-#define EARLY_BOOST 1000.0f /* rates are 1 + this / (200 + updates) times as high */
-#define MOST_RATIO 5.0f     /* an error pulls no harder than one of this many scales */
+#define MOST_RATIO 5.0f /* an error pulls no harder than one of this many scales */
 #define MOST_LOGARITHM 5.0f
 #define LEAST_ERROR 1e-7f
 #define BINS_PER_UNIT 3.0f
@@ -90,7 +89,7 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
     cache[LEVEL] = dn_compressed(z, copysignf(0.5f, z));
     go_forward(self, pass, pointer);
     prediction[DN_PREDICTED_SCALE] =
-        fmin(pass->scaling.spread * ((errors_workspace *)pointer)->scale, DN_RAW_LIMIT);
+        dn_within(pass->scaling.spread * ((errors_workspace *)pointer)->scale, 0.0, DN_RAW_LIMIT);
 }
 
 static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, void *pointer) {
@@ -101,9 +100,8 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     if (!(scaling.spread > 0.0 && cache[CONSTANT] > 0.0f)) return;
     if (!pass->fresh) go_forward(self, pass, workspace);
     const float error = fabsf(dn_expanded(update->outcome.value, scaling.bend) - pass->combined);
-    const float updates = (float)part->pool->updates, weight = fminf(update->weight, 4.0f);
-    const float pull = (dn_clipped(error / workspace->scale, MOST_RATIO) - 1.0f) * weight *
-                       (1.0f + EARLY_BOOST / (200.0f + updates));
+    const float updates = (float)part->pool->updates, weight = dn_at_most(update->weight, 4.0f);
+    const float pull = (dn_clipped(error / workspace->scale, MOST_RATIO) - 1.0f) * weight;
 
     const float step = TERM_RATE * pull / (float)dn_max(workspace->count, 16);
     for (size_t i = 0; i < workspace->count; i++) {
@@ -114,8 +112,8 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
         self->slopes[i] =
             dn_clipped(self->slopes[i] + SLOPE_RATE * pull * cache[i], MOST_LOGARITHM);
     for (size_t i = 0; i < MEANS; i++) {
-        const float rate = weight / fmaxf(fminf(0.5f * updates, MEAN_ROWS[i]), 4.0f);
-        self->means[i] = fmaxf(self->means[i] + rate * (error - self->means[i]), LEAST_ERROR);
+        const float rate = weight / dn_at_least(dn_at_most(0.5f * updates, MEAN_ROWS[i]), 4.0f);
+        self->means[i] = dn_at_least(self->means[i] + rate * (error - self->means[i]), LEAST_ERROR);
     }
 }
 

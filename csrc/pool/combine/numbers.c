@@ -6,12 +6,9 @@
 #define PRIOR 0.01
 #define DRIFT 1e-5          /* times the mean squared error */
 #define CONSTANT_INPUT 0.3f /* times the root of that */
-#define SUM_NOISE 0.01      /* how firmly the weights are told that they sum to 1 */
 #define ERROR_ROWS 300.0f
 #define BIAS_ROWS 64.0f
 #define LEAST_SQUARE 1e-12f
-
-enum { SUM_EVERY = 16 };
 
 typedef struct number_combiner {
     dn_combiner combiner;
@@ -62,20 +59,6 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
     pass->disagreement = (float)(distance / total);
 }
 
-static void correct(dn_kalman *filter, const double *inputs, double target, double noise,
-                    double drift) {
-    const dn_kalman_kernels *kernels = dn_kalman_kernels_active();
-    kernels->learn(filter, inputs, target - kernels->predict(filter, inputs), noise, drift);
-}
-
-/* A made-up observation, in which every part says 1 and is right. */
-static void pull_sum_to_one(const dn_pool_base *pool, dn_kalman *filter) {
-    double ones[DN_MOST_COLUMNS] = {0};
-    for (size_t i = 1; i < pool->column_count; i++)
-        ones[i] = pool->columns[i].part->present && pool->columns[i].output != DN_CORRECTION;
-    correct(filter, ones, 1.0, SUM_NOISE, 0.0);
-}
-
 static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, void *pointer) {
     number_combiner *self = (number_combiner *)part;
     const dn_pool_base *pool = part->pool;
@@ -89,14 +72,15 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
 
     /* Errors that lean one way for many rows are one piece of evidence, not many. */
     const double noise = self->squared_error + BIAS_ROWS * self->bias * self->bias;
-    correct(&self->filter, inputs, z, noise / update->weight, DRIFT * self->squared_error);
-    if (pool->updates % SUM_EVERY == 0) pull_sum_to_one(pool, &self->filter);
+    const dn_kalman_kernels *kalman = dn_kalman_kernels_active();
+    kalman->learn(&self->filter, inputs, z - kalman->predict(&self->filter, inputs),
+                  noise / update->weight, DRIFT * self->squared_error);
 
-    const float weight = fminf(update->weight, 10.0f);
+    const float weight = dn_at_most(update->weight, 10.0f);
     dn_follow(&self->bias, error, weight / BIAS_ROWS);
-    const float rows = fminf((float)pool->updates + 10.0f, ERROR_ROWS);
+    const float rows = dn_at_most((float)pool->updates + 10.0f, ERROR_ROWS);
     dn_follow(&self->squared_error, error * error, weight / rows);
-    self->squared_error = fmaxf(self->squared_error, LEAST_SQUARE);
+    self->squared_error = dn_at_least(self->squared_error, LEAST_SQUARE);
 }
 
 static void serialise(dn_part *part, dn_state *state) {

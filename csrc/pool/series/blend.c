@@ -16,7 +16,6 @@
 #define MOST_SCALES 10.0   /* a row with a larger error or difference is scaled down to this */
 #define LEAST_SERVED 0.05f /* the share of recent rows that a range needs for a fit of its own */
 #define FAR_SCALES 3.0
-#define SIGHTINGS_PER_RECORD 2
 
 /* A row's case is its range, or else BEGUN: it is one step ahead, but another series' target for
  * that step is known, which helps the other parts. */
@@ -40,7 +39,6 @@ static bool init(dn_part *part) {
     const dn_pool_settings *settings = &part->pool->settings;
     panel->entities = &settings->entities;
     panel->records.record_bytes = sizeof(dn_series_record);
-    panel->sightings.record_bytes = sizeof(double);
     part->row_floats = CACHED;
     return !settings->max_bytes || settings->max_bytes >= DN_HISTORY_LEAST_BUDGET;
 }
@@ -57,28 +55,22 @@ static void move(dn_part *part, dn_shape shape, dn_storage *storage) {
     self->panel.seasons = self->forecaster.seasons;
 }
 
-static double table_bytes(size_t records, size_t sightings) {
-    return dn_entity_table_bytes(sizeof(dn_series_record), records) +
-           dn_entity_table_bytes(sizeof(double), sightings);
-}
-
 static size_t most_records(const dn_part *part, double budget) {
-    if (!part->pool->settings.max_bytes) return DN_MOST_SERIES;
-    return dn_entity_table_fit(sizeof(dn_series_record), 0.97 * budget - table_bytes(0, 1));
+    const size_t fitting = dn_entity_table_fit(sizeof(dn_series_record), budget);
+    return part->pool->settings.max_bytes ? fitting : DN_MOST_SERIES;
 }
 
 static void grow(dn_part *part, dn_shape before, dn_shape after) {
     (void)before, (void)after;
     blend *self = (blend *)part;
-    const size_t most = most_records(part, part->table_budget);
-    dn_entity_table_limit(&self->panel.records, most);
-    dn_entity_table_limit(&self->panel.sightings, SIGHTINGS_PER_RECORD * most);
+    dn_entity_table_limit(&self->panel.records, most_records(part, part->table_budget));
     dn_forecaster_start(&self->forecaster);
 }
 
 /* Rows are grouped by the ratio of the two expected errors, and by how far the answers differ. */
 static size_t group_of(double others_scale, double scale, double difference) {
-    const size_t ratio = (size_t)dn_within(3.0 + 1.5 * log2(others_scale / scale), 0.0, RATIOS - 1);
+    const size_t ratio =
+        (size_t)dn_within(3.0 + 1.5 * log2f((float)(others_scale / scale)), 0.0, RATIOS - 1);
     const double scales = fabs(difference) / scale;
     return ratio + RATIOS * (size_t)((scales > FAR_SCALES) + (scales > MOST_SCALES));
 }
@@ -100,17 +92,17 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
     const dn_forecast forecast = dn_forecaster_predict(&self->forecaster, series, &row);
     if (!(forecast.scale > 0.0)) return;
     size_t range = dn_range_of((double)row.step - series->step);
-    if (!range && row.step == dn_panel_step(&self->panel, self->panel.latest_time)) range = BEGUN;
-    double difference = prediction[DN_PREDICTED_VALUE] - forecast.value;
+    if (!range && row.is_begun) range = BEGUN;
+    const double difference = prediction[DN_PREDICTED_VALUE] - forecast.value;
     double others_scale = prediction[DN_PREDICTED_SCALE];
     const size_t group = group_of(others_scale, forecast.scale, difference);
     double share = share_of(self, range, group);
 
     float *cache = dn_row_cache(part, pass->row);
     const double spread = pass->scaling.spread;
-    cache[FORECAST] = (float)dn_within((forecast.value - pass->scaling.centre) / spread,
-                                       -DN_CACHE_LIMIT, DN_CACHE_LIMIT);
-    cache[DIFFERENCE] = (float)dn_within(difference / spread, -DN_CACHE_LIMIT, DN_CACHE_LIMIT);
+    cache[FORECAST] =
+        dn_clipped((float)((forecast.value - pass->scaling.centre) / spread), DN_CACHE_LIMIT);
+    cache[DIFFERENCE] = dn_clipped((float)(difference / spread), DN_CACHE_LIMIT);
     cache[SCALE] = (float)dn_within(forecast.scale / spread, 1e-30, DN_CACHE_LIMIT);
     cache[RANGE] = (float)range, cache[GROUP] = (float)group;
 
@@ -118,8 +110,7 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
      * only if they are far better at one step, and less as the series' own error grows. */
     if (self->served[range] < LEAST_SERVED) {
         const dn_range_model *models = self->forecaster.ranges;
-        const double kept =
-            dn_within(models[0].usual_scale / models[forecast.range].usual_scale, 1e-3, 1.0);
+        const double kept = dn_within(models[0].growth / models[forecast.range].growth, 1e-3, 1.0);
         const double next =
             share_of(self, 0, group_of(others_scale / kept, forecast.scale, difference));
         share = fmax(2.0 * next - 1.0, 0.0) * kept * kept;
@@ -132,7 +123,7 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
     prediction[DN_PREDICTED_VALUE] =
         dn_within(forecast.value + share * difference, least, DN_RAW_LIMIT);
     prediction[DN_PREDICTED_SCALE] =
-        fmin(forecast.scale * pow(others_scale / forecast.scale, share), DN_RAW_LIMIT);
+        dn_within(forecast.scale * pow(others_scale / forecast.scale, share), 0.0, DN_RAW_LIMIT);
 }
 
 /* How many steps ahead to practise. It varies, so that it keeps in step with no season. */
@@ -144,7 +135,7 @@ static double reach_of(const blend *self, const dn_series_pair *series) {
     double reach =
         horizon ? horizon / step : (step < 86400.0 ? 24.0 : 12.0) * (draw >> 61 ? 1.0 : 6.0);
     for (size_t range = 0; range < DN_RANGES; range++)
-        if (self->served[range] >= LEAST_SERVED) reach = fmax(reach, 1 << range);
+        if (self->served[range] >= LEAST_SERVED && reach < 1 << range) reach = 1 << range;
     return reach * (1.0 + (double)(draw % 256) / 512.0);
 }
 
@@ -166,16 +157,16 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     const float *cache = dn_row_cache(part, pass->row);
     if (!(cache[SCALE] > 0.0f && pass->scaling.spread > 0.0)) return;
     const size_t range = (size_t)dn_within(cache[RANGE], 0.0, CASES - 1);
-    const float rows = fminf((float)part->pool->updates + 100.0f, MEMORY_ROWS);
+    const float rows = dn_at_most((float)part->pool->updates + 100.0f, MEMORY_ROWS);
     for (size_t i = 0; i < CASES; i++)
         dn_follow(&self->served[i], i == range, 1.0f / rows);
 
     const double error =
         (update->target.value - pass->scaling.centre) / pass->scaling.spread - cache[FORECAST];
     if (fabsf(cache[DIFFERENCE]) > ABSURD_SCALES * cache[SCALE]) return;
-    const double unit =
-        fmax(cache[SCALE], fmax(fabs(error), fabsf(cache[DIFFERENCE])) / MOST_SCALES);
-    const double difference = cache[DIFFERENCE] / unit, weight = fminf(update->weight, 10.0f);
+    const double larger = dn_within(fabs(error), fabsf(cache[DIFFERENCE]), INFINITY);
+    const double unit = dn_within(larger / MOST_SCALES, cache[SCALE], INFINITY);
+    const double difference = cache[DIFFERENCE] / unit, weight = dn_at_most(update->weight, 10.0f);
     float *sums = self->sums[range][(size_t)dn_within(cache[GROUP], 0.0, GROUPS - 1)];
     const double memory = 0.25 * rows;
     dn_smooth(&sums[PRODUCTS], memory * weight * difference * error / unit, 1.0 / memory);
@@ -194,13 +185,11 @@ static void serialise(dn_part *part, dn_state *state) {
 
 static double most_bytes(const dn_part *part, dn_shape shape, double budget) {
     (void)shape;
-    return table_bytes(most_records(part, budget),
-                       SIGHTINGS_PER_RECORD * most_records(part, budget));
+    return dn_entity_table_bytes(sizeof(dn_series_record), most_records(part, budget));
 }
 
 static double held_bytes(const dn_part *part) {
-    const dn_panel *panel = &((const blend *)part)->panel;
-    return table_bytes(panel->records.count, panel->sightings.count);
+    return dn_entity_table_bytes(sizeof(dn_series_record), ((blend *)part)->panel.records.count);
 }
 
 static void forget(dn_part *part, uint64_t hash) {
@@ -209,7 +198,6 @@ static void forget(dn_part *part, uint64_t hash) {
 
 static void release(dn_part *part) {
     dn_entity_table_release(&((blend *)part)->panel.records);
-    dn_entity_table_release(&((blend *)part)->panel.sightings);
 }
 
 static const dn_table_calls table = {.share = 0.3,

@@ -6,6 +6,7 @@
 #ifndef DN_SERIES_FORECASTER_H
 #define DN_SERIES_FORECASTER_H
 
+#include "base/random.h"
 #include "model/intervals.h"
 #include "pool/kalman.h"
 #include "pool/series/seasons.h"
@@ -15,8 +16,9 @@ enum { DN_RANGES = 8 }; /* the ranges are 1, 2, 3 to 4, 5 to 8, and so on */
 /* A row, as the forecaster sees it. */
 typedef struct dn_series_row {
     int64_t step;
-    double numbers[DN_COVARIATES]; /* NaN for missing */
-    double factors[DN_COVARIATES]; /* 1 over each one's spread */
+    bool is_begun;                /* the latest target, of any series, was for this step */
+    float numbers[DN_COVARIATES]; /* NaN for missing */
+    float factors[DN_COVARIATES]; /* 1 over each one's spread */
 } dn_series_row;
 
 /* A target is learned twice: from its series as it is now, and as it was some steps before. */
@@ -27,12 +29,14 @@ typedef struct dn_series_pair {
 typedef struct dn_range_model {
     dn_kalman mean, log_scale;
     dn_ladder ladder;
-    float bias;        /* the recent mean error, in scales */
-    float usual_scale; /* over all series, in the target's units */
+    float bias;   /* the recent mean error, in scales */
+    float growth; /* the mean of a forecast's scale over its series' recent error */
 } dn_range_model;
 
 typedef struct dn_forecaster {
     dn_seasons *seasons;
+    dn_random random; /* picks the targets that the models are fitted to */
+    float usual_unit; /* the mean of all series' recent errors */
     dn_range_model ranges[DN_RANGES];
 } dn_forecaster;
 

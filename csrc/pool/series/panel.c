@@ -1,6 +1,7 @@
 #include "pool/series/panel.h"
 
 #include <math.h>
+#include <stddef.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -17,7 +18,7 @@
 #define LONGEST_GAP 40.0    /* in steps */
 #define CLASH_FADING 0.5f   /* per target that did not clash */
 
-enum { STEP_VOTES = 6, MOST_BEHIND = 8, UNPROVEN_RECORDS = 1024, MOST_COUNTED = 1 << 30 };
+enum { STEP_VOTES = 6, MOST_BEHIND = 8, UNPROVEN_RECORDS = 1024, MISSES_A_CLASH = 3 };
 enum { TRIAL_TARGETS = 256, TRIAL_TIMES = 5, MOST_CREDIT = 6, LONGEST_PAUSE = 1 << 22 };
 enum { NUMBERS = 8 }; /* of the covariates; the rest are hashed categories */
 
@@ -39,9 +40,9 @@ static double time_of(const dn_panel *panel, const dn_learner *learner, const dn
         time = row->raw[__builtin_ctzll(without_lowest(stamps, stamp))];
         if (calendars & calendars >> 1) { /* its hour and its weekday; 1970 began on a Thursday */
             const double *local = row->raw + __builtin_ctzll(calendars);
-            const double offset =
-                remainder(HOUR * local[0] + DAY * (local[1] - 3.0) - fmod(time, WEEK), WEEK);
-            if (fabs(offset) < 15 * HOUR) time += 900.0 * round(offset / 900.0);
+            const double ahead = HOUR * local[0] + DAY * (local[1] - 3.0) - time;
+            const double offset = ahead - WEEK * rint(ahead / WEEK);
+            if (fabs(offset) < 15 * HOUR) time += 900.0 * rint(offset / 900.0);
         }
     }
     return fabs(time) < DN_CALENDAR_LIMIT ? time : NAN;
@@ -59,32 +60,31 @@ static uint64_t hash_of(const dn_panel *panel, uint64_t fields, const dn_row *ro
     return dn_scramble(sum);
 }
 
-int64_t dn_panel_step(const dn_panel *panel, double time) {
-    return (int64_t)dn_within(round((time - panel->origin) / panel->step), -DN_STEP_LIMIT,
-                              DN_STEP_LIMIT);
+static int64_t step_of(const dn_panel *panel, double time) {
+    return llrint(dn_within((time - panel->origin) / panel->step, -DN_STEP_LIMIT, DN_STEP_LIMIT));
 }
 
 static void describe(const dn_panel *panel, const dn_learner *learner, const dn_row *row,
                      double time, dn_series_row *seen) {
-    seen->step = dn_panel_step(panel, time);
+    seen->step = step_of(panel, time);
+    seen->is_begun = seen->step == step_of(panel, panel->latest_time);
     for (size_t i = 0; i < DN_COVARIATES; i++)
-        seen->numbers[i] = 0.0, seen->factors[i] = i >= NUMBERS;
+        seen->numbers[i] = 0.0f, seen->factors[i] = i >= NUMBERS;
     for (size_t column = 0, i = 0; column < learner->features && i < NUMBERS; column++) {
         if (column < 64 && learner->time_columns >> column & 1) continue;
-        seen->numbers[i] = row->raw[column];
-        seen->factors[i++] = learner->scaler->factor[column];
+        seen->numbers[i] = (float)row->raw[column];
+        seen->factors[i++] = (float)learner->scaler->factor[column];
     }
     for (const dn_token *token = row->tokens; token < row->tokens + row->token_count; token++)
         if (is_category(token) && !(panel->key >> token->field & 1))
             seen->numbers[NUMBERS + token->hash % (DN_COVARIATES - NUMBERS)] +=
-                token->hash >> 63 ? 1.0 : -1.0;
+                token->hash >> 63 ? 1.0f : -1.0f;
 }
 
 const dn_series *dn_panel_find(const dn_panel *panel, const dn_learner *learner, const dn_row *row,
                                dn_series_row *seen) {
     /* Before a trial is passed, only the first one counts, and only while it is going well. */
-    const bool is_likely =
-        !panel->paused_until && 5 * (uint64_t)panel->trial_hits > 2 * panel->trial_targets;
+    const bool is_likely = !panel->paused_until && 5 * panel->trial_hits > 2 * panel->trial_targets;
     if (!panel->step || !(panel->credit || is_likely)) return NULL;
     const double time = time_of(panel, learner, row);
     const dn_series_record *record =
@@ -123,7 +123,7 @@ static void set_seasons(dn_panel *panel) {
 static bool follow_step(dn_panel *panel, double time, double gap, bool votes) {
     const double steps = panel->step ? gap / panel->step : 0.0;
     const bool fits =
-        steps > 0.5 && steps < LONGEST_GAP && fabs(steps - round(steps)) < STEP_TOLERANCE;
+        steps > 0.5 && steps < LONGEST_GAP && fabs(steps - rint(steps)) < STEP_TOLERANCE;
     if (panel->step && !votes) return fits;
     if (fits) {
         panel->other_votes -= panel->other_votes && steps < 1.5;
@@ -197,8 +197,7 @@ static void test_key(dn_panel *panel, const dn_row *row, double time) {
     }
 }
 
-/* After a failure, the next trial goes without the newest column, or else on the next time stamp.
- */
+/* After a failure, the next trial goes without the newest column, or on the next time stamp. */
 static void judge(dn_panel *panel) {
     if (panel->trial_targets < TRIAL_TARGETS || panel->trial_times < TRIAL_TIMES) return;
     const bool passed = 2 * panel->trial_hits > panel->trial_targets;
@@ -210,31 +209,23 @@ static void judge(dn_panel *panel) {
         panel->credit = passed ? dn_min(panel->credit + 1, MOST_CREDIT) : panel->credit - 1;
         return;
     }
-    panel->paused_until =
-        panel->targets + (panel->targets < LONGEST_PAUSE ? panel->targets : LONGEST_PAUSE);
+    panel->paused_until = panel->targets + dn_min(panel->targets, LONGEST_PAUSE);
     panel->key &= ~panel->newest;
     panel->barred = panel->newest ? panel->barred | panel->newest : 0;
-    panel->stamp = (panel->stamp + !panel->newest) % MOST_COUNTED;
+    panel->stamp += !panel->newest;
     panel->newest = 0;
     panel->step = 0.0;
 }
 
-/* Gives NULL for a key that has only been sighted. */
-static dn_series_record *record_for(dn_panel *panel, uint64_t hash, double time) {
-    double earlier = NAN;
-    const bool is_known = dn_entity_table_find(&panel->records, hash);
-    if (!is_known && !panel->credit && panel->records.count >= UNPROVEN_RECORDS) {
-        const double *sighted = dn_entity_table_find(&panel->sightings, hash);
-        if (!sighted) {
-            double *entered = dn_entity_table_enter(&panel->sightings, hash);
-            if (entered) *entered = time;
-            return NULL;
-        }
-        earlier = *sighted;
-        dn_entity_table_erase(&panel->sightings, hash);
-    }
+/* Until the first keys have come back, no more get a record, so that ids that never return take
+ * little memory. The others' targets then count for nothing. */
+static dn_series_record *record_for(dn_panel *panel, uint64_t hash) {
+    if (dn_entity_table_find(&panel->records, hash))
+        return dn_entity_table_enter(&panel->records, hash);
+    const bool have_returned = panel->credit || panel->trial_hits > UNPROVEN_RECORDS / 2;
+    if (!have_returned && panel->records.count >= UNPROVEN_RECORDS) return NULL;
     dn_series_record *record = dn_entity_table_enter(&panel->records, hash);
-    if (record && !is_known) record->time = earlier;
+    if (record) record->time = NAN;
     return record;
 }
 
@@ -249,31 +240,29 @@ dn_series_pair *dn_panel_enter(dn_panel *panel, const dn_learner *learner, const
                                dn_series_row *seen) {
     judge(panel);
     if (++panel->targets < panel->paused_until) {
-        shrink(&panel->records), shrink(&panel->sightings);
+        shrink(&panel->records);
         return NULL;
     }
     const double time = time_of(panel, learner, row);
     if (isnan(time)) return NULL;
     const bool is_new_time = time != panel->latest_time;
     panel->latest_time = time;
-    panel->trial_times += is_new_time && panel->trial_times < TRIAL_TIMES;
-    panel->trial_targets += panel->trial_targets < MOST_COUNTED;
+    panel->trial_times += is_new_time;
     uint32_t values[DN_MAX_FIELDS] = {0};
     read_values(panel, learner, row, values);
     if (panel->unproven && panel->trial_times > 1) test_key(panel, row, time);
-    dn_series_record *record = record_for(panel, hash_of(panel, panel->key, row), time);
+    dn_series_record *record = record_for(panel, hash_of(panel, panel->key, row));
     if (!record) return NULL;
 
     /* A series that stays behind was given a wrong time, or is being given again from its start. */
     const double gap = time - record->time;
+    panel->trial_targets += gap == 0.0 ? MISSES_A_CLASH : 1;
     if (gap <= 0.0 &&
         (count_clash(panel, values, record->values) || !gap || ++record->behind < MOST_BEHIND))
         return NULL;
     for (size_t field = 0; field < learner->fields; field++)
-        panel->clashes[field] =
-            panel->clashes[field] > CLASH_FADING ? panel->clashes[field] - CLASH_FADING : 0.0f;
-    if (gap > 0.0 && follow_step(panel, time, gap, is_new_time))
-        panel->trial_hits += panel->trial_hits < MOST_COUNTED;
+        panel->clashes[field] = dn_at_least(panel->clashes[field] - CLASH_FADING, 0.0f);
+    panel->trial_hits += gap > 0.0 && follow_step(panel, time, gap, is_new_time);
     if (gap < 0.0 || record->generation != panel->generation)
         memset(&record->pair, 0, sizeof record->pair);
     record->time = time;
@@ -282,8 +271,8 @@ dn_series_pair *dn_panel_enter(dn_panel *panel, const dn_learner *learner, const
     memcpy(record->values, values, sizeof values);
     if (!panel->step) return NULL;
     describe(panel, learner, row, time, seen);
-    return !record->pair.now.count || (double)seen->step > record->pair.now.step ? &record->pair
-                                                                                 : NULL;
+    const dn_series *series = &record->pair.now;
+    return !series->count || (double)seen->step > series->step ? &record->pair : NULL;
 }
 
 void dn_panel_forget(dn_panel *panel, uint64_t token) {
@@ -305,36 +294,21 @@ static void serialise_record(void *pointer, dn_state *state) {
     dn_series_serialise(&record->pair.earlier, state);
     dn_state_reals(state, "times", &record->time, 1);
     dn_state_bytes(state, "categories", record->values, sizeof record->values);
-    dn_state_bytes(state, "generations", &record->generation, sizeof record->generation);
-    dn_state_indices(state, "behind", &record->behind, 1, MOST_BEHIND);
-}
-
-static void serialise_sighting(void *time, dn_state *state) {
-    dn_state_doubles(state, "times", time, 1);
+    dn_state_u64(state, "generations", &record->generation);
+    dn_state_count(state, "behind", &record->behind, MOST_BEHIND - 1);
 }
 
 void dn_panel_serialise(dn_panel *panel, dn_state *state) {
     double *times[] = {&panel->step, &panel->other_step, &panel->origin, &panel->latest_time};
-    size_t *counts[] = {&panel->other_votes, &panel->stamp,       &panel->trial_targets,
-                        &panel->trial_hits,  &panel->trial_times, &panel->credit};
-    uint64_t *words[] = {&panel->key,     &panel->barred,  &panel->newest,      &panel->unproven,
-                         &panel->doubted, &panel->targets, &panel->paused_until};
     for (size_t i = 0; i < sizeof times / sizeof *times; i++)
         dn_state_doubles(state, "times", times[i], 1);
-    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
-        dn_state_count(state, "counts", counts[i], MOST_COUNTED);
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        dn_state_u64(state, "words", words[i]);
-    dn_state_bytes(state, "generation", &panel->generation, sizeof panel->generation);
-    dn_state_bytes(state, "first_values", panel->first_values, sizeof panel->first_values);
+    const size_t start = offsetof(dn_panel, generation);
+    dn_state_bytes(state, "search", (char *)panel + start, sizeof *panel - start);
     dn_state_floats(state, "clashes", panel->clashes, DN_MAX_FIELDS);
     const bool is_sound = (!panel->step || panel->step >= LEAST_STEP) &&
                           (!panel->other_votes || panel->other_step >= LEAST_STEP);
     if (dn_state_require(state, is_sound) && state->loading && panel->step) set_seasons(panel);
     dn_state_enter(state, "records");
     dn_entity_table_serialise(&panel->records, state, serialise_record);
-    dn_state_leave(state);
-    dn_state_enter(state, "sightings");
-    dn_entity_table_serialise(&panel->sightings, state, serialise_sighting);
     dn_state_leave(state);
 }

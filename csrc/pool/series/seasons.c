@@ -5,176 +5,156 @@
 
 #include "base/memory.h"
 
-#define FILLED_ZERO 1e-37f
-#define MOST_RELATIVE 20.0 /* a relative value is a target over its series' mean */
-#define DAMPING 0.05       /* added to both sides of a ratio, as a share of the mean */
-#define MOST_GAIN 5.0
-#define LOSS_RATE 0.04
-#define SHARED_RATE 0.25
-#define SHARED_SERIES 4.0 /* a step with this many series moves a shared slot half as fast */
-#define ERROR_FADING 0.995
+#define TINY 1e-36f /* also marks a slot that was filled with 0 */
+#define MOST_RELATIVE 20.0f
+#define DAMPING 0.05f /* added to both sides of a ratio, as a share of the size */
+#define MOST_GAIN 5.0f
+#define LOSS_RATE 0.04f
+#define LEAST_SKILL 0.075f /* relative to the best candidate's; its 8th power is no denormal */
+#define SHARED_RATE 0.25f
+#define SHARED_SERIES 4.0f /* a step with this many series moves a shared slot half as fast */
+#define ERROR_FADING 0.995f
+#define FIRST_ERROR 0.2f /* as a share of a series' first target */
 
-static const double RATES[DN_RATES] = {1.0, 0.4, 0.12, 0.03};
-static const double ERROR_RATES[DN_RATES] = {0.35, 0.1, 0.03, 0.008};
+static const quad RATES = {1.0f, 0.4f, 0.12f, 0.03f}, ERROR_RATES = {0.35f, 0.1f, 0.03f, 0.008f};
 
-/* The first is the last season itself. */
+/* A series' own profiles. The first is the last season itself. */
 static const struct {
     size_t season;
     double rate;
-    bool is_relative;
-} PROFILES[DN_PROFILES] = {{0, 1.0, false}, {0, 0.25, false}, {1, 0.1, true},
-                           {0, 0.15, true}, {0, 0.0, true},   {1, 0.0, true}};
+} PROFILES[DN_OWN_PROFILES] = {{0, 1.0}, {0, 0.25}, {1, 0.1}};
+
+static quad magnitude(quad value) {
+    return (quad)((iquad)value & INT32_MAX);
+}
+
+/* As dn_smooth. A young mean gives all its `count` values equal weight. */
+static void smooth(dn_rates *means, quad values, quad rates, float count) {
+    const quad moved = *means + quad_max(rates, quad_splat(1.0f / count)) * (values - *means);
+    *means = (quad)((iquad)moved & (magnitude(moved) > TINY) & (magnitude(moved) < 1e38f));
+}
 
 static size_t slot_of(const dn_seasons *seasons, size_t season, int64_t step, int64_t slots) {
-    const int64_t length = seasons->lengths[season],
-                  position = dn_season_position(seasons, season, step);
+    const int64_t length = seasons->lengths[season], rest = step % length;
+    const int64_t position = rest < 0 ? rest + length : rest;
     return (size_t)(length > slots ? position * slots / length : position);
+}
+
+static dn_shared_slot *shared_slot(const dn_seasons *seasons, size_t season, int64_t step) {
+    return (dn_shared_slot *)seasons->shared[season] +
+           slot_of(seasons, season, step, DN_SHARED_SLOTS);
 }
 
 static float with_latest_step(const dn_shared_slot *slot) {
     if (!(slot->count > 0.0f)) return slot->typical;
-    const double rate =
-        fmax(1.0 / (slot->steps + 1.0), SHARED_RATE * slot->count / (slot->count + SHARED_SERIES));
-    return (float)(slot->typical + rate * (slot->sum / slot->count - slot->typical));
+    const float rate = dn_at_least(1.0f / (slot->steps + 1.0f),
+                                   SHARED_RATE * slot->count / (slot->count + SHARED_SERIES));
+    return slot->typical + rate * (slot->sum / slot->count - slot->typical);
 }
 
-/* Relative values are kept less 1. Where a series has no value of its own, it borrows the shared
- * one. */
+/* Where a series has no value of its own, it borrows the shared one. */
 static void read_profiles(const dn_series *series, const dn_seasons *seasons, int64_t step,
-                          double *values) {
+                          float *values) {
+    float *shared = values + DN_OWN_PROFILES;
     for (size_t season = 0; season < DN_SEASONS; season++) {
-        const dn_shared_slot *slot =
-            &seasons->shared[season][slot_of(seasons, season, step, DN_SHARED_SLOTS)];
-        values[DN_OWN_PROFILES + season] =
-            slot->step <= series->step ? with_latest_step(slot) : slot->typical;
+        const dn_shared_slot *slot = shared_slot(seasons, season, step);
+        shared[season] = slot->step <= series->step ? with_latest_step(slot) : slot->typical;
     }
     for (size_t p = 0; p < DN_OWN_PROFILES; p++) {
-        const double shared = values[DN_OWN_PROFILES + PROFILES[p].season];
-        values[p] = series->profiles[p][slot_of(seasons, PROFILES[p].season, step, DN_OWN_SLOTS)];
-        if (!values[p])
-            values[p] = PROFILES[p].is_relative ? shared : series->mean + shared * series->size;
+        const size_t season = PROFILES[p].season;
+        const float own = series->profiles[p][slot_of(seasons, season, step, DN_OWN_SLOTS)];
+        values[p] = own ? own : series->mean + series->size * shared[season];
     }
 }
 
-double dn_series_candidates(const dn_series *series, const dn_seasons *seasons, int64_t step,
-                            double *candidates) {
-    double values[DN_PROFILES], *next = candidates;
-    read_profiles(series, seasons, step, values);
-    const double damping = DAMPING * series->size + FILLED_ZERO;
-    for (size_t r = 0; r < DN_RATES; r++)
-        *next++ = series->levels[r];
-    for (size_t own = 0; own < DN_PROFILES; own++, next += 2 * DN_RATES) {
-        const size_t season = PROFILES[own].season; /* a young series uses the shared profile */
-        const size_t p =
-            series->count < (float)dn_min((size_t)seasons->lengths[season], DN_OWN_SLOTS)
-                ? DN_OWN_PROFILES + season
-                : own;
-        const double unit = PROFILES[p].is_relative ? series->size : 1.0;
-        const double origin = PROFILES[p].is_relative ? series->mean : 0.0;
-        for (size_t r = 0; r < DN_RATES; r++) {
-            const double level = series->levels[r], expected = series->profile_levels[p][r];
-            const double change = unit * (values[p] - expected);
-            const double gain =
-                (fabs(level) + damping) / (fabs(origin + unit * expected) + damping);
-            next[r] = level + change;
-            next[DN_RATES + r] = level + change * (gain < MOST_GAIN ? gain : MOST_GAIN);
+/* Each forecast weighs as the inverse 8th power of its loss. */
+static float vote_of(const dn_series *series, const dn_rates *forecasts) {
+    quad skills[DN_METHODS], best = {0}, sum = {0}, total = {0};
+    for (size_t i = 0; i < DN_METHODS; i++)
+        best = quad_max(best, skills[i] = 1.0f / (magnitude(series->losses[i]) + TINY));
+    const float per_best =
+        1.0f / dn_at_least(dn_at_least(best[0], best[1]), dn_at_least(best[2], best[3]));
+    for (size_t i = 0; i < DN_METHODS; i++) {
+        quad weights = quad_max(skills[i] * per_best, quad_splat(LEAST_SKILL));
+        weights *= weights, weights *= weights, weights *= weights;
+        sum += weights * (forecasts[i] - series->levels[0]);
+        total += weights;
+    }
+    return dn_clipped(series->levels[0] + quad_sum(sum) / quad_sum(total), 1e37f);
+}
+
+void dn_series_candidates(const dn_series *series, const dn_seasons *seasons, int64_t step,
+                          dn_candidates *candidates) {
+    candidates->step = step;
+    read_profiles(series, seasons, step, candidates->profiles);
+    const float damping = DAMPING * series->size + TINY;
+    const quad levels = series->levels, height = magnitude(levels) + damping;
+    dn_rates *next = candidates->forecasts;
+    *next++ = levels;
+    for (size_t place = 0; place < DN_PROFILES; place++) {
+        size_t p = place; /* a young series uses the shared profile in place of its own */
+        if (p < DN_OWN_PROFILES &&
+            series->count <
+                (float)dn_min((size_t)seasons->lengths[PROFILES[p].season], DN_OWN_SLOTS))
+            p = DN_OWN_PROFILES + PROFILES[p].season;
+        quad expected = series->profile_levels[p];
+        quad change = candidates->profiles[p] - expected;
+        if (p >= DN_OWN_PROFILES) {
+            expected = series->mean + series->size * expected;
+            change *= series->size;
         }
+        *next++ = levels + change;
+        *next++ = levels +
+                  change * (height / quad_max(magnitude(expected) + damping, height / MOST_GAIN));
     }
-
-    float least = INFINITY;
-    for (size_t i = 0; i < DN_CANDIDATES; i++)
-        least = series->losses[i] < least ? series->losses[i] : least;
-    double sum = 0.0, total = 0.0;
-    for (size_t i = 0; i < DN_CANDIDATES; i++) {
-        double weight = (fabs(least) + 1e-38) / (fabs(series->losses[i]) + 1e-38);
-        weight *= weight, weight *= weight, weight *= weight;
-        weight = weight > 1e-9 ? weight : 1e-9;
-        sum += weight * candidates[i];
-        total += weight;
-    }
-    return sum / total;
+    candidates->vote = vote_of(series, candidates->forecasts);
 }
 
-static void measure_season(dn_series *series, const dn_seasons *seasons) {
-    const size_t slots =
-        seasons->lengths[0] < DN_OWN_SLOTS ? (size_t)seasons->lengths[0] : DN_OWN_SLOTS;
-    double sum = 0.0, size = 0.0;
-    int filled = 0;
-    for (const float *value = series->profiles[0]; value < series->profiles[0] + slots; value++)
-        sum += *value, size += fabsf(*value), filled += *value != 0.0f;
-    dn_smooth(&series->mean, sum / filled, 1.0);
-    dn_smooth(&series->size, size / filled, 1.0);
-}
-
-static void share(dn_seasons *seasons, size_t season, int64_t step, double relative,
-                  double surprise) {
-    dn_shared_slot *slot =
-        &seasons->shared[season][slot_of(seasons, season, step, DN_SHARED_SLOTS)];
-    if (slot->step != (double)step) {
+static void share(dn_shared_slot *slot, double step, float relative, float surprise) {
+    if (slot->step != step) {
         const float steps = slot->steps + (slot->count > 0.0f);
-        *slot = (dn_shared_slot){
-            .step = (double)step, .steps = steps, .typical = with_latest_step(slot)};
+        *slot = (dn_shared_slot){.step = step, .steps = steps, .typical = with_latest_step(slot)};
     }
     slot->count++;
-    slot->sum += (float)relative;
-    slot->surprise += (float)dn_within(surprise, -4.0, 4.0);
+    slot->sum += dn_clipped(relative, MOST_RELATIVE);
+    slot->surprise += dn_clipped(surprise, 4.0f);
 }
 
-/* A young mean gives all its values equal weight. */
-static double rate_at(double rate, double count) {
-    return rate * count > 1.0 ? rate : 1.0 / count;
-}
-
-void dn_series_add(dn_series *series, dn_seasons *seasons, int64_t step, double target,
-                   const double *candidates, double error, double scale) {
-    const bool is_new = !series->count;
-    if (is_new)
-        series->mean = series->levels[0] = (float)target, series->size = fabsf(series->mean);
-    const double count = series->count = fmaxf(series->count, 0.0f) + 1.0f;
-    double values[DN_PROFILES];
-    read_profiles(series, seasons, step, values);
+void dn_series_add(dn_series *series, dn_seasons *seasons, const dn_candidates *candidates,
+                   float target, double unit) {
+    const int64_t step = candidates->step;
+    const float count = series->count = dn_clamp(series->count + 1.0f, 1.0f, 1e7f);
+    const float error = count > 1.0f ? target - candidates->vote : FIRST_ERROR * target;
     series->step = (double)step;
-    series->previous = series->levels[0];
-    for (size_t r = 0; r < DN_RATES; r++) {
-        const double rate = rate_at(RATES[r], count);
-        dn_smooth(&series->levels[r], target, rate);
-        for (size_t p = 0; p < DN_PROFILES; p++)
-            dn_smooth(&series->profile_levels[p][r], values[p], rate);
-        dn_smooth(&series->errors[r], fabs(error), rate_at(ERROR_RATES[r], count));
-    }
-    dn_smooth(&series->largest_error, fmax(fabs(error), ERROR_FADING * series->largest_error), 1.0);
-    if (!is_new) {
-        dn_smooth(&series->surprise, error, 1.0);
-        dn_smooth(&series->bias, error, RATES[2]);
-        const double rate = rate_at(LOSS_RATE, count - 1.0);
-        for (size_t i = 0; i < DN_CANDIDATES; i++)
-            dn_smooth(&series->losses[i], fabs(target - candidates[i]), rate);
-    }
+    smooth(&series->levels, quad_splat(target), RATES, count);
+    smooth(&series->errors, quad_splat(fabsf(error)), ERROR_RATES, count);
+    dn_smooth(&series->largest_error,
+              dn_at_least(fabsf(error), ERROR_FADING * series->largest_error), 1.0);
+    const double rate = 1.0 / dn_at_most(count, 2.0f * (float)seasons->lengths[0]);
+    dn_smooth(&series->mean, target, rate);
+    dn_smooth(&series->size, fabsf(target), rate);
+    for (size_t p = 0; p < DN_PROFILES; p++)
+        smooth(&series->profile_levels[p], quad_splat(candidates->profiles[p]), RATES, count);
+    for (size_t i = 0; i < DN_METHODS && count > 1.0f; i++)
+        smooth(&series->losses[i], magnitude(target - candidates->forecasts[i]),
+               quad_splat(LOSS_RATE), count - 1.0f);
 
-    double relative = 0.0;
     for (size_t p = 0; p < DN_OWN_PROFILES; p++) {
-        const double rounds =
-            1.0 + floor((count - 1.0) / (double)seasons->lengths[PROFILES[p].season]);
-        float *slot =
-            &series->profiles[p][slot_of(seasons, PROFILES[p].season, step, DN_OWN_SLOTS)];
-        dn_smooth(slot, PROFILES[p].is_relative ? relative : target,
-                  *slot ? rate_at(PROFILES[p].rate, rounds) : 1.0);
-        if (!*slot) *slot = FILLED_ZERO;
-        if (p) continue;
-        measure_season(series, seasons);
-        if (series->size > 0.0f)
-            relative =
-                dn_within((target - series->mean) / series->size, -MOST_RELATIVE, MOST_RELATIVE);
+        const size_t season = PROFILES[p].season;
+        const double rounds = (double)(1 + (int64_t)(count - 1.0f) / seasons->lengths[season]);
+        float *slot = &series->profiles[p][slot_of(seasons, season, step, DN_OWN_SLOTS)];
+        dn_smooth(slot, target, *slot ? dn_within(1.0 / rounds, PROFILES[p].rate, 1.0) : 1.0);
+        if (!*slot) *slot = TINY;
     }
-    for (size_t season = 0; season < DN_SEASONS && scale > 0.0 && series->size > 0.0f; season++)
-        share(seasons, season, step, relative, error / scale);
+    for (size_t season = 0; season < DN_SEASONS && count > 1.0f && series->size > 0.0f; season++)
+        share(shared_slot(seasons, season, step), series->step,
+              (target - series->mean) / series->size, (float)(error / unit));
 }
 
 void dn_series_peers(const dn_series *series, const dn_seasons *seasons, double *excess,
                      double *surprise) {
-    const size_t season = seasons->lengths[1] > seasons->lengths[0];
-    const dn_shared_slot *slot =
-        &seasons->shared[season][slot_of(seasons, season, (int64_t)series->step, DN_SHARED_SLOTS)];
+    const size_t longer = seasons->lengths[1] > seasons->lengths[0];
+    const dn_shared_slot *slot = shared_slot(seasons, longer, (int64_t)series->step);
     *excess = *surprise = 0.0;
     if (slot->step != series->step || !(slot->count > 1.0f)) return;
     *excess = series->mean + (double)series->size * slot->sum / slot->count - series->levels[0];
@@ -182,22 +162,19 @@ void dn_series_peers(const dn_series *series, const dn_seasons *seasons, double 
 }
 
 void dn_series_serialise(dn_series *series, dn_state *state) {
-    const size_t bytes =
-        offsetof(dn_series, profiles) + sizeof series->profiles - offsetof(dn_series, count);
+    const size_t start = offsetof(dn_series, count);
     dn_state_doubles(state, "steps", &series->step, 1);
     dn_state_require(state, fabs(series->step) <= DN_STEP_LIMIT);
-    dn_state_floats(state, "values", (float *)((char *)series + offsetof(dn_series, count)),
-                    bytes / sizeof(float));
+    dn_state_floats(state, "values", (float *)((char *)series + start),
+                    (sizeof *series - start) / sizeof(float));
 }
 
 void dn_seasons_serialise(dn_seasons *seasons, dn_state *state) {
-    for (size_t season = 0; season < DN_SEASONS; season++)
-        for (dn_shared_slot *slot = seasons->shared[season];
-             slot < seasons->shared[season] + DN_SHARED_SLOTS; slot++) {
-            float *values[] = {&slot->count, &slot->steps, &slot->sum, &slot->surprise,
-                               &slot->typical};
-            dn_state_doubles(state, "shared_steps", &slot->step, 1);
-            for (size_t i = 0; i < sizeof values / sizeof *values; i++)
-                dn_state_within(state, "shared", values[i], 1, i < 2 ? 0.0f : -1e12f, 1e12f);
-        }
+    for (size_t i = 0; i < DN_SEASONS * DN_SHARED_SLOTS; i++) {
+        dn_shared_slot *slot = &seasons->shared[i / DN_SHARED_SLOTS][i % DN_SHARED_SLOTS];
+        float *values[] = {&slot->count, &slot->steps, &slot->sum, &slot->surprise, &slot->typical};
+        dn_state_doubles(state, "shared_steps", &slot->step, 1);
+        for (size_t v = 0; v < sizeof values / sizeof *values; v++)
+            dn_state_within(state, "shared", values[v], 1, v < 2 ? 0.0f : -1e12f, 1e12f);
+    }
 }
