@@ -27,8 +27,8 @@ from pydynnn._binding.monitoring import (
     counters,
     drift_count,
     explain,
-    explain_history,
     feature_drift,
+    history_inputs,
     live_scores,
     served_threshold,
 )

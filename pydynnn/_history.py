@@ -37,13 +37,6 @@ def summary(model: _core.Model) -> dict[str, Any]:
     }
 
 
-def contributions(model: _core.Model, x: Any, label: Any = None) -> dict[Hashable, float]:
-    """Give what each input adds to a row's prediction, leaving out those that add nothing."""
-    names = input_names(model)
-    added = _core.explain_history(model, x, label)[1] if names else []
-    return {name: added[place] for place, name in names.items() if added[place]}
-
-
 def input_names(model: _core.Model) -> dict[int, str]:
     """Give the name of each input that is in use, by its number."""
     status = _core.history_status(model)

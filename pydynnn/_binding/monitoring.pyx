@@ -1,37 +1,14 @@
 # What a running model can say of itself: counters, live scores, drifting features and explanations.
 
 from libc.math cimport NAN, log, sqrt
-from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
-from pydynnn._binding.base cimport check, cbool, dn_learner, doubles, initialise
-from pydynnn._binding.encoder cimport DN_WRONG_WIDTH, Encoder
+from pydynnn._binding.base cimport check, doubles, initialise
+from pydynnn._binding.c_model cimport *
+from pydynnn._binding.encoder cimport Encoder
 from pydynnn._binding.labels cimport Labels
-from pydynnn._binding.model cimport (
-    DN_PREDICT,
-    Call,
-    Model,
-    dn_context,
-    dn_feature_drift,
-    dn_model,
-    dn_model_encode,
-    dn_model_predict,
-    dn_model_value,
-    dn_scores,
-    dn_served,
-    new_call,
-)
-from pydynnn._binding.records cimport (
-    DN_CELL_MISSING,
-    DN_RECORD_ARRAY,
-    Reader,
-    dn_cell,
-    dn_record,
-    dn_record_buffer_release,
-    open_reader,
-    read_row,
-)
-from pydynnn._binding.values cimport DN_CELL_TAGS_OR_VECTOR
+from pydynnn._binding.model cimport DN_PREDICT, Call, Model, new_call
+from pydynnn._binding.records cimport Reader, open_reader, read_row
 
 import numpy as np
 
@@ -48,9 +25,8 @@ cdef extern from "model/model.h" nogil:
     void dn_context_hide_input(dn_context *, size_t number)
 
 cdef extern from "features/history.h" nogil:
-    enum:
-        DN_HISTORY_INPUTS
-    void dn_history_read(const void *history, const dn_learner *, const void *row, float *inputs)
+    enum: DN_HISTORY_INPUTS
+    void dn_history_read(const void *history, const dn_learner *, const dn_row *, float *inputs)
     const void *dn_history_of(const dn_learner *)
 
 initialise()
@@ -167,109 +143,87 @@ def feature_drift(Model model not None):
         model.leave()
 
 
-cdef int score_row(
-    Model model, dn_context *context, const dn_record *record, int label, double *score
-) except -1:
-    """Find a regressor's value, or the log odds of a class."""
+cdef double score_row(
+    Model model, dn_context *context, const dn_record *record, int label
+) except? -1:
+    """Give a regressor's value, or the log odds of a class."""
     check(dn_model_encode(model.core, context, record))
     if context.encoded.problem >= DN_WRONG_WIDTH:
         raise ValueError("the model's features changed while a row was being explained")
     dn_model_predict(model.core, context)
     if model.regresses:
-        score[0] = dn_model_value(context)
-        return 0
-    cdef double chosen = 1e-12, others = 1e-12
+        return dn_model_value(context)
+    cdef double[2] chances = [1e-12, 1e-12]  # of the other classes, and of this one
     for i in range(<int>context.outputs):
-        if i == label:
-            chosen += context.prediction[i]
-        else:
-            others += context.prediction[i]
-    score[0] = log(chosen / others)
-    return 0
+        chances[i == label] += context.prediction[i]
+    return log(chances[1] / chances[0])
 
 
 cdef int occlude(
     Model model, dn_record *record, int label, size_t start, size_t stop, double *contributions
 ) except -1:
+    """Leave out each cell of a range in turn. Numbers past the last are inputs from history."""
     cdef dn_cell *cells = <dn_cell *>record.cells
-    cdef double whole, without
     cdef uint8_t kind
     cdef int slot
     cdef dn_context *context = model.begin(False, &slot)
     try:
-        score_row(model, context, record, label, &whole)
-        for i in range(start, stop):
+        whole = score_row(model, context, record, label)
+        for i in range(start, min(stop, record.count)):
             kind, cells[i].kind = cells[i].kind, DN_CELL_MISSING
-            score_row(model, context, record, label, &without)
-            cells[i].kind, contributions[i] = kind, whole - without
+            contributions[i] = whole - score_row(model, context, record, label)
+            cells[i].kind = kind
+        for i in range(max(start, record.count), stop):
+            dn_context_hide_input(context, 1 + i - record.count)
+            contributions[i] = whole - score_row(model, context, record, label)
     finally:
+        dn_context_hide_input(context, 0)
         model.end(slot, hand_over=True)
     return 0
 
 
-def explain(Model model not None, x, label=None):
-    """Give, for each feature of a row, how much its prediction falls without that feature."""
+def explain(Model model not None, x, label, dict history_names):
+    """Give how much a row's prediction falls without each of its features, and if each input from
+    history takes its usual value. Those inputs are left out where they add nothing."""
     cdef Call call = new_call(DN_PREDICT)
     cdef Reader reader
     cdef dn_record record
-    cdef list notes = []
-    cdef size_t start
+    cdef list names = []
+    cdef size_t start, count
     model.run(x, None, &call)
     if label is not None:
         call.label = class_number(model, label)
     open_reader(&reader, model.text_parts)
     try:
-        read_row(&reader, x, &record, notes)
+        read_row(&reader, x, &record, names)
         if record.count > MOST_EXPLAINED:
             raise ValueError(f"explain_one takes rows of up to {MOST_EXPLAINED:,} features")
-        contributions = np.zeros(record.count)
-        for start in range(0, record.count, EXPLAINED_PER_HOLD):
-            stop = min(record.count, start + EXPLAINED_PER_HOLD)
-            occlude(model, &record, call.label, start, stop, doubles(contributions))
+        count = record.count + max(history_names, default=-1) + 1
+        parts = np.zeros(count)
+        for start in range(0, count, EXPLAINED_PER_HOLD):
+            stop = min(count, start + EXPLAINED_PER_HOLD)
+            occlude(model, &record, call.label, start, stop, doubles(parts))
         encoder = model._tables()[0]
-        names = notes
         if record.kind == DN_RECORD_ARRAY and encoder.layout == "table":
             names = encoder.names
         # A list of numbers has a cell for each of its two readings, and the model uses only one.
-        return {
-            name: contributions.item(i)
+        own = {
+            name: parts.item(i)
             for i, name in enumerate(names[:record.count])
             if not record.cells[<size_t>i].flags & DN_CELL_TAGS_OR_VECTOR or name in encoder.names
         }
+        added = parts[record.count:].tolist()
+        return own | {name: added[i] for i, name in history_names.items() if added[i]}
     finally:
         dn_record_buffer_release(&reader.buffer)
 
 
-def explain_history(Model model not None, x, label=None):
-    """Give a row's inputs from history, and how much its prediction falls if each takes its usual
-    value instead. The model must keep a history."""
-    cdef Call call = new_call(DN_PREDICT)
-    cdef Reader reader
-    cdef dn_record record
-    cdef dn_context *context
+def history_inputs(Model model not None):
+    """For tests: the inputs from history of the row that the only thread has just predicted."""
     cdef const dn_learner *learner = model.core.learner
     cdef float[DN_HISTORY_INPUTS] inputs
-    cdef double[DN_HISTORY_INPUTS] contributions
-    cdef double whole, without
     cdef int slot
     memset(inputs, 0, sizeof(inputs))
-    model.run(x, None, &call)
-    if label is not None:
-        call.label = class_number(model, label)
-    open_reader(&reader, model.text_parts)
-    try:
-        _borrowed = read_row(&reader, x, &record, None)
-        context = model.begin(False, &slot)
-        try:
-            score_row(model, context, &record, call.label, &whole)
-            dn_history_read(dn_history_of(learner), learner, &context.row, inputs)
-            for i in range(DN_HISTORY_INPUTS):
-                dn_context_hide_input(context, i + 1)
-                score_row(model, context, &record, call.label, &without)
-                contributions[i] = whole - without
-        finally:
-            dn_context_hide_input(context, 0)
-            model.end(slot, hand_over=True)
-    finally:
-        dn_record_buffer_release(&reader.buffer)
-    return inputs, contributions
+    dn_history_read(dn_history_of(learner), learner, &model.begin(False, &slot).row, inputs)
+    model.end(slot)
+    return inputs

@@ -77,7 +77,7 @@ class Monitoring(_core.Model):
         >>> list(model.explain_one({"price": 9, "till": 1}))
         ['price', 'till']
         """
-        parts = _core.explain(self, x, label) | _history.contributions(self, x, label)
+        parts = _core.explain(self, x, label, _history.input_names(self))
         return dict(sorted(parts.items(), key=lambda item: -abs(item[1])))
 
 

@@ -17,7 +17,8 @@ START = datetime(2026, 1, 5, tzinfo=UTC)
 
 def inputs(model, x):
     """The inputs that a row would get now, by name, with their logarithm undone."""
-    logs = np.array(_core.explain_history(model, x)[0])
+    model.predict_one(x)
+    logs = np.array(_core.history_inputs(model))
     whole, fraction = np.divmod(abs(logs), 1)
     values = np.sign(logs) * (2**whole * (1 + fraction) - 1)
     return {name: values[place] for place, name in _history.input_names(model).items()}
