@@ -18,7 +18,9 @@
 #define BIAS_SCALE 1.5f /* wide, so that the bias and not the other terms learns the base rate */
 /* A click that comes after its row was learned is lost, and a ranker has few to spare. */
 #define LEAST_HEARD 0.98f
-#define MODEL_BYTES 60000.0 /* about what a model keeps beside its learner */
+/* About what a model keeps beside its learner, and beside the structs of its columns and fields. */
+#define MODEL_BYTES 30000.0
+#define MODEL_BYTES_PER_INPUT 400.0
 
 /* How many of each side's sources, and of its terms in one row, take part in pairs. */
 enum { CONTEXT_ROOM = 128, CANDIDATE_ROOM = 32 };
@@ -284,9 +286,22 @@ static void learn(dn_learner *learner, const dn_row *row, dn_target target, bool
     self->updates++;
 }
 
+/* It rises in steps, since a table that must shrink is rebuilt. */
+static double bytes_beside_table(dn_shape shape) {
+    const double columns = (double)dn_padded(shape.features),
+                 fields = (double)dn_padded(shape.fields);
+    return MODEL_BYTES + sizeof(scorer) +
+           columns * (MODEL_BYTES_PER_INPUT + DN_SCREEN_FEATURE_BYTES) +
+           fields * (MODEL_BYTES_PER_INPUT + sizeof(dn_token_drift));
+}
+
+static double table_budget(const dn_learner *learner, dn_shape shape) {
+    if (!learner->most_bytes) return DN_TABLE_DEFAULT_BYTES;
+    return fmin(learner->most_bytes, DN_MAX_MODEL_BYTES) - bytes_beside_table(shape);
+}
+
 static double bytes(const dn_learner *learner, dn_shape shape) {
-    (void)shape;
-    return MODEL_BYTES + sizeof(scorer) + ((const scorer *)learner)->table.budget;
+    return bytes_beside_table(shape) + dn_table_budgeted(0, 1, table_budget(learner, shape));
 }
 
 static double held_bytes(const dn_learner *learner) {
@@ -302,7 +317,7 @@ static void forget(dn_learner *learner, uint64_t hash) {
 }
 
 static dn_status grow(dn_learner *learner, dn_shape shape) {
-    (void)learner, (void)shape;
+    dn_table_reshape(&((scorer *)learner)->table, 0, 1, table_budget(learner, shape));
     return DN_OK;
 }
 
@@ -359,8 +374,7 @@ dn_status dn_scorer_create(uint64_t seed, double max_bytes, dn_learner **learner
                                  .least_heard = LEAST_HEARD,
                                  .most_bytes = max_bytes};
     self->seed = seed;
-    const double left = fmin(max_bytes, DN_MAX_MODEL_BYTES) - bytes(&self->learner, (dn_shape){0});
-    dn_table_reshape(&self->table, 0, 1, max_bytes ? left : DN_TABLE_DEFAULT_BYTES);
+    grow(&self->learner, (dn_shape){0});
     for (size_t i = 0; i < PRIORS; i++)
         self->priors[i] = i < DN_MOST_SOURCES ? OWN_PRIOR : PAIR_PRIOR;
     self->priors[DN_SOURCE_BIAS].scale[0] = BIAS_SCALE;

@@ -3,19 +3,13 @@
 # The model sees a shown item as one row: the candidate's features under their own names, the
 # context's nested under "context", and the position. So the two sides may use the same names.
 
-from libc.stdint cimport uint32_t, uint64_t
-
-from pydynnn._binding.base cimport (
-    check, dn_alloc, dn_free, dn_learner, dn_status, initialise, own_learner
-)
+from pydynnn._binding.base cimport check, dn_alloc, dn_free, initialise, own_learner
+from pydynnn._binding.c_model cimport *
 from pydynnn._binding.encoder cimport Encoder
-from pydynnn._binding.labels cimport Labels, as_key, dn_key
-from pydynnn._binding.model cimport (
-    DN_OBSERVE, Call, Model, dn_context, dn_model, dn_model_discard, dn_target, new_call
-)
-from pydynnn._binding.records cimport (
-    Reader, as_time, dn_record, dn_record_buffer_release, open_reader, read_row
-)
+from pydynnn._binding.labels cimport Labels, as_key
+from pydynnn._binding.model cimport DN_OBSERVE, DN_PREDICT, Call, Model, new_call
+from pydynnn._binding.records cimport Reader, open_reader, read_row
+from pydynnn._binding.values cimport as_time
 
 from collections import namedtuple
 from collections.abc import Mapping
@@ -126,7 +120,7 @@ cdef class RankerCalls(Model):
         """
         cdef dn_visit visit
         cdef dn_key visit_key = as_key(key)
-        cdef Call call = new_call(DN_OBSERVE)
+        cdef Call call = new_call(DN_OBSERVE), trial = new_call(DN_PREDICT)
         call.time, call.answers = as_time(time), False
         cdef list rows = candidate_rows(candidates), shown = []
         cdef dict top = context_row(context, 0)
@@ -135,6 +129,8 @@ cdef class RankerCalls(Model):
             raise ValueError(f"a visit may show at most {DN_MOST_SHOWN} candidates, not {k}")
         visit.time = call.time.seconds
         self.score(top, rows, &visit_key, &visit)
+        for position in range(1, visit.shown):  # an item that is refused must find none observed
+            self.run(rows[visit.indices[position]] | top, None, &trial)
         for position in range(visit.shown):
             index = visit.indices[position]
             call.key, top[POSITION] = dn_visit_item_key(visit_key, index), POSITIONS[position]

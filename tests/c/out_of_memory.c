@@ -13,6 +13,7 @@
 #include "papers/diverse_ensemble/ensemble.h"
 #include "papers/network_learner/network_learner.h"
 #include "pool/pool.h"
+#include "ranker/ranker.h"
 
 enum { ROWS = 600, MOST_FEATURES = 40, MOST_CLASSES = 20, DELAY = 7 };
 
@@ -47,6 +48,10 @@ static dn_status pool(dn_learner **learner) {
 
 static dn_status regressor(dn_learner **learner) {
     return dn_pool_create(&(dn_pool_settings){.task = DN_REGRESS}, learner);
+}
+
+static dn_status ranker(dn_learner **learner) {
+    return dn_scorer_create(0, 0.0, learner);
 }
 
 static dn_status network_learner(dn_learner **learner) {
@@ -106,6 +111,17 @@ static dn_status open_context(dn_model *model, dn_context **context) {
     return (*context = dn_model_context(model, 0)) ? DN_OK : DN_NO_MEMORY;
 }
 
+/* Ranks parts of a row as candidates. Failed tries must not change what is shown. */
+static void rank(dn_model *model, dn_context *context, dn_record row) {
+    dn_record records[] = {row, row, row, row};
+    for (size_t i = 0; i < 4; i++)
+        records[i].count = (row.count * (i + 1) + 3) / 4;
+    dn_visit disturbed = {.count = 3, .shown = 2}, calm = disturbed;
+    PERSIST(dn_visit_rank(model, context, records, &(dn_key){0}, &disturbed))
+    if (dn_visit_rank(model, context, records, &(dn_key){0}, &calm)) abort();
+    if (memcmp(&calm, &disturbed, sizeof calm)) abort();
+}
+
 /* A stream with late labels, whose features and classes keep growing. */
 static dn_state run(make_learner *make, bool with_ids) {
     enum { ID = 1000 };
@@ -116,8 +132,9 @@ static dn_state run(make_learner *make, bool with_ids) {
     dn_context *context;
     PERSIST(make(&learner))
     PERSIST(dn_schema_create(&schema, learner->takes_tokens))
-    PERSIST(dn_model_create(learner, &schema,
-                            &(dn_model_settings){.most_waiting = 100, .most_age = 100}, &model))
+    dn_model_settings settings = {.most_waiting = 100, .most_age = 100};
+    if (make == ranker) settings.has_default = true, settings.timeout = 20.0;
+    PERSIST(dn_model_create(learner, &schema, &settings, &model))
     PERSIST(open_context(model, &context))
     schema.started = true;
     schema.layout = DN_RECORD_DICT;
@@ -129,6 +146,7 @@ static dn_state run(make_learner *make, bool with_ids) {
     for (uint64_t row = 0; row < ROWS; row++) {
         size_t features = 1 + row * MOST_FEATURES / ROWS, classes = 1 + row * MOST_CLASSES / ROWS;
         if (learner->task == DN_REGRESS) classes = row >= DELAY;
+        if (make == ranker) classes = 2;
         while (schema.columns < features) {
             PERSIST(enter(&schema, schema.columns, &feature))
             dn_schema_list(&schema, feature);
@@ -149,8 +167,14 @@ static dn_state run(make_learner *make, bool with_ids) {
         dn_record record = {
             .kind = DN_RECORD_DICT, .count = features + schema.fields, .cells = cells};
         PERSIST(dn_model_grow(model, context, &schema, classes, order))
+        if (make == ranker) {
+            dn_scorer_set_column(learner, features - 1, features % 2 ? DN_CONTEXT : DN_CANDIDATE,
+                                 false);
+            rank(model, context, record);
+        }
         PERSIST(dn_model_encode(model, context, &record))
-        dn_model_predict(model, context);
+        /* With times, a regressor takes the rows for a series. */
+        dn_model_predict_at(model, context, (dn_time){.seconds = with_ids ? (double)row : NAN});
         PERSIST(dn_model_observe(model, context, (dn_key){0, row}))
         dn_target target = {.weight = 1.0f};
         if (learner->task == DN_CLASSIFY)
@@ -177,6 +201,7 @@ int main(void) {
                   {"pool with ids", pool, true},
                   {"regressor", regressor, false},
                   {"regressor with ids", regressor, true},
+                  {"ranker", ranker, true},
                   {"network_learner", network_learner, false},
                   {"trees", trees, false},
                   {"networks", networks, false},

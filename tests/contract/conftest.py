@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from tests.contract.models import MODELS
@@ -18,3 +20,11 @@ def make(entry):
 def trained(make):
     """A model that has learned 777 rows of 4 numbers: no whole number of steps or batches."""
     return make().partial_fit(*numeric(777))
+
+
+@pytest.fixture
+def eager_switching():
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    yield
+    sys.setswitchinterval(before)

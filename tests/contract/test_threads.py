@@ -15,15 +15,6 @@ import pytest
 import pydynnn as dn
 from tests.contract.rows import messy, numeric, predict_then_learn, state
 
-
-@pytest.fixture
-def eager_switching():
-    before = sys.getswitchinterval()
-    sys.setswitchinterval(1e-5)
-    yield
-    sys.setswitchinterval(before)
-
-
 pytestmark = pytest.mark.filterwarnings("ignore:a row shares no key")
 
 
