@@ -1,5 +1,7 @@
 """The `pydynnn` command. Each subcommand is a function in a file of its own, listed here."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -40,4 +42,5 @@ def _app(first_argument: str = "") -> typer.Typer:
 
 def main() -> None:
     """Run the command line, and exit with its status."""
+    atexit.register(gc.freeze)  # or Python searches all modules for garbage, for 0.1 s
     raise SystemExit(run(_app(*sys.argv[1:2])))
