@@ -18,7 +18,7 @@ from pydynnn.cli._output import print_json, print_table, progress_bar
 from pydynnn.cli._source import Description, SourceOptions, Sources
 from pydynnn.evaluation.drivers import task_of
 from pydynnn.evaluation.result import Result
-from pydynnn.report.findings import SCORES, rare_class_summary, score_table, seeks_rare_class
+from pydynnn.report.findings import SCORES, rare_class_summary, score_table
 from pydynnn.streams._options import listed
 
 _MODEL = f"One of {', '.join(models.BY_NAME)}. Default: stream."
@@ -188,5 +188,5 @@ def _print_scores(result: Result, name: str) -> None:
     print(f"\n{result.rows:,} rows{warmup}{late}{speed}")
     if result.out_of_order:
         print(f"Sorted by time: {result.out_of_order:,} rows were out of order.")
-    if seeks_rare_class(result) and result.precision_recall:
-        print(rare_class_summary(result))
+    if summary := rare_class_summary(result):
+        print(summary)

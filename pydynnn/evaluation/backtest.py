@@ -127,15 +127,8 @@ def evaluate(
             raise ValueError("a horizon needs each row's time, and no delay or label times")
         delay = as_duration("horizon", horizon)
         series = SeriesScores(delay) if hasattr(model, "series_") else None
-    schedule = Schedule(
-        outcomes,
-        model.parameters if new_driver is Native else {},
-        delay,
-        timeout,
-        default_label,
-        has_times=source.has_times,
-        has_label_times=label_time is not None,
-    )
+    parameters = model.parameters if new_driver is Native else {}
+    schedule = Schedule(source, outcomes, parameters, delay, timeout, default_label)
     driver = new_driver(model, source, classes, schedule.rows, coverage)
     baselines = Baselines(bool(classes), schedule.default_label)
     scores = Scoreboard(baselines, classes, series, warmup_span, window, coverage)

@@ -116,11 +116,9 @@ class DirectionCheck:
                     times = np.append(last, as_seconds(table.column(name), "").values)
                     change = np.diff(times[~np.isnan(times)])
                     steps[name] = times[-1], ups + (change > 0).sum(), downs + (change < 0).sum()
-        known = [
-            (name, up, down) for name, (_, up, down) in steps.items() if up + down >= _ENOUGH_STEPS
-        ]
-        backwards = [name for name, ups, downs in known if downs > 9 * ups]
-        if backwards and not any(ups > 9 * downs for _, ups, downs in known):
+        known = {name: it[1:] for name, it in steps.items() if sum(it[1:]) >= _ENOUGH_STEPS}
+        backwards = [name for name, (ups, downs) in known.items() if downs > 9 * ups]
+        if backwards and not any(ups > 9 * downs for ups, downs in known.values()):
             raise ValueError(
                 f"the rows are in backward order by {backwards[0]!r}, newest first: name that "
                 "column as the time to have them sorted, or leave it out to keep their order"

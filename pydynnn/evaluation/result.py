@@ -43,9 +43,7 @@ class Result(Findings):
     @classmethod
     def _from_dict(cls, record: dict[str, Any]) -> Self:
         """Undo `to_dict`."""
-        found: dict[str, Any] = {
-            k: tuple(v) if isinstance(v, list) else v for k, v in record.items()
-        }
+        found: Any = {key: tuple(v) if isinstance(v, list) else v for key, v in record.items()}
         label = {str(each): each for each in record["classes"]}
 
         def labelled(by_class: Any) -> Any:

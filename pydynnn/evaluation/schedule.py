@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from pydynnn.evaluation.chunk import Chunk, Floats
 from pydynnn.evaluation.outcomes import Outcomes
+from pydynnn.evaluation.source import Source
 from pydynnn.evaluation.times import as_duration, as_span, spelled_duration
 
 
@@ -62,24 +63,21 @@ class Schedule:
 
     def __init__(
         self,
+        source: Source,
         outcomes: Outcomes,
         parameters: dict[str, Any],
         delay: Any,
         timeout: Any,
         default_label: Any,
-        *,
-        has_times: bool,
-        has_label_times: bool,
     ) -> None:
-        span = as_span("delay", delay)
+        span, has_times = as_span("delay", delay), source.has_times
+        has_label_times = source.has_label_times
         if has_label_times and (span.rows or span.seconds is not None):
             raise ValueError("give either a delay or the labels' times, not both")
         if has_label_times and not has_times:
             raise ValueError("the labels' times need each row's time too")
         if span.seconds is not None and not has_times:
-            raise TypeError(
-                "a delay is a whole number of rows; one that is a duration needs each row's time"
-            )
+            raise TypeError("a delay is a whole number of rows; a duration needs each row's time")
         self.rows = None if has_label_times or span.seconds is not None else span.rows
         if default_label is not None and timeout is None:
             raise ValueError("a default label needs a timeout")
@@ -96,8 +94,7 @@ class Schedule:
         self._timeout = None if timeout is None else as_duration("timeout", timeout)
         self.default_label = default_label
         self._own_default = parameters["default_label"] if has_own else None
-        self._common = _Pending()
-        self._own = _Pending() if has_own else None
+        self._common, self._own = _Pending(), _Pending() if has_own else None
         self._unreported, self._heard, self._now = 0, 0, np.nan
 
     def add(self, chunk: Chunk, truth: NDArray[Any]) -> Plan:

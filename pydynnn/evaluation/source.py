@@ -55,7 +55,7 @@ class Source:
         self._unseen = {*keep, *self._names.values()}  # in a list of rows, any row may lack a key
         self._kinds, self.is_dated = set[str](), False
         self.sorter, self._direction = Sorter(), DirectionCheck()
-        self.has_times, self.has_weights = "time" in given, "weight" in given
+        self.has_times, self.has_label_times, self.has_weights = (role in given for role in _ROLES)
         self.is_typed = isinstance(stream, Stream)  # iterating it would turn "17" into 17
         self.drifts = tuple(map(int, stream.drifts)) if isinstance(stream, Stream) else ()
         self.replayable = getattr(stream, "replays", not isinstance(stream, Iterator))
@@ -167,9 +167,7 @@ def _as_pair(stream: Any) -> tuple[Table, Any] | None:
 
 def _pair(item: Any) -> Any:
     if not isinstance(item, tuple | list) or len(item) != 2:
-        raise TypeError(
-            "each item of a stream must be a pair (x, y); give X and y as a tuple (X, y)"
-        )
+        raise TypeError("a stream's items must be pairs (x, y); give X and y as a tuple (X, y)")
     return item
 
 

@@ -65,9 +65,7 @@ def check_times(first: int, times: Floats, label_times: Floats | None, kinds: se
     if label_times is not None:
         for row in np.flatnonzero(label_times < times)[:1]:
             early = spelled_duration(times[row] - label_times[row])
-            raise ValueError(
-                f"the label of row {first + row + 1:,} comes {early} before the row itself"
-            )
+            raise ValueError(f"row {first + row + 1:,} has its label {early} before the row itself")
 
 
 def _are_digit_dates(times: Floats) -> bool:

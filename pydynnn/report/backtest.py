@@ -1,7 +1,7 @@
 """What a backtest's page says, from top to bottom."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from heapq import nlargest
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -10,19 +10,15 @@ import numpy as np
 
 from pydynnn import _core
 from pydynnn.report import figures, plots
-from pydynnn.report.findings import (
-    SCORES,
-    Findings,
-    rare_class_summary,
-    score_table,
-    seeks_rare_class,
-)
+from pydynnn.report.findings import SCORES, Findings, rare_class_summary, score_table
 from pydynnn.report.page import section, short, table, tag, write_page
 
 _MOST_CLASSES = 30
 _MOST_IN_MATRIX = 12
 _MOST_DRIFTS = 12
 _RECALLS = (0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
+_CALIBRATION = {"predicted": "Predicted", "observed": "Observed"}
+_FLAGGING = {"flagged": "Share flagged", "precision": "Precision", "recall": "Recall"}
 _CARDS = (
     *("log_loss", "accuracy", "auc", "average_precision", "macro_f1"),
     *("rmse", "mae", "mase", "r2", "interval_coverage"),
@@ -44,8 +40,8 @@ def write_report(result: Findings, path: str | os.PathLike[str], title: str) -> 
 
 def _sections(result: Findings) -> Iterator[Element | None]:
     yield tag("p", _verdict(result), kind="lead")
-    if is_rare := seeks_rare_class(result):
-        yield tag("p", short(rare_class_summary(result), 400), kind="lead")
+    if rare_class := rare_class_summary(result):
+        yield tag("p", short(rare_class, 400), kind="lead")
     if result.log_loss is not None and not result.warmup:
         yield tag(
             "p",
@@ -55,9 +51,9 @@ def _sections(result: Findings) -> Iterator[Element | None]:
         )
     scores = score_table(result)
     cards = [name for name in _CARDS if name in scores and not (name == "r2" and result.mase)]
-    shown = list(scores)[:3] if is_rare else cards[:4]
+    shown = list(scores)[:3] if rare_class else cards[:4]
     yield tag("div", *(_card(result, name) for name in shown), kind="cards")
-    if is_rare:
+    if rare_class:
         yield _precision_recall(result)
     if result.series:
         yield _series(result)
@@ -68,7 +64,7 @@ def _sections(result: Findings) -> Iterator[Element | None]:
         yield tag("div", _scores(result), _targets(result), kind="pair halves")
     if result.calibration:
         yield _calibration(result)
-    if result.precision_recall and not is_rare:
+    if result.precision_recall and not rare_class:
         yield _precision_recall(result)
     if result.classes:
         yield _classes(result)
@@ -127,22 +123,22 @@ def _card(result: Findings, name: str) -> Element:
 
 def _series(result: Findings) -> Element:
     dated = result.curve_times is not None and result.curve_times.dtype.kind == "M"
-    panels = [
-        (tag("p", tag("b", short(n))), figures.bands(r, dated)) for n, r in result.series.items()
-    ]
+    panels = []
+    for name, rows in result.series.items():
+        panels += [tag("p", tag("b", short(name))), figures.bands(rows, dated)]
     return section(
         "Forecasts",
         "The end of the first few series. Dots are targets. The line and the band are the forecast "
         "and the interval from one horizon earlier. The seasonal baseline repeats the last "
         "known season.",
-        *(part for panel in panels for part in panel),
+        *panels,
     )
 
 
 def _over_time(result: Findings) -> Element:
     wanted = ("log_loss", "accuracy", "rmse", "observed", "interval_coverage", "interval_width")
     panels = [name for name in wanted if name in result.curves]
-    if seeks_rare_class(result):
+    if rare_class_summary(result):
         panels.remove("accuracy")
     return section(
         "Scores over time",
@@ -178,49 +174,35 @@ def _targets(result: Findings) -> Element:
 def _calibration(result: Findings) -> Element:
     subject = "the predicted class" if result.positive is None else _quoted(result.positive)
     rows = (
-        [
-            f"{group['low']:.3f} to {group['high']:.3f}",
-            f"{group['rows']:,.0f}",
-            f"{group['predicted']:.3f}",
-            f"{group['observed']:.3f}",
-        ]
-        for group in result.calibration
+        [f"{it['low']:.3f} to {it['high']:.3f}", f"{it['rows']:,.0f}", *_shares(it, _CALIBRATION)]
+        for it in result.calibration
     )
+    header = ["Probability", "Rows", *_CALIBRATION.values()]
+    figure = figures.square(plots.calibration, result, "Observed against predicted rates")
     return section(
         "Calibration",
         f"Rows are grouped by the probability given to {subject}. Where the points lie on the "
         "diagonal, that probability can be taken at its word. The bars are 95 % intervals.",
-        tag(
-            "div",
-            figures.square(plots.calibration, result, "Observed against predicted rates"),
-            table(["Probability", "Rows", "Predicted", "Observed"], rows),
-            kind="pair",
-        ),
+        tag("div", figure, table(header, rows), kind="pair"),
     )
 
 
 def _precision_recall(result: Findings) -> Element:
     points = result.precision_recall
     places = np.unique(np.searchsorted([point["recall"] for point in points], _RECALLS))
-    rows = (
-        [
-            f"{points[place]['threshold']:.4g}",
-            *(f"{points[place][name]:.3f}" for name in ("flagged", "precision", "recall")),
-        ]
-        for place in places
-    )
+    rows = ([f"{points[n]['threshold']:.4g}", *_shares(points[n], _FLAGGING)] for n in places)
+    figure = figures.square(plots.precision_recall, result, "Precision against recall")
     return section(
         "Precision against recall",
         f"Flag a row when its probability of {_quoted(result.positive)} reaches a threshold. "
         "Precision is the share of flagged rows that are of that class, and recall the share of "
         "the class that is flagged. The dotted line is chance.",
-        tag(
-            "div",
-            figures.square(plots.precision_recall, result, "Precision against recall"),
-            table(["Threshold", "Share flagged", "Precision", "Recall"], rows),
-            kind="pair",
-        ),
+        tag("div", figure, table(["Threshold", *_FLAGGING.values()], rows), kind="pair"),
     )
+
+
+def _shares(record: dict[str, Any], keys: Iterable[str]) -> list[str]:
+    return [f"{record[key]:.3f}" for key in keys]
 
 
 def _classes(result: Findings) -> Element:
@@ -260,12 +242,8 @@ def _drift(result: Findings) -> Element:
     def listed(rows: tuple[int, ...]) -> str:
         dates = (figures.when(result, row) for row in rows[:_MOST_DRIFTS])
         texts = [f"{r:,} ({d})" if d else f"{r:,}" for r, d in zip(rows, dates, strict=False)]
-        more = len(rows) - len(texts)
-        return (
-            ("rows " if len(rows) > 1 else "row ")
-            + "; ".join(texts)
-            + f"; and {more:,} more" * bool(more)
-        )
+        texts += [f"and {len(rows) - len(texts):,} more"] * (len(rows) > len(texts))
+        return f"{'rows' if rows[1:] else 'row'} {'; '.join(texts)}"
 
     facts = [f"The stream is known to change at {listed(result.drifts)}."] * bool(result.drifts)
     if result.detected_drifts:
@@ -288,18 +266,12 @@ def _drift(result: Findings) -> Element:
         strip = tag("td", tag("div", *cells, kind="strip"))
         at = figures.when(result, peak) or f"row {peak:,}"
         rows.append([short(name), f"{scores.max():.3g}", at, strip])
-    return section(
-        "Drift",
-        " ".join(facts),
-        tag(
-            "p",
-            "These features moved most, by the model's own comparison of their recent values with "
-            "their earlier ones. That needs no labels. A darker shade is a larger move.",
-        ),
-        table(
-            ["Feature", "Largest move", "At", "From the first row to the last"], rows, "features"
-        ),
+    purpose = (
+        "These features moved most, by the model's own comparison of their recent values with "
+        "their earlier ones. That needs no labels. A darker shade is a larger move."
     )
+    header = ["Feature", "Largest move", "At", "From the first row to the last"]
+    return section("Drift", " ".join(facts), tag("p", purpose), table(header, rows, "features"))
 
 
 def _shade(strength: float, *, warm: bool) -> str:

@@ -213,17 +213,15 @@ def score_table(result: Findings) -> dict[str, list[float | None]]:
     always = "accuracy" if result.task == "classification" else "rmse"
     return {
         name: [getattr(each, name) for each in (result, *result.baselines.values())]
-        for name in (*_FIRST_FOR_RARE * seeks_rare_class(result), *SCORES)
+        for name in (*_FIRST_FOR_RARE * bool(rare_class_summary(result)), *SCORES)
         if getattr(result, name) is not None or name == always
     }
 
 
-def seeks_rare_class(result: Findings) -> bool:
-    return 0 < (result.positive_rate or 0) < RARE
-
-
 def rare_class_summary(result: Findings) -> str:
-    """Say how common a rare class is, and what it takes to find half of it."""
+    """If the class sought is rare, say how common it is, and what it takes to find half of it."""
+    if not 0 < (result.positive_rate or 0) < RARE:
+        return ""
     half = next(point for point in result.precision_recall if point["recall"] >= 0.5)
     shares = result.positive_rate, result.predicted_rate, half["flagged"], half["recall"]
     actual, predicted, flagged, recall = (f"{100 * (share or 0):.3g} %" for share in shares)
