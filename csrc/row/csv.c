@@ -37,9 +37,9 @@ bool dn_csv_split(dn_csv *csv) {
     const bool has_quotes = memchr(text, '"', csv->length);
     uint32_t *starts = csv->starts;
     uint64_t quoted = 0;
-    size_t count = 1;
+    size_t count = 1, expected = csv->rows * csv->width + 1;
     starts[0] = 0;
-    for (size_t at = 0; at < csv->length; at += 64) {
+    for (size_t at = 0; at < csv->length && count <= expected; at += 64) {
         uint64_t ends = places_of(text + at, separator, '\n');
         if (has_quotes) { /* a byte is quoted when an odd number of quotes come before it */
             quoted = places_of(text + at, '"', '"') ^ (quoted >> 63);
@@ -49,7 +49,7 @@ bool dn_csv_split(dn_csv *csv) {
         for (ends &= ~quoted; ends; ends &= ends - 1)
             starts[count++] = (uint32_t)at + (uint32_t)__builtin_ctzll(ends) + 1;
     }
-    if (count != csv->rows * csv->width + 1) return false;
+    if (count != expected) return false;
     for (size_t field = 0; field + 1 < count; field += csv->width) {
         const char *at = text + starts[field];
         while (*at == separator || *at == ' ' || *at == '\t' || *at == '"')

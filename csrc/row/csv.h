@@ -11,7 +11,8 @@ typedef struct dn_csv {
     const char *text; /* `rows` lines that each end in a newline, then 64 bytes of zeros */
     size_t length, rows, width;
     char separator, decimal;
-    uint32_t *starts; /* room for length + 2; field i is text[starts[i], starts[i + 1] - 1) */
+    uint32_t
+        *starts; /* room for rows * width + 65; field i is text[starts[i], starts[i + 1] - 1) */
 } dn_csv;
 
 /* Fills `starts`. Gives false unless each line has `width` fields, and is not blank. */

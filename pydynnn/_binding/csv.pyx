@@ -2,9 +2,9 @@
 
 cimport cython
 cimport numpy as cnp
-from cpython.unicode cimport PyUnicode_DecodeUTF8
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport int32_t, int64_t, uint32_t
-from libc.string cimport memchr
+from libc.string cimport memchr, memcpy, memset
 
 import numpy as np
 
@@ -28,24 +28,38 @@ cdef extern from "row/csv.h" nogil:
 cnp.import_array()
 
 
+def count_lines(str text not None):
+    """Count newlines, several times as fast as `str.count`."""
+    cdef Py_ssize_t length, count = 0
+    cdef const char *at = PyUnicode_AsUTF8AndSize(text, &length)
+    cdef const char *end = at + length
+    with nogil:
+        while (at := <const char *>memchr(at, ord("\n"), end - at)) != NULL:
+            at, count = at + 1, count + 1
+    return count
+
+
 @cython.final
 cdef class Fields:
     """The fields of `rows` lines. It raises ValueError unless each has `width` regular ones."""
 
     cdef dn_csv csv
-    cdef bytes text
-    cdef cnp.ndarray starts
+    cdef cnp.ndarray text, starts
 
     def __init__(self, str text not None, size_t rows, size_t width, separator, decimal):
         cdef bint is_regular = False
-        self.text = text.encode() + bytes(64)
-        self.starts = np.empty(len(self.text), np.uint32)
-        if len(self.text) < 2**31 and 0 < ord(separator) < 128 and width:
+        cdef Py_ssize_t length
+        cdef const char *letters = PyUnicode_AsUTF8AndSize(text, &length)
+        if 0 < rows * width <= <size_t>length < 2**31 - 64 and 0 < ord(separator) < 128:
+            self.text = np.empty(length + 64, np.uint8)
+            self.starts = np.empty(rows * width + 65, np.uint32)
             self.csv = dn_csv(
-                self.text, len(self.text) - 64, rows, width, ord(separator), ord(decimal),
-                <uint32_t *>cnp.PyArray_DATA(self.starts),
+                self.text.data, length, rows, width, ord(separator), ord(decimal),
+                <uint32_t *>self.starts.data,
             )
             with nogil:
+                memcpy(<char *>self.csv.text, letters, length)
+                memset(<char *>self.csv.text + length, 0, 64)
                 is_regular = dn_csv_split(&self.csv)
         if not is_regular:
             raise ValueError("the lines are not regular")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -108,10 +109,11 @@ class Column:
         if self.kind in MEASURES:
             return self._packed(list(map(self._measure, self._texts)))
         gaps, is_declared = self.declared.gaps, self.declared.kind is Kind.CATEGORY
-        values = self._texts if is_declared else values
-        if missing or not gaps.isdisjoint(map(str.lower, self._texts)):
-            pairs = zip(values, self._texts, strict=True)
-            values = [None if t.lower() in gaps or t in missing else v for v, t in pairs]
+        values, places = list(self._texts if is_declared else values), range(len(values))
+        for place in compress(places, map(gaps.__contains__, map(str.lower, self._texts))):
+            values[place] = None
+        if missing:
+            values = [None if t in missing else v for v, t in zip(values, self._texts, strict=True)]
         return (Categories if is_declared else Texts)(self._codes, values)
 
     def _judged(self) -> Kind | None:

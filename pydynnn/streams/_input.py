@@ -8,8 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
-import numpy as np
-
+from pydynnn._binding.csv import count_lines
 from pydynnn.streams._options import Fix, ReadError
 from pydynnn.streams._packing import damage_reported, unpacked
 
@@ -71,9 +70,7 @@ class Input:
         """Take the lines at hand, and then about `size` bytes at a time, with their numbers."""
         while text := "\n".join([*self._ahead, ""]) or self._fetch(size):
             self._ahead.clear()
-            # NumPy counts the lines sooner than `str.count` does, and without the GIL.
-            ends = np.frombuffer(text.encode(errors="replace"), np.uint8) == ord("\n")
-            first, self.line = self.line, self.line + int(np.count_nonzero(ends))
+            first, self.line = self.line, self.line + count_lines(text)
             yield text, range(first, self.line)
 
     def _look_further(self) -> bool:
@@ -84,7 +81,7 @@ class Input:
     def _fetch(self, size: int) -> str:
         """Return one or more lines, each with its end, or nothing at the end of the input."""
         line = self.line + len(self._ahead)
-        pieces, length = [self._unfinished], len(self._unfinished)
+        pieces, length = [self._unfinished] * bool(self._unfinished), len(self._unfinished)
         while not self._ended:
             text = self._decode(size, line)
             length += text.find("\n") if "\n" in text else len(text)
@@ -100,6 +97,8 @@ class Input:
     def _decode(self, size: int, line: int) -> str:
         with damage_reported(self.packing):
             data = self._bytes.read1(size) if self.live else self._bytes.read(size)
+            if not self.live:  # text that ends with a line need not be cut and joined again
+                data += self._bytes.readline(size)
         self._ended = not data
         try:
             text = self._decoder.decode(data, final=self._ended)

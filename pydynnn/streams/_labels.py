@@ -60,7 +60,13 @@ class LabelColumn(Column):
             labels = np.array(classes, dtype=object)[column.codes[present]]
         self._gaps += len(present) - len(labels)
         if not self._is_target and len(self._classes) < _LISTED_CLASSES:
-            self._classes.update(labels.tolist())
+            if labels.dtype == object:
+                counts = np.bincount(column.codes[present] % len(classes), minlength=len(classes))
+            else:
+                unique, counts = np.unique(labels, return_counts=True)
+                classes = unique.tolist()
+            for label, count in zip(classes, counts.tolist(), strict=True):
+                self._classes.update({label: count} if count else ())
             if self._classes.total() >= _ROWS_TO_SHOW_REPEATS:
                 self.check_repeats()
         return labels, present

@@ -120,7 +120,8 @@ def test_numbers_are_parsed_exactly_as_python_parses_them():
     cells = [r.choice(forms).format(r.gauss(0, 1) * 10 ** r.randint(-30, 12)) for _ in range(9000)]
     cells += ["5e-324", "1.7976931348623157e308", "9007199254740993e0", "-0.0", "1."]
     assert parsed(cells).tolist() == [float(cell.strip('"')) for cell in cells]
-    assert parsed([0, -5, 2**63 - 1]).tolist() == [0, -5, 2**63 - 1]
+    whole = [0, -5, 2**63 - 1, *(r.randrange(10 ** r.randint(1, 10)) for _ in range(900))]
+    assert parsed(whole).tolist() == whole
 
 
 @pytest.mark.parametrize("zones", [[""], ["Z", "+05:30", "-08:00"]])
@@ -140,7 +141,7 @@ def test_times_are_parsed_exactly_as_python_parses_them(zones):
     ("usual", "odd"),
     [
         *(("1.5", odd) for odd in ("007", "-01", "1e", "1e999", "+1", "-", 2**53 + 1, "1" * 25)),
-        *(("1", odd) for odd in (2**63, "0x1f", "1 ")),
+        *(("1", odd) for odd in (2**63, "0x1f", "1 ", "01", "1:", "/1", "1é", "1234567a")),
         *(("2024-02-29", odd) for odd in ("2023-02-29", "2024-13-01", "2024-01-01T24:00")),
         *(("2024-02-29", odd) for odd in ("2024-01-01T10:00Z", "2024-01-01T10", "0000-01-01")),
     ],
