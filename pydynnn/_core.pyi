@@ -1,4 +1,4 @@
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -175,6 +175,7 @@ class BatchRun:
         coverage: float | None = None,
         levels: Iterable[float] | None = None,
         times: NDArray[np.float64] | None = None,
+        watch: Callable[[int], int] | None = None,
         reveals: tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any] | None] | None = None,
     ) -> None: ...
 

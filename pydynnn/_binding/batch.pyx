@@ -56,7 +56,7 @@ cdef class Batch:
         """Complete an event's call and give its label, or None. A row raises `row` by 1."""
         raise NotImplementedError
 
-    cdef run(self, Py_ssize_t events, bint with_scores):
+    cdef run(self, Py_ssize_t events, bint with_scores, watch=None):
         cdef Py_ssize_t event, rows = self.chunk.count if self.usual.answers else 0
         cdef bint regresses = self.model.regresses
         cdef bytearray memory = bytearray(min(events, MOST_STEPS) * sizeof(Step))
@@ -69,6 +69,7 @@ cdef class Batch:
         self.scores = np.empty((rows, 0))
         self.usual.probabilities = self.probabilities if with_scores and not regresses else NULL
         self.follow_classes(0)
+        cdef Py_ssize_t pause = -1 if watch is None else watch(0)
         for event in range(events):
             step.call, step.event, step.row = self.usual, event, self.row
             try:
@@ -83,8 +84,9 @@ cdef class Batch:
             step.call.quantiles = <double *>cnp.PyArray_GETPTR1(self.quantiles, step.row)
             self.steps[len(self.pending)] = step
             self.pending.append(label)
-            if len(self.pending) == MOST_STEPS:
+            if len(self.pending) == MOST_STEPS or self.row == pause:
                 self.flush()
+                pause = watch(self.row) if self.row == pause else pause
         self.flush()
         self.scores = np.ascontiguousarray(self.scores[:, :len(self.labels.values)])
 
@@ -209,7 +211,8 @@ cdef class BatchRun(Batch):
     With `y`, each row is learned. With `reveals`, which is (before, keys, y, times), it is observed
     under the key `first_key + row`, and reveal i is made just before row `before[i]`. `times` are
     the rows' own, in seconds. Answers are kept with `predict`, a `coverage` or `levels`, and
-    `scores` with `probabilities`.
+    `scores` with `probabilities`. `watch` is called with the count of rows done, first with 0, and
+    gives the count at which to call it again.
     """
 
     cdef object y  # an iterator
@@ -223,7 +226,7 @@ cdef class BatchRun(Batch):
     def __init__(
         self, Model model not None, table, y=None, weights=None, *, bint predict=False,
         bint probabilities=False, uint64_t first_key=0, coverage=None, times=None, reveals=None,
-        levels=None,
+        levels=None, watch=None,
     ):
         cdef Py_ssize_t labelled = table.rows
         self.model, self.chunk, self.first_key = model, Chunk(table, model.text_parts), first_key
@@ -241,7 +244,7 @@ cdef class BatchRun(Batch):
         self.usual.coverage = 0 if coverage is None else checked_coverage(coverage)
         cdef cnp.ndarray checked = np.array([] if levels is None else checked_levels(levels), float)
         self.usual.levels, self.usual.level_count = <double *>checked.data, len(checked)
-        self.run(table.rows + self.reveals, probabilities)
+        self.run(table.rows + self.reveals, probabilities, watch)
 
     cdef object describe(self, Py_ssize_t event, Call *call):
         cdef Py_ssize_t index = self.reveal

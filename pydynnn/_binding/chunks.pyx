@@ -2,6 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.list cimport PyList_GET_ITEM
 
 from pydynnn._binding cimport values as v
 from pydynnn._binding.base cimport dn_alloc, dn_free, doubles, initialise
@@ -14,6 +15,9 @@ import numpy as np
 from pydynnn._binding.values import declared_category
 from pydynnn._columns import Categories, Texts, Times
 from pydynnn._table import Sparse
+
+cdef extern from *:
+    void __builtin_prefetch(const void *address)
 
 initialise()
 
@@ -53,6 +57,15 @@ cdef int describe(Column *view, column, Py_ssize_t rows, list arrays) except -1:
         arrays.append(values)
         view.kind, view.objects = OBJECTS, <PyObject *>values
     return 0
+
+
+cdef void prefetch_values(Column *column, Py_ssize_t start, Py_ssize_t stop) noexcept:
+    """A model pushes a coded column's strs out of the cache, and fetching them singly is slow."""
+    cdef list values = <list>column.objects
+    for code in (<const int32_t *>column.cells)[start:stop]:
+        if 0 <= code < len(values):
+            __builtin_prefetch(PyList_GET_ITEM(values, code))
+            __builtin_prefetch(<char *>PyList_GET_ITEM(values, code) + 56)  # a short one's end
 
 
 @cython.final
@@ -196,6 +209,9 @@ cdef class Chunk:
         cdef Reader *reader = &self.reader
         cdef dn_cell *cell
         self.reads += 1
+        for i in range(self.width):
+            if self.columns[i].kind == CODES:
+                prefetch_values(&self.columns[i], self.start, stop)
         for row in range(self.start, stop):
             begin_row(reader, self.kind)
             for i in range(self.width):

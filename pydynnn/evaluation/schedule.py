@@ -28,11 +28,6 @@ class Reveals(NamedTuple):
     def listed(self) -> Iterator[tuple[int, Any, float]]:
         return zip(self.keys.tolist(), self.y.tolist(), self.weights.tolist(), strict=True)
 
-    def between(self, start: int, stop: int) -> "Reveals":
-        """Give those of a part of the chunk. One at a cut belongs to the earlier part."""
-        part = self.take(slice(*self.before.searchsorted([start if start else -1, stop], "right")))
-        return part._replace(before=part.before - start)
-
     def known(self, rows: int) -> NDArray[np.int64]:
         """Count, for each row of the chunk, the labels that came before it."""
         return np.cumsum(np.bincount(self.before, minlength=rows + 1)[:rows])

@@ -12,26 +12,23 @@ Scores = dict[Any, float]  # by feature
 
 
 class Monitor:
-    """Polls the model at fixed row counts, so that the result does not depend on the chunks.
-
-    Attributes
-    ----------
-    next_row : int
-        The count of rows at which `look` is due.
-    """
+    """Polls the model at fixed row counts, so that the result does not depend on the chunks."""
 
     def __init__(self, model: Any) -> None:
         self._model = model
-        self.next_row, self._next_features = 100, 500
+        self._next_row, self._next_features = 100, 500
         self._count = getattr(model, "n_drifts_", None)
         self._detected: list[int] = []
         # By the row that ends a period, each feature's highest score in it.
         self._periods: dict[int, Scores] = {}
         self._looks, self._looks_per_period = 0, 1
 
-    def look(self, row: int) -> None:
+    def look(self, row: int) -> int:
+        """Poll the model if that is due after so many rows, and say when it is due next."""
+        if row < self._next_row:
+            return self._next_row
         # Rarer as the stream grows, but within the 8,000 rows for which a lasting shift shows.
-        self.next_row = row + min(max(row // 50, 100), 4000)
+        self._next_row = row + min(max(row // 50, 100), 4000)
         if self._count is not None and (count := self._model.n_drifts_) != self._count:
             self._detected.append(row)
             self._count = count
@@ -39,6 +36,7 @@ class Monitor:
             scores = self._model.feature_drift()
             self._next_features = row + max(500, 2 * len(scores))
             self._note(row, scores)
+        return self._next_row
 
     def _note(self, row: int, scores: Scores) -> None:
         if self._looks % self._looks_per_period:

@@ -26,26 +26,14 @@ class Native(Driver):
         self._latest: float | None = None
 
     def run(self, chunk: Chunk, plan: Plan) -> Answers:
-        runs, start = {}, 0
-        while start < len(chunk.y):
-            stop = min(len(chunk.y), self._monitor.next_row - chunk.first)
-            times = None if chunk.times is None else chunk.times[start:stop]
-            part, due = chunk.table.part(slice(start, stop)), plan.of_model.between(start, stop)
-            runs[start, stop] = run = self._run(part, chunk.first + start, times, due)
-            if chunk.first + stop == self._monitor.next_row:
-                self._monitor.look(chunk.first + stop)
-            start = stop
+        run = self._run(chunk.table, chunk.first, chunk.times, plan.of_model)
         self._latest = None if chunk.times is None else chunk.times[-1]
         if self._classes is None:
-            values, bounds = zip(*((run.values, run.bounds) for run in runs.values()), strict=True)
-            series = getattr(self._model, "series_", None)
-            return Answers(np.concatenate(values), np.concatenate(bounds), series)
+            return Answers(run.values, run.bounds, getattr(self._model, "series_", None))
         numbers = self._classes.encode(run.labels.values)  # the model has its own numbering
         scores = np.zeros((len(chunk.y), len(self._classes.table.values)))
-        for rows, run in runs.items():
-            scores[slice(*rows), numbers[: run.scores.shape[1]]] = run.scores
-        predictions = np.concatenate([run.predictions for run in runs.values()])
-        return Answers(np.append(numbers, -1)[predictions], scores)
+        scores[:, numbers] = run.scores
+        return Answers(np.append(numbers, -1)[run.predictions], scores)
 
     def _run(self, table: Table, first: int, times: Any, due: Reveals) -> _core.BatchRun:
         key = self._before["seen"]  # so that keys differ from those of an earlier backtest
@@ -61,6 +49,7 @@ class Native(Driver):
             coverage=None if self._classes else self._coverage,
             first_key=key + first,
             times=times,
+            watch=lambda done: self._monitor.look(first + done) - first,
             **labels,
         )
 
