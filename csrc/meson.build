@@ -52,7 +52,7 @@ core = declare_dependency(
     'dynnn',
     sources,
     objects: kernel_objects,
-    c_args: [gnu_prefix + '-fno-math-errno'],
+    c_args: [gnu_prefix + '-fno-math-errno', gnu_prefix + '-fno-trapping-math'],
     include_directories: core_include,
     gnu_symbol_visibility: 'hidden',
   ),

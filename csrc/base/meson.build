@@ -1,1 +1,1 @@
-sources += files('state.c', 'memory.c')
+sources += files('index.c', 'state.c', 'memory.c')

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/maths.h"
+
 #define LONGEST_TIME 1e12f
 #define MOST_ROWS 1024.0f /* beyond these, totals are scaled down, so that they forget */
 #define SHOWN_ROWS 64.0f  /* a feature that grew for ever would leave what was learned behind */
@@ -11,10 +13,6 @@
 
 enum { COUNT_MASK = 31 };
 
-static inline float lower(float a, float b) {
-    return a < b ? a : b;
-}
-
 /* Rounds what is tiny to 0, so that a long decay never reaches the slow denormals. */
 static inline float flushed(float sum) {
     return (sum + 1e-6f) - 1e-6f;
@@ -22,20 +20,20 @@ static inline float flushed(float sum) {
 
 /* About exp(-x): the square of the reciprocal of the series for exp(x / 2). It vectorises. */
 static inline float decay(float x) {
-    x = lower(x, 60.0f);
+    x = dn_at_most(x, 60.0f);
     const float root = 1.0f + x * (0.5f + x * (0.125f + x * (1.0f / 48 + x * (1.0f / 384))));
     return 1.0f / (root * root);
 }
 
 /* A step back in time counts as one forward, so a record recovers from a time far in the future. */
 static void age(dn_entity_sums *sums, const dn_entity_scales *scales, double elapsed) {
-    const float gap = lower((float)fabs(elapsed), LONGEST_TIME);
+    const float gap = dn_at_most((float)fabs(elapsed), LONGEST_TIME);
     if (gap == 0.0f) return;
     float kept[DN_SPANS];
     for (size_t s = 0; s < DN_SPANS; s++)
         kept[s] = decay(gap / scales->spans[s]);
     for (size_t i = 0; i < DN_TIMERS; i++)
-        sums->since[i] = lower(sums->since[i] + gap, LONGEST_TIME);
+        sums->since[i] = dn_at_most(sums->since[i] + gap, LONGEST_TIME);
     for (size_t s = 0; s < DN_SPANS; s++)
         sums->recent_rows[s] = flushed(sums->recent_rows[s] * kept[s]);
     for (size_t h = 0; h < DN_HABITS; h++)
@@ -92,12 +90,12 @@ static inline float recency(float since) {
 static void read_activity(const dn_entity_sums *sums, const float *spans, float *features) {
     const float lifetime = sums->since[DN_SINCE_FIRST_ROW];
     const float rate = sums->rows / (lifetime + spans[DN_GAP_SPAN]);
-    features[DN_ENTITY_ROWS] = lower(sums->rows, SHOWN_ROWS);
+    features[DN_ENTITY_ROWS] = dn_at_most(sums->rows, SHOWN_ROWS);
     features[DN_ENTITY_RECENCY] = recency(sums->since[DN_SINCE_LAST_ROW]);
     memcpy(features + DN_ENTITY_RECENT_ROWS, sums->recent_rows, sizeof sums->recent_rows);
     features[DN_ENTITY_RATE] = rate * spans[DN_GAP_SPAN];
     features[DN_ENTITY_SURGE] = (sums->recent_rows[DN_GAP_SPAN + 1] + 1.0f) /
-                                (rate * lower(spans[DN_GAP_SPAN + 1], lifetime) + 1.0f);
+                                (rate * dn_at_most(spans[DN_GAP_SPAN + 1], lifetime) + 1.0f);
 }
 
 static void read_outcomes(const dn_entity_sums *sums, float *features) {
@@ -128,6 +126,7 @@ void dn_entity_read(const dn_entity_record *record, const dn_entity_scales *scal
     age(&sums, scales, row->time - record->time);
     read_activity(&sums, scales->spans, features);
     read_outcomes(&sums, features);
+    if (row->features <= DN_ENTITY_HABITS_AT) return;
     for (size_t h = 0; h < DN_HABITS; h++) {
         if (isnan(row->numbers[h]) || !sums.counts[h]) continue;
         float *own = features + DN_ENTITY_HABITS_AT + h * DN_HABIT_FEATURES;
@@ -143,7 +142,7 @@ void dn_entity_read(const dn_entity_record *record, const dn_entity_scales *scal
         if (!row->values[p]) continue;
         float *own = features + DN_ENTITY_PARTNERS_AT + p * DN_PARTNER_FEATURES;
         const float is_new = !row->pairs[p];
-        own[DN_PARTNER_SHARE] = row->pairs[p] / (lower(sums.rows, SHOWN_ROWS) + 1.0f);
+        own[DN_PARTNER_SHARE] = row->pairs[p] / (dn_at_most(sums.rows, SHOWN_ROWS) + 1.0f);
         own[DN_PARTNER_NEW_VALUES] = sums.new_values[0][p] + is_new;
         own[DN_PARTNER_NEW_SHARE] =
             (sums.new_values[1][p] + is_new) / (sums.recent_rows[DN_GAP_SPAN + 1] + 2.0f);
@@ -163,7 +162,7 @@ static void add_numbers(dn_entity_sums *sums, float *shared_variances, float sha
         if (sums->counts[h])
             shared_variances[h] =
                 flushed(shared_variances[h] + shared_rate * (square - shared_variances[h]));
-        sums->counts[h] = lower(sums->counts[h] + 1.0f, HABIT_ROWS);
+        sums->counts[h] = dn_at_most(sums->counts[h] + 1.0f, HABIT_ROWS);
         const float rate = 1.0f / sums->counts[h];
         sums->means[h] = flushed(sums->means[h] + rate * excess);
         sums->variances[h] = flushed(sums->variances[h] + rate * (square - sums->variances[h]));
@@ -188,7 +187,8 @@ float dn_entity_add_row(dn_entity_record *record, dn_entity_scales *scales, floa
         for (size_t c = 0; c < DN_ENTITY_CLASSES; c++)
             sums->reports[c] = flushed(sums->reports[c] * kept);
     }
-    add_numbers(sums, scales->variances, rate, row->numbers);
+    if (row->features > DN_ENTITY_HABITS_AT)
+        add_numbers(sums, scales->variances, rate, row->numbers);
     for (size_t p = 0; p < DN_PARTNERS; p++) {
         if (!row->values[p]) continue;
         add_value(record->values[p], row->values[p]);
@@ -209,15 +209,15 @@ void dn_entity_add_report(dn_entity_record *record, const dn_entity_scales *scal
     if (sums->latest_label != (float)label || !sums->run)
         sums->run = sums->since[DN_SINCE_RUN_BEGAN] = 0.0f;
     sums->latest_label = (float)label;
-    sums->run = lower(sums->run + 1.0f, SHOWN_ROWS);
+    sums->run = dn_at_most(sums->run + 1.0f, SHOWN_ROWS);
     sums->residual = residual;
     sums->recent_residual = flushed(0.8f * sums->recent_residual + 0.2f * residual);
 
     float earlier = 0.0f;
     for (size_t c = 0; c < DN_ENTITY_CLASSES; c++)
         earlier += sums->reports[c];
-    const float fast = 1.0f / lower(earlier + 1.0f, 3.0f),
-                slow = 1.0f / lower(earlier + 1.0f, 15.0f);
+    const float fast = 1.0f / dn_at_most(earlier + 1.0f, 3.0f),
+                slow = 1.0f / dn_at_most(earlier + 1.0f, 15.0f);
     for (size_t c = 0; c < DN_ENTITY_CLASSES - 1; c++) {
         const float hit = label == c + 1;
         sums->fast_shares[c] = flushed(sums->fast_shares[c] + fast * (hit - sums->fast_shares[c]));

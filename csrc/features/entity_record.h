@@ -97,6 +97,7 @@ typedef struct dn_entity_scales {
 /* A row as one of its entities sees it. */
 typedef struct dn_entity_row {
     double time;
+    uint32_t features;            /* those from here on are not needed */
     float numbers[DN_HABITS];     /* NaN for missing */
     uint16_t values[DN_PARTNERS]; /* from dn_entity_fingerprint, or 0 for missing */
     uint16_t pairs[DN_PARTNERS];  /* earlier rows that had both the entity and the value */

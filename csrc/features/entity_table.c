@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 
-enum { CHUNK_RECORDS = 64, FEWEST_LINKS = 4, MOST_RECORDS = 1 << 23, ALLOCATOR_BYTES = 96 };
+enum { CHUNK_RECORDS = 64, MOST_RECORDS = 1 << 23, ALLOCATOR_BYTES = 96, CACHE_LINE = 64 };
 /* Eviction compares this many records, and credits each with at most MOST_USES. */
 enum { CANDIDATES = 8, MOST_USES = 32 };
 
@@ -17,11 +17,6 @@ typedef struct header {
     uint32_t uses;
 } header;
 
-typedef struct dn_entity_link {
-    uint32_t low_bits; /* of the key; its high bits choose the shard */
-    uint32_t record;   /* 1 + its index, or 0 for a free link */
-} index_link;
-
 static header *header_at(const dn_entity_table *table, size_t index) {
     const size_t stride = sizeof(header) + table->record_bytes;
     return (header *)(table->chunks[index / CHUNK_RECORDS] + index % CHUNK_RECORDS * stride);
@@ -30,57 +25,6 @@ static header *header_at(const dn_entity_table *table, size_t index) {
 static size_t chunks_for(size_t records) {
     return (records + CHUNK_RECORDS - 1) / CHUNK_RECORDS;
 }
-
-/* The index. */
-
-static size_t shard_of(uint64_t key) {
-    return (key >> 32) % DN_ENTITY_SHARDS;
-}
-
-/* The key's link, or the free one that it would take. NULL if its shard has no links yet. */
-static index_link *link_of(const dn_entity_table *table, uint64_t key) {
-    const dn_entity_shard *shard = &table->shards[shard_of(key)];
-    if (!shard->capacity) return NULL;
-    for (uint32_t place = (uint32_t)key;; place++) {
-        index_link *link = &shard->links[place & (shard->capacity - 1)];
-        if (!link->record) return link;
-        if (link->low_bits == (uint32_t)key && header_at(table, link->record - 1)->key == key)
-            return link;
-    }
-}
-
-static void insert_link(dn_entity_shard *shard, index_link link) {
-    uint32_t place = link.low_bits;
-    while (shard->links[place & (shard->capacity - 1)].record)
-        place++;
-    shard->links[place & (shard->capacity - 1)] = link;
-    shard->count++;
-}
-
-/* The links after it are inserted again, since a search would stop at the gap. */
-static void remove_link(dn_entity_table *table, uint64_t key) {
-    dn_entity_shard *shard = &table->shards[shard_of(key)];
-    const size_t gap = (size_t)(link_of(table, key) - shard->links), mask = shard->capacity - 1;
-    for (size_t place = gap; shard->links[place & mask].record; place++) {
-        const index_link link = shard->links[place & mask];
-        shard->links[place & mask].record = 0;
-        shard->count--;
-        if (place != gap) insert_link(shard, link);
-    }
-}
-
-static bool reserve_link(dn_entity_shard *shard) {
-    if (2 * shard->count < shard->capacity) return true;
-    dn_entity_shard larger = {.capacity = shard->capacity ? 2 * shard->capacity : FEWEST_LINKS};
-    if (!(larger.links = DN_ALLOC(index_link, larger.capacity))) return false;
-    for (size_t i = 0; i < shard->capacity; i++)
-        if (shard->links[i].record) insert_link(&larger, shard->links[i]);
-    dn_free(shard->links);
-    *shard = larger;
-    return true;
-}
-
-/* The records. */
 
 static bool reserve_record(dn_entity_table *table) {
     if (table->count % CHUNK_RECORDS) return true;
@@ -96,8 +40,8 @@ static bool reserve_record(dn_entity_table *table) {
     return (table->chunks[index] = dn_alloc(CHUNK_RECORDS, sizeof(header) + table->record_bytes));
 }
 
-/* Frees the record that has been idle longest per use, of a random few, and gives its index. */
-static size_t evict(dn_entity_table *table) {
+/* The record that has been idle longest per use, of a random few. */
+static header *stalest(const dn_entity_table *table) {
     dn_random random = dn_random_seeded(table->uses);
     size_t chosen = 0;
     float longest = -1.0f;
@@ -107,24 +51,38 @@ static size_t evict(dn_entity_table *table) {
         const float idle = (float)((uint32_t)table->uses - held->used_at) / (float)held->uses;
         if (idle > longest) longest = idle, chosen = index;
     }
-    remove_link(table, header_at(table, chosen)->key);
-    return chosen;
+    return header_at(table, chosen);
+}
+
+static void free_empty_chunk(dn_entity_table *table) {
+    if (table->count % CHUNK_RECORDS == 0) dn_free(table->chunks[table->count / CHUNK_RECORDS]);
 }
 
 static header *add(dn_entity_table *table, uint64_t key) {
-    dn_entity_shard *shard = &table->shards[shard_of(key)];
     const bool is_full = table->count >= table->most;
-    if (!table->most || !reserve_link(shard) || (!is_full && !reserve_record(table))) return NULL;
-    const size_t index = is_full ? evict(table) : table->count++;
-    insert_link(shard, (index_link){(uint32_t)key, (uint32_t)index + 1});
-    header *made = memset(header_at(table, index), 0, sizeof *made + table->record_bytes);
+    if (!table->most || (!is_full && !reserve_record(table))) return NULL;
+    header *made = is_full ? stalest(table) : header_at(table, table->count);
+    if (!dn_index_insert(&table->index, key, made, table->most)) {
+        if (!is_full) free_empty_chunk(table);
+        return NULL;
+    }
+    if (is_full) dn_index_remove(&table->index, made->key, made);
+    table->count += !is_full;
+    memset(made, 0, sizeof *made + table->record_bytes);
     made->key = key;
     return made;
 }
 
+static bool has_key(const void *item, const void *key) {
+    return ((const header *)item)->key == *(const uint64_t *)key;
+}
+
 void *dn_entity_table_find(const dn_entity_table *table, uint64_t key) {
-    const index_link *link = link_of(table, key);
-    return link && link->record ? header_at(table, link->record - 1) + 1 : NULL;
+    header *found = dn_index_find(&table->index, key, has_key, &key);
+    if (!found) return NULL;
+    for (size_t at = CACHE_LINE; at < table->record_bytes; at += CACHE_LINE)
+        __builtin_prefetch((char *)(found + 1) + at);
+    return found + 1;
 }
 
 void *dn_entity_table_at(const dn_entity_table *table, size_t index, uint64_t *key) {
@@ -133,9 +91,8 @@ void *dn_entity_table_at(const dn_entity_table *table, size_t index, uint64_t *k
 }
 
 void *dn_entity_table_enter(dn_entity_table *table, uint64_t key) {
-    void *record = dn_entity_table_find(table, key);
-    header *entry = record ? (header *)record - 1 : add(table, key);
-    if (!entry) return NULL;
+    header *entry = dn_index_find(&table->index, key, has_key, &key);
+    if (!entry && !(entry = add(table, key))) return NULL;
     entry->used_at = (uint32_t)++table->uses;
     entry->uses += entry->uses < MOST_USES;
     return entry + 1;
@@ -143,17 +100,15 @@ void *dn_entity_table_enter(dn_entity_table *table, uint64_t key) {
 
 /* The last record moves into the gap, and leaves no copy behind. */
 void dn_entity_table_erase(dn_entity_table *table, uint64_t key) {
-    if (!dn_entity_table_find(table, key)) return;
+    header *gap = dn_index_find(&table->index, key, has_key, &key);
+    if (!gap) return;
     const size_t stride = sizeof(header) + table->record_bytes;
-    const uint32_t gap = link_of(table, key)->record;
     header *last = header_at(table, --table->count);
-    remove_link(table, key);
-    if (last->key != key) {
-        link_of(table, last->key)->record = gap;
-        memcpy(header_at(table, gap - 1), last, stride);
-    }
+    dn_index_remove(&table->index, key, gap);
+    dn_index_replace(&table->index, last->key, last, gap);
+    memmove(gap, last, stride);
     memset(last, 0, stride);
-    if (table->count % CHUNK_RECORDS == 0) dn_free(table->chunks[table->count / CHUNK_RECORDS]);
+    free_empty_chunk(table);
 }
 
 /* The table as a whole. */
@@ -162,23 +117,20 @@ void dn_entity_table_release(dn_entity_table *table) {
     for (size_t i = 0; i < chunks_for(table->count); i++)
         dn_free(table->chunks[i]);
     dn_free(table->chunks);
-    for (size_t i = 0; i < DN_ENTITY_SHARDS; i++)
-        dn_free(table->shards[i].links);
+    dn_index_release(&table->index);
 }
 
-/* A shard that has just doubled has four links to a record. */
 static double chunk_bytes(size_t record_bytes) {
-    return (double)(CHUNK_RECORDS * (sizeof(header) + record_bytes + 4 * sizeof(index_link)) +
+    return (double)(CHUNK_RECORDS * (sizeof(header) + record_bytes + DN_INDEX_ITEM_BYTES) +
                     ALLOCATOR_BYTES + 2 * sizeof(void *));
 }
 
 double dn_entity_table_bytes(size_t record_bytes, size_t records) {
-    return (double)chunks_for(records) * chunk_bytes(record_bytes) +
-           (records ? DN_ENTITY_SHARDS * ALLOCATOR_BYTES : 0);
+    return (double)chunks_for(records) * chunk_bytes(record_bytes);
 }
 
 size_t dn_entity_table_fit(size_t record_bytes, double budget) {
-    const double chunks = (budget - DN_ENTITY_SHARDS * ALLOCATOR_BYTES) / chunk_bytes(record_bytes);
+    const double chunks = budget / chunk_bytes(record_bytes);
     return CHUNK_RECORDS * (size_t)fmin(fmax(chunks, 1.0), MOST_RECORDS / CHUNK_RECORDS);
 }
 

@@ -1,22 +1,13 @@
 /* Records of one fixed size, each under a well-mixed 64-bit hash such as a token's.
  *
- * The table grows by a chunk of records at a time. Its index is split into shards that double
- * separately, so no call rehashes more than a small part of it. Once it is full, a new key takes
+ * The table grows by a chunk of records at a time. Once it is full, a new key takes
  * the place of a record that has been idle long for the number of times it was used: a flood of ids
- * that come once does not push out the regular ones. No result depends on the index, which is not
- * saved. */
+ * that come once does not push out the regular ones. */
 #ifndef DN_ENTITY_TABLE_H
 #define DN_ENTITY_TABLE_H
 
+#include "base/index.h"
 #include "base/state.h"
-
-enum { DN_ENTITY_SHARDS = 128 };
-
-/* Open addressing with linear probing; at most half full. */
-typedef struct dn_entity_shard {
-    struct dn_entity_link *links;
-    uint32_t count, capacity;
-} dn_entity_shard;
 
 typedef struct dn_entity_table {
     size_t record_bytes; /* a multiple of 8; set by the owner of an otherwise zeroed table */
@@ -24,7 +15,7 @@ typedef struct dn_entity_table {
     uint64_t uses;       /* calls of dn_entity_table_enter, by which idleness is measured */
     unsigned char **chunks;
     size_t chunk_room;
-    dn_entity_shard shards[DN_ENTITY_SHARDS];
+    dn_index index;
 } dn_entity_table;
 
 void dn_entity_table_release(dn_entity_table *table);

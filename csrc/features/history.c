@@ -37,12 +37,14 @@ static void list_tokens(const dn_learner *learner, const dn_row *row, field_toke
             tokens[token->field] = token->hash;
 }
 
-/* A block's record, or NULL, and the row as that entity sees it. */
-typedef struct view {
-    const dn_entity_column *column;
-    const dn_entity_record *record;
-    dn_entity_row row;
-} view;
+typedef dn_entity_view view;
+
+/* Starts to load the index of all of a row's entities, so that the cache misses overlap. */
+static void prefetch_records(const dn_history *history, const field_tokens tokens) {
+    for (size_t i = 0; i < DN_MOST_ENTITIES; i++)
+        if (history->columns[i].field != DN_UNCHOSEN)
+            dn_index_prefetch(&history->table.index, tokens[history->columns[i].field]);
+}
 
 /* What is the same for all of a row's entities. Amounts are compared by their logarithms. */
 static dn_entity_row common_part(const dn_history *history, const dn_row *row) {
@@ -55,6 +57,10 @@ static dn_entity_row common_part(const dn_history *history, const dn_row *row) {
     return common;
 }
 
+static bool has_partners(const view *own) {
+    return own->column && own->row.features > DN_ENTITY_PARTNERS_AT;
+}
+
 /* Fills the views of blocks `first` to `end`. If two entities are each other's partners, both
  * count their pair, and the higher count holds: a merchant soon forgets a card, but the card
  * remembers the merchant. */
@@ -63,12 +69,15 @@ static void find_records(const dn_history *history, const field_tokens tokens, d
     uint32_t partners[DN_HISTORY_BLOCKS][DN_PARTNERS];
     for (size_t b = first; b < end; b++) {
         const dn_entity_column *column = dn_history_block(history, b);
-        views[b] = (view){.column = column && tokens[column->field] ? column : NULL, .row = common};
-        if (views[b].column)
-            views[b].record = dn_entity_table_find(&history->table, tokens[column->field]);
+        views[b].column = column && tokens[column->field] ? column : NULL;
+        views[b].record = NULL;
+        if (!views[b].column) continue;
+        views[b].record = dn_entity_table_find(&history->table, tokens[column->field]);
+        views[b].row = common;
+        views[b].row.features = column->features;
     }
     for (view *own = views + first; own < views + end; own++)
-        for (size_t p = 0; own->column && p < DN_PARTNERS; p++) {
+        for (size_t p = 0; has_partners(own) && p < DN_PARTNERS; p++) {
             const uint32_t field = dn_history_partner(history, own->column->field, p);
             partners[own - views][p] = field;
             if (!tokens[field]) continue;
@@ -76,7 +85,7 @@ static void find_records(const dn_history *history, const field_tokens tokens, d
             if (own->record)
                 own->row.pairs[p] = dn_entity_pairs(own->record, p, own->row.values[p]);
             for (view *other = views + first; other < own; other++) {
-                if (!other->column || other->column->field != field) continue;
+                if (!has_partners(other) || other->column->field != field) continue;
                 for (size_t q = 0; q < DN_PARTNERS; q++)
                     if (partners[other - views][q] == own->column->field)
                         own->row.pairs[p] = other->row.pairs[q] =
@@ -102,17 +111,19 @@ static inline float signed_log(float x) {
 }
 
 void dn_history_read(const dn_history *history, const dn_learner *learner, const dn_row *row,
-                     float *inputs) {
-    if (!history->used || history->paused) return;
-    field_tokens tokens;
-    view views[DN_HISTORY_BLOCKS];
+                     dn_history_row *read, float *inputs) {
+    if (!(read->is_read = history->used && !history->paused)) return;
+    view *views = read->views;
+    list_tokens(learner, row, read->tokens);
+    prefetch_records(history, read->tokens);
     const dn_entity_row common = common_part(history, row);
     const size_t blocks = history->twins[0] == DN_UNCHOSEN ? DN_MOST_ENTITIES : DN_HISTORY_BLOCKS;
-    list_tokens(learner, row, tokens);
-    find_records(history, tokens, common, 0, DN_MOST_ENTITIES, views);
+    find_records(history, read->tokens, common, 0, DN_MOST_ENTITIES, views);
     if (blocks > DN_MOST_ENTITIES) {
-        swap_twins(history, learner, tokens);
-        find_records(history, tokens, common, DN_MOST_ENTITIES, blocks, views);
+        field_tokens swapped;
+        memcpy(swapped, read->tokens, sizeof swapped);
+        swap_twins(history, learner, swapped);
+        find_records(history, swapped, common, DN_MOST_ENTITIES, blocks, views);
     }
 
     float features[1 + DN_HISTORY_BLOCKS * DN_ENTITY_FEATURES] = {0};
@@ -148,22 +159,20 @@ bool dn_history_stands_still(const dn_history *history) {
     return still;
 }
 
-void dn_history_advance(dn_history *history, const dn_learner *learner, const dn_row *row) {
+void dn_history_advance(dn_history *history, const dn_learner *learner, const dn_row *row,
+                        dn_history_row *read) {
     if (dn_history_stands_still(history)) {
         dn_stream_time_hold(&history->time, row);
         return;
     }
-    field_tokens tokens;
-    list_tokens(learner, row, tokens);
-    dn_history_choose(history, learner, row, tokens);
-    if (history->used) {
-        view views[DN_MOST_ENTITIES];
-        find_records(history, tokens, common_part(history, row), 0, DN_MOST_ENTITIES, views);
-        for (size_t i = 0; i < DN_MOST_ENTITIES; i++)
-            if (views[i].column)
-                add_row(history, &history->columns[i], tokens[views[i].column->field],
-                        &views[i].row);
-    }
+    if (!read->is_read) list_tokens(learner, row, read->tokens);
+    if (dn_history_choose(history, learner, row, read->tokens) || !read->is_read)
+        find_records(history, read->tokens, common_part(history, row), 0, DN_MOST_ENTITIES,
+                     read->views);
+    for (size_t i = 0; i < DN_MOST_ENTITIES; i++)
+        if (read->views[i].column)
+            add_row(history, &history->columns[i], read->tokens[history->columns[i].field],
+                    &read->views[i].row);
     dn_stream_time_advance(&history->time, learner, row);
 }
 
@@ -171,6 +180,7 @@ void dn_history_report(dn_history *history, const dn_learner *learner, const dn_
                        uint32_t label, float residual) {
     field_tokens tokens;
     list_tokens(learner, row, tokens);
+    prefetch_records(history, tokens);
     const double now = history->time.latest;
     for (size_t i = 0; i < DN_MOST_ENTITIES; i++) {
         const uint64_t token = tokens[history->columns[i].field];
@@ -236,6 +246,7 @@ void dn_history_serialise(dn_history *history, const dn_learner *learner, dn_sta
     if (state->status == DN_OK && history->twins[0] != DN_UNCHOSEN)
         dn_state_require(state, dn_history_block(history, DN_MOST_ENTITIES) &&
                                     dn_history_block(history, DN_MOST_ENTITIES + 1));
+    if (state->loading && state->status == DN_OK) dn_history_count_features(history);
     dn_state_enter(state, "trial");
     serialise_trial(&history->trial, state);
     dn_state_leave(state);

@@ -40,6 +40,7 @@ typedef struct dn_entity_column {
     uint32_t rung;         /* of scales.spans[DN_GAP_SPAN], on the ladder of time scales */
     double mean_gap, gaps; /* between an entity's rows, and how many that mean stands for */
     float returning;       /* the recent share of rows whose entity had a record */
+    uint32_t features;     /* those from here on have no input, so their sums are not kept */
     dn_entity_scales scales;
     float overlaps[DN_MOST_ENTITIES]; /* the share of its values that each other column has had */
 } dn_entity_column;
@@ -83,14 +84,29 @@ typedef struct dn_history {
     dn_history_trial trial;
 } dn_history;
 
+/* A block's record, or NULL, and the row as that entity sees it. */
+typedef struct dn_entity_view {
+    const dn_entity_column *column;
+    const dn_entity_record *record;
+    dn_entity_row row;
+} dn_entity_view;
+
+/* What reading a row leaves for advancing past it. */
+typedef struct dn_history_row {
+    bool is_read;
+    uint64_t tokens[DN_MAX_FIELDS + 1]; /* each field's category, or 0, as at DN_UNCHOSEN */
+    dn_entity_view views[DN_HISTORY_BLOCKS];
+} dn_history_row;
+
 /* The caller then sets the table's limit, and releases the table in the end. */
 void dn_history_start(dn_history *history, const dn_entity_settings *settings);
 
 /* Writes the inputs below `used`. Each is a signed logarithm within 64, and 0 for "none". */
 void dn_history_read(const dn_history *history, const dn_learner *learner, const dn_row *row,
-                     float *inputs);
+                     dn_history_row *read, float *inputs);
 bool dn_history_stands_still(const dn_history *history);
-void dn_history_advance(dn_history *history, const dn_learner *learner, const dn_row *row);
+void dn_history_advance(dn_history *history, const dn_learner *learner, const dn_row *row,
+                        dn_history_row *read);
 /* In these two, `residual` is the outcome minus what a model without history expected of it. For
  * classes, the outcome is 1 for class 1 and 0 for the others. */
 void dn_history_report(dn_history *history, const dn_learner *learner, const dn_row *row,
@@ -118,10 +134,13 @@ static inline const dn_entity_column *dn_history_block(const dn_history *history
     return &history->columns[index];
 }
 
-/* From history_choice.c, for history.c. `tokens` has each field's category, or 0. */
-void dn_history_choose(dn_history *history, const dn_learner *learner, const dn_row *row,
+/* From history_choice.c, for history.c. `tokens` has each field's category, or 0. Gives whether
+ * the columns may have changed. */
+bool dn_history_choose(dn_history *history, const dn_learner *learner, const dn_row *row,
                        const uint64_t *tokens);
 void dn_history_set_spans(dn_entity_column *column);
+/* Sets each column's `features`. */
+void dn_history_count_features(dn_history *history);
 enum { DN_LOWEST_RUNG = DN_GAP_SPAN, DN_HIGHEST_RUNG = 14, DN_TRIAL_NUMBERS = 1024 };
 
 #endif

@@ -161,6 +161,20 @@ static bool can_fill(const dn_history *history, const dn_learner *learner, uint3
     return feature < DN_ENTITY_CLASSES_AT + DN_CLASS_FEATURES || learner->classes > 2;
 }
 
+void dn_history_count_features(dn_history *history) {
+    for (size_t i = 0; i < DN_MOST_ENTITIES; i++)
+        history->columns[i].features = 0;
+    for (size_t i = 0; i < history->used; i++) {
+        const uint32_t source = history->sources[i];
+        dn_entity_column *column =
+            source
+                ? (dn_entity_column *)dn_history_block(history, (source - 1) / DN_ENTITY_FEATURES)
+                : NULL;
+        if (column)
+            column->features = dn_max(column->features, (source - 1) % DN_ENTITY_FEATURES + 1);
+    }
+}
+
 /* Every block's activity and outcomes come first. Habits and partners take what room is left. */
 static void place_features(dn_history *history, const dn_learner *learner) {
     bool placed[1 + DN_HISTORY_BLOCKS * DN_ENTITY_FEATURES] = {0};
@@ -185,6 +199,7 @@ static void place_features(dn_history *history, const dn_learner *learner) {
     history->used = DN_HISTORY_INPUTS;
     while (history->used && !sources[history->used - 1])
         history->used--;
+    dn_history_count_features(history);
 }
 
 /* Trials. */
@@ -312,14 +327,16 @@ static void review(dn_history *history, const dn_learner *learner) {
     place_features(history, learner);
 }
 
-void dn_history_choose(dn_history *history, const dn_learner *learner, const dn_row *row,
+bool dn_history_choose(dn_history *history, const dn_learner *learner, const dn_row *row,
                        const uint64_t *tokens) {
     const uint64_t rows = ++history->rows;
-    if (find_named(history, learner)) place_features(history, learner);
+    const bool has_named = find_named(history, learner);
+    if (has_named) place_features(history, learner);
     if (rows < REVIEW_ROWS || rows % SAMPLED_ROWS == 0) {
         sample_row(history, learner, row, tokens);
         for (size_t i = 0; i < DN_MOST_ENTITIES; i++)
             choose_spans(&history->columns[i]);
     }
     if (rows % REVIEW_ROWS == 0) review(history, learner);
+    return has_named || rows % REVIEW_ROWS == 0;
 }

@@ -16,8 +16,8 @@ enum { DUE_PER_CALL = 16 };
 #define EARLY_LABEL_SKEW 60.0
 #define LABEL_SKEW 86400.0
 
-static void restore(dn_model *model, dn_context *context, const dn_store_entry *row) {
-    dn_waiting_restore(&model->waiting, row, context);
+static void restore(dn_model *model, dn_context *context, const dn_store_entry *row, bool whole) {
+    dn_waiting_restore(&model->waiting, row, whole, context);
     context->row.delay = model->seen - row->number;
     model->changes++;
 }
@@ -72,7 +72,7 @@ static bool has_turn(const dn_model *model, const dn_store_entry *row) {
 static void take_turn(dn_model *model, dn_context *context, dn_store_entry *row) {
     dn_waiting_pass(&model->waiting);
     if (row->flags & DN_LEARNED || !(model->silence || row->flags & DN_REPORTED)) return;
-    restore(model, context, row);
+    restore(model, context, row, true);
     learn_and_release(model, context, row);
 }
 
@@ -88,7 +88,7 @@ static void leave(dn_model *model, dn_context *context, dn_store_entry *row) {
     model->counts.timed_out += timed_out && !is_reported;
     model->counts.expired += !has_label && !(row->flags & DN_LEARNED);
     if (has_label && (model->silence || !(row->flags & DN_LEARNED))) {
-        restore(model, context, row);
+        restore(model, context, row, row->delay_bin || !(row->flags & DN_LEARNED));
         const dn_target target = sampled_target_of(model, row);
         if (model->silence) dn_model_score(model, context, target);
         if (model->silence && row->delay_bin)
@@ -215,7 +215,7 @@ static void count_delay(dn_model *model, const dn_context *context, dn_store_ent
 static void take_label(dn_model *model, dn_context *context, dn_store_entry *row, double outcome,
                        float weight, double time) {
     dn_learner *learner = model->learner;
-    restore(model, context, row);
+    restore(model, context, row, true);
     count_delay(model, context, row, outcome, time);
     model->counts.corrected += row->flags & DN_REPORTED;
     dn_waiting_report(&model->waiting, row, context->row.delay);
@@ -312,8 +312,7 @@ static bool is_duplicate(const dn_model *model, const dn_store_entry *earlier,
     if (isnan(row->time))
         return is_same && isnan(earlier->time) && dn_is_row(earlier) &&
                !(earlier->flags & DN_REPORTED);
-    return (is_same && earlier->time == row->time) ||
-           dn_index_find_superseded(&model->waiting.index, row->key, row->time, row->fingerprint);
+    return (is_same && earlier->time == row->time) || dn_waiting_had_earlier(&model->waiting, row);
 }
 
 /* A silent row whose key is used again can hear no label, so it goes. But under a default label it

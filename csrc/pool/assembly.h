@@ -60,7 +60,6 @@ typedef struct dn_pool {
 /* One thread's scratch space. */
 typedef struct dn_pool_workspace {
     void *own[DN_MOST_PARTS];
-    dn_token tokens[DN_MOST_ADDED_TOKENS];
     dn_storage storage;
 } dn_pool_workspace;
 

@@ -58,7 +58,6 @@ static void make_workspace(const dn_part *part, void *pointer, dn_storage *stora
     (void)part;
     dn_inputs_workspace *workspace = pointer;
     const size_t room = dn_padded(storage->room.features);
-    DN_TAKE(storage, workspace->values, storage->inputs);
     DN_TAKE(storage, workspace->raw, room);
     DN_TAKE(storage, workspace->added, room);
     DN_TAKE(storage, workspace->scaled, room);
@@ -88,36 +87,46 @@ bool dn_inputs_arrange(dn_inputs *self, dn_part *const *parts) {
     return true;
 }
 
-const double *dn_inputs_gather(const dn_inputs *self, const dn_row *row,
-                               dn_inputs_workspace *workspace) {
-    double *values = workspace->values;
-    const dn_pool_base *pool = self->part.pool;
-    if (pool->inputs == pool->row_columns) return row->raw;
-    for (size_t i = 0; i < pool->inputs; i += self->runs[i]) {
-        const size_t source = self->sources[i] & INDEX, run = self->runs[i];
-        if (self->sources[i] & TREES_ONLY && pool->trees_pause > 1) continue;
+void dn_inputs_gather(const dn_pass *pass, size_t count, double *values) {
+    const dn_inputs *self = pass->inputs;
+    for (size_t i = 0; i < count; i += self->runs[i]) {
+        const size_t source = self->sources[i] & INDEX, run = dn_min(self->runs[i], count - i);
         if (self->sources[i] & ADDED)
-            dn_inputs_kernels_active()->uncache(row->row_cache + source, run, values + i);
+            dn_inputs_kernels_active()->uncache(pass->row->row_cache + source, run, values + i);
         else
-            memcpy(values + i, row->raw + source, run * sizeof *values);
+            memcpy(values + i, pass->row->raw + source, run * sizeof *values);
     }
-    return values;
+}
+
+/* Loops over the sources of the inputs that have views. */
+#define EACH_VIEWED(source, self)                                                                  \
+    for (const uint32_t *source = (self)->sources;                                                 \
+         source < (self)->sources + (self)->part.pool->inputs;                                     \
+         source += *source & TREES_ONLY ? (self)->runs[source - (self)->sources] : 1)              \
+        if (!(*source & TREES_ONLY))
+
+static void gather_viewed(const dn_inputs *self, const dn_row *row, double *values) {
+    EACH_VIEWED(source, self) {
+        *values++ =
+            *source & ADDED ? dn_cached_input(row->row_cache[*source & INDEX]) : row->raw[*source];
+    }
 }
 
 /* Scales the added inputs, and puts them among the row's own. */
-static void merge(const dn_inputs *self, const dn_pass *pass, dn_inputs_workspace *workspace) {
-    const size_t count = self->part.pool->inputs;
+static void merge(const dn_inputs *self, const dn_row *row, dn_inputs_workspace *workspace) {
     const dn_scaler *scaler = &self->live.scaler;
-    for (size_t i = 0, added = 0; i < count; i++)
-        if ((self->sources[i] & ~INDEX) == ADDED) workspace->added[added++] = pass->values[i];
+    const double *raw = workspace->raw;
+    double *added = workspace->added;
+    gather_viewed(self, row, workspace->raw);
+    EACH_VIEWED(source, self) {
+        if (*source & ADDED) *added++ = *raw;
+        raw++;
+    }
     dn_scale(scaler->centre, scaler->factor, scaler->features, workspace->added,
              workspace->added_scaled);
-    for (size_t i = 0, viewed = 0, added = 0; i < count; i++) {
-        const uint32_t source = self->sources[i];
-        if (source & TREES_ONLY) continue;
-        workspace->raw[viewed] = pass->values[i];
-        workspace->scaled[viewed++] =
-            source & ADDED ? workspace->added_scaled[added++] : pass->row->scaled[source];
+    float *scaled = workspace->scaled, *added_scaled = workspace->added_scaled;
+    EACH_VIEWED(source, self) {
+        *scaled++ = *source & ADDED ? *added_scaled++ : row->scaled[*source];
     }
 }
 
@@ -125,7 +134,7 @@ static void make_views(const dn_inputs *self, dn_pass *pass, dn_inputs_workspace
                        float *views) {
     const dn_row *row = pass->row;
     const bool merges = self->live.scaler.features;
-    if (merges) merge(self, pass, workspace);
+    if (merges) merge(self, row, workspace);
     dn_inputs_kernels_active()->view(&self->live, merges ? workspace->raw : row->raw,
                                      merges ? workspace->scaled : row->scaled, workspace, views);
 }
@@ -137,17 +146,16 @@ void dn_inputs_view(const dn_inputs *self, dn_pass *pass, dn_inputs_workspace *w
 
 /* When the model's scaler starts a column afresh, so must the scaler of its square roots. */
 static void follow_restarts(dn_inputs *self, const dn_scaler *leader) {
-    for (size_t i = 0, viewed = 0; i < self->part.pool->inputs; i++) {
-        const uint32_t source = self->sources[i];
-        if (!(source & ADDED) && leader->count[source] <= 1.0)
+    size_t viewed = 0;
+    EACH_VIEWED(source, self) {
+        if (!(*source & ADDED) && leader->count[*source] <= 1.0)
             dn_scaler_restart(&self->live.root_scaler, viewed);
-        viewed += !(source & TREES_ONLY);
+        viewed++;
     }
 }
 
 void dn_inputs_advance(dn_inputs *self, dn_pass *pass, dn_inputs_workspace *workspace) {
     const dn_scaler *leader = self->part.pool->learner.scaler;
-    pass->values = pass->fresh ? NULL : dn_inputs_gather(self, pass->row, workspace);
     if (!pass->fresh) make_views(self, pass, workspace, NULL);
     if (leader->restarted) follow_restarts(self, leader);
     dn_inputs_kernels_active()->advance(&self->live, workspace);
@@ -160,8 +168,7 @@ void dn_inputs_restore(dn_inputs *self, dn_pass *pass, dn_inputs_workspace *work
     if (!pass->compacted) return;
     dn_view_statistics *lagging = &self->lagging;
     dn_scaler *scaler = &lagging->scaler;
-    for (size_t i = 0, viewed = 0; i < self->part.pool->inputs; i++)
-        if (!(self->sources[i] & TREES_ONLY)) workspace->raw[viewed++] = pass->values[i];
+    gather_viewed(self, pass->row, workspace->raw);
     dn_scale(scaler->centre, scaler->factor, scaler->features, workspace->raw, workspace->scaled);
     dn_inputs_kernels_active()->view(lagging, workspace->raw, workspace->scaled, workspace,
                                      pass->row->feature_cache);

@@ -43,7 +43,6 @@ typedef struct dn_inputs {
 
 typedef struct dn_inputs_workspace {
     /* Used only if inputs were added. */
-    double *values;      /* per input */
     double *raw, *added; /* per input with views, and per added one among those */
     float *scaled, *added_scaled;
 
@@ -62,12 +61,11 @@ void dn_inputs_release(dn_inputs *self);
  * false if two claim one position. */
 bool dn_inputs_arrange(dn_inputs *self, dn_part *const *parts);
 
-/* The values of all inputs, unscaled. */
-const double *dn_inputs_gather(const dn_inputs *self, const dn_row *row,
-                               dn_inputs_workspace *workspace);
-/* Each of these sets `pass->views`, which lie in the row's feature cache. `view` makes them from
- * `pass->values`, `advance` moves the statistics past that row, and `restore` finds them again when
- * its target has come. */
+/* Writes the values of the first `count` inputs, unscaled and with NaN for missing. */
+void dn_inputs_gather(const dn_pass *pass, size_t count, double *values);
+/* Each of these sets `pass->views`, which lie in the row's feature cache. `view` makes them,
+ * `advance` moves the statistics past that row, and `restore` finds them again when its target has
+ * come. */
 void dn_inputs_view(const dn_inputs *self, dn_pass *pass, dn_inputs_workspace *workspace);
 void dn_inputs_advance(dn_inputs *self, dn_pass *pass, dn_inputs_workspace *workspace);
 void dn_inputs_restore(dn_inputs *self, dn_pass *pass, dn_inputs_workspace *workspace);

@@ -45,9 +45,7 @@ static inline void begin_pass(const dn_pool *self, const dn_row *row, bool fresh
     pass->compacted = row->compacted || row->row_cache[DN_CACHED_ROUTE] == DN_NOT_CACHED;
     pass->sparse = self->sparse ? dn_columns(self->sparse, row) : NULL;
     pass->baseline = pass->views = NULL;
-    pass->values = NULL;
-    pass->tokens = NULL;
-    pass->token_count = 0;
+    pass->inputs = self->inputs;
     pass->combined = dn_clipped(row->row_cache[DN_CACHED_ANSWER], DN_STANDARD_LIMIT);
     pass->disagreement = 0.0f;
 }
@@ -55,14 +53,6 @@ static inline void begin_pass(const dn_pool *self, const dn_row *row, bool fresh
 /* Hands on what a part that has just had its turn gives to the later ones. */
 static void pass_baseline(const dn_part *part, dn_pass *pass) {
     if (part->is_baseline) pass->baseline = dn_columns(part, pass->row);
-}
-
-static void pass_tokens(const dn_part *part, dn_pass *pass) {
-    if (!FEATURE_MAKER(part)->add_tokens) return;
-    dn_token *tokens = ((dn_pool_workspace *)pass->row->workspace)->tokens;
-    pass->tokens = tokens;
-    pass->token_count += FEATURE_MAKER(part)->add_tokens(
-        part, pass->row, tokens + pass->token_count, DN_MOST_ADDED_TOKENS - pass->token_count);
 }
 
 static inline void predict_members(const dn_pool *self, dn_stage stage, dn_pass *pass) {
@@ -107,11 +97,9 @@ void dn_pool_predict(dn_learner *learner, dn_row *row, double *prediction) {
     EACH_ACTIVE(i, self, DN_FEATURES, DN_FEATURES) {
         const dn_part *part = self->parts[i];
         FEATURE_MAKER(part)->extract(part, &pass, workspace_of(row, i));
-        pass_tokens(part, &pass);
         pass_baseline(part, &pass);
     }
     if (classes) predict_members(self, DN_SPARSE, &pass);
-    pass.values = dn_inputs_gather(self->inputs, row, inputs_workspace(self, row));
     if (runs_dense(row))
         dn_inputs_view(self->inputs, &pass, inputs_workspace(self, row));
     else /* or a row that waits would be saved with another row's views */
@@ -236,11 +224,9 @@ void dn_pool_learn(dn_learner *learner, const dn_row *row, dn_target target, boo
     EACH_ACTIVE(i, self, DN_FEATURES, DN_FEATURES) {
         dn_part *part = self->parts[i];
         FEATURE_MAKER(part)->learn(part, &pass, &update, workspace_of(row, i));
-        pass_tokens(part, &pass);
         pass_baseline(part, &pass);
     }
     bool drifted = update.sparse_drifted = teach_members(self, DN_SPARSE, &pass, &update);
-    pass.values = dn_inputs_gather(self->inputs, row, inputs_workspace(self, row));
     if (runs_dense(row)) {
         dn_inputs_restore(self->inputs, &pass, inputs_workspace(self, row));
         drifted |= teach_members(self, DN_DENSE, &pass, &update);

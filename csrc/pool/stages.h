@@ -9,8 +9,6 @@
 
 #include "pool/part.h"
 
-enum { DN_MOST_ADDED_TOKENS = 64 };
-
 /* How a regressor's targets were scaled when a row came: see targets.h. */
 typedef struct dn_scaling {
     double centre;
@@ -31,12 +29,8 @@ typedef struct dn_pass {
      * without that model. A feature maker finds it filled in from `advance` on. */
     const float *sparse;
 
-    /* For sparse models: the tokens that the feature makers added. */
-    const dn_token *tokens;
-    size_t token_count;
-
     /* For the dense members and later stages, in `predict` and `learn`. */
-    const double *values; /* [pool->inputs], unscaled, with NaN for missing */
+    const struct dn_inputs *inputs; /* for dn_inputs_gather */
     const float *views; /* [pool->shape.features][DN_VIEWS], or NULL if dense members are skipped */
 
     /* For a regressor's calibrator, in standardised units. */
@@ -85,9 +79,6 @@ typedef struct dn_feature_kind {
     /* As in dn_learner_methods: the row was observed, and its outcome was reported. */
     void (*advance)(dn_part *part, const dn_pass *pass, void *workspace);
     void (*report)(dn_part *part, const dn_pass *pass, const dn_update *update);
-    /* Writes at most `room` tokens and returns their number. It is called again for `learn`, so it
-     * may read only the row and what `extract` cached. */
-    size_t (*add_tokens)(const dn_part *part, const dn_row *row, dn_token *tokens, size_t room);
 } dn_feature_kind;
 
 /* Stages 2 and 3: a sparse model or a dense member. `predict` and `learn` are required. */

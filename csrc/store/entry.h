@@ -23,7 +23,6 @@ enum {
 
 /* A waiting row's data follows this header (see kept.h), and never changes. A note has none. */
 typedef struct dn_store_entry {
-    struct dn_store_entry *next; /* in its bucket of the index */
     dn_key key;
     uint64_t number;      /* the count of rows seen, with this one */
     double time;          /* as the caller gave it, or NaN */

@@ -100,6 +100,37 @@ static inline void put_value(writer *out, double value, unsigned width) {
     }
 }
 
+/* A cache's length without the zeros at its end. */
+static size_t trimmed(const float *cache, size_t count) {
+    while (count && cache[count - 1] == 0.0f)
+        count--;
+    return count;
+}
+
+/* Most of a classifier's values are halves or zeros. Four of those are written without a branch. */
+static void put_cache(writer *out, const float *cache, size_t count, unsigned width) {
+    typedef uint32_t four __attribute__((vector_size(16)));
+    for (size_t i = 0; i < count;) {
+        four bits = {0};
+        if (width == HALF && out->values % 4 == 0 && i + 4 <= count) {
+            memcpy(&bits, cache + i, sizeof bits);
+            const four sizes =
+                (((bits & INT32_MAX) + (1 << (HALF_SHIFT - 1))) >> HALF_SHIFT) - HALF_OFFSET;
+            const four used = (four)(bits << 1 != 0) & 1, unfit = (four)(sizes >= HALF_NAN) & used;
+            if (!(unfit[0] | unfit[1] | unfit[2] | unfit[3])) {
+                const four halves = sizes | bits >> 31 << 15;
+                unsigned char *at = out->at;
+                *at++ = (unsigned char)(used[0] | used[1] << 2 | used[2] << 4 | used[3] << 6);
+                for (size_t lane = 0; lane < 4; at += 2 * used[lane++])
+                    memcpy(at, &(uint16_t){(uint16_t)halves[lane]}, 2);
+                out->at = at, i += 4;
+                continue;
+            }
+        }
+        put_value(out, cache[i++], width);
+    }
+}
+
 static void put_token(writer *out, const dn_token *token) {
     put(out, &token->hash, sizeof token->hash);
     *out->at++ = token->field == DN_NO_FIELD ? NO_FIELD : (unsigned char)token->field;
@@ -116,7 +147,9 @@ size_t dn_compact_bound(dn_kept_sizes sizes) {
 size_t dn_compact(const dn_kept *kept, double known_time, const dn_learner *learner,
                   unsigned char *bytes) {
     const dn_row row = dn_kept_row(kept);
-    const dn_row_shape shape = kept->sizes.shape;
+    dn_row_shape shape = kept->sizes.shape;
+    shape.class_cache = trimmed(row.class_cache, shape.class_cache);
+    shape.row_cache = trimmed(row.row_cache, shape.row_cache);
     /* A regressor's numbers may be in the target's units, where 11 bits would be too few. */
     const bool regresses = learner->task == DN_REGRESS;
     const unsigned cache_width = regresses ? SINGLE : HALF;
@@ -139,10 +172,8 @@ size_t dn_compact(const dn_kept *kept, double known_time, const dn_learner *lear
         const bool is_close = error == 0.0 || (factor > 0.0 && error * factor <= RAW_TOLERANCE);
         put_value(&out, row.raw[i], is_close ? SINGLE : DOUBLE);
     }
-    for (size_t i = 0; i < shape.class_cache; i++)
-        put_value(&out, row.class_cache[i], cache_width);
-    for (size_t i = 0; i < shape.row_cache; i++)
-        put_value(&out, row.row_cache[i], cache_width);
+    put_cache(&out, row.class_cache, shape.class_cache, cache_width);
+    put_cache(&out, row.row_cache, shape.row_cache, cache_width);
     for (size_t i = 0; i < row.token_count; i++)
         put_token(&out, &row.tokens[i]);
     return (size_t)(out.at - bytes);
@@ -178,6 +209,14 @@ static size_t take_count(reader *in, size_t most) {
     return count > most ? 0 : (size_t)count;
 }
 
+static inline float float_of_half(uint16_t half, uint32_t mask) {
+    const uint32_t bits = mask & ((uint32_t)half >> 15 << 31 |
+                                  (uint32_t)((half & HALF_NAN) + HALF_OFFSET) << HALF_SHIFT);
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 static inline double take_value(reader *in) {
     if (in->values % 4 == 0) take(in, &in->widths, 1);
     const unsigned width = in->widths >> 2 * (in->values++ % 4) & 3;
@@ -186,9 +225,7 @@ static inline double take_value(reader *in) {
     double value = 0.0;
     if (width == HALF) {
         take(in, &half, sizeof half);
-        const uint32_t bits =
-            (uint32_t)half >> 15 << 31 | (uint32_t)((half & HALF_NAN) + HALF_OFFSET) << HALF_SHIFT;
-        memcpy(&single, &bits, sizeof single);
+        single = float_of_half(half, UINT32_MAX);
         value = half == HALF_NAN ? NAN : single;
     } else if (width == SINGLE) {
         take(in, &single, sizeof single);
@@ -205,9 +242,22 @@ static inline double take_finite(reader *in) {
     return in->failed ? 0.0 : value;
 }
 
-static void take_floats(reader *in, size_t count, size_t room, float *values) {
-    for (size_t i = 0; i < count; i++)
-        values[i] = (float)take_finite(in);
+/* As in put_cache, four halves or zeros are read without a branch. */
+static void take_cache(reader *in, size_t count, size_t room, float *values) {
+    for (size_t i = 0; i < count;) {
+        const unsigned char *at = in->at;
+        if (in->values % 4 || i + 4 > count || in->end - at < 9 || *at & 0xAA) {
+            values[i++] = (float)take_finite(in);
+            continue;
+        }
+        for (unsigned widths = *at++, lane = 0; lane < 4; lane++, widths >>= 2) {
+            uint16_t half;
+            memcpy(&half, at, sizeof half);
+            values[i++] = float_of_half(half, -(widths & 1));
+            at += 2 * (widths & 1);
+        }
+        in->at = at;
+    }
     memset(values + count, 0, (room - count) * sizeof *values);
 }
 
@@ -223,7 +273,7 @@ static void take_token(reader *in, size_t fields, dn_token *token) {
     in->failed |= !dn_token_is_valid(token, fields);
 }
 
-bool dn_restore_compact(const unsigned char *bytes, size_t length, double known_time,
+bool dn_restore_compact(const unsigned char *bytes, size_t length, double known_time, bool whole,
                         size_t most_tokens, const dn_learner *learner, dn_context *context) {
     reader in = {.at = bytes, .end = bytes + length};
     const dn_row_shape room = context->shape;
@@ -241,12 +291,13 @@ bool dn_restore_compact(const unsigned char *bytes, size_t length, double known_
     context->surge.applied = (float)take_finite(&in);
     for (size_t i = 0; i < context->outputs; i++)
         context->prediction[i] = take_finite(&in);
+    if (!whole) return !in.failed;
     for (size_t i = 0; i < room.features; i++) {
         row->raw[i] = i < features ? take_value(&in) : NAN;
         in.failed |= fabs(row->raw[i]) > DN_RAW_LIMIT;
     }
-    take_floats(&in, class_cache, room.class_cache, row->class_cache);
-    take_floats(&in, row_cache, room.row_cache, row->row_cache);
+    take_cache(&in, class_cache, room.class_cache, row->class_cache);
+    take_cache(&in, row_cache, room.row_cache, row->row_cache);
     for (size_t i = 0; i < row->token_count; i++)
         take_token(&in, learner->fields, &row->tokens[i]);
 

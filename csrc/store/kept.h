@@ -40,9 +40,9 @@ size_t dn_compact(const dn_kept *kept, double known_time, const dn_learner *lear
 
 /* These two bring a row back into a context, at the model's present shape. The context's row must
  * already point at room for its tokens. The second gives false for bytes that are not a row which
- * fits the context and `most_tokens`. */
+ * fits the context and `most_tokens`; unless `whole`, it stops after the row's answer. */
 void dn_restore(const dn_kept *kept, dn_context *context);
-bool dn_restore_compact(const unsigned char *bytes, size_t length, double known_time,
+bool dn_restore_compact(const unsigned char *bytes, size_t length, double known_time, bool whole,
                         size_t most_tokens, const dn_learner *learner, dn_context *context);
 
 #endif

@@ -1,1 +1,1 @@
-sources += files('clock.c', 'index.c', 'kept.c', 'queue.c', 'waiting.c', 'waiting_state.c')
+sources += files('clock.c', 'kept.c', 'queue.c', 'waiting.c', 'waiting_state.c')

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "row/hash.h"
 
 /* A row is kept in full until this many later ones have come, or such rows take this many bytes. */
 enum { FULL_ROWS = 1024, FULL_BYTES = 32 << 20 };
@@ -11,6 +10,7 @@ enum { FULL_ROWS = 1024, FULL_BYTES = 32 << 20 };
 enum { COMPACTED_PER_CALL = 8 };
 /* After this many steps of thinning in one call, no row is spared. */
 enum { MOST_SPARED_PER_CALL = 256 };
+enum { USUAL_ROW_BYTES = 256, CACHE_LINE = 64, PREFETCHED_BYTES = 8 * CACHE_LINE };
 
 void dn_waiting_release(dn_waiting *waiting) {
     for (size_t queue = 0; queue < DN_QUEUES; queue++)
@@ -20,8 +20,49 @@ void dn_waiting_release(dn_waiting *waiting) {
 }
 
 size_t dn_waiting_bytes(const dn_waiting *waiting) {
-    return waiting->bytes + waiting->queues[DN_NOTE_QUEUE].bytes +
-           waiting->index.buckets * sizeof(dn_store_entry *);
+    return waiting->bytes + waiting->queues[DN_NOTE_QUEUE].bytes + waiting->index.bytes;
+}
+
+/* Finding. An entry whose key has passed to a later row is indexed by its key, time and fingerprint
+ * together, where only a second delivery of the same row looks for it. Without a time it is not
+ * indexed at all. */
+
+static uint64_t hash_of_delivery(const dn_store_entry *entry) {
+    uint64_t bits;
+    memcpy(&bits, &entry->time, sizeof bits);
+    return dn_hash_pair(dn_hash_pair(entry->key.high, entry->key.low) + entry->fingerprint, bits);
+}
+
+static uint64_t hash_of(const dn_store_entry *entry) {
+    return entry->flags & DN_SUPERSEDED ? hash_of_delivery(entry)
+                                        : dn_hash_pair(entry->key.high, entry->key.low);
+}
+
+static bool has_key(const void *item, const void *key) {
+    const dn_store_entry *entry = item;
+    return !memcmp(&entry->key, key, sizeof entry->key) && !(entry->flags & DN_SUPERSEDED);
+}
+
+static bool is_same_delivery(const void *item, const void *other) {
+    const dn_store_entry *entry = item, *row = other;
+    return !memcmp(&entry->key, &row->key, sizeof row->key) && entry->time == row->time &&
+           entry->fingerprint == row->fingerprint &&
+           (entry->flags & (DN_SUPERSEDED | DN_EARLY)) == DN_SUPERSEDED;
+}
+
+dn_store_entry *dn_waiting_find(const dn_waiting *waiting, dn_key key) {
+    return dn_index_find(&waiting->index, dn_hash_pair(key.high, key.low), has_key, &key);
+}
+
+bool dn_waiting_had_earlier(const dn_waiting *waiting, const dn_store_entry *row) {
+    return dn_index_find(&waiting->index, hash_of_delivery(row), is_same_delivery, row);
+}
+
+static bool add_to_index(dn_waiting *waiting, dn_store_entry *entry) {
+    const size_t rows =
+        waiting->most_rows ? waiting->most_rows : DN_DEFAULT_WAITING_BYTES / USUAL_ROW_BYTES;
+    return (entry->flags & DN_SUPERSEDED && isnan(entry->time)) ||
+           dn_index_insert(&waiting->index, hash_of(entry), entry, rows + DN_MOST_NOTES);
 }
 
 /* The oldest row in the queues before `end`, which hold the newer rows. */
@@ -52,7 +93,7 @@ dn_store_entry *dn_waiting_find_recent(const dn_waiting *waiting, dn_key key, ui
 
 static void moved(void *owner, dn_store_entry *from, dn_store_entry *to) {
     dn_waiting *waiting = owner;
-    dn_index_replace(&waiting->index, from, to);
+    dn_index_replace(&waiting->index, hash_of(from), from, to);
     if (waiting->next_in_turn == from) waiting->next_in_turn = to;
 }
 
@@ -75,7 +116,7 @@ static void remove_entry(dn_waiting *waiting, dn_store_entry *entry, const dn_mo
         waiting->reported -= entry->flags & DN_REPORTED;
         waiting->bytes -= entry->size;
     }
-    dn_index_remove(&waiting->index, entry);
+    dn_index_remove(&waiting->index, hash_of(entry), entry);
     dn_queue_remove(&waiting->queues[entry->queue], entry, mover);
 }
 
@@ -91,17 +132,19 @@ static bool reserve_tokens(dn_waiting *waiting, size_t tokens) {
 
 dn_store_entry *dn_waiting_insert(dn_waiting *waiting, const dn_store_entry *header,
                                   size_t data_bytes, size_t tokens) {
-    if (dn_index_prepare(&waiting->index) || !reserve_tokens(waiting, tokens)) return NULL;
+    if (!reserve_tokens(waiting, tokens)) return NULL;
     dn_store_entry *entry = append(waiting, header, header->queue, data_bytes);
     if (!entry) return NULL;
     dn_store_entry *earlier =
         entry->flags & DN_SUPERSEDED ? NULL : dn_waiting_find(waiting, entry->key);
     if (earlier) {
-        dn_index_remove(&waiting->index, earlier);
+        dn_index_replace(&waiting->index, hash_of(earlier), earlier, entry);
         earlier->flags |= DN_SUPERSEDED;
-        dn_index_insert(&waiting->index, earlier);
+        add_to_index(waiting, earlier); /* without the memory, a second delivery goes unnoticed */
+    } else if (!add_to_index(waiting, entry)) {
+        dn_queue_remove(&waiting->queues[entry->queue], entry, NULL);
+        return NULL;
     }
-    dn_index_insert(&waiting->index, entry);
     if (!dn_is_row(entry)) return entry;
     waiting->rows++;
     waiting->reported += entry->flags & DN_REPORTED;
@@ -123,7 +166,9 @@ void dn_waiting_note(dn_waiting *waiting, dn_store_entry note) {
     dn_queue *notes = &waiting->queues[DN_NOTE_QUEUE];
     note.queue = DN_NOTE_QUEUE;
     dn_waiting_insert(waiting, &note, 0, 0);
-    if (notes->entries > DN_MOST_NOTES) remove_entry(waiting, dn_queue_oldest(notes), NULL);
+    if (notes->entries <= DN_MOST_NOTES) return;
+    remove_entry(waiting, dn_queue_oldest(notes), NULL);
+    dn_waiting_prefetch(waiting, dn_queue_oldest(notes)->key);
 }
 
 void dn_waiting_finish(dn_waiting *waiting, dn_store_entry *row) {
@@ -138,6 +183,7 @@ void dn_waiting_finish(dn_waiting *waiting, dn_store_entry *row) {
 static dn_store_entry *move_on(dn_waiting *waiting, dn_store_entry *row, size_t queue) {
     const dn_kept *full = row->queue == DN_FULL_QUEUE ? (const dn_kept *)(row + 1) : NULL;
     const size_t bytes = full ? dn_compact_bound(full->sizes) : row->size - sizeof *row;
+    dn_waiting_prefetch(waiting, row->key);
     dn_store_entry *copy = append(waiting, row, queue, bytes);
     if (!copy) return NULL;
     unsigned char *data = (unsigned char *)(copy + 1);
@@ -191,7 +237,7 @@ static void thin(dn_waiting *waiting, uint64_t seen, bool may_spare) {
 
 static bool is_over_limit(const dn_waiting *waiting) {
     if (waiting->most_rows) return waiting->rows > waiting->most_rows;
-    return waiting->bytes + waiting->rows * sizeof(dn_store_entry *) > DN_DEFAULT_WAITING_BYTES;
+    return waiting->bytes + waiting->rows * DN_INDEX_ITEM_BYTES > DN_DEFAULT_WAITING_BYTES;
 }
 
 void dn_waiting_tidy(dn_waiting *waiting, uint64_t seen) {
@@ -207,14 +253,19 @@ void dn_waiting_tidy(dn_waiting *waiting, uint64_t seen) {
 
 /* One row. */
 
-void dn_waiting_restore(dn_waiting *waiting, const dn_store_entry *row, dn_context *context) {
+void dn_waiting_restore(dn_waiting *waiting, const dn_store_entry *row, bool whole,
+                        dn_context *context) {
+    /* The next row in the queue is often the next to come back. */
+    for (size_t at = CACHE_LINE; at < dn_min(2 * row->size, PREFETCHED_BYTES); at += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)row + at));
+    dn_waiting_prefetch(waiting, row->key);
     context->row.tokens = waiting->tokens;
     context->predicted_at = 0;
     if (row->queue == DN_FULL_QUEUE)
         dn_restore((const dn_kept *)(row + 1), context);
     else
         dn_restore_compact((const unsigned char *)(row + 1), row->size - sizeof *row, row->time,
-                           waiting->token_capacity, waiting->learner, context);
+                           whole, waiting->token_capacity, waiting->learner, context);
 }
 
 void dn_waiting_report(dn_waiting *waiting, dn_store_entry *row, uint64_t delay) {
@@ -236,7 +287,7 @@ size_t dn_waiting_remove_if(dn_waiting *waiting, bool (*matches)(const dn_row *,
     const size_t before = waiting->rows;
     for (dn_store_entry *row = dn_waiting_oldest(waiting), *next; row; row = next) {
         next = dn_waiting_after(waiting, row);
-        dn_waiting_restore(waiting, row, context);
+        dn_waiting_restore(waiting, row, true, context);
         if (matches(&context->row, argument)) remove_entry(waiting, row, NULL);
     }
     return before - waiting->rows;

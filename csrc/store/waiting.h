@@ -13,7 +13,8 @@
 #ifndef DN_WAITING_H
 #define DN_WAITING_H
 
-#include "store/index.h"
+#include "base/index.h"
+#include "row/hash.h"
 #include "store/kept.h"
 #include "store/queue.h"
 
@@ -51,9 +52,13 @@ static inline bool dn_is_row(const dn_store_entry *entry) {
 }
 
 /* The newest row or note under a key, or NULL. */
-static inline dn_store_entry *dn_waiting_find(const dn_waiting *waiting, dn_key key) {
-    return dn_index_find(&waiting->index, key);
+dn_store_entry *dn_waiting_find(const dn_waiting *waiting, dn_key key);
+/* Makes a later call for this key quicker. */
+static inline void dn_waiting_prefetch(const dn_waiting *waiting, dn_key key) {
+    dn_index_prefetch(&waiting->index, dn_hash_pair(key.high, key.low));
 }
+/* Whether a row of this key, time and fingerprint came before the key's newest. */
+bool dn_waiting_had_earlier(const dn_waiting *waiting, const dn_store_entry *row);
 
 /* The row of this number among those kept in full, even if its key has been used again, or NULL. */
 dn_store_entry *dn_waiting_find_recent(const dn_waiting *waiting, dn_key key, uint64_t number);
@@ -71,7 +76,9 @@ void dn_waiting_tidy(dn_waiting *waiting, uint64_t seen);
 /* Adds a note, and supersedes any entry under its key. Without the memory it does nothing. */
 void dn_waiting_note(dn_waiting *waiting, dn_store_entry note);
 
-void dn_waiting_restore(dn_waiting *waiting, const dn_store_entry *row, dn_context *context);
+/* Brings a row back into the context. Unless `whole`, only the answer that it got need come. */
+void dn_waiting_restore(dn_waiting *waiting, const dn_store_entry *row, bool whole,
+                        dn_context *context);
 /* Marks a row as DN_REPORTED, `delay` rows after it came. */
 void dn_waiting_report(dn_waiting *waiting, dn_store_entry *row, uint64_t delay);
 /* Marks `next_in_turn` as DN_PASSED, and moves it on. */

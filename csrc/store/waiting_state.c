@@ -142,13 +142,13 @@ static void load_entry(dn_waiting *waiting, const dn_waiting_limits *most, dn_co
         dn_kept *kept = (dn_kept *)(entry + 1);
         kept->sizes = sizes;
         serialise_full(kept, most, state);
-        if (state->status == DN_OK) dn_waiting_restore(waiting, entry, context);
+        if (state->status == DN_OK) dn_waiting_restore(waiting, entry, true, context);
     } else if (dn_state_bytes(state, "compact", entry + 1, length)) {
         context->row.tokens = waiting->tokens;
         dn_state_require(state,
                          length % 8 == 0 &&
                              dn_restore_compact((unsigned char *)(entry + 1), length, entry->time,
-                                                sizes.tokens, waiting->learner, context));
+                                                true, sizes.tokens, waiting->learner, context));
     }
     const bool is_whole = !most->regresses || context->outputs != 1;
     dn_state_require(state, is_whole && !(fabs(context->row.time) > 1e15));

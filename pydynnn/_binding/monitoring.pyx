@@ -26,7 +26,11 @@ cdef extern from "model/model.h" nogil:
 
 cdef extern from "features/history.h" nogil:
     enum: DN_HISTORY_INPUTS
-    void dn_history_read(const void *history, const dn_learner *, const dn_row *, float *inputs)
+    ctypedef struct dn_history_row:
+        pass
+    void dn_history_read(
+        const void *history, const dn_learner *, const dn_row *, dn_history_row *, float *inputs
+    )
     const void *dn_history_of(const dn_learner *)
 
 initialise()
@@ -222,8 +226,9 @@ def history_inputs(Model model not None):
     """For tests: the inputs from history of the row that the only thread has just predicted."""
     cdef const dn_learner *learner = model.core.learner
     cdef float[DN_HISTORY_INPUTS] inputs
+    cdef dn_history_row read
     cdef int slot
     memset(inputs, 0, sizeof(inputs))
-    dn_history_read(dn_history_of(learner), learner, &model.begin(False, &slot).row, inputs)
+    dn_history_read(dn_history_of(learner), learner, &model.begin(False, &slot).row, &read, inputs)
     model.end(slot)
     return inputs

@@ -31,6 +31,7 @@ typedef struct propagation {
     dn_neighbours near;     /* the latest rows, labelled or not */
     node *nodes;            /* a ring of KEPT_ROWS */
     size_t next;            /* the node of the row to come */
+    size_t unlabelled; /* rows since a node got its label; at KEPT_ROWS, no walk can meet one */
 } propagation;
 
 typedef struct propagation_workspace {
@@ -126,6 +127,7 @@ static void predict(const dn_part *part, const dn_pass *pass, void *pointer) {
     float *chances = workspace->chances, *outputs = dn_columns(part, pass->row) + 1;
     if (abstains(part)) return;
     dn_neighbours_predict(part, pass, &workspace->labelled);
+    if (self->unlabelled == KEPT_ROWS) return;
     link_row(self, pass->views, workspace);
     size_t furthest = follow(&workspace->node, 0, 1.0f, chances);
     for (size_t back = 1; back <= dn_min(furthest, KEPT_ROWS); back++) {
@@ -143,12 +145,15 @@ static void predict(const dn_part *part, const dn_pass *pass, void *pointer) {
 static void advance(dn_part *part, const dn_pass *pass, void *pointer) {
     propagation *self = (propagation *)part;
     propagation_workspace *workspace = pointer;
-    if (abstains(part)) return;
+    if (abstains(part) || self->unlabelled == KEPT_ROWS) return;
     if (!pass->fresh || !part->pool->shape.classes) link_row(self, pass->views, workspace);
     *node_back(self, 0) = workspace->node;
     dn_neighbours_store(&self->near, workspace->search.query, sizeof(dn_pair), (dn_outcome){0},
                         1.0f);
     self->next = (self->next + 1) % KEPT_ROWS;
+    if (++self->unlabelled < KEPT_ROWS) return;
+    self->near.count = self->near.next = 0; /* it starts afresh when a label comes soon enough */
+    memset(self->nodes, 0, KEPT_ROWS * sizeof *self->nodes);
 }
 
 static bool learn(dn_part *part, const dn_pass *pass, const dn_update *update, void *pointer) {
@@ -157,6 +162,7 @@ static bool learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     const uint64_t delay = pass->row->delay;
     if (delay < (self->near.count < NEAR_ROWS ? self->near.count : KEPT_ROWS))
         node_back(self, (size_t)delay + 1)->label = update->outcome.label + 1;
+    if (delay < KEPT_ROWS) self->unlabelled = 0;
     return dn_neighbours_learn(part, pass, update, &((propagation_workspace *)pointer)->labelled);
 }
 
@@ -166,6 +172,7 @@ static void serialise(dn_part *part, dn_state *state) {
     dn_state_enter(state, "propagation");
     dn_neighbours_serialise(&self->near.part, state);
     dn_state_count(state, "next_row", &self->next, KEPT_ROWS - 1);
+    dn_state_count(state, "unlabelled", &self->unlabelled, KEPT_ROWS);
     dn_state_capacity(state, "nodes", KEPT_ROWS);
     for (size_t i = 0; i < KEPT_ROWS && self->near.count; i++) {
         node *each = &self->nodes[i];

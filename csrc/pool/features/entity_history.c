@@ -49,20 +49,20 @@ static void grow(dn_part *part, dn_shape before, dn_shape after) {
 
 /* To explain a prediction, one input at a time is replaced by its recent mean. */
 static void extract(const dn_part *part, const dn_pass *pass, void *workspace) {
-    (void)workspace;
     const dn_history *history = history_of(part);
     const dn_row *row = pass->row;
     float *inputs = row->row_cache + part->input_offset;
+    dn_history_read(history, &part->pool->learner, row, workspace, inputs);
     if (history->paused) return;
     *dn_row_cache(part, row) = (float)history->trial.number + 1.0f;
-    dn_history_read(history, &part->pool->learner, row, inputs);
     if (row->hidden_input)
         inputs[row->hidden_input - 1] = history->trial.means[row->hidden_input - 1];
 }
 
 static void advance(dn_part *part, const dn_pass *pass, void *workspace) {
-    (void)workspace;
-    dn_history_advance(history_of(part), &part->pool->learner, pass->row);
+    dn_history_row *read = workspace;
+    read->is_read &= pass->fresh;
+    dn_history_advance(history_of(part), &part->pool->learner, pass->row, read);
 }
 
 /* The outcome minus what the sparse linear model, which reads no history, expected of it. */
@@ -145,6 +145,7 @@ const dn_feature_kind dn_entity_history = {
     .part = {.name = "entities",
              .tasks = DN_ALL_TASKS,
              .size = sizeof(entity_history),
+             .workspace_size = sizeof(dn_history_row),
              .init = init,
              .is_needed = is_needed,
              .count_inputs = count_inputs,

@@ -15,6 +15,7 @@
 enum {
     DN_SEGMENT_OFFSET = 128, /* added to an index, so that the first segments hold 16 items */
     DN_MOST_SEGMENTS = 144,  /* which hold 33 million items */
+    DN_PLACE_BITS = 24,
 };
 
 /* Zeroed and given a stride, it is empty. */
@@ -30,10 +31,21 @@ static inline unsigned dn_segment_bits(size_t index) {
     return (31 ^ (unsigned)__builtin_clz((uint32_t)index + DN_SEGMENT_OFFSET)) - 3;
 }
 
-static inline void *dn_segments_at(const dn_segments *array, size_t index) {
+/* A link to an item is never 0, and is quicker to follow than its index: it holds 1 + the number of
+ * its segment, and in the low bits its place there. */
+static inline uint32_t dn_segments_link(size_t index) {
     const unsigned bits = dn_segment_bits(index);
     const size_t shifted = index + DN_SEGMENT_OFFSET, leading = shifted >> bits; /* 8 to 15 */
-    return array->segments[8 * bits + leading - 40] + (shifted - (leading << bits)) * array->stride;
+    return (uint32_t)((8 * bits + leading - 39) << DN_PLACE_BITS | (shifted - (leading << bits)));
+}
+
+static inline void *dn_segments_follow(const dn_segments *array, uint32_t link) {
+    return array->segments[(link >> DN_PLACE_BITS) - 1] +
+           (link & ((1 << DN_PLACE_BITS) - 1)) * array->stride;
+}
+
+static inline void *dn_segments_at(const dn_segments *array, size_t index) {
+    return dn_segments_follow(array, dn_segments_link(index));
 }
 
 /* The room that the array needs to take one more item. */

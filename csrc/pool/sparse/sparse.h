@@ -67,8 +67,6 @@ typedef struct dn_sparse {
     float noise;                 /* a regressor's recent squared error */
 } dn_sparse;
 
-_Static_assert((int)DN_MOST_ADDED_TOKENS <= (int)DN_MOST_ADDED_TERMS, "a block must hold them");
-
 typedef struct dn_sparse_workspace {
     dn_terms terms;
     dn_term_places places;

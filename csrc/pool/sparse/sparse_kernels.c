@@ -39,12 +39,10 @@ DN_INLINE bool has_row_term(const dn_sparse *self, const dn_terms *terms) {
            (self->repeats > RARE_REPEATS || terms->row_hash % SAMPLED_ROWS == 0);
 }
 
-DN_INLINE void start_pass(const dn_sparse *self, const dn_pass *pass, dn_sparse_workspace *work) {
+DN_INLINE void start_pass(const dn_sparse *self, dn_sparse_workspace *work) {
     const dn_pool_base *pool = self->member.pool;
     work->terms.columns = dn_pool_uses(pool, DN_POOL_NUMBER_TERMS) ? self->column_count : 0;
     work->terms.time_columns = pool->learner.time_columns;
-    work->terms.added = pass->tokens;
-    work->terms.added_count = pass->token_count;
 }
 
 /* Lists the row's first or next block with the terms that this model adds, and finds the slots. */
@@ -101,7 +99,7 @@ DN_INLINE void prepare_for(const dn_sparse *self, const dn_row *row, size_t coun
 
 static void prepare(const dn_part *member, const dn_pass *pass, void *workspace) {
     const dn_sparse *self = (const dn_sparse *)member;
-    start_pass(self, pass, workspace);
+    start_pass(self, workspace);
     if (self->end - self->first == 1)
         prepare_for(self, pass->row, 1, workspace);
     else
@@ -242,7 +240,7 @@ DN_INLINE void learn_for(dn_sparse *self, const dn_pass *pass, const dn_update *
 
 static void learn(dn_part *member, const dn_pass *pass, const dn_update *update, void *workspace) {
     dn_sparse *self = (dn_sparse *)member;
-    start_pass(self, pass, workspace);
+    start_pass(self, workspace);
     if (self->end - self->first == 1)
         learn_for(self, pass, update, 1, workspace);
     else

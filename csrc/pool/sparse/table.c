@@ -104,10 +104,10 @@ static void add_buckets(dn_table *table) {
 }
 
 /* A term goes to the end of its bucket, so that the frequent ones, which came early, are first. */
-static dn_slot *link_slot(dn_table *table, size_t index, uint64_t hash) {
-    dn_slot *slot = slot_at(table, index);
+static dn_slot *link_slot(dn_table *table, uint32_t link, uint64_t hash) {
+    dn_slot *slot = dn_table_follow(table, link);
     slot->hash = hash;
-    *link_to(table, hash) = (uint32_t)index + 1;
+    *link_to(table, hash) = link;
     return slot;
 }
 
@@ -127,7 +127,7 @@ static bool add_slot(dn_table *table) {
 
 static float *add_embedding(dn_table *table, dn_slot *slot) {
     if (!dn_segments_reserve(&table->embeddings)) return NULL;
-    slot->embedding = (uint32_t)table->embeddings.count + 1;
+    slot->embedding = dn_segments_link(table->embeddings.count);
     return dn_segments_append(&table->embeddings);
 }
 
@@ -158,7 +158,7 @@ static uint32_t find_stale(dn_table *table, uint32_t now, bool with_embedding) {
         const dn_slot *slot = slot_at(table, table->hand);
         const float idle = slot->count ? (float)(now - slot->stamp) / slot->count : INFINITY;
         if (idle > longest && (slot->embedding || !with_embedding))
-            longest = idle, stalest = (uint32_t)table->hand + 1;
+            longest = idle, stalest = dn_segments_link(table->hand);
         if (++table->hand == count) table->hand = 0;
         if (table->hand + CANDIDATES < count)
             __builtin_prefetch(slot_at(table, table->hand + CANDIDATES));
@@ -170,11 +170,11 @@ dn_slot *dn_table_enter(dn_table *table, uint64_t hash, uint32_t now) {
     dn_slot *slot = dn_table_find(table, hash);
     if (slot) return slot;
     if (can_add_slot(table) && add_slot(table))
-        return link_slot(table, table->slots.count - 1, hash);
+        return link_slot(table, dn_segments_link(table->slots.count - 1), hash);
     const uint32_t stale = find_stale(table, now, false);
     if (!stale) return NULL;
     clear_slot(table, dn_table_follow(table, stale));
-    return link_slot(table, stale - 1, hash);
+    return link_slot(table, stale, hash);
 }
 
 float *dn_table_embed(dn_table *table, dn_slot *slot, uint32_t now) {
@@ -214,7 +214,7 @@ static size_t means_below(const dn_table *table, size_t end) {
 
 static void copy_slot(const dn_table *old, dn_slot *from, dn_table *table) {
     if (!from->count || !can_add_slot(table) || !add_slot(table)) return;
-    dn_slot *slot = link_slot(table, table->slots.count - 1, from->hash);
+    dn_slot *slot = link_slot(table, dn_segments_link(table->slots.count - 1), from->hash);
     const size_t shift = old->first - table->first;
     slot->stamp = from->stamp;
     slot->count = from->count;
@@ -315,7 +315,7 @@ static void link_loaded(dn_table *table, dn_slot **slots, size_t first, size_t c
         __builtin_prefetch(dn_table_bucket(table, slots[i]->hash));
     for (size_t i = 0; i < count; i++)
         if (slots[i]->count && dn_state_require(state, !dn_table_find(table, slots[i]->hash)))
-            link_slot(table, first + i, slots[i]->hash);
+            link_slot(table, dn_segments_link(first + i), slots[i]->hash);
 }
 
 void dn_table_serialise(dn_table *table, size_t end, dn_state *state) {

@@ -34,8 +34,8 @@ typedef struct dn_belief {
     float certainty[DN_TIME_SCALES]; /* 1 - the variance, so that zeros are the prior */
 } dn_belief;
 
-/* A dn_belief per output follows, `beliefs_at` bytes from the start. A link is 1 + an index, or 0
- * for none. A slot whose count is 0 was erased, and is in no bucket. */
+/* A dn_belief per output follows, `beliefs_at` bytes from the start. A link is as in segments.h, or
+ * 0 for none. A slot whose count is 0 was erased, and is in no bucket. */
 typedef struct dn_slot {
     uint64_t hash;
     uint32_t next;      /* the link to the next slot in the bucket */
@@ -116,12 +116,12 @@ static inline uint32_t *dn_table_bucket(const dn_table *table, uint64_t hash) {
 }
 
 static inline dn_slot *dn_table_follow(const dn_table *table, uint32_t link) {
-    return link ? dn_segments_at(&table->slots, link - 1) : NULL;
+    return link ? dn_segments_follow(&table->slots, link) : NULL;
 }
 
 /* DN_EMBEDDING floats, or NULL. */
 static inline float *dn_table_embedding(const dn_table *table, const dn_slot *slot) {
-    return slot->embedding ? dn_segments_at(&table->embeddings, slot->embedding - 1) : NULL;
+    return slot->embedding ? dn_segments_follow(&table->embeddings, slot->embedding) : NULL;
 }
 
 static inline dn_belief *dn_table_beliefs(const dn_table *table, dn_slot *slot) {

@@ -18,7 +18,7 @@ enum { COARSE, FINE = DN_FINE_SOURCE, SLOPES };     /* a column's */
 
 size_t dn_terms_room(size_t features) {
     return DN_COLUMN_SOURCES * dn_min(features, DN_SPARSE_COLUMNS) + DN_TOKENS_PER_BLOCK +
-           DN_MOST_ADDED_TERMS + DN_MOST_PAIRS;
+           DN_MOST_PAIRS;
 }
 
 static uint64_t hash_of(size_t column, size_t kind, uint32_t bin) {
@@ -126,10 +126,6 @@ void dn_terms_list(dn_terms *terms, const dn_row *row, bool first) {
         terms->token = terms->run_end = terms->row_hash = terms->row_values = 0;
         term = add(term, hash_of(DN_SPARSE_COLUMNS, 0, 0), DN_SOURCE_BIAS, BIAS, 0.0f, false);
         term = add_numbers(terms, row, term);
-        for (size_t i = 0; i < terms->added_count; i++) {
-            const dn_token token = terms->added[i];
-            term = add(term, token.hash, DN_SOURCE_NO_FIELD, token.value, token.value, false);
-        }
     }
     /* Blocks end where they would at any capacity. A token gives up to two terms. */
     const dn_term *const last = term + DN_TOKENS_PER_BLOCK - 4;
@@ -150,35 +146,22 @@ dn_term dn_term_of_row(const dn_terms *terms, const dn_row *row) {
     return term;
 }
 
-/* A search reads a bucket, then the slots chained to it, then an embedding. Each step is taken for
- * all terms before the next, and without a branch on what it read, so that cache misses overlap. */
+/* A search reads a bucket, then the slots chained to it, then an embedding. Each step is started
+ * for all terms before the next, so that their cache misses overlap. */
 void dn_terms_find(dn_term *terms, size_t count, const dn_table *table) {
     if (!table->slots.count) return;
-    dn_term *open[DN_MOST_TERMS];
-    uint32_t *buckets[DN_MOST_TERMS], links[DN_MOST_TERMS];
-    size_t open_count = 0;
+    uint32_t *buckets[DN_MOST_TERMS];
     for (size_t i = 0; i < count; i++)
         __builtin_prefetch(buckets[i] = dn_table_bucket(table, terms[i].hash));
-    for (size_t i = 0; i < count; i++) {
-        open[open_count] = terms + i;
-        links[open_count] = *buckets[i];
-        open_count += links[open_count] != 0;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(terms[i].slot = dn_table_follow(table, *buckets[i]));
+    for (dn_term *term = terms; term < terms + count; term++) {
+        dn_slot *slot = term->slot;
+        while (slot && slot->hash != term->hash)
+            slot = dn_table_follow(table, slot->next);
+        if ((term->slot = slot))
+            __builtin_prefetch(term->embedding = dn_table_embedding(table, slot));
     }
-    while (open_count) {
-        for (size_t i = 0; i < open_count; i++)
-            __builtin_prefetch(open[i]->slot = dn_segments_at(&table->slots, links[i] - 1));
-        size_t left = 0;
-        for (size_t i = 0; i < open_count; i++) {
-            dn_term *term = open[left] = open[i];
-            const uintptr_t differs = -(uintptr_t)(term->slot->hash != term->hash);
-            links[left] = term->slot->next & (uint32_t)differs;
-            left += links[left] != 0;
-            term->slot = (dn_slot *)((uintptr_t)term->slot & ~differs);
-        }
-        open_count = left;
-    }
-    for (dn_term *term = terms; table->embeddings.count && term < terms + count; term++)
-        if (term->slot) __builtin_prefetch(term->embedding = dn_table_embedding(table, term->slot));
 }
 
 void dn_priors_serialise(dn_prior *priors, size_t count, dn_state *state) {

@@ -8,7 +8,7 @@
 #include "pool/sparse/table.h"
 
 enum { DN_SPARSE_COLUMNS = 64 }; /* only the first dense columns give terms */
-enum { DN_TOKENS_PER_BLOCK = 96, DN_MOST_ADDED_TERMS = 64 };
+enum { DN_TOKENS_PER_BLOCK = 96 };
 
 /* A source is where terms come from, such as the words of one field or the slope of one column.
  * Sources are numbered so that a model with more fields or columns only adds numbers at the end. */
@@ -27,8 +27,7 @@ enum {
     DN_MOST_SOURCES = DN_SOURCE_FEATURES + DN_SOURCE_STEP * DN_SPARSE_COLUMNS,
 
     /* In a block, with those of the pairs and of the whole row. */
-    DN_MOST_TERMS = DN_COLUMN_SOURCES * DN_SPARSE_COLUMNS + DN_MOST_ADDED_TERMS +
-        DN_TOKENS_PER_BLOCK + DN_MOST_PAIRS,
+    DN_MOST_TERMS = DN_COLUMN_SOURCES * DN_SPARSE_COLUMNS + DN_TOKENS_PER_BLOCK + DN_MOST_PAIRS,
 };
 _Static_assert((int)DN_MAX_FIELDS <= (int)DN_SPARSE_COLUMNS, "every field needs sources");
 
@@ -86,8 +85,6 @@ typedef struct dn_terms {
     uint64_t time_columns;
     bool pairs_codes; /* a whole number's fine bin may be paired, where it is finer than the coarse
                        */
-    const dn_token *added; /* tokens beside the row's own, up to DN_MOST_ADDED_TERMS */
-    size_t added_count;
 
     /* Where the listing stands. A run is the adjacent tokens of one kind and field. */
     size_t token, run_start, run_end;

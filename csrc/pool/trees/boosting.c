@@ -1,7 +1,7 @@
 /* Boosted trees as a regressor's dense member. They start from the linear member's output, which
  * extrapolates as no tree can. Their two columns are the forest's score without and with the
  * corrections from the newest rows. */
-#include "pool/stages.h"
+#include "pool/inputs.h"
 #include "pool/trees/forest.h"
 
 typedef struct boosting {
@@ -27,9 +27,8 @@ static void grow(dn_part *part, dn_shape before, dn_shape after) {
 
 static void find_leaves(const boosting *self, const dn_pass *pass, dn_forest_row *row) {
     row->values[0] = dn_baseline(&self->part, pass, 0);
-    for (size_t i = 1; i < self->forest.width; i++)
-        row->values[i] = pass->values[i - 1];
-    dn_forest_score(&self->forest, self->forest.width, row);
+    dn_inputs_gather(pass, self->forest.width - 1, row->values + 1);
+    dn_forest_score(&self->forest, row);
 }
 
 static void predict(const dn_part *part, const dn_pass *pass, void *workspace) {
@@ -44,7 +43,7 @@ static bool learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     boosting *self = (boosting *)part;
     if (!pass->fresh) find_leaves(self, pass, workspace);
     dn_forest_add(&self->forest, workspace, update->outcome.value, update->weight);
-    dn_forest_train(&self->forest);
+    dn_forest_train(&self->forest, DN_FOREST_WORK);
     return false;
 }
 

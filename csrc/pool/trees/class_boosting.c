@@ -9,13 +9,20 @@
  */
 #include <math.h>
 
-#include "pool/stages.h"
+#include "pool/inputs.h"
 #include "pool/trees/forest.h"
 
 #define LOGIT_LIMIT 15.0f
 #define MOST_ROW_WEIGHT 20.0f
 #define COUNTED_LABELS 1e5
 #define LEAST_BUDGET 4e6 /* bytes; a smaller one is better spent on the other parts */
+
+/* The window takes every row whose residual is large. Once it is half full, that means this many
+ * times the mean residual, if that is more. */
+#define LARGE_RESIDUAL 0.05f
+#define ROWS_PER_KEPT 4.0f
+#define LEAST_CHANCE 0.03f
+#define RESIDUAL_LABELS 4096.0f /* over which the mean is taken */
 
 /* The share is tracked by a Kalman filter. */
 #define FIRST_SHARE 0.6f
@@ -49,9 +56,10 @@ typedef struct class_boosting {
     double counts[MOST_CLASSES]; /* of recent labels; they give the start of a row that has none */
     float share, share_variance;
     float credit;
-    size_t warmed;     /* rows learned that had a start, up to WARM_UP */
-    size_t pause;      /* labels until the next trial, or 0 while the trees run */
-    size_t last_pause; /* the length of the last one that followed a trial, or 0 */
+    float mean_residual; /* the recent mean of its magnitude, times the row's weight */
+    size_t warmed;       /* rows learned that had a start, up to WARM_UP */
+    size_t pause;        /* labels until the next trial, or 0 while the trees run */
+    size_t last_pause;   /* the length of the last one that followed a trial, or 0 */
 } class_boosting;
 
 static bool init(dn_part *part) {
@@ -102,16 +110,14 @@ static double logistic(float score) {
     return 1.0 / (1.0 + expf(-score));
 }
 
-/* Scores a class. Only the first call for a row has to find the bins of all its inputs. */
+/* `has_inputs` says that the row holds them already, from another class. */
 static void score_class(const class_boosting *self, const dn_pass *pass, size_t class, float start,
-                        dn_forest_row *row) {
-    const dn_forest *forest = &self->forest;
-    const bool is_first = class == first_scored(self->part.pool->shape.classes);
+                        bool has_inputs, dn_forest_row *row) {
     row->values[START] = start;
     row->values[CLASS] = (double)class;
-    for (size_t i = FIRST_INPUT; is_first && i < forest->width; i++)
-        row->values[i] = pass->values[i - FIRST_INPUT];
-    dn_forest_score(forest, is_first ? forest->width : FIRST_INPUT, row);
+    if (!has_inputs)
+        dn_inputs_gather(pass, self->forest.width - FIRST_INPUT, row->values + FIRST_INPUT);
+    dn_forest_score(&self->forest, row);
 }
 
 static float *cache_of(const dn_part *part, const dn_pass *pass, size_t class) {
@@ -139,7 +145,7 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
     const float share = self->share * (float)self->warmed / WARM_UP;
     for (size_t c = first; c < classes; c++) {
         float *cache = cache_of(part, pass, c);
-        score_class(self, pass, c, cache[CACHED_START], row);
+        score_class(self, pass, c, cache[CACHED_START], c > first, row);
         const float change = dn_clipped(row->score, LOGIT_LIMIT) - cache[CACHED_START];
         if (self->warmed == WARM_UP) cache[CACHED_CHANGE] = change;
         prediction[c] = logistic(cache[CACHED_START] + share * change);
@@ -154,13 +160,13 @@ static void judge(class_boosting *self, float start, float change, bool is_label
     const float after = (float)logistic(start + self->share * change);
     const bool on_trial = self->credit < PROVEN_CREDIT && self->part.pool->updates > EARLY_UPDATES;
     const float gain = logf(after) - (1.0f - (on_trial ? TRIAL_PRICE : PRICE)) * logf(before);
-    self->credit = fminf(self->credit + weight * gain, MOST_CREDIT);
+    self->credit = dn_at_most(self->credit + weight * gain, MOST_CREDIT);
 
     /* The curvature is the mean of the expected and the actual squared residual. */
     const float residual = 1.0f - after, information = 0.5f * weight * residual * change * change;
     const float variance = self->share_variance / (1.0f + self->share_variance * information);
-    self->share = fminf(fmaxf(self->share + variance * weight * residual * change, 0.0f), 1.0f);
-    self->share_variance = fminf(variance + SHARE_DRIFT, SHARE_VARIANCE);
+    self->share = dn_clamp(self->share + variance * weight * residual * change, 0.0f, 1.0f);
+    self->share_variance = dn_at_most(variance + SHARE_DRIFT, SHARE_VARIANCE);
 }
 
 /* The counts decay, but never below 1. */
@@ -180,6 +186,20 @@ static void count_down(class_boosting *self) {
     self->pause = !self->last_pause && (pool->shape.fields || is_rare) ? 0 : self->pause - 1;
 }
 
+/* The window takes a row with a chance that follows its residual, and the row then also weighs for
+ * those passed over, which keeps the loss unbiased (as in Ibragimov and Gusev's minimal variance
+ * sampling, 2019). So most rows cost nothing, and the window reaches far back for a rare class.
+ * Gives the factor on the row's weight, or 0. */
+static float sample(class_boosting *self, float residual) {
+    const float labels = self->warmed < WARM_UP ? (float)self->warmed + 1.0f : RESIDUAL_LABELS;
+    dn_follow(&self->mean_residual, residual, 1.0f / labels);
+    const float fill =
+        dn_at_most(2.0f * (float)self->forest.count / (float)self->forest.slots, 1.0f);
+    const float large = dn_at_least(fill * ROWS_PER_KEPT * self->mean_residual, LARGE_RESIDUAL);
+    const float chance = dn_clamp(residual / large, LEAST_CHANCE, 1.0f);
+    return dn_random_uniform(&self->forest.random) < chance ? 1.0f / chance : 0.0f;
+}
+
 static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, void *workspace) {
     class_boosting *self = (class_boosting *)part;
     const size_t classes = part->pool->shape.classes, label = update->outcome.label;
@@ -188,19 +208,25 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     if (self->pause || classes > MOST_CLASSES) return;
 
     count_label(self, update);
+    const bool is_scored = pass->fresh && cache_of(part, pass, 1)[CACHED_CHANGE];
+    bool has_inputs = is_scored;
     for (size_t c = first_scored(classes); c < classes; c++) {
         const float *cache = cache_of(part, pass, c);
         const float start = cache[CACHED_START] ? dn_clipped(cache[CACHED_START], LOGIT_LIMIT)
                                                 : log_odds(self->counts, classes, c);
-        if (cache[CACHED_CHANGE])
-            judge(self, start, dn_clipped(cache[CACHED_CHANGE], 2 * LOGIT_LIMIT), c == label,
-                  fminf(update->weight, MOST_ROW_WEIGHT));
-        const bool is_scored =
-            pass->fresh && classes == 2 && cache[CACHED_START] && cache[CACHED_CHANGE];
-        if (!is_scored) score_class(self, pass, c, start, workspace);
-        dn_forest_add(&self->forest, workspace, c == label, update->weight);
+        const float change = dn_clipped(cache[CACHED_CHANGE], 2 * LOGIT_LIMIT);
+        if (change)
+            judge(self, start, change, c == label, dn_at_most(update->weight, MOST_ROW_WEIGHT));
+        const float residual = (float)logistic(c == label ? -start - change : start + change);
+        const float factor = sample(self, update->weight * residual);
+        if (!factor) continue;
+        if (!is_scored || classes > 2) score_class(self, pass, c, start, has_inputs, workspace);
+        has_inputs = true;
+        dn_forest_add(&self->forest, workspace, c == label, factor * update->weight);
     }
-    dn_forest_train(&self->forest);
+    /* A window that is half full changes slowly, so less fitting keeps up with it. */
+    dn_forest_train(&self->forest,
+                    DN_FOREST_WORK / (2 * self->forest.count < self->forest.slots ? 1 : 2));
     self->warmed += self->warmed < WARM_UP && cache_of(part, pass, 1)[CACHED_START];
 
     if (self->credit >= 0.0f) return;
@@ -216,6 +242,8 @@ static void serialise(dn_part *part, dn_state *state) {
     dn_state_within(state, "share", &self->share, 1, 0.0f, 1.0f);
     dn_state_within(state, "share_variance", &self->share_variance, 1, 0.0f, SHARE_VARIANCE);
     dn_state_within(state, "credit", &self->credit, 1, 0.0f, MOST_CREDIT);
+    dn_state_within(state, "mean_residual", &self->mean_residual, 1, 0.0f,
+                    DN_RELATIVE_WEIGHT_LIMIT);
     dn_state_count(state, "warmed", &self->warmed, WARM_UP);
     dn_state_count(state, "pause", &self->pause, LONGEST_PAUSE);
     dn_state_count(state, "last_pause", &self->last_pause, LONGEST_PAUSE);

@@ -9,9 +9,6 @@
 #define USAGE_KEPT 0.99f     /* from one tree to the next */
 #define MOST_WEIGHT 1e6f
 
-#define LARGE_RESIDUAL 0.05f /* from which a classifier's window takes every row */
-#define LEAST_CHANCE 0.03f
-
 #define FIRST_SHRINKAGE 0.02f
 #define LEAST_SHRINKAGE 0.0005f
 #define MOST_SHRINKAGE 0.2f
@@ -20,10 +17,10 @@
 enum {
     FEWEST_ROWS = 32,
     SLOT_RUN = 16,
-    COUNTED_ROWS = 4096, /* at which the bins' counts decay */
-    /* Work is counted in histogram updates. */
-    WORK_PER_ROW = 1500,
-    WORK_PER_NODE = 64,
+    COUNTED_ROWS = 1024, /* at which the bins' counts decay */
+    COUNT_EVERY = 4,     /* rows, once the window holds that many */
+    TREES_PER_LINE = 4,  /* the intercept and slope are refitted once for this many */
+    WORK_PER_NODE = 64,  /* in histogram updates */
     MOST_DEBT = 1 << 20,
     /* The steps. Those between these two choose the splits. */
     DROP = 0,
@@ -42,7 +39,7 @@ void dn_forest_move(dn_forest *forest, size_t room, dn_storage *storage) {
     DN_KEEP(storage, forest->splits, 1);
     DN_KEEP(storage, forest->leaves, DN_FOREST_TREES * DN_FOREST_LEAVES);
     DN_TAKE(storage, forest->derivatives, dn_min(slots, DN_FOREST_SAMPLE) + DN_MAX_LANES);
-    DN_TAKE(storage, forest->nodes, slots);
+    DN_TAKE(storage, forest->nodes, slots); /* past the rows too, each is below DN_FOREST_LEAVES */
     DN_MOVE(storage, forest->targets, slots, forest->count);
     DN_MOVE(storage, forest->starts, slots, forest->count);
     DN_MOVE(storage, forest->sums, slots, forest->count);
@@ -60,8 +57,9 @@ static void add_input(dn_forest *forest) {
 }
 
 void dn_forest_clear(dn_forest *forest) {
-    memset(forest->splits->inputs, 0, sizeof forest->splits->inputs);
-    memset(forest->splits->thresholds, DN_FOREST_NO_SPLIT, sizeof forest->splits->thresholds);
+    for (size_t level = 0; level < DN_FOREST_DEPTH; level++)
+        for (size_t tree = 0; tree < DN_FOREST_TREES; tree++)
+            dn_forest_set_split(forest, level, tree, 0, DN_FOREST_NO_SPLIT);
     memset(forest->leaves, 0, DN_FOREST_TREES * DN_FOREST_LEAVES * sizeof *forest->leaves);
     forest->inputs = 0;
     forest->count = forest->last_slot = forest->counted = 0;
@@ -98,7 +96,7 @@ void dn_forest_serialise(dn_forest *forest, dn_state *state) {
     dn_state_count(state, "tree", &forest->tree, DN_FOREST_TREES - 1);
     dn_state_count(state, "step", &forest->step, FIT_LEAVES);
     dn_state_count(state, "debt", &forest->debt, MOST_DEBT);
-    dn_state_count(state, "counted", &forest->counted, COUNTED_ROWS);
+    dn_state_count(state, "counted", &forest->counted, COUNT_EVERY * COUNTED_ROWS);
 
     dn_state_count(state, "input_count", &forest->inputs, forest->width);
     dn_state_bytes(state, "inputs", splits->inputs, sizeof splits->inputs);
@@ -123,11 +121,15 @@ void dn_forest_serialise(dn_forest *forest, dn_state *state) {
         if (dn_state_bytes(state, "codes", codes, forest->count))
             dn_state_require(state, all_below(codes, forest->count, DN_BINS));
     }
+    for (size_t level = 0; level < DN_FOREST_DEPTH && state->loading && !state->status; level++)
+        for (size_t tree = 0; tree < DN_FOREST_TREES; tree++)
+            dn_forest_set_split(forest, level, tree, splits->inputs[level][tree],
+                                splits->thresholds[level][tree]);
 }
 
-void dn_forest_score(const dn_forest *forest, size_t changed, dn_forest_row *row) {
+void dn_forest_score(const dn_forest *forest, dn_forest_row *row) {
     float sums[2];
-    dn_forest_kernels_active()->descend(forest, changed, row, sums);
+    dn_forest_kernels_active()->descend(forest, row, sums);
     row->sum = sums[0];
     row->score = forest->intercept + forest->slope * (float)row->values[0] + sums[0];
     row->corrected = row->score + sums[1];
@@ -159,13 +161,8 @@ static bool adapt_bins(dn_forest *forest, const double *values, uint8_t *codes) 
     return changed;
 }
 
-/* NaN gives `low`. */
-static float clamped(float value, float low, float high) {
-    return value > high ? high : value > low ? value : low;
-}
-
 static float bounded(float value) {
-    return clamped(value, -DN_FOREST_LIMIT, DN_FOREST_LIMIT);
+    return dn_clipped(value, DN_FOREST_LIMIT);
 }
 
 /* Frees a random slot for a new row. Until the window is full, the row that was there moves to the
@@ -175,9 +172,11 @@ static size_t free_slot(dn_forest *forest) {
     const size_t end = forest->count, inputs = forest->inputs, stride = dn_forest_stride(forest);
     const bool grows = end < forest->slots;
     forest->count += grows;
+    const size_t next = forest->last_slot + 1;
     const size_t slot = forest->last_slot =
-        forest->counted % SLOT_RUN ? (forest->last_slot + 1) % forest->count
-                                   : dn_random_below(&forest->random, (uint32_t)forest->count);
+        next % SLOT_RUN && next < forest->count
+            ? next
+            : dn_random_below(&forest->random, (uint32_t)forest->count) / SLOT_RUN * SLOT_RUN;
     if (grows && slot != end) {
         uint8_t *codes = forest->codes;
         for (size_t input = 0; input < inputs; input++)
@@ -191,49 +190,45 @@ static size_t free_slot(dn_forest *forest) {
 }
 
 /* Takes up the inputs that this row is the first to have, for bounded work. */
-static void add_inputs(dn_forest *forest, dn_forest_row *row) {
+static void add_inputs(dn_forest *forest, const dn_forest_row *row) {
     size_t end = forest->width;
     while (end > forest->inputs && isnan(row->values[end - 1]))
         end--;
-    for (size_t work = 0; forest->inputs < end && work < DN_FOREST_SLOTS; work += forest->count) {
-        row->bins[forest->inputs] = !isnan(row->values[forest->inputs]);
+    for (size_t work = 0; forest->inputs < end && work < DN_FOREST_SLOTS; work += forest->count)
         add_input(forest);
-    }
 }
 
 /* A gradient step on the second value of each leaf that the row reached. */
 static void correct_leaves(dn_forest *forest, const dn_forest_row *row, float target,
                            float weight) {
-    const float residual = clamped(target - row->corrected, -DN_HUBER_BEND, DN_HUBER_BEND);
-    const float step = residual * clamped(CORRECTION_RATE * weight, 0.0f, 1.0f) / DN_FOREST_TREES;
+    const float residual = dn_clipped(target - row->corrected, DN_HUBER_BEND);
+    const float step = residual * dn_clamp(CORRECTION_RATE * weight, 0.0f, 1.0f) / DN_FOREST_TREES;
     for (size_t tree = 0; tree < DN_FOREST_TREES; tree++)
         forest->leaves[tree * DN_FOREST_LEAVES + row->leaves[tree]] += (dn_sums){0, step};
 }
 
-/* A classifier keeps few of the rows that it gets right, so the window reaches much further back
- * for a rare class. Each kept row also weighs for those passed over, which keeps the loss unbiased.
- * A regressor keeps every row, with a wild target pulled in as Huber's loss would. */
+/* A regressor's wild target is pulled in, as Huber's loss would. */
 void dn_forest_add(dn_forest *forest, dn_forest_row *row, float target, float weight) {
-    float residual, chance = 1.0f;
+    float residual;
     if (forest->task == DN_CLASSIFY) {
-        residual = target - 1.0f / (1.0f + expf(-clamped(row->score, -30.0f, 30.0f)));
-        chance = clamped(weight * fabsf(residual) / LARGE_RESIDUAL, LEAST_CHANCE, 1.0f);
+        residual = target - 1.0f / (1.0f + expf(-dn_clipped(row->score, 30.0f)));
     } else {
         correct_leaves(forest, row, target, weight);
-        residual = clamped(target - row->score, -DN_HUBER_BEND, DN_HUBER_BEND);
+        residual = dn_clipped(target - row->score, DN_HUBER_BEND);
         target = row->score + residual;
     }
     forest->scale_gradient = bounded(forest->scale_gradient + weight * residual * row->sum);
-    if (chance < 1.0f && dn_random_uniform(&forest->random) >= chance) return;
 
     add_inputs(forest, row);
-    if (adapt_bins(forest, row->values, row->bins)) dn_forest_score(forest, 0, row);
+    dn_forest_kernels_active()->find_bins(forest, row);
+    const bool is_counted = forest->count < COUNTED_ROWS || forest->last_slot % COUNT_EVERY == 0;
+    if (is_counted && adapt_bins(forest, row->values, row->bins)) dn_forest_score(forest, row);
     const size_t slot = free_slot(forest), stride = dn_forest_stride(forest);
     uint8_t *codes = forest->codes + slot;
     for (size_t input = 0, inputs = forest->inputs; input < inputs; input++)
         codes[input * stride] = row->bins[input];
     forest->targets[slot] = bounded(target);
-    forest->weights[slot] = clamped(weight / chance, 0.0f, MOST_WEIGHT);
+    forest->weights[slot] = dn_at_most(weight, MOST_WEIGHT);
     forest->starts[slot] = bounded((float)row->values[0]);
     forest->sums[slot] = bounded(row->sum);
 }
@@ -268,7 +263,7 @@ static void adapt_shrinkage(dn_forest *forest) {
     forest->scale_gradient = 0.0f;
     forest->scale_mean_square += 0.05f * (gradient * gradient + 1e-20f - forest->scale_mean_square);
     const float factor = expf(-SHRINKAGE_RATE * gradient / sqrtf(forest->scale_mean_square));
-    forest->shrinkage = clamped(factor * forest->shrinkage, LEAST_SHRINKAGE, MOST_SHRINKAGE);
+    forest->shrinkage = dn_clamp(factor * forest->shrinkage, LEAST_SHRINKAGE, MOST_SHRINKAGE);
 }
 
 /* Returns the work done. */
@@ -279,7 +274,7 @@ static size_t take_step(dn_forest *forest) {
     if (step == DROP) {
         forest->tree = (forest->tree + 1) % DN_FOREST_TREES;
         kernels->drop(forest);
-        kernels->fit_line(forest);
+        if (forest->tree % TREES_PER_LINE == 0) kernels->fit_line(forest);
         return forest->count;
     }
     if (step == FIT_LEAVES) {
@@ -299,8 +294,8 @@ static size_t take_step(dn_forest *forest) {
     return DN_FOREST_CANDIDATES * (count + (WORK_PER_NODE << level));
 }
 
-void dn_forest_train(dn_forest *forest) {
+void dn_forest_train(dn_forest *forest, size_t work) {
     if (forest->count < FEWEST_ROWS) return;
-    if (forest->debt < WORK_PER_ROW) forest->debt += take_step(forest);
-    forest->debt -= dn_min(forest->debt, WORK_PER_ROW);
+    if (forest->debt < work) forest->debt += take_step(forest);
+    forest->debt -= dn_min(forest->debt, work);
 }

@@ -11,6 +11,9 @@
 #ifndef DN_TREES_FOREST_H
 #define DN_TREES_FOREST_H
 
+#include <math.h>
+
+#include "base/maths.h"
 #include "base/random.h"
 #include "pool/storage.h"
 #include "pool/trees/bins.h"
@@ -24,6 +27,7 @@ enum {
     DN_FOREST_SLOTS = 32768,   /* the most rows in the window */
     DN_FOREST_SAMPLE = 4096,   /* the most rows that choose a split */
     DN_FOREST_CANDIDATES = 8,  /* inputs tried for each split */
+    DN_FOREST_WORK = 1500,     /* a row's usual share of the fitting */
     DN_FOREST_NO_SPLIT = 0xFF, /* a threshold that no bin passes */
 };
 
@@ -31,6 +35,8 @@ enum {
 typedef struct dn_splits {
     uint8_t inputs[DN_FOREST_DEPTH][DN_FOREST_TREES];
     uint8_t thresholds[DN_FOREST_DEPTH][DN_FOREST_TREES];
+    /* The least value that goes right, or NaN if none does. A row is scored without its bins. */
+    double cuts[DN_FOREST_DEPTH][DN_FOREST_TREES];
 } dn_splits;
 
 /* Two floats that one instruction adds. */
@@ -83,12 +89,12 @@ void dn_forest_grow(dn_forest *forest, dn_task task, size_t width, uint64_t seed
 void dn_forest_clear(dn_forest *forest);
 void dn_forest_serialise(dn_forest *forest, dn_state *state);
 
-/* Finds the bins of the row's first `changed` values, and then its leaves and scores. */
-void dn_forest_score(const dn_forest *forest, size_t changed, dn_forest_row *row);
-/* Offers the window a row that was just scored. A classifier's target is 0 or 1. */
+/* Finds the row's leaves and scores. */
+void dn_forest_score(const dn_forest *forest, dn_forest_row *row);
+/* Puts a row that was just scored into the window. A classifier's target is 0 or 1. */
 void dn_forest_add(dn_forest *forest, dn_forest_row *row, float target, float weight);
-/* Does one row's share of the fitting. */
-void dn_forest_train(dn_forest *forest);
+/* Does one row's share of the fitting, which is counted in histogram updates. */
+void dn_forest_train(dn_forest *forest, size_t work);
 
 /* Inputs lie more than a power of two apart, or a row's bins would compete for one cache set. */
 static inline size_t dn_forest_stride(const dn_forest *forest) {
@@ -99,12 +105,21 @@ static inline uint8_t *dn_forest_codes(const dn_forest *forest, size_t input) {
     return forest->codes + input * dn_forest_stride(forest);
 }
 
+static inline void dn_forest_set_split(dn_forest *forest, size_t level, size_t tree, size_t input,
+                                       uint8_t threshold) {
+    forest->splits->inputs[level][tree] = (uint8_t)input;
+    forest->splits->thresholds[level][tree] = threshold;
+    forest->splits->cuts[level][tree] =
+        threshold < DN_BINS - 1 ? forest->bins[input].edges[threshold + 1] : NAN;
+}
+
 /* No leaf, target or score is of greater magnitude. */
 #define DN_FOREST_LIMIT 1e6f
 
 typedef struct dn_forest_kernels {
-    /* Finds a row's bins and leaves. Writes the sums of the leaves' two values. */
-    void (*descend)(const dn_forest *forest, size_t changed, dn_forest_row *row, float sums[2]);
+    /* Finds a row's leaves, and writes the sums of their two values. */
+    void (*descend)(const dn_forest *forest, dn_forest_row *row, float sums[2]);
+    void (*find_bins)(const dn_forest *forest, dn_forest_row *row);
     /* Follows a change of an input's bins in the window and in the splits. */
     void (*renumber)(dn_forest *forest, size_t input, dn_rebinning change);
     /* The steps that replace `forest->tree`. A split is chosen on `count` slots from `first`. */

@@ -1,14 +1,12 @@
 /* The forest's passes over its window and its trees. Most are plain loops over bytes and floats,
  * which the compiler vectorises for each instruction set. */
 #include "pool/trees/forest.h"
-#include "simd/vec.h"
+#include "simd/dvec.h"
 
 #define LEARNING_RATE 0.2f
 #define RIDGE 5.0f        /* added to a leaf's sum of curvatures */
 #define SLOPE_RIDGE 30.0f /* the same for the slope */
-#define LONGEST_STEP                                                                               \
-    2.0f /* of Newton's method, which overshoots where probabilities are near 0                    \
-          */
+#define LONGEST_STEP 2.0f /* Newton's method overshoots where probabilities are near 0 */
 #define LONGEST_SLOPE_STEP 0.1f
 #define NEGLIGIBLE 1e-10f /* smaller values become 0, so that none decays into the denormals */
 
@@ -17,28 +15,6 @@ enum { GROUP = 4 }; /* candidates whose histograms fit the first-level cache tog
 
 /* A node's two sums for each candidate of a group. */
 typedef float cell __attribute__((vector_size(GROUP * sizeof(dn_sums)), aligned(4), may_alias));
-
-#if defined(__AVX2__)
-/* One shuffle looks up 16 inputs' bins for 32 trees; an index with its top bit set gives 0. */
-DN_INLINE void look_up(const dn_forest *forest, const uint8_t *bins, size_t level, uint8_t *found) {
-    const __m256i *inputs = (const __m256i *)forest->splits->inputs[level];
-    __m256i sums[TREES / 32] = {0};
-    for (size_t first = 0; first < forest->inputs; first += 16) {
-        const __m256i table =
-            _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(bins + first)));
-        DN_EACH(i, TREES / 32) {
-            __m256i index = _mm256_sub_epi8(inputs[i], _mm256_set1_epi8((char)first));
-            sums[i] |= _mm256_shuffle_epi8(table, _mm256_adds_epu8(index, _mm256_set1_epi8(0x70)));
-        }
-    }
-    memcpy(found, sums, TREES);
-}
-#else
-DN_INLINE void look_up(const dn_forest *forest, const uint8_t *bins, size_t level, uint8_t *found) {
-    for (size_t tree = 0; tree < TREES; tree++)
-        found[tree] = bins[forest->splits->inputs[level][tree]];
-}
-#endif
 
 /* How many of a group of edges are at most the value. */
 DN_INLINE size_t count_passed(const double *edges, double value) {
@@ -54,48 +30,52 @@ DN_INLINE size_t count_passed(const double *edges, double value) {
 #endif
 }
 
-static void descend(const dn_forest *forest, size_t changed, dn_forest_row *row, float totals[2]) {
+static void find_bins(const dn_forest *forest, dn_forest_row *row) {
     const dn_bins *own = forest->bins;
-    for (size_t i = 0, end = dn_min(changed, forest->inputs); i < end; i++) {
+    for (size_t i = 0, end = forest->inputs; i < end; i++) {
         const size_t first = DN_BIN_GROUP * count_passed(own[i].groups, row->values[i]);
         const size_t passed = first + count_passed(own[i].edges + first, row->values[i]);
         row->bins[i] = (uint8_t)(passed - (passed > 0)); /* NaN passes no edge */
     }
+}
 
-    typedef uint8_t bytes
-        __attribute__((vector_size(DN_LANES == 4 ? 16 : 32), aligned(1), may_alias));
-    bytes leaves[TREES / sizeof(bytes)] = {0}, bins[TREES / sizeof(bytes)];
-    DN_EACH(level, DN_FOREST_DEPTH) {
-        const bytes *thresholds = (const bytes *)forest->splits->thresholds[level];
-        look_up(forest, row->bins, level, (uint8_t *)bins);
-        DN_EACH(i, (int)(TREES / sizeof(bytes)))
-        leaves[i] |= (bytes)(bins[i] > thresholds[i]) & (uint8_t)(1 << level);
+/* Each lane follows one tree. */
+static void descend(const dn_forest *forest, dn_forest_row *row, float totals[2]) {
+    typedef int64_t lanes __attribute__((vector_size(sizeof(dvec))));
+    const dn_splits *splits = forest->splits;
+    dn_sums sums[DN_DOUBLE_LANES] = {0};
+    for (size_t tree = 0; tree < TREES; tree += DN_DOUBLE_LANES) {
+        lanes leaves = {0};
+        DN_EACH(level, DN_FOREST_DEPTH) {
+            dvec values;
+            DN_EACH(i, DN_DOUBLE_LANES) values[i] = row->values[splits->inputs[level][tree + i]];
+            leaves |= (lanes)(values >= dvec_load(splits->cuts[level] + tree)) & 1 << level;
+        }
+        DN_EACH(i, DN_DOUBLE_LANES) {
+            row->leaves[tree + i] = (uint8_t)leaves[i];
+            sums[i] += forest->leaves[(tree + i) * LEAVES + leaves[i]];
+        }
     }
-    memcpy(row->leaves, leaves, TREES);
-
-    dn_sums sums[4] = {0};
-    for (size_t tree = 0; tree < TREES; tree += 4)
-        DN_EACH(i, 4) sums[i] += forest->leaves[(tree + i) * LEAVES + row->leaves[tree + i]];
-    const dn_sums sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    memcpy(totals, &sum, sizeof sum);
+    DN_EACH(i, DN_DOUBLE_LANES - 1) sums[0] += sums[i + 1];
+    memcpy(totals, sums, sizeof *sums);
 }
 
 /* The rows of a split bin stay in its lower part, so that no tree sees them move. */
 static void renumber(dn_forest *forest, size_t input, dn_rebinning change) {
     const uint8_t merged = change.merged ? change.merged : UINT8_MAX, split = change.split;
-    const uint8_t own = (uint8_t)input;
     uint8_t *restrict codes = dn_forest_codes(forest, input);
     for (size_t slot = 0, count = forest->count; slot < count; slot++) {
         uint8_t code = codes[slot] - (codes[slot] > merged);
         code += code > split;
         codes[slot] = code < DN_BINS ? code : DN_BINS - 1;
     }
-    const uint8_t *restrict inputs = (uint8_t *)forest->splits->inputs;
-    uint8_t *restrict thresholds = (uint8_t *)forest->splits->thresholds;
-    for (size_t i = 0; i < DN_FOREST_DEPTH * TREES; i++) {
-        uint8_t old = thresholds[i], moved = old - (old > merged);
-        moved += moved >= split;
-        thresholds[i] = ((inputs[i] == own) & (old != DN_FOREST_NO_SPLIT)) ? moved : old;
+    const uint8_t *const inputs = (uint8_t *)forest->splits->inputs,
+                         *const end = inputs + sizeof forest->splits->inputs;
+    for (const uint8_t *at = inputs; (at = memchr(at, (int)input, (size_t)(end - at))); at++) {
+        const size_t level = (size_t)(at - inputs) / TREES, tree = (size_t)(at - inputs) % TREES;
+        const uint8_t old = forest->splits->thresholds[level][tree], moved = old - (old > merged);
+        if (old != DN_FOREST_NO_SPLIT)
+            dn_forest_set_split(forest, level, tree, input, moved + (moved >= split));
     }
 }
 
@@ -114,15 +94,10 @@ static const uint8_t *route(dn_forest *forest, size_t levels, size_t first, size
     return leaves;
 }
 
-DN_INLINE float clipped(float value, float limit) {
-    value = value > -limit ? value : -limit;
-    return value < limit ? value : limit;
-}
-
 /* The logistic function, to a relative error of 1e-4, in a form that vectorises: 2^power is split
  * into a whole power, which goes into a float's exponent, and a polynomial for the rest. */
 DN_INLINE float logistic(float score) {
-    const float power = -1.44269504f * clipped(score, 20.0f);
+    const float power = -1.44269504f * dn_clipped(score, 20.0f);
     const int32_t exponent = (int32_t)(power + 127.5f), bits = exponent << 23;
     const float rest = power - (float)(exponent - 127);
     float whole;
@@ -156,13 +131,13 @@ DN_INLINE vec tidied(vec value) {
 
 /* For each slot, sum = kept * sum + the value of the leaf that `route` found. */
 static void add_to_sums(dn_forest *forest, float kept, const float values[LEAVES]) {
-    const uint8_t *restrict leaves = forest->nodes;
-    float *restrict sums = forest->sums;
-    const size_t count = forest->count;
-    for (size_t slot = 0; slot < count; slot++)
-        sums[slot] = kept * sums[slot] + values[leaves[slot]];
-    for (size_t slot = 0; slot < count; slot += DN_LANES)
-        vec_store(sums + slot, tidied(vec_load(sums + slot)));
+    const uint8_t *const leaves = forest->nodes;
+    float *const sums = forest->sums;
+    for (size_t slot = 0, count = forest->count; slot < count; slot += DN_LANES) {
+        vec added;
+        DN_EACH(lane, DN_LANES) added[lane] = values[leaves[slot + lane]];
+        vec_store(sums + slot, tidied(kept * vec_load(sums + slot) + added));
+    }
 }
 
 static void drop(dn_forest *forest) {
@@ -174,7 +149,7 @@ static void drop(dn_forest *forest) {
     add_to_sums(forest, 1.0f, negated);
     memset(leaves, 0, LEAVES * sizeof *leaves);
     for (size_t level = 0; level < DN_FOREST_DEPTH; level++)
-        forest->splits->thresholds[level][forest->tree] = DN_FOREST_NO_SPLIT;
+        dn_forest_set_split(forest, level, forest->tree, 0, DN_FOREST_NO_SPLIT);
 }
 
 /* A Newton step on the slope, which stays from 0 to 1, and then on the intercept. */
@@ -194,9 +169,10 @@ static void fit_line(dn_forest *forest) {
     const float spread = __builtin_fabsf(by_square[1] - mean_start * by_start[1]);
     const float step = (by_start[0] - mean_start * plain[0]) / (spread + SLOPE_RIDGE);
     const float slope =
-        0.5f + clipped(forest->slope + clipped(step, LONGEST_SLOPE_STEP) - 0.5f, 0.5f);
-    const float shift = clipped(plain[0] / curvature, 1.0f) - (slope - forest->slope) * mean_start;
-    forest->intercept = clipped(forest->intercept + shift, DN_FOREST_LIMIT);
+        0.5f + dn_clipped(forest->slope + dn_clipped(step, LONGEST_SLOPE_STEP) - 0.5f, 0.5f);
+    const float shift =
+        dn_clipped(plain[0] / curvature, 1.0f) - (slope - forest->slope) * mean_start;
+    forest->intercept = dn_clipped(forest->intercept + shift, DN_FOREST_LIMIT);
     forest->slope = slope;
 }
 
@@ -249,9 +225,8 @@ static void split(dn_forest *forest, size_t level, const uint8_t *candidates, si
             DN_EACH(c, GROUP) {
                 if (!(gains[2 * c] > best)) continue;
                 best = gains[2 * c];
-                forest->splits->inputs[level][forest->tree] = group[c];
-                forest->splits->thresholds[level][forest->tree] =
-                    bin == DN_BINS - 1 ? DN_FOREST_NO_SPLIT : (uint8_t)bin;
+                dn_forest_set_split(forest, level, forest->tree, group[c],
+                                    bin == DN_BINS - 1 ? DN_FOREST_NO_SPLIT : (uint8_t)bin);
             }
         }
     }
@@ -277,13 +252,14 @@ static void fit_leaves(dn_forest *forest) {
     float values[LEAVES];
     for (size_t leaf = 0; leaf < LEAVES; leaf++) {
         const dn_sums sum = (sums[leaf][0] + sums[leaf][1]) + (sums[leaf][2] + sums[leaf][3]);
-        values[leaf] = LEARNING_RATE * clipped(sum[0] / (sum[1] + RIDGE), LONGEST_STEP);
+        values[leaf] = LEARNING_RATE * dn_clipped(sum[0] / (sum[1] + RIDGE), LONGEST_STEP);
         forest->leaves[forest->tree * LEAVES + leaf] = (dn_sums){values[leaf], 0.0f};
     }
     add_to_sums(forest, kept, values);
 }
 
 DN_DEFINE_KERNELS(dn_forest_kernels) = {.descend = descend,
+                                        .find_bins = find_bins,
                                         .renumber = renumber,
                                         .drop = drop,
                                         .fit_line = fit_line,
