@@ -14,14 +14,12 @@ enum { FEWEST_VALUES = 2, FEWEST_HABIT_VALUES = 3, FEWEST_TWIN_VALUES = 16, FAR_
 #define OVERLAP_RATE (1.0f / 64)
 
 /* A trial ends after this many effective labels, which for a rare class are about its own count;
- * or with fewer, after LONG_TRIAL labels in all. It also lasts a quarter of the stream so far, and
- * a dropped column rests three times the stream so far, so that useless columns cost ever less. */
+ * or with fewer, once each value of the columns has had LABELS_PER_VALUE in all. It also lasts a
+ * quarter of the stream so far, and a dropped column rests three times the stream so far, so that
+ * useless columns cost ever less. */
 #define TRIAL_LABELS 4096.0
 #define FEWEST_TRIAL_LABELS 256.0
-#define LONG_TRIAL 131072.0
-/* Where every column has few values, each entity soon has many rows, and its worth shows sooner. */
-#define LONG_TRIAL_OF_FEW 16384.0
-enum { FEW_VALUES = 32 };
+#define LABELS_PER_VALUE 512.0
 enum { LONGEST_TRIAL = 1 << 22, LONGEST_REST = 1 << 24, MOST_CREDIT = 3 };
 /* An input passes if its chi-squared statistic exceeds the first, plus the second per label. */
 #define LEAST_EVIDENCE 16.0
@@ -245,13 +243,13 @@ static void judge_columns(dn_history *history) {
     const dn_history_trial *trial = &history->trial;
     const double labels = trial->squares * trial->squares / (trial->fourth_powers + 1e-30);
     const uint64_t length = history->rows - trial->began;
-    double long_trial = LONG_TRIAL_OF_FEW;
-    for (size_t i = 0; i < DN_FOUND_ENTITIES; i++) {
-        const uint32_t field = history->columns[i].field;
-        if (field != DN_UNCHOSEN && distinct(history->field_values[field]) > FEW_VALUES)
-            long_trial = LONG_TRIAL;
-    }
-    if (labels < (trial->labels < long_trial ? TRIAL_LABELS : FEWEST_TRIAL_LABELS)) return;
+    size_t values = 0; /* a sketch counts at most 256 */
+    for (const dn_entity_column *own = history->columns; own < history->columns + DN_FOUND_ENTITIES;
+         own++)
+        if (own->field != DN_UNCHOSEN)
+            values = dn_max(values, (size_t)distinct(history->field_values[own->field]));
+    const bool is_long = trial->labels >= LABELS_PER_VALUE * (double)values;
+    if (labels < (is_long ? FEWEST_TRIAL_LABELS : TRIAL_LABELS)) return;
     if (length < trial->began / 4 && length < LONGEST_TRIAL) return;
 
     uint64_t passed = 0;

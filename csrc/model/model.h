@@ -94,6 +94,10 @@ static inline void dn_model_predict(const dn_model *model, dn_context *context) 
 /* Either of these ends a row that was predicted. It moves the clock, and then deals with a few
  * waiting rows that are due, which overwrites the context's row and prediction. */
 void dn_model_learn(dn_model *model, dn_context *context, dn_target target);
+/* Called well before a key is observed or revealed, it saves that call a cache miss. */
+static inline void dn_model_prefetch(const dn_model *model, dn_key key) {
+    dn_waiting_prefetch(&model->waiting, key);
+}
 /* Keeps the row for a later label. A second delivery of a row changes nothing but a count. */
 dn_status dn_model_observe(dn_model *model, dn_context *context, dn_key key);
 

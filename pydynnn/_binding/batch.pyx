@@ -156,6 +156,8 @@ cdef class Batch:
         if call.action == DN_REVEAL:
             dn_model_reveal(core, context, call.key, call.target, call.time)
             return True
+        if call.action == DN_OBSERVE:
+            dn_model_prefetch(core, call.key)
         if dn_model_encode(core, context, &self.chunk.records[step.row - self.chunk.start]):
             return False
         if context.encoded.problem or (context.encoded.novel and call.action != DN_PREDICT):

@@ -67,6 +67,7 @@ cdef extern from "model/model.h" nogil:
     void dn_model_predict(const dn_model *, dn_context *)
     void dn_model_predict_at(const dn_model *, dn_context *, dn_time)
     void dn_model_learn(dn_model *, dn_context *, dn_target)
+    void dn_model_prefetch(const dn_model *, dn_key)
     dn_status dn_model_observe(dn_model *, dn_context *, dn_key)
     double dn_model_value(const dn_context *)
     void dn_model_bounds(const dn_model *, const dn_context *, double coverage, double *bounds)

@@ -127,6 +127,8 @@ cdef class Model:
             while True:
                 context = self.begin(call.action != DN_PREDICT, &slot)
                 try:
+                    if call.action == DN_OBSERVE:
+                        dn_model_prefetch(self.core, call.key)
                     check(dn_model_encode(self.core, context, &record))
                     if not context.encoded.problem:
                         if kept and kept == self.last_row.number and not context.encoded.novel:

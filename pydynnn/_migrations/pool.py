@@ -32,7 +32,13 @@ _DROPPED = ("vote/", "stack/", "shortcuts/", "derived/", "steady_weights", "next
 _UNTRAINED = (
     *("delay", "late", "drifts", "alarmed_at", "combiner/", "discriminant/", "inputs/lagging/"),
     *("short_neighbours/recent_share", "long_neighbours/recent_share", "balance/", "boosting/"),
-    *("entities/", "sparse/pairs/", "targets/", "series/", "late_neighbours/propagation/unlabelled"),
+    *(
+        "entities/",
+        "sparse/pairs/",
+        "targets/",
+        "series/",
+        "late_neighbours/propagation/unlabelled",
+    ),
 )
 _FIRST_PRIOR = {"scales": [0.3, 0.1, 0.1, 0.03], "scale_energies": [1.0] * 4}
 _PER_FIELD, _PER_COLUMN, _PAIRS, _MOST_COLUMNS = 5, 3, 6, 64  # the sparse model's priors

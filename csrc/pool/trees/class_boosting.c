@@ -32,6 +32,8 @@
 /* Credit is in units of log loss. */
 #define PRICE 0.003f       /* the share of the log loss that the trees must save */
 #define TRIAL_PRICE 0.007f /* more, or trees that nearly pay would stay on trial for long */
+/* Late labels make a row dearer anyway, and the trees' gain is then slow to show. */
+#define LATE_PRICE 0.001f
 #define FIRST_CREDIT 10.0f
 #define PROVEN_CREDIT 15.0f /* below which the trees are on trial */
 #define MOST_CREDIT 100.0f
@@ -153,13 +155,18 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
     if (first) prediction[0] = 1.0 - prediction[1];
 }
 
+static float price_of(const class_boosting *self) {
+    const dn_pool_base *pool = self->part.pool;
+    if (pool->late) return LATE_PRICE;
+    return self->credit < PROVEN_CREDIT && pool->updates > EARLY_UPDATES ? TRIAL_PRICE : PRICE;
+}
+
 /* Moves the share and the credit, by what the trees said of a class when the row came. */
 static void judge(class_boosting *self, float start, float change, bool is_label, float weight) {
     if (!is_label) start = -start, change = -change;
     const float before = (float)logistic(start);
     const float after = (float)logistic(start + self->share * change);
-    const bool on_trial = self->credit < PROVEN_CREDIT && self->part.pool->updates > EARLY_UPDATES;
-    const float gain = logf(after) - (1.0f - (on_trial ? TRIAL_PRICE : PRICE)) * logf(before);
+    const float gain = logf(after) - (1.0f - price_of(self)) * logf(before);
     self->credit = dn_at_most(self->credit + weight * gain, MOST_CREDIT);
 
     /* The curvature is the mean of the expected and the actual squared residual. */
