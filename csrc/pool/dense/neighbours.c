@@ -13,14 +13,14 @@ enum {
     MOST_SKIPS = 32,
     EAGER_UPDATES = 1000,
     SPARING_EVERY = 3,
-    SURVEY_EVERY = 16, /* a full search, to learn how old the nearest rows are */
+    SURVEY_EVERY = 64, /* a full search, to learn how old the nearest rows are */
     RECENT_PART = 8,
 };
 
 /* How far back a search reaches, as a share of the ring for each unit of doubt. */
-#define LEAST_REACH_PER_DOUBT 1.2f
-#define REACH_PER_DOUBT 12.0f /* more, if all votes have lately gone to old rows */
-#define SURVEYS 32.0f
+#define LEAST_REACH_PER_DOUBT 0.6f
+#define REACH_PER_DOUBT 6.0f /* more, if all votes have lately gone to old rows */
+#define SURVEYS 16.0f
 
 /* The relevance's learning rate: if it learns from every row, from all but the easy ones, or from
  * one late row in SPARING_EVERY. */
@@ -253,7 +253,7 @@ static bool init_short(dn_part *part) {
                                                              .most_slots = 128,
                                                              .ageing = 0.2f,
                                                              .squarings = 3,
-                                                             .least_doubt = 0.015f};
+                                                             .least_doubt = 0.05f};
     part->columns = part->row_floats = 1;
     return true;
 }
@@ -264,7 +264,7 @@ static bool init_long(dn_part *part) {
                                                              .ageing = 0.03f,
                                                              .squarings = 2,
                                                              .keeps_rare_rows = true,
-                                                             .least_doubt = 0.04f};
+                                                             .least_doubt = 0.12f};
     part->columns = part->row_floats = 1;
     return true;
 }
