@@ -38,6 +38,7 @@
 #define PROVEN_CREDIT 15.0f /* below which the trees are on trial */
 #define MOST_CREDIT 100.0f
 
+enum { YOUNG_DELAYS = 10 };
 enum { MOST_CLASSES = 8 };                          /* with more, the trees never run */
 enum { START, CLASS, FIRST_INPUT };                 /* the forest's inputs */
 enum { CACHED_START, CACHED_CHANGE, CLASS_FLOATS }; /* kept with a row; 0 means none */
@@ -155,18 +156,21 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
     if (first) prediction[0] = 1.0 - prediction[1];
 }
 
-static float price_of(const class_boosting *self) {
+/* While a model is only a few delays old, the trees can gain by following a level that has yet to
+ * settle. That earns them no lower price. */
+static float price_of(const class_boosting *self, uint64_t delay) {
     const dn_pool_base *pool = self->part.pool;
-    if (pool->late) return LATE_PRICE;
+    if (pool->late && pool->updates > YOUNG_DELAYS * delay) return LATE_PRICE;
     return self->credit < PROVEN_CREDIT && pool->updates > EARLY_UPDATES ? TRIAL_PRICE : PRICE;
 }
 
 /* Moves the share and the credit, by what the trees said of a class when the row came. */
-static void judge(class_boosting *self, float start, float change, bool is_label, float weight) {
+static void judge(class_boosting *self, float start, float change, bool is_label, float weight,
+                  float price) {
     if (!is_label) start = -start, change = -change;
     const float before = (float)logistic(start);
     const float after = (float)logistic(start + self->share * change);
-    const float gain = logf(after) - (1.0f - price_of(self)) * logf(before);
+    const float gain = logf(after) - (1.0f - price) * logf(before);
     self->credit = dn_at_most(self->credit + weight * gain, MOST_CREDIT);
 
     /* The curvature is the mean of the expected and the actual squared residual. */
@@ -223,7 +227,8 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
                                                 : log_odds(self->counts, classes, c);
         const float change = dn_clipped(cache[CACHED_CHANGE], 2 * LOGIT_LIMIT);
         if (change)
-            judge(self, start, change, c == label, dn_at_most(update->weight, MOST_ROW_WEIGHT));
+            judge(self, start, change, c == label, dn_at_most(update->weight, MOST_ROW_WEIGHT),
+                  price_of(self, pass->row->delay));
         const float residual = (float)logistic(c == label ? -start - change : start + change);
         const float factor = sample(self, update->weight * residual);
         if (!factor) continue;
