@@ -9,11 +9,16 @@ enum {
     /* The dense members tell a few values apart by themselves. 0 and 1 do not count. */
     LEAST_VALUES = 8,
     LEAST_REPEATS = 8,
-    LEAST_ISOLATION = 14, /* which about one smooth column in a thousand reaches by chance */
+    LEAST_ISOLATION = 14,      /* which about one smooth column in a thousand reaches by chance */
+    LEAST_UNIFORM_RANGE = 200, /* which ratings and percentages stay below */
+    LEAST_UNIFORM_COUNT = 512, /* values, among which tails would have shown */
     /* After its first rows, the search sees one block of rows in eight. */
     FIRST_ROWS = 4096,
     BLOCK_ROWS = 256,
 };
+
+/* A uniform spread has a range of 3.5 standard deviations, and a normal one soon has 6. */
+#define MOST_UNIFORM_RANGE 4.5
 
 /* The evidence from labels must pass this many standard errors, after each test has paid a margin.
  * The margin keeps a slight effect from adding up over a long stream. */
@@ -59,6 +64,12 @@ static void add_value(dn_id_search *search, dn_id_candidate *candidate, double v
         is_new = candidate->values[i] != hash;
     if (is_new) candidate->values[candidate->distinct++] = hash;
 
+    const double offset = value - candidate->mean;
+    candidate->mean += offset / ++candidate->count;
+    candidate->deviations += offset * (value - candidate->mean);
+    if (value < candidate->low) candidate->low = value;
+    if (value > candidate->high) candidate->high = value;
+
     uint32_t *pair = &search->pairs[place.slot];
     if ((*pair & ~(uint32_t)PAIR_FLAGS) == place.fingerprint) {
         const uint32_t before = *pair;
@@ -73,11 +84,17 @@ static void add_value(dn_id_search *search, dn_id_candidate *candidate, double v
     }
 }
 
+static bool is_uniform(const dn_id_candidate *candidate) {
+    const double range = candidate->high - candidate->low, deviation = range / MOST_UNIFORM_RANGE;
+    return candidate->count >= LEAST_UNIFORM_COUNT && range >= LEAST_UNIFORM_RANGE &&
+           deviation * deviation * candidate->count < candidate->deviations;
+}
+
 static bool qualifies(const dn_id_candidate *candidate, bool as_first_field) {
     if (candidate->repeats < LEAST_REPEATS) return false;
     if (!as_first_field) return candidate->distinct >= LEAST_VALUES;
     return candidate->distinct == DN_ID_VALUES &&
-           (candidate->isolation >= LEAST_ISOLATION ||
+           (candidate->isolation >= LEAST_ISOLATION || is_uniform(candidate) ||
             candidate->evidence > LEAST_ERRORS * sqrt(candidate->squares));
 }
 
@@ -86,7 +103,8 @@ static void find_candidates(dn_id_search *search, const double *raw) {
         if (search->classified[i] || !is_evidence(raw[i])) continue;
         if (is_whole(raw[i])) {
             if (fabs(raw[i]) <= LEAST_VALUES) continue;
-            search->candidates[search->count++] = (dn_id_candidate){.column = (uint32_t)i};
+            search->candidates[search->count++] =
+                (dn_id_candidate){.column = (uint32_t)i, .low = raw[i], .high = raw[i]};
             search->rows = 0;
         }
         search->classified[i] = true;
@@ -156,10 +174,11 @@ void dn_id_search_serialise(dn_id_search *search, dn_state *state) {
         dn_state_bool(state, "chosen", &at->chosen);
         dn_state_count(state, "distinct", &at->distinct, DN_ID_VALUES);
         dn_state_bytes(state, "values", at->values, at->distinct * sizeof *at->values);
-        dn_state_doubles(state, "repeats", &at->repeats, 1);
-        dn_state_doubles(state, "isolation", &at->isolation, 1);
-        dn_state_doubles(state, "evidence", &at->evidence, 1);
-        dn_state_doubles(state, "squares", &at->squares, 1);
+        double *const sums[] = {&at->count,     &at->mean,     &at->deviations,
+                                &at->low,       &at->high,     &at->repeats,
+                                &at->isolation, &at->evidence, &at->squares};
+        for (size_t i = 0; i < sizeof sums / sizeof *sums; i++)
+            dn_state_doubles(state, "statistics", sums[i], 1);
     }
     dn_state_within(state, "residual_size", &search->residual_size, 1, 0.0f, 1e32f);
     dn_state_within(state, "residual_mean", &search->residual_mean, 1, -100.0f, 100.0f);

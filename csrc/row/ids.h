@@ -5,8 +5,11 @@
  * enough different values, and repeats them. A counter or a row's own key never does.
  *
  * A model's first field costs much more time than a further one, so for that the column must also
- * differ from counts, ratings and readings. Those treat two neighbours, 2k and 2k + 1, much alike.
- * Ids do not: either only one of the two ever comes, or the model errs on them in different ways.
+ * differ from counts, ratings and readings, in one of three ways:
+ *
+ *   scattered ids          of two neighbours, 2k and 2k + 1, only one comes
+ *   many consecutive ids   they fill a wide range uniformly, where amounts have a peak and tails
+ *   any others             the model errs on two neighbours in different ways
  */
 #ifndef DN_IDS_H
 #define DN_IDS_H
@@ -26,7 +29,8 @@ typedef struct dn_id_candidate {
     uint32_t column;
     bool chosen;
     size_t distinct;
-    uint32_t values[DN_ID_VALUES]; /* the hashes of its first different ones */
+    uint32_t values[DN_ID_VALUES];             /* the hashes of its first different ones */
+    double count, mean, deviations, low, high; /* of all its values; `deviations` sums squares */
     double repeats;
     double isolation;         /* rises for a value that repeats alone, and falls for neighbours */
     double evidence, squares; /* the sum and the sum of squares of the tests on labels */

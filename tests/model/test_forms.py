@@ -244,8 +244,8 @@ def test_whole_amounts_that_repeat_stay_dense(kind, amounts):
 
 
 @pytest.mark.parametrize("kind", [dn.StreamClassifier, dn.StreamRegressor])
-@pytest.mark.parametrize("users", [50, 3000])
-def test_consecutive_ids_are_told_from_amounts_by_their_labels(kind, users):
+@pytest.mark.parametrize("users", [20, 150])
+def test_a_few_consecutive_ids_are_told_from_amounts_by_their_labels(kind, users):
     rng = np.random.default_rng(0)
     X = np.c_[rng.integers(users, size=5000), rng.random(5000)]
     y = rng.integers(2, size=users)[X[:, 0].astype(int)]
@@ -253,8 +253,9 @@ def test_consecutive_ids_are_told_from_amounts_by_their_labels(kind, users):
     assert kind().partial_fit(X, rng.permutation(y)).feature_kinds_[0] == "number"
 
 
-def test_scattered_ids_are_found_before_any_label_and_a_counter_never():
-    model, users = dn.StreamClassifier(), np.random.default_rng(0).integers(500, size=3000) * 37
+@pytest.mark.parametrize(("count", "step"), [(40, 3), (300, 1), (20_000, 1)])
+def test_scattered_or_many_ids_are_found_before_any_label_and_a_counter_never(count, step):
+    model, users = dn.StreamClassifier(), np.random.default_rng(0).integers(count, size=1500) * step
     for key, user in enumerate(users):
         model.observe({"user": user, "order": key}, key)
     assert model.feature_kinds_ == {"order": "number", "user": "number and id"}
