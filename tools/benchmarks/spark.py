@@ -78,6 +78,7 @@ def measure(spark: Any, events: pa.Table, batches: int, folder: Path) -> list[st
 def lines(spark: Any, folder: Path) -> Iterator[list[str]]:
     measure(spark, orders(ROWS // 10, 20), 2, folder / "warm-up")
     yield ["100", *measure(spark, orders(ROWS, 100), 4, folder / "few")]
+    yield ["100", *measure(spark, orders(3 * ROWS, 100), 3, folder / "long")]
     yield ["10,000", *measure(spark, orders(ROWS // 2, 10_000), 1, folder / "many")]
 
 
