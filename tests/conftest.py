@@ -26,6 +26,16 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if "isa" not in item.fixturenames]
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except Exception as error:
+        if "WINEPREFIX" in os.environ and "Cannot locate or parse timezone" in str(error):
+            pytest.skip("Wine lacks icu.dll, in which Arrow looks up time zones")
+        raise
+
+
 @pytest.fixture(scope="session", autouse=True)
 def ctrl_c():
     """A shell's background job ignores SIGINT, and so would the processes that tests start."""

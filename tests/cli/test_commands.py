@@ -149,7 +149,7 @@ def test_labels_are_not_formulas_in_csv_and_are_exact_in_json(cli):
         ("evaluate data.csv --label size", "continuous"),
         ("evaluate odd.csv", "line 2: column 'a' holds numbers, but '1,234' leaves"),
         ("evaluate odd.csv", "--decimal ',' to read it as 1.234"),
-        ("evaluate data.csv --save gone/model", "gone/model"),
+        ("evaluate data.csv --save gone/model", str(Path("gone/model"))),
         ("evaluate data.csv --save data.csv", "overwrite"),
         ("evaluate data.csv --plot curve.txt", ".png"),
         ("evaluate data.csv --resume data.csv", "cannot load"),

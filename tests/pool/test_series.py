@@ -152,7 +152,7 @@ def test_a_backtest_with_a_horizon_matches_numpy(tmp_path):
     assert result.mase < result.baselines["seasonal"].mase
     assert 0.72 < result.interval_coverage < 0.88
     result.save_report(tmp_path / "report.html")
-    assert "s0, i1" in (tmp_path / "report.html").read_text()
+    assert "s0, i1" in (tmp_path / "report.html").read_text("utf-8")
     with pytest.raises(ValueError, match="needs each row's time"):
         dn.evaluate(dn.StreamRegressor(), (frame, y), **options)
 

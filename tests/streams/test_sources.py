@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import pickle
 import sqlite3
 import tarfile
@@ -168,6 +169,7 @@ def test_a_lakehouse_table_is_refused_however_it_is_named(tmp_path, source, mark
         read(tmp_path / source)
 
 
+@pytest.mark.skipif("WINEPREFIX" in os.environ, reason="Wine makes no symbolic links")
 def test_linked_partitions_are_followed_once(tmp_path):
     write_part(tmp_path / "sales" / "year=2")
     write_part(tmp_path / "archive")
