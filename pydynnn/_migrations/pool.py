@@ -31,7 +31,7 @@ _MOVED = {
 _DROPPED = ("vote/", "stack/", "shortcuts/", "derived/", "steady_weights", "next_stamp", "halvings")
 _UNTRAINED = (
     *("delay", "late", "drifts", "alarmed_at", "combiner/", "discriminant/", "inputs/lagging/"),
-    *("short_neighbours/recent_share", "long_neighbours/recent_share", "balance/", "boosting/"),
+    *("balance/", "boosting/"),
     *(
         "entities/",
         "sparse/pairs/",
@@ -54,7 +54,7 @@ def step(header: dict[str, Any], arrays: Arrays) -> None:
         for before, after in _MOVED.items():
             if name.startswith(before):
                 name = after + name.removeprefix(before)
-        if not name.startswith(_DROPPED) and not name.endswith("/awake"):
+        if not name.startswith(_DROPPED) and not name.endswith(("/awake", "/recent_share")):
             new[name] = array
     if not header["parameters"].get("latest_labels"):
         new.pop("networks/latest_labels", None)

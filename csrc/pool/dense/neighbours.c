@@ -13,20 +13,11 @@ enum {
     MOST_SKIPS = 32,
     EAGER_UPDATES = 1000,
     SPARING_EVERY = 3,
-    SURVEY_EVERY = 64, /* a full search, to learn how old the nearest rows are */
-    RECENT_PART = 8,
 };
 
 /* How far back a search reaches, as a share of the ring for each unit of doubt. */
-#define LEAST_REACH_PER_DOUBT 0.6f
-#define REACH_PER_DOUBT 6.0f /* more, if all votes have lately gone to old rows */
-#define SURVEYS 16.0f
-
-/* The relevance's learning rate: if it learns from every row, from all but the easy ones, or from
- * one late row in SPARING_EVERY. */
-#define RELEVANCE_RATE 0.03f
-#define SHORTCUT_RELEVANCE_RATE 0.05f
-#define SPARING_RELEVANCE_RATE 0.1f
+#define REACH_PER_DOUBT 1.5f
+#define RELEVANCE_RATE 0.06f
 
 static size_t dimensions_of(const dn_neighbours *self, size_t features) {
     if (self->design.most_features) features = dn_min(features, self->design.most_features);
@@ -122,7 +113,6 @@ void dn_neighbours_serialise(dn_part *part, dn_state *state) {
         for (size_t i = 0; i < dn_neighbours_pairs(self); i++)
             serialise_pairs(state, dn_neighbours_point(self, first) + i * BLOCK,
                             dn_min(BLOCK, self->count - first));
-    dn_state_within(state, "recent_share", &self->recent_share, 1, 0.0f, 1.0f);
     if (!state->loading || state->status != DN_OK) return;
 
     for (size_t slot = 0; self->design.keeps_rare_rows && slot < self->count; slot++)
@@ -152,25 +142,11 @@ static float poll_earlier_members(const dn_part *part, const dn_row *row, float 
     return (all - largest) / (all * pool->doubt_unit + 1e-20f);
 }
 
-/* How many of the newest rows to search. It is fewer where the earlier members agree, and in a
- * stream whose nearest rows are mostly recent ones. */
+/* How many of the newest rows to search. It is fewer where the earlier members agree. */
 static float choose_reach(const dn_neighbours *self, float doubt) {
     if (!dn_pool_uses(self->part.pool, DN_POOL_EASY_ROWS)) return (float)self->slots;
     if (doubt < self->design.least_doubt) return 0.0f;
-    if (self->part.pool->updates % SURVEY_EVERY == 0) return (float)self->slots;
-    const float old_share = 1.0f - self->recent_share;
-    const float share =
-        doubt * (REACH_PER_DOUBT * old_share * old_share * old_share + LEAST_REACH_PER_DOUBT);
-    return share < 1.0f ? 1.0f + share * (float)self->slots : (float)self->slots;
-}
-
-/* Updates `recent_share` from a search of the whole ring. */
-static void survey(dn_neighbours *self, const dn_search *search) {
-    float recent = 0.0f;
-    for (size_t i = 0; i < DN_NEIGHBOUR_VOTERS; i++)
-        if (((self->next - 1 - search->voters[i]) & (self->slots - 1)) < self->slots / RECENT_PART)
-            recent += search->votes[i];
-    self->recent_share += (fminf(recent, 1.0f) - self->recent_share) / SURVEYS;
+    return dn_at_most(1.0f + REACH_PER_DOUBT * doubt * (float)self->slots, (float)self->slots);
 }
 
 /* How many of the newest rows a row is compared with. Its cache keeps that for `learn`. */
@@ -226,21 +202,13 @@ bool dn_neighbours_learn(dn_part *part, const dn_pass *pass, const dn_update *up
     dn_search *search = workspace;
     if (is_left_out(self)) return false;
     /* A late label needs a search of its own, so a large ring learns its relevance from few. */
-    const bool sparing = pool->late && self->slots > BLOCK;
-    const bool passed_over =
-        sparing && pool->updates > EAGER_UPDATES && pool->updates % SPARING_EVERY;
+    const bool passed_over = pool->late && self->slots > BLOCK && pool->updates > EAGER_UPDATES && pool->updates % SPARING_EVERY;
     /* Leaving easy rows out of a large ring also makes it reach further back. */
     if (update->easy && self->slots > BLOCK) return false;
     const size_t reach = passed_over || update->easy ? 0 : reach_of(self, pass->row);
     if (!pass->fresh) kernels->find(self, pass->views, reach, search);
-    if (self->slots > BLOCK && reach == self->slots && self->count == self->slots)
-        survey(self, search);
-    const bool skips_rows = pool->doubt_unit >= DN_RARE_UNIT;
-    const float rate = sparing      ? SPARING_RELEVANCE_RATE
-                       : skips_rows ? SHORTCUT_RELEVANCE_RATE
-                                    : RELEVANCE_RATE;
     if (reach && self->count && self->dimensions)
-        kernels->learn_relevance(self, search, update->outcome.label, rate);
+        kernels->learn_relevance(self, search, update->outcome.label, RELEVANCE_RATE);
     if (self->design.keeps_rare_rows)
         pass_over_rare_rows(self, pool->shape.classes, update->outcome.label);
     dn_neighbours_store(self, search->query, sizeof(dn_pair), update->outcome, update->weight);

@@ -51,8 +51,6 @@ typedef struct dn_neighbours {
     float *relevance;         /* per dimension, with a mean of 1; 0 past the last */
     int16_t *whole_relevance; /* the same, times `relevance_unit` and rounded */
     float relevance_unit;
-
-    float recent_share; /* the share of recent votes cast by the newest eighth of the ring */
 } dn_neighbours;
 
 /* A workspace. While there are fewer rows than voters, the rest have votes of 0. */
