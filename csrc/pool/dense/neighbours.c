@@ -16,8 +16,8 @@ enum {
 };
 
 /* How far back a search reaches, as a share of the ring for each unit of doubt. */
-#define REACH_PER_DOUBT 1.5f
-#define RELEVANCE_RATE 0.06f
+#define REACH_PER_DOUBT 2.0f
+#define RELEVANCE_RATE 0.035f
 
 static size_t dimensions_of(const dn_neighbours *self, size_t features) {
     if (self->design.most_features) features = dn_min(features, self->design.most_features);
@@ -202,7 +202,8 @@ bool dn_neighbours_learn(dn_part *part, const dn_pass *pass, const dn_update *up
     dn_search *search = workspace;
     if (is_left_out(self)) return false;
     /* A late label needs a search of its own, so a large ring learns its relevance from few. */
-    const bool passed_over = pool->late && self->slots > BLOCK && pool->updates > EAGER_UPDATES && pool->updates % SPARING_EVERY;
+    const bool passed_over = pool->late && self->slots > BLOCK && pool->updates > EAGER_UPDATES &&
+                             pool->updates % SPARING_EVERY;
     /* Leaving easy rows out of a large ring also makes it reach further back. */
     if (update->easy && self->slots > BLOCK) return false;
     const size_t reach = passed_over || update->easy ? 0 : reach_of(self, pass->row);
@@ -221,7 +222,7 @@ static bool init_short(dn_part *part) {
                                                              .most_slots = 128,
                                                              .ageing = 0.2f,
                                                              .squarings = 3,
-                                                             .least_doubt = 0.05f};
+                                                             .least_doubt = 0.03f};
     part->columns = part->row_floats = 1;
     return true;
 }
@@ -232,7 +233,7 @@ static bool init_long(dn_part *part) {
                                                              .ageing = 0.03f,
                                                              .squarings = 2,
                                                              .keeps_rare_rows = true,
-                                                             .least_doubt = 0.12f};
+                                                             .least_doubt = 0.08f};
     part->columns = part->row_floats = 1;
     return true;
 }

@@ -93,6 +93,13 @@ static dn_term *add_token(dn_terms *terms, const dn_row *row, dn_term *term) {
     const dn_token token = row->tokens[terms->token];
     const bool has_field = token.field != DN_NO_FIELD;
     const size_t source = dn_field_source(token.field);
+    if (token.kind == DN_TOKEN_CATEGORY && has_field) { /* the usual token, and a run of its own */
+        terms->run_end = ++terms->token;
+        add_to_row_hash(terms, token.hash);
+        add(term, token.hash, source + CATEGORIES, token.value, token.value, true);
+        term->has_statistics = true;
+        return term + 1;
+    }
     if (terms->token == terms->run_end) start_run(terms, row);
     const size_t place = terms->token++ - terms->run_start;
     const float value = token.value * terms->run_factor;
@@ -103,9 +110,7 @@ static dn_term *add_token(dn_terms *terms, const dn_row *row, dn_term *term) {
     }
     if (token.kind == DN_TOKEN_CATEGORY) {
         add_to_row_hash(terms, token.hash);
-        add(term, token.hash, source + CATEGORIES, value, value, has_field);
-        term->has_statistics = has_field;
-        return term + 1;
+        return add(term, token.hash, source + CATEGORIES, value, value, false);
     }
     const size_t length = terms->run_end - terms->run_start;
     if (!place && length >= SHORTEST_MEASURED_RUN) { /* to within half an octave */
