@@ -1,8 +1,7 @@
 """`pydynnn study`."""
 
 from collections.abc import Callable
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,25 +10,13 @@ from pydynnn.cli._output import note
 from pydynnn.cli._running import Electricity, Jobs, Out, Scheduler, workers
 
 Quick = Annotated[bool, typer.Option("--quick", help="Run a small part, to see that it works.")]
-
 Runs = Annotated[
     int | None,
     typer.Option(metavar="N", help="Runs of each trainer in each scenario. Default: 16."),
 ]
-
-
-class Scaling(StrEnum):
-    standard = "standard"
-    minmax = "minmax"
-    none = "none"
-
-    @property
-    def argument(self) -> str | None:
-        """The `scale` of the Python functions."""
-        return None if self is Scaling.none else self.value
-
-
-Scale = Annotated[Scaling, typer.Option(help="How the inputs are scaled.")]
+Scale = Annotated[
+    Literal["standard", "minmax", "none"], typer.Option(help="How the inputs are scaled.")
+]
 Batch = Annotated[
     bool, typer.Option("--batch", help="Backpropagation takes one step an epoch, not one a row.")
 ]
@@ -81,7 +68,7 @@ def swarm(
     scheduler: Scheduler = None,
     electricity: Electricity = None,
     batch: Batch = False,
-    scale: Scale = Scaling.standard,
+    scale: Scale = "standard",
 ) -> None:
     """Train networks by swarms and by backpropagation, and judge the paper's claims."""
     from pydynnn.papers.study._swarm import paper
@@ -89,7 +76,7 @@ def swarm(
 
     with workers(jobs, scheduler) as options:
         setup = Setup("swarm", out, quick, None, electricity, note, options)
-        print(paper.swarm(setup, batch, scale.argument))
+        print(paper.swarm(setup, batch, None if scale == "none" else scale))
     print(out / "report.html")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pydynnn.cli._running import Electricity, Jobs, Out, Scheduler, workers
-from pydynnn.cli.study import Batch, Scale, Scaling
+from pydynnn.cli.study import Batch, Scale
 
 _PROBLEMS = (
     "sea, hyperplane, hyperplane-balanced, sphere, thresholds, electricity, "
@@ -22,7 +22,7 @@ def tune(
     scheduler: Scheduler = None,
     electricity: Electricity = None,
     batch: Batch = False,
-    scale: Scale = Scaling.standard,
+    scale: Scale = "standard",
 ) -> None:
     """Tune the swarm study's eight trainers, one parameter at a time."""
     from pydynnn import study
@@ -31,16 +31,8 @@ def tune(
 
     starts = [starting_point(name, batch=batch) for name in PAPER_TRAINERS]
     with workers(jobs, scheduler) as options:
-        tuned = study.tune(
-            problem,
-            scenario,
-            starts,
-            scale=scale.argument,
-            runs=runs,
-            electricity=electricity,
-            out=out,
-            **options,
-        )
+        options |= {"scale": None if scale == "none" else scale, "electricity": electricity}
+        tuned = study.tune(problem, scenario, starts, runs=runs, out=out, **options)
     for name, trainer in tuned.items():
         values = trainer.to_dict()
         print(f"{name:<7}{', '.join(f'{key}={values[key]}' for key in RANGES if key in values)}")

@@ -54,17 +54,6 @@ class DDD(Classifier, saved_as="ddd"):
         rate = _checks.real("high_diversity_lambda", high_diversity_lambda, 0, 1, above=True)
         old_weight = _checks.real("old_weight", old_weight, 0, 1e6)
         watcher = Detector._of(detector)
-        self._start(
-            _core.ddd_learner(rate, old_weight, watcher, _checks.seed(seed)),
-            {
-                "high_diversity_lambda": rate,
-                "old_weight": old_weight,
-                "detector": watcher._as_parameter(detector),
-                "categorical": categorical,
-                "timeout": timeout,
-                "default_label": default_label,
-                "seed": seed,
-                "max_waiting": max_waiting,
-                "expire_after": expire_after,
-            },
-        )
+        learner = _core.ddd_learner(rate, old_weight, watcher, _checks.seed(seed))
+        plain = {"high_diversity_lambda": rate, "detector": watcher._as_parameter(detector)}
+        self._start(learner, locals() | plain)

@@ -105,15 +105,9 @@ class DiverseEnsemble(Classifier, saved_as="diverse"):
             "hidden": _checks.whole("hidden", hidden, 1, 10_000),
             "iterations": _checks.whole("iterations", iterations, 1, 100_000),
             "penalty": _checks.real("penalty", penalty, 0, 1),
-            "categorical": categorical,
-            "timeout": timeout,
-            "default_label": default_label,
-            "seed": seed,
-            "max_waiting": max_waiting,
-            "expire_after": expire_after,
         }
         settings = parameters | {"best_when_calm": calm == "best", "seed": _checks.seed(seed)}
-        self._start(_core.ensemble_learner(settings, watcher, trainer), parameters)
+        self._start(_core.ensemble_learner(settings, watcher, trainer), locals() | parameters)
 
     def signal_drift(self) -> None:
         """Say that the rows learned from now on follow a new concept. It counts in `n_drifts_`.

@@ -49,20 +49,9 @@ class _Network(Model):
         }
         n_jobs = -1 if n_jobs == -1 else _checks.whole("n_jobs", n_jobs, 1, _core.MAX_JOBS)
         settings = sizes | {"seed": _checks.seed(seed)}
-        self._start(
-            _core.network_learner(resolved, isinstance(self, Regressor), settings),
-            {
-                "trainer": resolved.name if resolved == Trainer.of(resolved.name) else resolved,
-                **sizes,
-                "n_jobs": n_jobs,
-                "categorical": categorical,
-                "timeout": timeout,
-                "default_label": default_label,
-                "seed": seed,
-                "max_waiting": max_waiting,
-                "expire_after": expire_after,
-            },
-        )
+        learner = _core.network_learner(resolved, isinstance(self, Regressor), settings)
+        trainer = resolved.name if resolved == Trainer.of(resolved.name) else resolved
+        self._start(learner, locals() | sizes)
 
     def fit(self, X: Any, y: Any, *, iterations: int = 500, sample_weight: Any = None) -> Self:
         """Forget everything, and train on all of `X` at once for `iterations` iterations.

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "papers/diversity/chooser.h"
+#include "papers/diverse_ensemble/chooser.h"
 
 /* Spread over the classes, so that none has a probability of 0. A member's vote is 1. */
 static const double PRIOR_VOTE = 0.2;
@@ -24,7 +24,7 @@ typedef struct ensemble {
     size_t diverse_left; /* batches left in which members are chosen for diversity */
     size_t since_drift;  /* recent rows taken to be of the present concept; at most a batch */
 
-    dn_chooser *chooser;
+    dn_chooser chooser;
     uint8_t *correct; /* scratch: [archive][rows] */
     bool *spared;     /* scratch, per place in the archive */
 } ensemble;
@@ -100,12 +100,12 @@ static void choose(ensemble *self) {
     size_t past = self->count - 1, others = dn_min(self->settings.size - 1, past);
     float accuracy_weight = self->settings.accuracy_weight;
     if (others && self->diverse_left) {
-        dn_choose_diverse(self->chooser, judge(self, past), others, accuracy_weight, &self->random,
+        dn_choose_diverse(&self->chooser, judge(self, past), others, accuracy_weight, &self->random,
                           self->serving);
         /* After a drift to a new concept, old members would otherwise outvote the new ones. */
-        if (accuracy_weight > 0) others = dn_drop_laggards(self->chooser, others, self->serving);
+        if (accuracy_weight > 0) others = dn_drop_laggards(&self->chooser, others, self->serving);
     } else if (others && others < past && self->settings.best_when_calm) {
-        dn_choose_best(self->chooser, judge(self, past), others, self->serving);
+        dn_choose_best(&self->chooser, judge(self, past), others, self->serving);
     } else {
         for (size_t i = 0; i < others; i++)
             self->serving[i] = (uint32_t)(past - others + i);

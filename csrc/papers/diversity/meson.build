@@ -1,2 +1,2 @@
-sources += files('chooser.c', 'search.c')
+sources += files('search.c')
 kernels += files('search_kernels.c', 'yule_kernels.c')

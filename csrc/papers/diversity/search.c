@@ -7,8 +7,7 @@
 
 /* A swap must gain more than rounding could. */
 static const double LEAST_GAIN = 1e-6;
-/* A descent needs a handful of rounds; the limit only ends one on a matrix that is not symmetric.
- */
+/* A descent needs a handful of rounds. The limit is for a matrix that is not symmetric. */
 enum { MOST_ROUNDS = 100 };
 
 typedef struct harmony {

@@ -40,8 +40,7 @@ const uint32_t *dn_search_run(dn_search *search, const dn_search_problem *proble
 typedef struct dn_search_kernels {
     /* sums += factor * row */
     void (*add)(float *sums, float factor, const float *row, size_t count);
-    /* The first place where sums + factor * row is least, if that is below `bound`; else `count`.
-     */
+    /* The first place where sums + factor * row is least, if below `bound`; else `count`. */
     size_t (*least)(const float *sums, float factor, const float *row, size_t count, float bound);
 } dn_search_kernels;
 DN_DECLARE_KERNELS(dn_search_kernels)

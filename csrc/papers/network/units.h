@@ -133,8 +133,7 @@ DN_INLINE vec clipped(vec miss) {
     return vec_clamp(miss, -16.0f, 16.0f);
 }
 
-/* Moves a weight down the gradient, given its unit's delta times the learning rate, and returns it.
- */
+/* Steps a weight down the gradient, and returns it. `delta` includes the learning rate. */
 DN_INLINE vec take_step(dn_rates rates, vec delta, vec input, float *weight, float *step) {
     vec before = vec_load(weight);
     vec next =

@@ -44,17 +44,9 @@ def simulate(
 def train_in_core(
     problem: Problem, scenario: Scenario, trainer: Trainer, seeds: Sequence[int], **options: Any
 ) -> dict[str, NDArray[Any]]:
-    return _core.run_scenario(
-        problem.X,
-        problem.y,
-        **problem.network,
-        window=scenario.window,
-        step=scenario.step,
-        frequency=scenario.frequency,
-        trainer=trainer,
-        seeds=seeds,
-        **options,
-    )
+    options |= {"window": scenario.window, "step": scenario.step, "frequency": scenario.frequency}
+    options |= problem.network
+    return _core.run_scenario(problem.X, problem.y, trainer=trainer, seeds=seeds, **options)
 
 
 def _train_in_python(
@@ -68,9 +60,7 @@ def _train_in_python(
     optimiser = start(problem.weights, np.random.default_rng(seed))
     errors = []
     for index, first in enumerate(scenario.starts(len(problem.y))):
-        splits = (
-            first + np.asarray(rows) for rows in _core.split_window(seed, scenario.window, index)
-        )
+        splits = (first + rows for rows in _core.split_window(seed, scenario.window, index))
         train, held_out = (
             _core.Objective(problem.X[rows], problem.y[rows], **problem.network, penalty=penalty)
             for rows in splits
