@@ -53,10 +53,13 @@ class Backtest:
         str | None, timing("COLUMN", "Each row's time, to sort by. It stays a feature.")
     ] = None
     label_time: Annotated[
-        str | None, timing("COLUMN", "When each label is reported; empty for never. No feature.")
+        str | None,
+        timing("COLUMN", "When each label is reported; empty for never. Never a feature."),
     ] = None
     timeout: Annotated[str | None, timing("DURATION", "How long a row waits for a label.")] = None
-    default_label: Annotated[str | None, timing("LABEL", "What a row that times out gets.")] = None
+    default_label: Annotated[
+        str | None, timing("LABEL", "What a row that times out is taken for.")
+    ] = None
     warmup: Annotated[str, timing("ROWS|DURATION", "Leave the first rows out of the scores.")] = "0"
     positive: Annotated[
         str | None, flag("LABEL", "Of two classes, the one sought. Default: a rare one.")

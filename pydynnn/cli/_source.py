@@ -43,8 +43,12 @@ class SourceOptions:
         int | None, _flag("N", "Stop after N rows. A built-in stream takes any length.")
     ] = None
     ignore: Annotated[_Texts, _flag("COLUMN", "Leave out a column. Repeatable.")] = None
-    categorical: Annotated[_Texts, _flag("COLUMN", "Read it as categories. Repeatable.")] = None
-    numeric: Annotated[_Texts, _flag("COLUMN", "Read '12 kg' in it as 12. Repeatable.")] = None
+    categorical: Annotated[_Texts, _flag("COLUMN", "Read a column as categories. Repeatable.")] = (
+        None
+    )
+    numeric: Annotated[
+        _Texts, _flag("COLUMN", "Read the number in cells like '12 kg'. Repeatable.")
+    ] = None
     missing: Annotated[_Texts, _flag("TEXT", "Another spelling of a gap. Repeatable.")] = None
     header: Annotated[
         bool | None, _flag(None, "Whether the first line is a header.", "--header/--no-header")

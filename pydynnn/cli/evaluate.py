@@ -24,6 +24,7 @@ from pydynnn.streams._options import listed
 _MODEL = f"One of {', '.join(models.BY_NAME)}. Default: stream."
 _SET = "Set an option of the model, such as balanced=true. Repeatable."
 _ENTITIES = "Columns whose own past matters, such as card,shop; [] for none. Default: found."
+_WEIGHT = "How much each row counts. Never a feature."
 _HORIZON = "Forecast each row from this far back, such as 7d."
 _KEEP = "Copy a column, such as an id, into --predictions. Repeatable."
 
@@ -39,7 +40,7 @@ def evaluate(
     settings: Annotated[list[str] | None, flag("NAME=VALUE", _SET, "--set")] = None,
     entities: Annotated[str | None, flag("COLUMNS", _ENTITIES)] = None,
     seed: Annotated[int, flag("N", "Seeds a new model, and a built-in stream.")] = 0,
-    weight: Annotated[str | None, flag("COLUMN", "How much each row counts. No feature.")] = None,
+    weight: Annotated[str | None, flag("COLUMN", _WEIGHT)] = None,
     coverage: Annotated[float, flag("SHARE", "What a regressor's intervals should cover.")] = 0.9,
     as_json: Annotated[bool, flag(None, "Print one JSON object.", "--json")] = False,
     horizon: Annotated[str | None, flags.timing("DURATION", _HORIZON)] = None,

@@ -172,7 +172,7 @@ def read(
         The decimal mark. The other one then separates thousands.
     date_format : str or sequence of str, optional
         `strptime` patterns for dates that are not in ISO form. "day=%d/%m/%Y" is for one column.
-        "excel" reads a spreadsheet's count of days, and "%s" seconds since 1970.
+        "day=excel" reads a spreadsheet's count of days, and "day=%s" seconds since 1970.
     missing : str or sequence of str
         More spellings of a gap, such as "-999".
     categorical, numeric, ignore : str or sequence of str

@@ -72,7 +72,7 @@ class Parquet(Format):
             self.declared = {name: _declare(field.type) for name, field in named.items()}
             for batch in filter(len, batches):
                 table = _tidy(pyarrow.Table.from_batches([batch]), dtypes)
-                raw = {name: table[field.name].combine_chunks() for name, field in named.items()}
+                raw = {name: table[field.name].chunk(0) for name, field in named.items()}
                 columns = {name: _cells(raw[name], self.declared[name]) for name in raw}
                 yield Block(columns, range(first, first + len(table)), partial(_spelled, raw))
                 first += len(table)
