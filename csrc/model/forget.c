@@ -26,7 +26,8 @@ int64_t dn_model_forget(dn_model *model, dn_context *context, const dn_cell *giv
     const dn_schema *schema = model->schema;
     const uint64_t name = given->name;
     const dn_entry *feature = dn_schema_find(schema, name);
-    const dn_cell cell = dn_cell_as_read(schema, feature, given);
+    dn_cell cell;
+    dn_cell_as_read(schema, feature, given, &cell);
     if (cell.kind == DN_CELL_MISSING) return 0;
     const uint64_t hash = dn_category_of(&cell),
                    own = dn_indicator_of(schema, feature, name, &cell);

@@ -83,23 +83,23 @@ static inline bool has_two_readings(const dn_entry *feature, const dn_cell *cell
            feature->as_written || (feature->is_id && cell->kind == DN_CELL_NUMBER);
 }
 
-dn_cell dn_cell_as_read(const dn_schema *schema, const dn_entry *feature, const dn_cell *cell) {
-    dn_cell read = *cell;
+void dn_cell_as_read(const dn_schema *schema, const dn_entry *feature, const dn_cell *cell,
+                     dn_cell *read) {
+    *read = *cell;
     if (cell->kind == DN_CELL_MISSING || is_other_reading(schema, cell)) {
-        read.kind = DN_CELL_MISSING;
+        read->kind = DN_CELL_MISSING;
     } else if (feature->as_written && cell->flags & DN_CELL_FROM_STR &&
                (cell->kind != DN_CELL_TIME || feature->indicators)) {
-        read.kind = DN_CELL_TEXT;
+        read->kind = DN_CELL_TEXT;
     } else if (cell->kind == DN_CELL_TEXT) {
         bool takes_words = feature->holds_text || feature->categorical;
         if (cell->flags & (takes_words ? DN_CELL_GAP : DN_CELL_GAP | DN_CELL_MAYBE_GAP))
-            read.kind = DN_CELL_MISSING;
+            read->kind = DN_CELL_MISSING;
     } else if (cell->kind == DN_CELL_NUMBER && feature->is_id) {
         if (is_whole(cell->number) || has_lost_digits(cell) ||
             (cell->flags & DN_CELL_SPELLED && cell->number == floor(cell->number)))
-            read.flags |= DN_CELL_ID;
+            read->flags |= DN_CELL_ID;
     }
-    return read;
 }
 
 /* Warnings. */
@@ -303,7 +303,7 @@ static void put_cells(encoding *row) {
         dn_entry *feature = dn_schema_find(schema, name);
         if (has_two_readings(feature, cell)) {
             if (is_other_reading(schema, cell)) continue;
-            plain = dn_cell_as_read(schema, feature, cell);
+            dn_cell_as_read(schema, feature, cell, &plain);
             cell = &plain;
             if (cell->kind == DN_CELL_MISSING && record->kind >= DN_RECORD_DICT) continue;
         }

@@ -65,7 +65,8 @@ void dn_silence(dn_schema *schema, uint64_t name, dn_problem warning);
 
 /* Gives a cell as its feature reads it. The kind may change to missing or to text, and a number
  * has DN_CELL_ID if it is also a category. */
-dn_cell dn_cell_as_read(const dn_schema *schema, const dn_entry *feature, const dn_cell *cell);
+void dn_cell_as_read(const dn_schema *schema, const dn_entry *feature, const dn_cell *cell,
+                     dn_cell *read);
 
 /* Whether a cell, as its feature reads it, fills a dense column. */
 static inline bool dn_is_amount(const dn_entry *feature, const dn_cell *cell) {

@@ -39,6 +39,14 @@ static inline uint64_t dn_hash_text(const void *text, size_t length, int width) 
 
 /* A whole number as a value: the hash of its decimal spelling, so that 17 and "17" are one id. */
 static inline uint64_t dn_hash_decimal(int64_t number) {
+    if (number >= 0 && number < 100000000) {
+        /* Spelled in a register: reading bytes back just after they were stored is slow. */
+        uint64_t spelling = 0;
+        size_t length = 0;
+        for (uint32_t rest = (uint32_t)number; rest || !length; rest /= 10, length++)
+            spelling = spelling << 8 | ('0' + rest % 10);
+        return dn_hash_text(&spelling, length, 1);
+    }
     char digits[20], *end = digits + sizeof digits, *start = end;
     uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
     do {

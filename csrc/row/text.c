@@ -94,15 +94,8 @@ static inline __attribute__((always_inline)) size_t split(const void *text, size
     return parts > 1 ? distinct(words, count) : 0;
 }
 
-/* Most texts are short codes, which this tells at a fraction of the cost of splitting. */
-static bool is_one_word(const uint8_t *text, size_t length) {
-    for (size_t i = 0; i < length; i++)
-        if ((uint8_t)((text[i] | 32) - 'a') >= 26 && (uint8_t)(text[i] - '0') >= 10) return false;
-    return true;
-}
-
 size_t dn_text_words(const void *text, size_t length, int width, uint64_t *words) {
-    if (width == 1) return is_one_word(text, length) ? 0 : split(text, length, 1, words);
+    if (width == 1) return dn_is_one_word(text, length) ? 0 : split(text, length, 1, words);
     return width == 2 ? split(text, length, 2, words) : split(text, length, 4, words);
 }
 

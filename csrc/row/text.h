@@ -17,6 +17,14 @@ static inline size_t dn_text_room(size_t length) {
     return (2 * length < DN_MAX_WORDS ? 2 * length : DN_MAX_WORDS) + 4;
 }
 
+/* Whether a text of one byte a character has only ASCII letters and digits. Most texts are such
+ * short codes, which this tells at a fraction of the cost of splitting. */
+static inline bool dn_is_one_word(const uint8_t *text, size_t length) {
+    for (size_t i = 0; i < length; i++)
+        if ((uint8_t)((text[i] | 32) - 'a') >= 26 && (uint8_t)(text[i] - '0') >= 10) return false;
+    return true;
+}
+
 /* Writes the hashes of the distinct words and gives their count, or 0 if there is only one. */
 size_t dn_text_words(const void *text, size_t length, int width, uint64_t *words);
 

@@ -62,8 +62,10 @@ cdef class Batch:
         cdef bytearray memory = bytearray(min(events, MOST_STEPS) * sizeof(Step))
         cdef Step step
         self.steps, self.pending = <Step *><char *>memory, []
-        self.predictions = np.full(0 if regresses else rows, -1, np.int32)
-        self.values = np.full(rows if regresses else 0, np.nan)
+        self.predictions = np.empty(0 if regresses else rows, np.int32)
+        self.values = np.empty(rows if regresses else 0)
+        self.predictions.fill(-1)
+        self.values.fill(NAN)
         self.bounds = np.empty((rows, 2 if self.usual.coverage else 0))
         self.quantiles = np.empty((rows, self.usual.level_count))
         self.scores = np.empty((rows, 0))
@@ -88,7 +90,8 @@ cdef class Batch:
                 self.flush()
                 pause = watch(self.row) if self.row == pause else pause
         self.flush()
-        self.scores = np.ascontiguousarray(self.scores[:, :len(self.labels.values)])
+        if self.scores.shape[1] > len(self.labels.values):
+            self.scores = self.scores[:, :len(self.labels.values)].copy()
 
     cdef refuse(self, Py_ssize_t event, error):
         if self.errors is None:

@@ -36,6 +36,14 @@ cdef extern from "row/record.h" nogil:
     void dn_record_buffer_release(dn_record_buffer *)
     size_t dn_sort_distinct(uint64_t *hashes, size_t count)
 
+cdef extern from "row/text.h" nogil:
+    ctypedef enum dn_spelling:
+        DN_NO_NUMBER, DN_DIGITS, DN_ZERO_PADDED, DN_DECIMAL, DN_LIKE_CODE
+    size_t dn_text_room(size_t length)
+    size_t dn_text_words(const void *text, size_t length, int width, uint64_t *words)
+    dn_spelling dn_text_spelling(const char *text, size_t length)
+    cbool dn_is_one_word(const uint8_t *text, size_t length)
+
 cdef extern from "row/encode.h" nogil:
     enum: DN_NO_COLUMN, DN_OWN_INDICATORS, DN_SHARED_INDICATORS, DN_NO_FIELD, DN_MAX_FIELDS
     uint64_t dn_hash_pair(uint64_t first, uint64_t second)
@@ -84,7 +92,7 @@ cdef extern from "row/encode.h" nogil:
     void dn_encoded_release(dn_encoded *)
     dn_status dn_encode(const dn_schema *, const dn_admission *, const dn_record *, dn_encoded *)
     void dn_silence(dn_schema *, uint64_t name, dn_problem warning)
-    dn_cell dn_cell_as_read(const dn_schema *, const dn_entry *, const dn_cell *)
+    void dn_cell_as_read(const dn_schema *, const dn_entry *, const dn_cell *, dn_cell *read)
     cbool dn_is_amount(const dn_entry *, const dn_cell *)
     uint64_t dn_indicator_key(uint64_t name, uint64_t value)
     uint64_t dn_indicator_of(const dn_schema *, const dn_entry *, uint64_t name, const dn_cell *)

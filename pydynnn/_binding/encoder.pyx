@@ -230,7 +230,7 @@ cdef class Encoder:
         for index in range(encoded.cells):
             name = self.name_of(record, notes, index, encoded.by_position)
             feature = dn_schema_find(&self.schema, hash_name(name))
-            cell = dn_cell_as_read(&self.schema, feature, &record.cells[index])
+            dn_cell_as_read(&self.schema, feature, &record.cells[index], &cell)
             all_numbers &= cell.kind <= DN_CELL_NUMBER
             if cell.kind == DN_CELL_MISSING:
                 if not (is_first and ordered) or cell.flags & DN_CELL_TAGS_OR_VECTOR:

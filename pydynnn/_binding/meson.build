@@ -1,12 +1,11 @@
-# A new module is one name here, and its exports in ../_core.py and ../_core.pyi.
+# A new module is one name here and in ../_core.py, and its exports in ../_core.pyi.
 
 # On the path of every row.
-hot_modules = ['csv', 'values', 'records', 'chunks', 'labels', 'model', 'calls', 'ranker']
+hot_modules = ['csv', 'values', 'records', 'chunks', 'labels', 'model', 'calls', 'batch', 'ranker']
 # Their time goes to the core, so they are built for a short install.
 cold_modules = [
   'base',
   'baselines',
-  'batch',
   'diversity',
   'drift',
   'encoder',

@@ -1,5 +1,5 @@
 from libc.math cimport NAN
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from pydynnn._binding.base cimport DN_REGRESS
 from pydynnn._binding.c_model cimport *
@@ -31,10 +31,14 @@ cdef struct Call:
 
 
 cdef inline Call new_call(Action action) noexcept nogil:
+    """Field by field, since a `memset` of this size becomes a slow string instruction."""
     cdef Call call
-    memset(&call, 0, sizeof(call))
     call.action, call.answers = action, action != DN_LEARN
+    call.key, call.target = dn_key(0, 0), dn_target(0.0, 0, 0.0)
     call.time = dn_time(NAN, DN_PLAIN_SECONDS)
+    call.coverage = call.value = call.bounds[0] = call.bounds[1] = 0.0
+    call.probabilities, call.levels, call.quantiles = NULL, NULL, NULL
+    call.outputs, call.label, call.level_count = 0, 0, 0
     return call
 
 

@@ -2,7 +2,7 @@ from libc.string cimport memset
 
 from pydynnn._binding.base cimport check
 from pydynnn._binding.c_row cimport *
-from pydynnn._binding.values cimport as_time, hash_text
+from pydynnn._binding.values cimport hash_text
 
 
 cdef struct Reader:

@@ -220,8 +220,9 @@ cdef inline int add_at_depth(
         v.set_number(cell, PyFloat_AS_DOUBLE(value))
     elif isinstance(value, str):
         count_characters(reader, value)
-        v.set_text(cell, value, reader.text_parts, &reader.buffer)
-        count_values(reader, cell.parts if cell.kind == DN_CELL_TEXT else 0)
+        if reader.text_parts & v.SHARED_INDICATOR or not v.set_plain_word(cell, value):
+            v.set_text(cell, value, reader.text_parts, &reader.buffer)
+            count_values(reader, cell.parts if cell.kind == DN_CELL_TEXT else 0)
     elif value is not None and not v.set_scalar(cell, value, reader.text_parts, &reader.buffer):
         return add_container(reader, cell, name, value, notes, depth)
     if cell.kind == DN_CELL_MISSING and (reader.kind >= DN_RECORD_DICT or depth):

@@ -12,9 +12,29 @@ cdef enum:
     WORDS = 1
     SHARED_INDICATOR = 2
 
+# By first character, a bit for each length that a keyword such as "true" or "null" has.
+cdef uint16_t[256] keyword_lengths
+
+
+cdef inline bint may_be_keyword(uint8_t first, size_t length) noexcept:
+    return length < 16 and keyword_lengths[first] >> length & 1
+
 
 cdef inline uint64_t hash_text(text) noexcept:
     return dn_hash_text(PyUnicode_DATA(text), PyUnicode_GET_LENGTH(text), PyUnicode_KIND(text))
+
+
+cdef inline bint set_plain_word(dn_cell *cell, text) noexcept:
+    """Take a str if it is one ASCII word that spells no other value. Most are, and need no more."""
+    cdef const uint8_t *letters = <const uint8_t *>PyUnicode_DATA(text)
+    cdef size_t length = PyUnicode_GET_LENGTH(text)
+    if not PyUnicode_IS_ASCII(text) or letters[0] <= b"9" or may_be_keyword(letters[0], length):
+        return False
+    if not dn_is_one_word(letters, length):
+        return False
+    cell.kind, cell.value = DN_CELL_TEXT, dn_hash_text(letters, length, 1)
+    cell.flags |= DN_CELL_FROM_STR
+    return True
 
 
 cdef inline void set_number(dn_cell *cell, double number) noexcept nogil:

@@ -17,13 +17,6 @@ from zlib import crc32
 
 import numpy as np
 
-cdef extern from "row/text.h" nogil:
-    ctypedef enum dn_spelling:
-        DN_NO_NUMBER, DN_DIGITS, DN_ZERO_PADDED, DN_DECIMAL, DN_LIKE_CODE
-    size_t dn_text_room(size_t length)
-    size_t dn_text_words(const void *text, size_t length, int width, uint64_t *words)
-    dn_spelling dn_text_spelling(const char *text, size_t length)
-
 cdef extern from "features/calendar.h" nogil:
     const double DN_CALENDAR_LIMIT
     int64_t dn_days_since_1970(int year, int month, int day)
@@ -35,7 +28,6 @@ dt.import_datetime()
 
 cdef enum:
     LONGEST_OWN_INDICATOR = 256  # characters
-    LONGEST_KEYWORD = 9
     MOST_DIGITS = 4000  # of an int; Python spells none much longer
 
 cdef frozenset NUMPY_FLOATS = frozenset([np.dtype(code).type for code in "?efg"])
@@ -56,8 +48,6 @@ cdef dict KEYWORDS = {
     for word in words.split(" ")
     for form in (word, word.upper(), word.title())
 } | dict.fromkeys(["Nan", "Nat", "NAT"], DN_CELL_MAYBE_GAP)  # these are also names
-# Most texts are told from all of those by their length and first character alone.
-cdef uint16_t[256] keyword_lengths
 for keyword in KEYWORDS:
     keyword_lengths[ord(keyword[:1] or "\0")] |= 1 << len(keyword)
 
@@ -241,7 +231,7 @@ cdef object set_text(dn_cell *cell, text, int text_parts, dn_record_buffer *buff
         pass
     elif b"0" <= first <= b"9" and (time := iso_time(text)) is not None:
         set_scalar(cell, time, 0, NULL)
-    elif length <= LONGEST_KEYWORD and keyword_lengths[first] >> length & 1:
+    elif may_be_keyword(first, length):
         meaning = KEYWORDS.get(text, 0)
         if type(meaning) is float:
             set_number(cell, meaning)

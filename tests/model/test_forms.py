@@ -143,6 +143,13 @@ def test_forms_of_one_value_are_one_id_and_other_values_are_not():
     assert len(set().union(*tokens)) == len(SAME)
 
 
+def test_a_whole_id_has_the_hash_of_its_spelling():
+    ids = sorted({sign * 10**n + d for n in range(11) for d in (-1, 0) for sign in (1, -1)})
+    model = dn.DDD(categorical=["v"]).partial_fit([{"v": i} for i in ids], [0] * len(ids))
+    spelled = dn._core.Encoder(False, layout="dict", columns=[("v", str(i)) for i in ids])
+    assert model._tables()[0].columns == spelled.columns
+
+
 def test_a_str_is_a_number_exactly_where_python_reads_one():
     r = random.Random(0)
     for _ in range(5000):
