@@ -60,7 +60,7 @@ cdef class Batch:
         cdef Py_ssize_t event, rows = self.chunk.count if self.usual.answers else 0
         cdef bint regresses = self.model.regresses
         cdef bytearray memory = bytearray(min(events, MOST_STEPS) * sizeof(Step))
-        cdef Step step
+        cdef Step *step
         self.steps, self.pending = <Step *><char *>memory, []
         self.predictions = np.empty(0 if regresses else rows, np.int32)
         self.values = np.empty(rows if regresses else 0)
@@ -73,18 +73,20 @@ cdef class Batch:
         self.follow_classes(0)
         cdef Py_ssize_t pause = -1 if watch is None else watch(0)
         for event in range(events):
-            step.call, step.event, step.row = self.usual, event, self.row
+            step = self.steps + len(self.pending)
+            step.call = self.usual
+            step.event, step.row = event, self.row
             try:
                 label = self.describe(event, &step.call)
                 if step.call.action != DN_REVEAL and step.row >= self.chunk.start + self.chunk.rows:
-                    self.flush()
+                    self.flush()  # the pending rows lie in the chunk
+                    self.steps[0], step = step[0], self.steps
                     self.chunk.read(step.row)
             except REFUSALS as error:
                 self.refuse(event, error)
                 continue
             step.call.target.label = self.number_of(label)
             step.call.quantiles = <double *>cnp.PyArray_GETPTR1(self.quantiles, step.row)
-            self.steps[len(self.pending)] = step
             self.pending.append(label)
             if len(self.pending) == MOST_STEPS or self.row == pause:
                 self.flush()
