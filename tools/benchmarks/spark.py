@@ -7,6 +7,8 @@ run that warms them up. It needs Java.
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,13 +41,23 @@ def orders(rows: int, keys: int) -> pa.Table:
 
 
 def cpu_seconds(job: Callable[[], object]) -> float:
-    def spent() -> float:
-        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
-        return sum(sum(process.cpu_times()[:4]) for process in processes)
+    """Spark ends a Python worker that has been idle for a minute, and no parent inherits its time.
+    So the processes are also read while the job runs."""
+    spent: dict[int, float] = {}
 
-    start = spent()
-    job()
-    return spent() - start
+    def read() -> float:
+        for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                spent[process.pid] = sum(process.cpu_times()[:4])
+        return sum(spent.values())
+
+    start = read()
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(job)
+        while wait([running], timeout=10).not_done:
+            read()
+        running.result()
+    return read() - start
 
 
 def measure(spark: Any, events: pa.Table, batches: int, folder: Path) -> list[str]:
