@@ -13,6 +13,9 @@ from tests.study.test_runner import draws, run, values
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.skipif(
+    "WINEPREFIX" in os.environ, reason="Dask waits for the clock to repeat, and Wine's is too fine"
+)
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
 
 
