@@ -58,7 +58,7 @@ static inline int isolation_of(uint32_t pair) {
 
 static void add_value(dn_id_search *search, dn_id_candidate *candidate, double value) {
     const pair_place place = place_of(candidate->column, value);
-    const uint32_t hash = place.fingerprint | place.member;
+    const uint16_t hash = (uint16_t)(place.fingerprint | place.member);
     bool is_new = candidate->distinct < DN_ID_VALUES;
     for (size_t i = 0; is_new && i < candidate->distinct; i++)
         is_new = candidate->values[i] != hash;
@@ -78,7 +78,7 @@ static void add_value(dn_id_search *search, dn_id_candidate *candidate, double v
         candidate->isolation += isolation_of(*pair) - isolation_of(before);
     } else if (!*pair || dn_scramble(search->rows + place.slot) % 4 == 0) {
         /* Not every time, or ids that come in a long cycle would never be met again. */
-        *pair = hash;
+        *pair = place.fingerprint | place.member;
         search->contrasts[place.slot] = 0.0f;
         search->has_pairs = true;
     }

@@ -21,7 +21,7 @@ enum {
     DN_ID_COLUMNS = 1024,  /* only the first dense columns are searched */
     DN_ID_CANDIDATES = 48, /* with this many, the rows are counts or pixels, and the search stops */
     DN_ID_VALUES = 16,
-    DN_ID_PAIRS = 1024,
+    DN_ID_PAIRS = 512,
 };
 
 /* A column that has held only whole numbers, and not only those of a flag or a short scale. */
@@ -29,7 +29,7 @@ typedef struct dn_id_candidate {
     uint32_t column;
     bool chosen;
     size_t distinct;
-    uint32_t values[DN_ID_VALUES];             /* the hashes of its first different ones */
+    uint16_t values[DN_ID_VALUES];             /* the hashes of its first different ones */
     double count, mean, deviations, low, high; /* of all its values; `deviations` sums squares */
     double repeats;
     double isolation;         /* rises for a value that repeats alone, and falls for neighbours */
