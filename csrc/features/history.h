@@ -112,6 +112,8 @@ void dn_history_advance(dn_history *history, const dn_learner *learner, const dn
 void dn_history_report(dn_history *history, const dn_learner *learner, const dn_row *row,
                        uint32_t label, float residual);
 void dn_history_learn(dn_history *history, const float *inputs, float residual);
+/* The highest chi-squared statistic of any input against the residuals of the present trial. */
+double dn_history_evidence(const dn_history *history);
 void dn_history_serialise(dn_history *history, const dn_learner *learner, dn_state *state);
 
 /* NULL if the learner keeps none. */

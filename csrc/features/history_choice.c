@@ -228,6 +228,13 @@ static double chi_squared(const dn_history_trial *trial, size_t input) {
     return score * score / (fmax(trial->sums[1][input], pooled) + 1e-6);
 }
 
+double dn_history_evidence(const dn_history *history) {
+    double highest = 0.0;
+    for (size_t i = 0; i < history->used; i++)
+        highest = fmax(highest, chi_squared(&history->trial, i));
+    return highest;
+}
+
 static void drop(dn_history *history, size_t index) {
     dn_entity_column *column = &history->columns[index];
     const uint64_t rest = 3 * history->rows;

@@ -32,6 +32,7 @@ typedef struct dn_pool_base {
     dn_pool_settings settings;
     dn_shape shape;     /* `features` counts the inputs with views (standardised forms; inputs.h) */
     size_t inputs;      /* all inputs: those, and the ones for trees only */
+    size_t withheld;    /* how many of those, all at the end, the trees are not to read yet */
     size_t row_columns; /* how many of them are the row's own numbers */
     uint64_t updates;   /* targets learned */
     size_t trees_pause; /* labels until the trees run again; set by class_boosting.c */
@@ -61,6 +62,7 @@ typedef struct dn_part {
     size_t corrections;   /* how many of the last outputs are DN_CORRECTION instead */
     bool is_baseline;     /* later parts get its first output as `dn_pass.baseline` */
     bool for_late_labels; /* it sees rows only while `pool->late` */
+    bool is_withheld;     /* its inputs stay behind all others, until it clears this */
     size_t row_floats;    /* other floats that it caches per row */
     size_t field_floats;  /* floats that it caches per field of a row */
     size_t class_floats;  /* floats that it caches per class of a row */

@@ -202,11 +202,17 @@ static dn_status grow(dn_learner *learner, dn_shape shape) {
     if (status != DN_OK) return status;
 
     /* New inputs go after all earlier ones, so that members' arrays only grow at their end. */
-    base->inputs += shape.features - base->row_columns;
+    base->inputs += shape.features - base->row_columns - base->withheld;
     base->row_columns = shape.features;
     EACH_PART(part, self) {
-        while (part->inputs < inputs_of(part, shape))
+        while (!part->is_withheld && part->inputs < inputs_of(part, shape))
             part->positions[part->inputs++] = (uint32_t)base->inputs++;
+    }
+    EACH_PART(part, self) {
+        if (!part->is_withheld) continue;
+        base->withheld = part->inputs = inputs_of(part, shape);
+        for (size_t i = 0; i < part->inputs; i++)
+            part->positions[i] = (uint32_t)base->inputs++;
     }
     dn_inputs_arrange(self->inputs, self->parts);
     const dn_shape before = base->shape;

@@ -263,3 +263,41 @@ def test_history_pauses_where_it_gains_nothing_and_goes_on_alike_after_loading()
         each.partial_fit(rows[:100], labels[:100])
     assert pickle.dumps(copy) == pickle.dumps(model)
     assert copy.history_["paused"]
+
+
+def waits(count, useful_from):
+    """From some row on, the target follows the time since the card's last payment."""
+    random = np.random.default_rng(0)
+    cards, noise = random.integers(200, size=count), random.normal(0, 0.3, count)
+    gaps = pd.Series(np.arange(count)).groupby(cards).diff().fillna(200).to_numpy()
+    rows = [
+        {"card": f"c{card}", "size": size} for card, size in zip(cards, noise[::-1], strict=True)
+    ]
+    return rows, np.log1p(gaps / 50) * (np.arange(count) >= useful_from) + noise
+
+
+def test_a_regressor_pauses_history_that_explains_nothing():
+    rows, y = waits(5000, useful_from=5000)
+    found, without = (dn.StreamRegressor(entities=e).partial_fit(rows, y) for e in (None, []))
+    assert found.history_["paused"]
+    assert found.predict(rows[:50]).tolist() == without.predict(rows[:50]).tolist()
+
+
+@pytest.mark.parametrize(("useful_from", "count"), [(0, 5000), (4000, 14_000)])
+def test_a_regressor_takes_up_history_that_explains_its_errors(useful_from, count):
+    rows, y = waits(count, useful_from)
+    assert dn.evaluate(dn.StreamRegressor(), (rows, y), warmup=count - 1000).rmse < 0.45
+    assert dn.evaluate(dn.StreamRegressor(entities=[]), (rows, y), warmup=count - 1000).rmse > 0.6
+
+
+@pytest.mark.parametrize("cut", [300, 2500])
+def test_a_regressor_gains_features_and_is_loaded_before_and_after_it_takes_up_history(cut):
+    rows, y = waits(3000, useful_from=0)
+    rows = [
+        x | {f"new{row // 200}": row / 7, f"kind{row // 900}": "a"} for row, x in enumerate(rows)
+    ]
+    model = dn.StreamRegressor().partial_fit(rows[:cut], y[:cut])
+    twin = pickle.loads(pickle.dumps(model))
+    first, second = (pickle.dumps(m.partial_fit(rows[cut:], y[cut:])) for m in (model, twin))
+    assert first == second
+    assert any("card: " in name for name in model.explain_one(rows[-1]))

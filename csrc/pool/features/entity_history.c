@@ -1,15 +1,26 @@
-/* Entities' histories as a feature maker: see features/history.h. The trees read its inputs. */
+/* Entities' histories as a feature maker: see features/history.h. The trees read its inputs.
+ *
+ * Unless its columns were named, history pauses where it does not pay. A classifier's pauses with
+ * the trees. A regressor's trees never pause, so there it is withheld from them until an input
+ * explains some of the model's errors, and pauses between ever rarer tests of that. */
 #include <math.h>
 
 #include "features/history.h"
-#include "pool/stages.h"
+#include "pool/targets.h"
 
 #define DELAY_LABELS 256.0f
+/* A test is passed if a chi-squared statistic exceeds the first, plus the second per label. */
+#define LEAST_EVIDENCE 50.0
+#define LEAST_EXPLAINED 0.015
+
+/* In labels. A test also lasts a 16th of the stream so far, and a pause three times the stream. */
+enum { SHORTEST_TEST = 2048, LOOK_EVERY = 512, LONGEST_PAUSE = 1 << 20 };
 
 typedef struct entity_history {
     dn_part part;
     dn_history history;
-    float delay; /* the recent mean of the rows between a row and its label */
+    float delay;                /* the recent mean of the rows between a row and its label */
+    uint64_t labels, test_from; /* counted while it is withheld */
 } entity_history;
 
 static dn_history *history_of(const dn_part *part) {
@@ -24,6 +35,7 @@ static bool init(dn_part *part) {
     dn_history_start(history_of(part), settings);
     ((dn_pool_base *)part->pool)->learner.history = history_of(part);
     part->most_inputs = DN_HISTORY_INPUTS;
+    part->is_withheld = settings->automatic && part->pool->learner.task == DN_REGRESS;
     part->row_floats = 1; /* 1 + the number of the trial during which the row came */
     return true;
 }
@@ -89,28 +101,56 @@ static void report(dn_part *part, const dn_pass *pass, const dn_update *update) 
     dn_history_report(history_of(part), learner, pass->row, label, residual_of(part, pass, update));
 }
 
-/* Unless its columns were named, history pauses with the trees. It resumes early enough that the
- * first labels of their next trial are of rows with history. */
-static void follow_trees(entity_history *self, uint64_t delay) {
-    dn_follow(&self->delay, (float)delay, 1.0f / DELAY_LABELS);
-    self->history.paused = self->history.settings.automatic &&
-                           (float)self->part.pool->trees_pause > 2.0f * self->delay + DELAY_LABELS;
+static void stop_withholding(dn_part *part) {
+    part->is_withheld = false;
+    ((dn_pool_base *)part->pool)->withheld = 0;
 }
 
-/* A row that came before the present trial may have other features in the same inputs. */
+/* Moves a regressor's test on by a label. Gives the labels until the next test, or 0. */
+static uint64_t follow_test(entity_history *self) {
+    const uint64_t labels = ++self->labels, from = self->test_from;
+    if (labels < from) return from - labels;
+    if (labels % LOOK_EVERY) return 0;
+    const double least = LEAST_EVIDENCE + LEAST_EXPLAINED * self->history.trial.labels;
+    if (dn_history_evidence(&self->history) > least)
+        stop_withholding(&self->part);
+    else if (labels - from >= SHORTEST_TEST + from / 16)
+        self->test_from = labels + dn_min(3 * labels, LONGEST_PAUSE);
+    return 0;
+}
+
 static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, void *workspace) {
     (void)workspace;
-    dn_history *history = history_of(part);
-    follow_trees((entity_history *)part, pass->row->delay);
+    entity_history *self = (entity_history *)part;
+    dn_history *history = &self->history;
+    const uint64_t pause = part->is_withheld ? follow_test(self) : part->pool->trees_pause;
+    /* It resumes early enough that the first labels after a pause are of rows with history. */
+    dn_follow(&self->delay, (float)pass->row->delay, 1.0f / DELAY_LABELS);
+    history->paused =
+        history->settings.automatic && (float)pause > 2.0f * self->delay + DELAY_LABELS;
     history->has_new_labels = true;
-    if (history->used && *dn_row_cache(part, pass->row) == (float)history->trial.number + 1.0f)
-        dn_history_learn(history, pass->row->row_cache + part->input_offset,
-                         residual_of(part, pass, update));
+
+    /* A row that came before the present trial may have other features in the same inputs. */
+    if (!history->used || *dn_row_cache(part, pass->row) != (float)history->trial.number + 1.0f)
+        return;
+    const float residual = part->is_withheld
+                               ? dn_loss_residual(DN_REGRESS, update->outcome, 0,
+                                                  dn_compressed(pass->combined, pass->scaling.bend))
+                               : residual_of(part, pass, update);
+    dn_history_learn(history, pass->row->row_cache + part->input_offset, residual);
 }
 
 static void serialise(dn_part *part, dn_state *state) {
-    dn_history_serialise(history_of(part), &part->pool->learner, state);
-    dn_state_floats(state, "delay", &((entity_history *)part)->delay, 1);
+    entity_history *self = (entity_history *)part;
+    dn_history_serialise(&self->history, &part->pool->learner, state);
+    dn_state_floats(state, "delay", &self->delay, 1);
+    if (part->pool->learner.task != DN_REGRESS || !self->history.settings.automatic) return;
+    dn_state_bool(state, "is_withheld", &part->is_withheld);
+    dn_state_u64(state, "labels", &self->labels);
+    dn_state_u64(state, "test_from", &self->test_from);
+    if (state->loading && !part->is_withheld) stop_withholding(part);
+    for (size_t i = 0; i < part->pool->withheld; i++)
+        dn_state_require(state, part->positions[i] >= part->pool->inputs - part->pool->withheld);
 }
 
 static double most_bytes(const dn_part *part, dn_shape shape, double budget) {

@@ -19,10 +19,15 @@ static void move(dn_part *part, dn_shape shape, dn_storage *storage) {
     dn_forest_move(&((boosting *)part)->forest, 1 + storage->inputs, storage);
 }
 
+static void fit_width(dn_part *part) {
+    const dn_pool_base *pool = part->pool;
+    dn_forest_grow(&((boosting *)part)->forest, DN_REGRESS, 1 + pool->inputs - pool->withheld,
+                   ~pool->settings.seed);
+}
+
 static void grow(dn_part *part, dn_shape before, dn_shape after) {
     (void)before, (void)after;
-    const dn_pool_base *pool = part->pool;
-    dn_forest_grow(&((boosting *)part)->forest, DN_REGRESS, 1 + pool->inputs, ~pool->settings.seed);
+    fit_width(part);
 }
 
 static void find_leaves(const boosting *self, const dn_pass *pass, dn_forest_row *row) {
@@ -43,11 +48,15 @@ static bool learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     boosting *self = (boosting *)part;
     if (!pass->fresh) find_leaves(self, pass, workspace);
     dn_forest_add(&self->forest, workspace, update->outcome.value, update->weight);
-    dn_forest_train(&self->forest, DN_FOREST_WORK);
+    /* A window that holds many rows changes slowly, so less fitting keeps up with it. */
+    const bool is_young = 4 * self->forest.count < self->forest.slots;
+    dn_forest_train(&self->forest, is_young ? DN_FOREST_WORK : DN_FOREST_WORK / 2);
+    fit_width(part);
     return false;
 }
 
 static void serialise(dn_part *part, dn_state *state) {
+    if (state->loading) fit_width(part);
     dn_forest_serialise(&((boosting *)part)->forest, state);
 }
 
