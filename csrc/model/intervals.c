@@ -22,7 +22,7 @@ static const float RUNGS[LEVELS] = {
 
 #define MEMORY_ROWS 200.0f
 #define MEMORY_MISSES 4.0f /* the least that a level in the tail looks back over */
-#define ZERO_ROWS 100.0f
+#define ZERO_ROWS 40.0f
 #define PRIOR_ROWS 10.0f
 #define LONGEST_STEP 0.3f
 #define MOST_OFFSET 16.0f

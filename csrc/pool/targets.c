@@ -4,8 +4,8 @@
  * Outliers: a target far from the centre is clipped to within twice the largest recent error of its
  * prediction. So one wild value does little, while a heavy tail raises that limit each time. The
  * first targets have no limit, and one that dwarfs all the others is taken out again afterwards.
- * Where most targets are 0, rare amounts make up the mean, so the long-run mean of what was clipped
- * off them is added to every prediction.
+ * Where most targets are 0, rare amounts make up the mean. Clipping them lowers the predictions,
+ * and their sudden errors raise them. So the predictions are brought to the targets' long-run mean.
  *
  * Restarts: the moments would take tens of thousands of rows to follow a change of level or unit.
  * So they start afresh after a run of outliers, or of steps far smaller than usual. */
@@ -30,7 +30,9 @@
 
 #define AMOUNT_GROWTH 4.0  /* an amount may be this many times the largest so far */
 #define AMOUNT_FADING 0.99 /* per amount */
-#define EXCESS_ROWS 30000.0
+#define AMOUNTS 150.0      /* the long run holds this many, or at most this many rows: */
+#define AMOUNT_ROWS 30000.0
+#define LEAST_FACTOR 0.5
 #define MOSTLY_ZERO 0.8f
 #define DWARFING_RATIO 100.0 /* in spreads of the other targets */
 
@@ -66,7 +68,8 @@ typedef struct targets {
     bool seen_negative; /* outliers aside */
     double farthest;    /* from the centre, among the first targets */
     float zero_share;
-    double largest_amount, excess;
+    double largest_amount;
+    double mean_amount, mean_predicted; /* long-run; they differ only where most targets are 0 */
 
     double latest, usual_step;
     size_t run_kind;
@@ -130,13 +133,22 @@ dn_scaling dn_targets_scaling(const dn_part *part, const dn_row *row) {
 }
 
 /* Counts, prices and durations are never predicted below 0. */
-double dn_targets_decode(const dn_part *part, dn_pass *pass) {
-    const targets *self = (const targets *)part;
+static double unadjusted(const targets *self, const dn_pass *pass) {
     const dn_scaling scaling = pass->scaling;
     const double value =
         scaling.spread > 0.0 ? scaling.centre + scaling.spread * pass->combined : self->all.mean;
+    return dn_within(value, self->seen_negative ? -DN_RAW_LIMIT : 0.0, DN_RAW_LIMIT);
+}
+
+/* A shortfall is added, since the amounts that were clipped may have left no trace to scale up. */
+double dn_targets_decode(const dn_part *part, dn_pass *pass) {
+    const targets *self = (const targets *)part;
+    const double value = unadjusted(self, pass),
+                 shortfall = self->mean_amount - self->mean_predicted;
     pass->is_signed = self->seen_negative;
-    return dn_within(value + self->excess, self->seen_negative ? -DN_RAW_LIMIT : 0.0, DN_RAW_LIMIT);
+    if (shortfall >= 0.0 || pass->is_signed)
+        return dn_within(value + shortfall, -DN_RAW_LIMIT, DN_RAW_LIMIT);
+    return value * dn_within(self->mean_amount / self->mean_predicted, LEAST_FACTOR, 1.0);
 }
 
 /* A target after the check for outliers. */
@@ -244,15 +256,18 @@ static bool watch(targets *self, double target, screened found) {
            (kind == FAR || SHRUNK_RATIO * sqrt(self->run.variance) < self->usual_step);
 }
 
-static void follow_amounts(targets *self, double target, double clipped) {
+static void follow_amounts(targets *self, const dn_pass *pass, double target, double clipped) {
     const double rows = (double)self->part.pool->updates + 1.0, largest = self->largest_amount;
-    dn_follow(&self->zero_share, target == 0.0, (float)(1.0 / fmin(rows, MEMORY_ROWS)));
+    dn_follow(&self->zero_share, target == 0.0, (float)(1.0 / dn_within(rows, 1.0, MEMORY_ROWS)));
     const double amount = dn_within(target, 0.0, AMOUNT_GROWTH * largest);
-    const double excess =
-        self->zero_share > MOSTLY_ZERO ? fmax(amount - fmax(clipped, 0.0), 0.0) : 0.0;
-    const double memory = self->zero_share > MOSTLY_ZERO ? EXCESS_ROWS : MEMORY_ROWS;
-    self->excess += (excess - self->excess) / fmin(rows, memory);
-    if (self->excess < 1e-100) self->excess = 0.0;
+    const bool adjusts = self->zero_share > MOSTLY_ZERO;
+    const double memory = dn_within(AMOUNTS / (1.0 - self->zero_share), MEMORY_ROWS, AMOUNT_ROWS);
+    const double rate = 1.0 / dn_within(rows / 2.0, 1.0, adjusts ? memory : MEMORY_ROWS);
+    /* The tiny constant keeps the means out of the slow denormals. */
+    const double said = unadjusted(self, pass) + 1e-100;
+    const double actual = adjusts ? (amount && amount > clipped ? amount : clipped + 1e-100) : said;
+    self->mean_amount += rate * (actual - self->mean_amount);
+    self->mean_predicted += rate * (said - self->mean_predicted);
     if (target > LEAST_SPREAD)
         self->largest_amount = largest ? fmax(amount, AMOUNT_FADING * largest) : target;
 }
@@ -267,6 +282,7 @@ static void review_first_targets(targets *self) {
     const bool is_constant = variance < 1e-14 * offset * offset; /* but for rounding */
     self->run =
         (moments){self->all.count, is_constant ? self->latest : mean, is_constant ? 0.0 : variance};
+    self->mean_amount = self->mean_predicted = 0.0;
     if (self->farthest < 0.0) self->seen_negative = self->run.mean < 0.0;
     restart(self);
 }
@@ -276,7 +292,7 @@ void dn_targets_learn(dn_part *part, const dn_pass *pass, const dn_update *updat
     const double target = update->target.value;
     const screened found = screen(self, pass, target);
     self->seen_negative |= target < 0.0 && (found.value == target || self->run_kind == FAR);
-    follow_amounts(self, target, found.value);
+    follow_amounts(self, pass, target, found.value);
     self->run_needed = dn_at_least(self->run_needed - RUN_EASING_PER_ROW, SHORTEST_RUN);
     if (watch(self, target, found)) {
         restart(self);
@@ -327,7 +343,8 @@ static void serialise(dn_part *part, dn_state *state) {
     dn_state_within(state, "patience", &self->run_needed, 1, SHORTEST_RUN, LONGEST_RUN);
     serialise_value(state, "farthest", &self->farthest, -limit, limit);
     serialise_value(state, "largest_amount", &self->largest_amount, 0.0, limit);
-    serialise_value(state, "excess", &self->excess, 0.0, limit);
+    serialise_value(state, "mean_amount", &self->mean_amount, -limit, limit);
+    serialise_value(state, "mean_predicted", &self->mean_predicted, -limit, limit);
     dn_state_within(state, "zero_share", &self->zero_share, 1, 0.0f, 1.0f);
     dn_state_bool(state, "seen_negative", &self->seen_negative);
     dn_state_count(state, "run_kind", &self->run_kind, SMALL_STEPS);

@@ -197,6 +197,39 @@ def test_rare_large_amounts_keep_their_mean():
     assert model.predict(X[:500]).mean() == pytest.approx(y.mean(), rel=0.6)
 
 
+@pytest.mark.parametrize(
+    ("zeros", "delay"), [(0.5, 0), (0.9, 0), (0.98, 0), (0.98, 2000), (0.997, 0)]
+)
+def test_a_series_of_zeros_and_amounts_keeps_its_mean(zeros, delay):
+    draw, model, count = np.random.default_rng(0), dn.StreamRegressor(), 20_000
+    rows = [{"shop": f"s{shop}"} for shop in draw.integers(20, size=count)]
+    y, said = (draw.random(count) > zeros) * draw.lognormal(3, 0.7, count), []
+    for row, x in enumerate(rows):
+        said.append(model.observe(x, row, time=row))
+        model.reveal(row - delay, y[row - delay])
+    assert model.series_["count"] == 1
+    assert np.mean(said[5000:]) == pytest.approx(
+        pd.Series(y).expanding().mean()[5000:].mean(), rel=0.2
+    )
+
+
+def test_rare_gains_and_losses_cancel():
+    draw, model = np.random.default_rng(0), dn.StreamRegressor()
+    X = draw.normal(size=(8000, 1))
+    y = (draw.random(len(X)) < 0.1) * draw.normal(0, 10, len(X))
+    assert abs(model.partial_fit(X, y).predict(X[:500]).mean()) < 0.5 * y.clip(0).mean()
+
+
+def test_lumpy_demand_keeps_its_mean_when_asked_ahead():
+    frame, _, mean = panel(steps=500, shops=4, items=10)
+    draw, model = np.random.default_rng(0), dn.StreamRegressor()
+    y, ratios = (draw.random(len(mean)) < 0.04) * mean * draw.lognormal(0, 0.5, len(mean)), []
+    for rows in np.split(np.arange(len(y)), 50):
+        ratios.append(np.mean(model.predict(frame.loc[rows]) / mean[rows]) / np.mean(y / mean))
+        model.partial_fit(frame.loc[rows], y[rows])
+    assert np.mean(ratios[25:]) == pytest.approx(1, abs=0.3)
+
+
 @pytest.mark.parametrize("place", [0, 5, 500])
 def test_one_error_code_among_counts_is_forgotten(place):
     draw, model = np.random.default_rng(0), dn.StreamRegressor()

@@ -16,13 +16,14 @@
 #define MOST_SCALES 10.0   /* a row with a larger error or difference is scaled down to this */
 #define LEAST_SERVED 0.05f /* the share of recent rows that a range needs for a fit of its own */
 #define FAR_SCALES 3.0
+#define MOST_NOISE 6.0 /* in scales, unless large errors are rare */
 
 /* A row's case is its range, or else BEGUN: it is one step ahead, but another series' target for
  * that step is known, which helps the other parts. */
 enum { BEGUN = DN_RANGES, CASES };
 enum { RATIOS = 8, GROUPS = 3 * RATIOS };
-/* The row's cache. The first three are in spreads, and SCALE is 0 without a forecast. */
-enum { FORECAST, DIFFERENCE, SCALE, RANGE, GROUP, CACHED };
+/* The row's cache. The first three are in spreads, and NOISE is 0 without a forecast. */
+enum { FORECAST, DIFFERENCE, NOISE, RANGE, GROUP, CACHED };
 enum { PRODUCTS, SQUARES, SUMS };
 static const double PRIOR_SQUARES[] = {3.0, 100.0, 1000.0}; /* a few rows at each distance */
 
@@ -67,11 +68,13 @@ static void grow(dn_part *part, dn_shape before, dn_shape after) {
     dn_forecaster_start(&self->forecaster);
 }
 
-/* Rows are grouped by the ratio of the two expected errors, and by how far the answers differ. */
-static size_t group_of(double others_scale, double scale, double difference) {
+/* Rows are grouped by the ratio of the two expected errors, and by how far the answers differ.
+ * Between rare large errors, a forecast's scale makes it look better than it is. */
+static size_t group_of(double others_scale, dn_forecast forecast, double difference) {
+    const double own = dn_within(forecast.noise / MOST_NOISE, forecast.scale, INFINITY);
     const size_t ratio =
-        (size_t)dn_within(3.0 + 1.5 * log2f((float)(others_scale / scale)), 0.0, RATIOS - 1);
-    const double scales = fabs(difference) / scale;
+        (size_t)dn_clamp(3.0f + 1.5f * log2f((float)(others_scale / own)), 0.0f, RATIOS - 1);
+    const double scales = fabs(difference) / forecast.noise;
     return ratio + RATIOS * (size_t)((scales > FAR_SCALES) + (scales > MOST_SCALES));
 }
 
@@ -95,7 +98,7 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
     if (!range && row.is_begun) range = BEGUN;
     const double difference = prediction[DN_PREDICTED_VALUE] - forecast.value;
     double others_scale = prediction[DN_PREDICTED_SCALE];
-    const size_t group = group_of(others_scale, forecast.scale, difference);
+    const size_t group = group_of(others_scale, forecast, difference);
     double share = share_of(self, range, group);
 
     float *cache = dn_row_cache(part, pass->row);
@@ -103,7 +106,7 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
     cache[FORECAST] =
         dn_clipped((float)((forecast.value - pass->scaling.centre) / spread), DN_CACHE_LIMIT);
     cache[DIFFERENCE] = dn_clipped((float)(difference / spread), DN_CACHE_LIMIT);
-    cache[SCALE] = (float)dn_within(forecast.scale / spread, 1e-30, DN_CACHE_LIMIT);
+    cache[NOISE] = (float)dn_within(forecast.noise / spread, 1e-30, DN_CACHE_LIMIT);
     cache[RANGE] = (float)range, cache[GROUP] = (float)group;
 
     /* The other parts answer as if the row came next. In a case that is rarely served, they count
@@ -111,13 +114,12 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
     if (self->served[range] < LEAST_SERVED) {
         const dn_range_model *models = self->forecaster.ranges;
         const double kept = dn_within(models[0].growth / models[forecast.range].growth, 1e-3, 1.0);
-        const double next =
-            share_of(self, 0, group_of(others_scale / kept, forecast.scale, difference));
+        const double next = share_of(self, 0, group_of(others_scale / kept, forecast, difference));
         share = fmax(2.0 * next - 1.0, 0.0) * kept * kept;
         others_scale = forecast.scale;
         ((dn_row *)pass->row)->ladder = &models[forecast.range].ladder;
     }
-    const double absurdity = fabs(difference) / (ABSURD_SCALES * forecast.scale);
+    const double absurdity = fabs(difference) / (ABSURD_SCALES * forecast.noise);
     if (absurdity > 1.0) share /= absurdity * absurdity;
     const double least = pass->is_signed ? -DN_RAW_LIMIT : 0.0;
     prediction[DN_PREDICTED_VALUE] =
@@ -155,7 +157,7 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     (void)workspace;
     blend *self = (blend *)part;
     const float *cache = dn_row_cache(part, pass->row);
-    if (!(cache[SCALE] > 0.0f && pass->scaling.spread > 0.0)) return;
+    if (!(cache[NOISE] > 0.0f && pass->scaling.spread > 0.0)) return;
     const size_t range = (size_t)dn_within(cache[RANGE], 0.0, CASES - 1);
     const float rows = dn_at_most((float)part->pool->updates + 100.0f, MEMORY_ROWS);
     for (size_t i = 0; i < CASES; i++)
@@ -163,9 +165,9 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
 
     const double error =
         (update->target.value - pass->scaling.centre) / pass->scaling.spread - cache[FORECAST];
-    if (fabsf(cache[DIFFERENCE]) > ABSURD_SCALES * cache[SCALE]) return;
+    if (fabsf(cache[DIFFERENCE]) > ABSURD_SCALES * cache[NOISE]) return;
     const double larger = dn_within(fabs(error), fabsf(cache[DIFFERENCE]), INFINITY);
-    const double unit = dn_within(larger / MOST_SCALES, cache[SCALE], INFINITY);
+    const double unit = dn_within(larger / MOST_SCALES, cache[NOISE], INFINITY);
     const double difference = cache[DIFFERENCE] / unit, weight = dn_at_most(update->weight, 10.0f);
     float *sums = self->sums[range][(size_t)dn_within(cache[GROUP], 0.0, GROUPS - 1)];
     const double memory = 0.25 * rows;

@@ -12,7 +12,7 @@
 #define SCALE_NOISE 2.0
 #define MOST_RATIO 6.0 /* an error pulls on the scale no harder than one of this many scales */
 #define MOST_INPUT 100.0f
-#define HUBER_BEND 3.0 /* in scales; larger errors pull no harder on the mean */
+#define HUBER_BEND 3.0 /* in the forecast's noise; larger errors pull no harder on the mean */
 #define BIAS_ROWS 64.0
 #define MOST_WEIGHT 20.0
 #define OUTLIER_RATIO 4.0 /* times the largest recent error */
@@ -51,10 +51,10 @@ void dn_forecaster_start(dn_forecaster *self) {
     }
 }
 
-/* The small terms keep it above 0 for a series that has hardly varied. */
+/* The small terms keep it above 0 for a series that has hardly varied of late. */
 static double unit_of(const dn_forecaster *self, const dn_series *series) {
-    return fabs(series->errors[1] + 0.2 * series->errors[3]) + 1e-5 * fabsf(series->size) +
-           1e-4 * self->usual_unit;
+    return fabs(series->errors[1] + 0.2 * series->errors[3] + 0.02 * series->largest_error) +
+           1e-5 * fabsf(series->size) + 1e-4 * self->usual_unit;
 }
 
 static void begin(const dn_forecaster *self, const dn_series *series, int64_t step, working *work) {
@@ -115,8 +115,10 @@ static double predict_scale(const dn_kalman *filter, const dn_series *series, dn
 static dn_forecast predict(const dn_forecaster *self, const dn_series *series,
                            const dn_series_row *row, size_t range, working *work) {
     const dn_range_model *model = &self->ranges[range];
-    dn_forecast forecast = {predict_mean(self, &model->mean, series, row, work), 0.0, range};
+    dn_forecast forecast = {predict_mean(self, &model->mean, series, row, work), 0.0, 0.0, range};
     forecast.scale = predict_scale(&model->log_scale, series, forecast, work);
+    const double spikes = series->largest_error / HUBER_BEND - fabsf(series->size);
+    forecast.noise = dn_within(spikes, forecast.scale, DN_RAW_LIMIT);
     return forecast;
 }
 
@@ -158,7 +160,8 @@ static void fit(dn_forecaster *self, const dn_series *series, const dn_series_ro
                   SCALE_NOISE, SCALE_DRIFT);
     /* Series that all err one way at once are one piece of evidence, not many. */
     const double noise = (MEAN_NOISE + 0.5 * BIAS_ROWS * range->bias * range->bias) * relative *
-                         relative * fmax(1.0, fabs(error) / HUBER_BEND) / weight;
+                         relative *
+                         fmax(forecast.noise / forecast.scale, fabs(error) / HUBER_BEND) / weight;
     kalman->learn(&range->mean, work.mean_inputs, error * relative, noise, MEAN_DRIFT);
 }
 

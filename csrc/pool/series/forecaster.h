@@ -42,6 +42,7 @@ typedef struct dn_forecaster {
 
 typedef struct dn_forecast {
     double value, scale; /* as in target.h */
+    double noise;        /* the scale, or more for a series whose rare errors dwarf its size */
     size_t range;        /* whose model made it */
 } dn_forecast;
 

@@ -10,11 +10,12 @@
 #define DAMPING 0.05f /* added to both sides of a ratio, as a share of the size */
 #define MOST_GAIN 5.0f
 #define LOSS_RATE 0.04f
+#define LOSS_FLOOR 0.03f
 #define LEAST_SKILL 0.075f /* relative to the best candidate's; its 8th power is no denormal */
 #define SHARED_RATE 0.25f
-#define SHARED_SERIES 4.0f /* a step with this many series moves a shared slot half as fast */
-#define ERROR_FADING 0.995f
-#define FIRST_ERROR 0.2f /* as a share of a series' first target */
+#define SHARED_SERIES 4.0f  /* a step with this many series moves a shared slot half as fast */
+#define ERROR_FADING 0.995f /* per target that is not 0 */
+#define FIRST_ERROR 0.2f    /* as a share of a series' first target */
 
 static const quad RATES = {1.0f, 0.4f, 0.12f, 0.03f}, ERROR_RATES = {0.35f, 0.1f, 0.03f, 0.008f};
 
@@ -67,11 +68,14 @@ static void read_profiles(const dn_series *series, const dn_seasons *seasons, in
     }
 }
 
-/* Each forecast weighs as the inverse 8th power of its loss. */
+/* Each forecast weighs as the inverse 8th power of its loss. Absolute losses favour the median, so
+ * a share of the largest error is added, which evens the weights where rare amounts make the mean.
+ */
 static float vote_of(const dn_series *series, const dn_rates *forecasts) {
+    const float floor = LOSS_FLOOR * fabsf(series->largest_error) + TINY;
     quad skills[DN_METHODS], best = {0}, sum = {0}, total = {0};
     for (size_t i = 0; i < DN_METHODS; i++)
-        best = quad_max(best, skills[i] = 1.0f / (magnitude(series->losses[i]) + TINY));
+        best = quad_max(best, skills[i] = 1.0f / (magnitude(series->losses[i]) + floor));
     const float per_best =
         1.0f / dn_at_least(dn_at_least(best[0], best[1]), dn_at_least(best[2], best[3]));
     for (size_t i = 0; i < DN_METHODS; i++) {
@@ -128,8 +132,9 @@ void dn_series_add(dn_series *series, dn_seasons *seasons, const dn_candidates *
     series->step = (double)step;
     smooth(&series->levels, quad_splat(target), RATES, count);
     smooth(&series->errors, quad_splat(fabsf(error)), ERROR_RATES, count);
-    dn_smooth(&series->largest_error,
-              dn_at_least(fabsf(error), ERROR_FADING * series->largest_error), 1.0);
+    const float fading = target ? ERROR_FADING : 1.0f;
+    dn_smooth(&series->largest_error, dn_at_least(fabsf(error), fading * series->largest_error),
+              1.0);
     const double rate = 1.0 / dn_at_most(count, 2.0f * (float)seasons->lengths[0]);
     dn_smooth(&series->mean, target, rate);
     dn_smooth(&series->size, fabsf(target), rate);
