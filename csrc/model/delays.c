@@ -5,6 +5,7 @@
 #include "base/memory.h"
 
 enum { BINS = DN_DELAY_BINS, LABELS_PER_UPDATE = 64 };
+enum { FEWEST_OTHERS = 16 }; /* labels, from which the delays of the other classes can be told */
 
 #define LEAST_COUNT 1e-20f /* a count below this is 0, and so never a denormal */
 #define MOST_COUNT 1e30f
@@ -64,6 +65,8 @@ void dn_histogram_scale(float *histogram, float factor) {
 }
 
 void dn_delays_add(dn_delays *delays, size_t bin, float rows, size_t group, float amount) {
+    if (!delays->count) delays->first_group = group;
+    delays->others += delays->others < FEWEST_OTHERS && group != delays->first_group;
     delays->groups[group].labels[bin] += rows * amount;
     delays->labels[bin] += rows;
     delays->count++;
@@ -107,8 +110,9 @@ static bool is_much_sooner(const float *quick, const float *slow, float one) {
     return false;
 }
 
-/* How long to wait for the slower of a class and the rest, or 0 if neither is much sooner. */
-static double wait_for(const dn_delays *delays, const float *own, float one) {
+/* How long to wait for the slower of a class and the rest, or 0 if neither is much sooner. It
+ * passes `limit` only to cover half of those labels. */
+static double wait_for(const dn_delays *delays, const float *own, float one, double limit) {
     float rest[BINS];
     if (dn_histogram_sum(own) < 4.0f * one) return 0.0;
     for (size_t bin = 0; bin < BINS; bin++)
@@ -116,22 +120,25 @@ static double wait_for(const dn_delays *delays, const float *own, float one) {
     const float *slow = is_much_sooner(own, rest, one)   ? rest
                         : is_much_sooner(rest, own, one) ? own
                                                          : NULL;
-    return slow ? 1.25 * quantile(delays, slow, 0.95f) : 0.0;
+    if (!slow) return 0.0;
+    return fmin(quantile(delays, slow, 0.95f), fmax(limit, quantile(delays, slow, 0.5f)));
 }
 
 void dn_delays_update(dn_delays *delays, uint64_t seen) {
     if (delays->new_labels < LABELS_PER_UPDATE) return;
-    const double longest = fmax(quantile(delays, delays->labels, 0.95f), delays->wait);
-    const double by_rows = (double)(seen - delays->faded_at) / (MEMORY_DELAYS * longest);
+    const double rows = (double)(seen - delays->faded_at);
+    const double waited = dn_delays_are_unknown(delays) ? 0.5 * (double)delays->faded_at : delays->wait;
+    const double longest = fmax(quantile(delays, delays->labels, 0.95f), waited);
+    const double by_rows = rows / (MEMORY_DELAYS * longest);
     dn_delays_fade(delays, (float)exp(-fmin(by_rows, LABELS_PER_UPDATE / MEMORY_LABELS)));
     delays->faded_at = seen;
 
     const float one = dn_histogram_sum(delays->labels) / delays->count;
+    /* The wait grows slowly, so that rows keep coming to their turn beside the slow labels. */
     double wait = 0.0;
     for (size_t group = 0; longest > 1.0 && group < delays->group_count; group++)
-        wait = fmax(wait, wait_for(delays, delays->groups[group].labels, one));
-    /* A young model does not wait for the slowest labels, or it would long have learned nothing. */
-    delays->wait = fmax(fmin(wait, 0.5 * (double)seen), delays->settle);
+        wait = fmax(wait, wait_for(delays, delays->groups[group].labels, one, waited + 0.5 * rows));
+    delays->wait = delays->others < FEWEST_OTHERS ? DN_ENDLESS_WAIT : fmax(wait, delays->settle);
 }
 
 void dn_delays_serialise(dn_delays *delays, dn_state *state) {
@@ -141,6 +148,8 @@ void dn_delays_serialise(dn_delays *delays, dn_state *state) {
     dn_state_doubles(state, "wait", &delays->wait, 1);
     dn_state_doubles(state, "settle", &delays->settle, 1);
     if (!delays->count) return;
+    dn_state_count(state, "first_group", &delays->first_group, delays->group_count);
+    dn_state_count(state, "others", &delays->others, FEWEST_OTHERS);
     dn_state_within(state, "labels", delays->labels, BINS, 0.0f, MOST_COUNT);
     dn_state_within(state, "corrections", delays->corrections, BINS, 0.0f, MOST_COUNT);
     for (dn_delay_group *group = delays->groups; group < delays->groups + delays->group_count;

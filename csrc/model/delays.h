@@ -5,7 +5,9 @@
  *
  * Without a default label, a label is normally learned when it comes. But if one class is reported
  * much sooner than another, labels come in an order that misleads the learner. Rows are then
- * learned in their own order, and each waits for the labels of the rows before it, up to `wait`. */
+ * learned in their own order, at the age `wait`, and only a later label is learned when it comes.
+ * They also keep their order while nearly all labels have been of one class, since the other
+ * classes may be slow. */
 #ifndef DN_DELAYS_H
 #define DN_DELAYS_H
 
@@ -33,11 +35,19 @@ typedef struct dn_delays {
     float labels[DN_DELAY_BINS], corrections[DN_DELAY_BINS]; /* of all groups */
     float count;                                             /* of those labels, unweighted */
     size_t new_labels;                                       /* since the counts last faded */
+    size_t first_group, others; /* the first label's group, and the first few labels of others */
     uint64_t faded_at;                                       /* in rows seen */
 
     double wait;   /* a row's turn comes at this age, with or without a label */
     double settle; /* a label is held until its row is this old, since it may be corrected */
 } dn_delays;
+
+#define DN_ENDLESS_WAIT 1e30
+
+/* Whether nearly all labels so far were of one class. A row's turn then comes with its label. */
+static inline bool dn_delays_are_unknown(const dn_delays *delays) {
+    return delays->wait == DN_ENDLESS_WAIT;
+}
 
 /* `timeout` is that of a model with a default label, or else 0. */
 void dn_delays_init(dn_delays *delays, double timeout);

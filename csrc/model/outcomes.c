@@ -63,9 +63,8 @@ static void learn_and_release(dn_model *model, dn_context *context, dn_store_ent
 }
 
 static bool has_turn(const dn_model *model, const dn_store_entry *row) {
-    const double delay = delay_of(model, row);
-    if (delay >= model->delays.wait) return true;
-    return !model->silence && row->flags & DN_REPORTED && delay >= model->delays.settle;
+    if (dn_delays_are_unknown(&model->delays)) return row->flags & DN_REPORTED;
+    return delay_of(model, row) >= model->delays.wait;
 }
 
 /* Without a default label, a row whose turn passes in silence is learned when its label comes. */
