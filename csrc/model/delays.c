@@ -127,7 +127,8 @@ static double wait_for(const dn_delays *delays, const float *own, float one, dou
 void dn_delays_update(dn_delays *delays, uint64_t seen) {
     if (delays->new_labels < LABELS_PER_UPDATE) return;
     const double rows = (double)(seen - delays->faded_at);
-    const double waited = dn_delays_are_unknown(delays) ? 0.5 * (double)delays->faded_at : delays->wait;
+    const double waited =
+        dn_delays_are_unknown(delays) ? 0.5 * (double)delays->faded_at : delays->wait;
     const double longest = fmax(quantile(delays, delays->labels, 0.95f), waited);
     const double by_rows = rows / (MEMORY_DELAYS * longest);
     dn_delays_fade(delays, (float)exp(-fmin(by_rows, LABELS_PER_UPDATE / MEMORY_LABELS)));

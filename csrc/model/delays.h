@@ -36,7 +36,7 @@ typedef struct dn_delays {
     float count;                                             /* of those labels, unweighted */
     size_t new_labels;                                       /* since the counts last faded */
     size_t first_group, others; /* the first label's group, and the first few labels of others */
-    uint64_t faded_at;                                       /* in rows seen */
+    uint64_t faded_at;          /* in rows seen */
 
     double wait;   /* a row's turn comes at this age, with or without a label */
     double settle; /* a label is held until its row is this old, since it may be corrected */

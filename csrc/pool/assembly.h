@@ -24,7 +24,7 @@ typedef struct dn_listed_part {
 } dn_listed_part;
 extern const dn_listed_part dn_listed_parts[];
 
-enum { DN_MOST_PARTS = 24, DN_MOST_HALVINGS = 6, DN_MOST_DELAY = 64 };
+enum { DN_MOST_PARTS = 24, DN_MOST_HALVINGS = 6 };
 
 /* The pool's own floats, at the start of a row's cache. */
 enum {
@@ -53,7 +53,8 @@ typedef struct dn_pool {
     size_t row_floats; /* in use at this shape */
 
     float mean_weight;
-    float delay;         /* the recent mean of the rows between a row and its label */
+    float delay;         /* the recent mean of log(1 + the rows between a row and its label) */
+    uint64_t rows;       /* seen */
     uint64_t alarmed_at; /* the count of updates when a part last detected a drift */
 } dn_pool;
 

@@ -36,6 +36,7 @@ typedef struct dn_pool_base {
     size_t row_columns; /* how many of them are the row's own numbers */
     uint64_t updates;   /* targets learned */
     size_t trees_pause; /* labels until the trees run again; set by class_boosting.c */
+    float lag;          /* how many labels are usually learned between a row and its own */
     bool late;          /* recent labels came many rows after their rows */
     /* Twice the share of labels outside the commonest class, at most 1, and falling quadratically
      * below DN_RARE_UNIT. Thresholds for "easy" rows are multiplied by it, so that a rare class is

@@ -115,6 +115,7 @@ void dn_pool_predict(dn_learner *learner, dn_row *row, double *prediction) {
 
 void dn_pool_advance(dn_learner *learner, const dn_row *row, bool fresh) {
     dn_pool *self = (dn_pool *)learner;
+    self->rows++;
     dn_pass pass;
     begin_pass(self, row, fresh, &pass);
     EACH_ACTIVE(i, self, DN_FEATURES, DN_FEATURES) {
@@ -164,14 +165,15 @@ static float relative_weight(dn_pool *self, float weight) {
     return relative > 1.0f / DN_RELATIVE_WEIGHT_LIMIT ? relative : 1.0f / DN_RELATIVE_WEIGHT_LIMIT;
 }
 
-/* Returns whether labels have just become late, or prompt. */
-static bool follow_delay(dn_pool *self, uint64_t delay) {
-    if (!delay && !self->delay) return false;
-    const float rows = dn_at_most((float)self->base.updates + 1.0f, DELAY_LABELS);
-    dn_follow(&self->delay, delay < DN_MOST_DELAY ? (float)delay : DN_MOST_DELAY, 1.0f / rows);
-    self->delay = dn_at_most(self->delay, DN_MOST_DELAY);
+/* Returns whether a classifier's labels have just become late, or prompt. */
+static bool follow_delay(dn_pool *self, uint64_t rows) {
+    if (!rows && !self->delay) return false;
+    const float labels = (float)self->base.updates + 1.0f;
+    dn_follow(&self->delay, logf(1.0f + (float)rows), 1.0f / dn_at_most(labels, DELAY_LABELS));
+    const float delay = expf(self->delay) - 1.0f;
+    self->base.lag = delay * dn_at_most(labels / (float)self->rows, 1.0f); /* not all get labels */
     const bool was_late = self->base.late;
-    self->base.late = self->delay >= (was_late ? LATE_UNTIL : LATE_FROM);
+    self->base.late = !self->targets && delay >= (was_late ? LATE_UNTIL : LATE_FROM);
     return self->base.late != was_late;
 }
 
@@ -207,7 +209,7 @@ void dn_pool_learn(dn_learner *learner, const dn_row *row, dn_target target, boo
     dn_pool *self = (dn_pool *)learner;
     dn_pool_base *base = &self->base;
     if (!self->targets) clear_outdated_outputs(self, row);
-    if (!self->targets && follow_delay(self, row->delay)) {
+    if (follow_delay(self, row->delay)) {
         dn_pool_list_active(self);
         fresh = false;
     }

@@ -1,16 +1,14 @@
 /* Making and growing a pool, and sharing out its budget of bytes. */
 #include <string.h>
 
-#include "model/feature_drift.h"
-#include "model/served.h"
+#include "model/model.h"
 #include "pool/assembly.h"
-#include "row/screen.h"
 
 /* Under a budget, buffers of rows are halved until all but the tables fits in this share of it. */
 #define SHARE_BESIDE_TABLES 0.6
 
 /* What the model keeps beside its learner: the scaler, live scores, names and working rows. */
-#define MODEL_BYTES 16000.0
+#define MODEL_BYTES (sizeof(dn_model) + 4000.0)
 #define MODEL_BYTES_PER_INPUT 400.0
 
 #define EACH_PART(part, self) for (dn_part *const *at_ = (self)->parts, *part; (part = *at_); at_++)

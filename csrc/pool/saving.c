@@ -29,7 +29,9 @@ void dn_pool_serialise(dn_learner *learner, dn_state *state) {
     dn_state_u64(state, "seed", &self->base.settings.seed);
     dn_state_u64(state, "updates", &self->base.updates);
     dn_state_within(state, "mean_weight", &self->mean_weight, 1, 0.0f, 2 * DN_MAX_WEIGHT);
-    dn_state_within(state, "delay", &self->delay, 1, 0.0f, DN_MOST_DELAY);
+    dn_state_within(state, "delay", &self->delay, 1, 0.0f, 64.0f);
+    dn_state_within(state, "lag", &self->base.lag, 1, 0.0f, 1e30f);
+    dn_state_u64(state, "rows", &self->rows);
     dn_state_bool(state, "late", &self->base.late);
     dn_state_u64(state, "drifts", &learner->drifts);
     dn_state_u64(state, "alarmed_at", &self->alarmed_at);

@@ -30,7 +30,17 @@ _MOVED = {
 }
 _DROPPED = ("vote/", "stack/", "shortcuts/", "derived/", "steady_weights", "next_stamp", "halvings")
 _UNTRAINED = (
-    *("delay", "late", "drifts", "alarmed_at", "combiner/", "discriminant/", "inputs/lagging/"),
+    *(
+        "delay",
+        "lag",
+        "rows",
+        "late",
+        "drifts",
+        "alarmed_at",
+        "combiner/",
+        "discriminant/",
+        "inputs/lagging/",
+    ),
     *("balance/", "boosting/"),
     *(
         "entities/",

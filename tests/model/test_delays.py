@@ -87,12 +87,15 @@ def test_the_first_reports_give_a_sensible_answer(rng):
 
 
 def test_each_class_has_its_own_delays_by_day_and_night(rng):
-    labels = rng.choice(3, ROWS, p=[0.7, 0.2, 0.1])
-    delays = np.array([np.inf, 20, 900])[labels] * rng.lognormal(0, 0.8, ROWS)
-    times = np.cumsum(rng.exponential(np.where(np.arange(ROWS) % 2000 < 1800, 0.3, 7)))
-    model = dn.StreamClassifier(timeout=8000, default_label=0)
-    _, said = replay(model, rng.integers(4, size=ROWS), labels, delays, times)
-    means = [of_class(said, label)[ROWS // 2 :].mean() for label in range(3)]
+    def one_run():
+        labels = rng.choice(3, ROWS, p=[0.7, 0.2, 0.1])
+        delays = np.array([np.inf, 20, 900])[labels] * rng.lognormal(0, 0.8, ROWS)
+        times = np.cumsum(rng.exponential(np.where(np.arange(ROWS) % 2000 < 1800, 0.3, 7)))
+        model = dn.StreamClassifier(timeout=8000, default_label=0)
+        _, said = replay(model, rng.integers(4, size=ROWS), labels, delays, times)
+        return [of_class(said, label)[ROWS // 2 :].mean() for label in range(3)]
+
+    means = np.mean([one_run() for _ in range(3)], axis=0)  # one run's slow class varies by 10 %
     assert means == pytest.approx([0.7, 0.2, 0.1], rel=0.12)
 
 
@@ -141,3 +144,13 @@ def test_a_replay_with_restarts_gives_the_same_model(rng, options):
     ]
     assert runs[0][1] == runs[1][1]
     assert state(runs[0][0]) == state(runs[1][0])
+
+
+@pytest.mark.parametrize("slow", [0, 1])
+def test_a_young_model_without_a_timeout_is_true_whichever_class_is_slow(rng, slow):
+    shops, rates, frauds = shops_and_frauds(rng)
+    late = rng.lognormal(np.log(1200), 1, ROWS) if slow else 5000
+    delays = np.where(frauds == slow, late, rng.exponential(50, ROWS))
+    _, said = replay(dn.StreamClassifier(), shops, frauds, delays)
+    for stretch in np.split(np.arange(8000, ROWS), 4):
+        assert of_class(said)[stretch].mean() == pytest.approx(rates[stretch].mean(), rel=0.25)

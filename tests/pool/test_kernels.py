@@ -136,7 +136,7 @@ def test_relevance_steps_down_the_ratio_of_distances(isa, features):
         lambda: np.diff(np.log(gaps @ np.exp(logarithms) + 1e-3 * features))[0], logarithms
     )
     closeness = 4 * votes[hit] * votes[miss] / (votes[hit] + votes[miss]) ** 2
-    expected = ring.relevance * (1 + 0.05 * closeness * features * slope)
+    expected = ring.relevance * (1 + 0.035 * closeness * features * slope)
     expected += 2e-4 * (1 - expected)
     assert_allclose(after.long.relevance, expected / expected.mean(), rtol=3e-4)
     assert abs(after.long.relevance / ring.relevance - 1).max() > 1e-3

@@ -132,10 +132,13 @@ def test_a_rare_class_is_ranked_as_by_batch_boosting_with_true_probabilities():
     best = average_precision_score(
         y[test], batch.fit(X[train], y[train]).predict_proba(X[test])[:, 1]
     )
-    model = dn.StreamClassifier().partial_fit(X[train], y[train])
-    said = model.predict_proba(X[test])[:, 1]
+    scores = []
+    for seed in range(3):
+        model = dn.StreamClassifier(seed=seed).partial_fit(X[train], y[train])
+        said = model.predict_proba(X[test])[:, 1]
+        scores.append(average_precision_score(y[test], said))
     plain = without("boosting").partial_fit(X[train], y[train]).predict_proba(X[test])[:, 1]
-    assert average_precision_score(y[test], said) > 0.93 * best
+    assert np.mean(scores) > 0.93 * best
     assert average_precision_score(y[test], plain) < 0.8 * best
     assert said.mean() == pytest.approx(y[test].mean(), rel=0.2)
 

@@ -35,6 +35,7 @@
 
 /* In labels. The pause doubles after each trial that the dense members fail. */
 enum { TRIAL = 1024, LONGEST_TRIAL = 1 << 20, SHORTEST_PAUSE = 16384, LONGEST_PAUSE = 65536 };
+enum { TRIAL_NUMBERS = 256 };
 enum { WITH_DENSE, WITHOUT_DENSE, FILTERS };
 
 typedef struct class_combiner {
@@ -47,6 +48,7 @@ typedef struct class_combiner {
     float *base_rates;                       /* per class */
     float minority;                          /* 1 - the largest of them */
 
+    size_t trial;          /* the number of the latest one, which a row caches */
     size_t elapsed;        /* labels in the present trial or pause */
     size_t pause;          /* the length of the last pause, or 0 after a passed trial */
     float losses[FILTERS]; /* sums over the trial */
@@ -60,6 +62,7 @@ typedef struct class_workspace {
 
 static bool init(dn_part *part) {
     ((dn_combiner *)part)->doubt_unit = 1.0f;
+    part->row_floats = 1;
     return true;
 }
 
@@ -139,6 +142,7 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
     const size_t classes = part->pool->shape.classes;
     for (size_t c = 0; c < classes; c++)
         pass->row->class_cache[c * dn_class_stride(part)] = self->base_rates[c];
+    *dn_row_cache(part, pass->row) = (float)self->trial;
     const float *probabilities = workspace->probabilities[answer(self, pass, classes, workspace)];
     for (size_t c = 0; c < classes; c++)
         prediction[c] = probabilities[c];
@@ -252,6 +256,7 @@ static void start_trial(class_combiner *self) {
     }
     copy_weights(self, WITH_DENSE);
     self->combiner.skips_dense = false;
+    self->trial = (self->trial + 1) % TRIAL_NUMBERS;
     self->elapsed = 0;
 }
 
@@ -297,12 +302,14 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
 
     const size_t f = pass->views ? WITH_DENSE : WITHOUT_DENSE;
     if (!pass->fresh) answer(self, pass, classes, workspace);
-    if (!update->easy) teach(self, f, update, workspace);
+    /* Of an earlier trial's rows only the slowest labels still come, which may be of one class. */
+    const bool is_stale = f == WITH_DENSE && *dn_row_cache(part, pass->row) != (float)self->trial;
+    if (!update->easy && !is_stale) teach(self, f, update, workspace);
     if (has_sparse && f == WITH_DENSE) {
         dn_combiner_kernels_active()->mix(self->weights[WITHOUT_DENSE], &workspace->inputs,
                                           workspace->probabilities[WITHOUT_DENSE]);
         if (!update->easy) teach(self, WITHOUT_DENSE, update, workspace);
-        if (!combiner->skips_dense) judge_trial(self, label, workspace);
+        if (!combiner->skips_dense && !is_stale) judge_trial(self, label, workspace);
     }
     if (combiner->skips_dense && (++self->elapsed >= self->pause || update->sparse_drifted))
         start_trial(self);
@@ -317,6 +324,7 @@ static void serialise(dn_part *part, dn_state *state) {
     dn_state_within(state, "base_rates", self->base_rates, part->pool->shape.classes,
                     LEAST_BASE_RATE, 1.0f);
     dn_state_bool(state, "skips_dense", &self->combiner.skips_dense);
+    dn_state_count(state, "trial", &self->trial, TRIAL_NUMBERS - 1);
     dn_state_count(state, "elapsed", &self->elapsed, LONGEST_TRIAL);
     dn_state_count(state, "pause", &self->pause, LONGEST_PAUSE);
     dn_state_within(state, "losses", self->losses, FILTERS, 0.0f, 1e9f);

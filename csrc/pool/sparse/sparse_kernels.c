@@ -89,6 +89,8 @@ DN_INLINE void prepare_for(const dn_sparse *self, const dn_row *row, size_t coun
             parts += linear_parts(&work->outputs[high_output(c)], DN_CLASSIFY);
             network += work->outputs[high_output(c)].network;
         }
+        /* The row lies `lag` labels ahead of those learned, and effects fade meanwhile. */
+        if (pool->lag) parts /= 1.0f + DRIFT_RATES * (pace_of(self) * pool->lag);
         float *columns = dn_columns(member, row) + c * dn_class_stride(member);
         columns[DN_SPARSE_LINEAR] = quad_sum(parts);
         columns[DN_SPARSE_NETWORK] = heard * network;

@@ -33,7 +33,7 @@
 #define PRICE 0.003f       /* the share of the log loss that the trees must save */
 #define TRIAL_PRICE 0.007f /* more, or trees that nearly pay would stay on trial for long */
 /* Late labels make a row dearer anyway, and the trees' gain is then slow to show. */
-#define LATE_PRICE 0.001f
+#define LATE_PRICE 0.0005f
 #define FIRST_CREDIT 10.0f
 #define PROVEN_CREDIT 15.0f /* below which the trees are on trial */
 #define MOST_CREDIT 100.0f
