@@ -23,7 +23,8 @@ static const quad RATES = {1.0f, 0.4f, 0.12f, 0.03f}, ERROR_RATES = {0.35f, 0.1f
 static const struct {
     size_t season;
     double rate;
-} PROFILES[DN_OWN_PROFILES] = {{0, 1.0}, {0, 0.25}, {1, 0.1}};
+} PROFILES[DN_OWN_PROFILES] = {{0, 1.0}, {0, 0.25}, {1, 0.1}, {0, 0.15}};
+enum { FIRST_RELATIVE = 2 }; /* the profiles before it are in the target's units */
 
 static quad magnitude(quad value) {
     return (quad)((iquad)value & INT32_MAX);
@@ -64,7 +65,8 @@ static void read_profiles(const dn_series *series, const dn_seasons *seasons, in
     for (size_t p = 0; p < DN_OWN_PROFILES; p++) {
         const size_t season = PROFILES[p].season;
         const float own = series->profiles[p][slot_of(seasons, season, step, DN_OWN_SLOTS)];
-        values[p] = own ? own : series->mean + series->size * shared[season];
+        values[p] = own ? own : shared[season];
+        if (!own && p < FIRST_RELATIVE) values[p] = series->mean + series->size * values[p];
     }
 }
 
@@ -103,7 +105,7 @@ void dn_series_candidates(const dn_series *series, const dn_seasons *seasons, in
             p = DN_OWN_PROFILES + PROFILES[p].season;
         quad expected = series->profile_levels[p];
         quad change = candidates->profiles[p] - expected;
-        if (p >= DN_OWN_PROFILES) {
+        if (p >= FIRST_RELATIVE) {
             expected = series->mean + series->size * expected;
             change *= series->size;
         }
@@ -120,7 +122,7 @@ static void share(dn_shared_slot *slot, double step, float relative, float surpr
         *slot = (dn_shared_slot){.step = step, .steps = steps, .typical = with_latest_step(slot)};
     }
     slot->count++;
-    slot->sum += dn_clipped(relative, MOST_RELATIVE);
+    slot->sum += relative;
     slot->surprise += dn_clipped(surprise, 4.0f);
 }
 
@@ -144,16 +146,18 @@ void dn_series_add(dn_series *series, dn_seasons *seasons, const dn_candidates *
         smooth(&series->losses[i], magnitude(target - candidates->forecasts[i]),
                quad_splat(LOSS_RATE), count - 1.0f);
 
+    const float relative =
+        dn_clipped((target - series->mean) / (series->size + TINY), MOST_RELATIVE);
     for (size_t p = 0; p < DN_OWN_PROFILES; p++) {
         const size_t season = PROFILES[p].season;
         const double rounds = (double)(1 + (int64_t)(count - 1.0f) / seasons->lengths[season]);
         float *slot = &series->profiles[p][slot_of(seasons, season, step, DN_OWN_SLOTS)];
-        dn_smooth(slot, target, *slot ? dn_within(1.0 / rounds, PROFILES[p].rate, 1.0) : 1.0);
+        dn_smooth(slot, p < FIRST_RELATIVE ? target : relative,
+                  *slot ? dn_within(1.0 / rounds, PROFILES[p].rate, 1.0) : 1.0);
         if (!*slot) *slot = TINY;
     }
     for (size_t season = 0; season < DN_SEASONS && count > 1.0f && series->size > 0.0f; season++)
-        share(shared_slot(seasons, season, step), series->step,
-              (target - series->mean) / series->size, (float)(error / unit));
+        share(shared_slot(seasons, season, step), series->step, relative, (float)(error / unit));
 }
 
 void dn_series_peers(const dn_series *series, const dn_seasons *seasons, double *excess,

@@ -11,7 +11,7 @@
 #include "pool/quad.h"
 
 enum {
-    DN_OWN_PROFILES = 3,
+    DN_OWN_PROFILES = 4,
     DN_SEASONS = 2, /* each has one shared profile */
     DN_PROFILES = DN_OWN_PROFILES + DN_SEASONS,
     DN_OWN_SLOTS = 168, /* in a longer season, neighbouring steps share a slot */
@@ -58,7 +58,7 @@ typedef struct dn_series {
 /* The simple forecasts of one series for one later step. */
 typedef struct dn_candidates {
     int64_t step;
-    float profiles[DN_PROFILES]; /* their values at that step; the shared ones are relative */
+    float profiles[DN_PROFILES]; /* their values at that step; all but the first two are relative */
     dn_rates forecasts[DN_METHODS];
     float vote; /* their mean, weighted by recent skill */
 } dn_candidates;
