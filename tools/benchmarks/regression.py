@@ -1,6 +1,6 @@
 """The default regressor on real streams: its errors beside the peers', its intervals, its time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -49,8 +49,9 @@ def ratio(rmse: list[float], best: Floats) -> str:
     return f"{np.mean(rmse / best):.3f}"
 
 
-def covered(intervals: Floats, y: Floats, rows: slice) -> list[str]:
-    return [f"{100 * np.mean(((low <= y) & (y <= high))[rows]):.1f}" for low, high in intervals]
+def covered(intervals: Floats, y: Floats, rows: slice) -> str:
+    shares = (np.mean(((low <= y) & (y <= high))[rows]) for low, high in intervals)
+    return "/".join(f"{100 * share:.1f}" for share in shares)
 
 
 def interval_line(stream: Stream, values: Floats, intervals: Floats) -> list[str]:
@@ -58,16 +59,15 @@ def interval_line(stream: Stream, values: Floats, intervals: Floats) -> list[str
     low, high = intervals[COVERAGES.index(0.9)][:, stream.scored]
     constant = 2 * np.quantile(abs(values - stream.y)[stream.scored], 0.9)
     width = f"{np.median(high - low) / constant:.2f}"
-    return [stream.name, *covered(intervals, stream.y, stream.scored), width]
+    return [stream.name, covered(intervals, stream.y, stream.scored), width, after_drift(stream)]
 
 
-def after_drift(streams: list[Stream]) -> Iterator[list[str]]:
+def after_drift(stream: Stream) -> str:
     """Half-way, the targets are mirrored about their mean, and stretched by half."""
-    for stream in streams:
-        y, half = stream.y.copy(), len(stream.y) // 2
-        y[half:] = y.mean() - 1.5 * (y[half:] - y.mean())
-        _, intervals = run(Stream(stream.name, stream.X, y, stream.delay), dn.StreamRegressor())
-        yield [stream.name, *covered(intervals, y, slice(half, half + 500))]
+    y, half = stream.y.copy(), len(stream.y) // 2
+    y[half:] = y.mean() - 1.5 * (y[half:] - y.mean())
+    _, intervals = run(Stream(stream.name, stream.X, y, stream.delay), dn.StreamRegressor())
+    return covered(intervals, y, slice(half, half + 500))
 
 
 def time_line(stream: Stream) -> list[str]:
@@ -101,13 +101,12 @@ def main() -> None:
         return [s.rmse(run(s, ablated(dn.StreamRegressor, part)())[0]) for s in streams]
 
     print_table(
-        ["Without", "Mean ratio to the best peer"],
-        ([name, ratio(without(part), best)] for name, part in ABLATIONS.items()),
+        ["Without", *ABLATIONS],
+        [["Mean ratio to the best peer", *(ratio(without(p), best) for p in ABLATIONS.values())]],
     )
-    shares = [f"{coverage:.0%} covers, %".replace("%", " %", 1) for coverage in COVERAGES]
+    shares = "% within the 50/90/99 % intervals"
     print_table(
-        ["Stream", *shares, "Median width to a constant's"],
+        ["Stream", shares, "Median width to a constant's", "The same %, 500 rows after a drift"],
         (interval_line(stream, *found) for stream, found in zip(streams, runs, strict=True)),
     )
-    print_table(["500 rows after a drift", *shares], after_drift(streams))
     print_table(["µs a row", "Regressor", "Classifier", "Ratio"], map(time_line, streams))
