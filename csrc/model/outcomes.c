@@ -92,7 +92,7 @@ static void leave(dn_model *model, dn_context *context, dn_store_entry *row) {
         if (model->silence) dn_model_score(model, context, target);
         if (model->silence && row->delay_bin)
             dn_silence_time_out(model->silence, &context->row, context->shape.features,
-                                target.label, row->delay_bin, dn_entry_multiplicity(row));
+                                row->delay_bin, dn_entry_multiplicity(row));
         if (!(row->flags & DN_LEARNED)) learn_row(model, context, row);
     }
     dn_waiting_finish(&model->waiting, row);

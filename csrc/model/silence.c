@@ -24,6 +24,7 @@ enum { SEGMENT_FEATURES = 16, SEGMENT_TOKENS = 32 };
 #define LEVEL_SPAN 0.02 /* the share of its rows over which the level is steered */
 #define MOST_LEVEL 10.0f
 
+#define SLOW_SHARE 0.05f /* of the reports, from which a slow class or segment is waited for */
 #define SEGMENT_REPORTS 100.0f /* over which a segment's mean is taken */
 #define SEGMENT_SPREAD 6.0f    /* in bins: about the standard deviation of a delay's logarithm */
 
@@ -110,9 +111,10 @@ static float add_to_segment(dn_silence_stage *silence, uint64_t hash, size_t bin
     return segment->mean_bin - 4.0f * SEGMENT_SPREAD * sqrtf(rows / (2.0f * segment->reports));
 }
 
-void dn_silence_time_out(dn_silence_stage *silence, const dn_row *row, size_t features,
-                         uint32_t label, size_t bin, float rows) {
-    float slowest = add_to_segment(silence, label, bin = dn_min(bin, BINS - 1), rows);
+void dn_silence_time_out(dn_silence_stage *silence, const dn_row *row, size_t features, size_t bin,
+                         float rows) {
+    float slowest = 0.0f;
+    bin = dn_min(bin, BINS - 1);
     for (size_t i = 0; i < dn_min(row->token_count, SEGMENT_TOKENS); i++)
         slowest = fmaxf(slowest, add_to_segment(silence, row->tokens[i].hash, bin, rows));
     for (size_t i = 0; i < dn_min(features, SEGMENT_FEATURES); i++) {
@@ -190,17 +192,19 @@ static float heard_share(const dn_silence_stage *silence, const float *rates) {
 }
 
 /* Twice the median delay hears three quarters of a log-normal delay's reports, and all of a narrow
- * one's. A slow segment gets a margin on top, since F is that of the whole stream and would not
- * make up for what it misses. No wait need be longer than nearly all delays, and a young model's is
- * at most half its age, as long as it hears half of the reports so far; but one that was trained
- * beforehand need not hurry. */
+ * one's. A slow class or segment gets a margin on top, since F is that of the whole stream and
+ * would not make up for what it misses. No wait need be longer than nearly all delays, and a young
+ * model's is at most half its age, as long as it hears half of the reports so far; but one that was
+ * trained beforehand need not hurry. */
 static void choose_wait(dn_silence_stage *silence, dn_delays *delays, const float *rates,
-                        size_t known, float least_heard) {
+                        size_t known, size_t slowest_class, float least_heard) {
     const double span = fmin(age_of(silence), dn_delay_edge(delays, BINS));
     const double rows = silence->arrivals.now.rows,
                  pace = span / (rows - silence->reached[BINS - 1].rows + 1.0);
     const size_t median = dn_histogram_quantile(rates, 0.5f);
-    const size_t slowest = dn_max(median, dn_histogram_quantile(silence->slowest_segments, 0.95f));
+    const size_t slowest =
+        dn_max(dn_max(median, slowest_class),
+               dn_histogram_quantile(silence->slowest_segments, 1.0f - SLOW_SHARE));
     const size_t margin = dn_min(slowest - median, 3 * DOUBLING / 2);
     size_t bin =
         dn_max(slowest + DOUBLING + margin, dn_delay_bin(delays, FEWEST_WAITING * fmax(pace, 0.0)));
@@ -228,11 +232,13 @@ static void follow_learner(dn_silence_stage *silence, uint64_t learned, float re
     silence->learned = learned;
 }
 
-/* Group 0 has no reports of its own, so its `heard` is that of all reports. */
-static void estimate_groups(const dn_silence_stage *silence, dn_delays *delays, bool regresses,
-                            const float *inverse_exposure, size_t known) {
+/* Group 0 has no reports of its own, so its `heard` is that of all reports. Gives the bin of the
+ * slowest class's median delay. */
+static size_t estimate_groups(const dn_silence_stage *silence, dn_delays *delays, bool regresses,
+                              const float *inverse_exposure, size_t known) {
     const float all = dn_histogram_sum(delays->labels), pooled = delays->groups[0].heard;
     float rates[BINS];
+    size_t slowest = 0;
     for (dn_delay_group *group = delays->groups + 1; group < delays->groups + delays->group_count;
          group++) {
         const float sum = fmaxf(dn_histogram_sum(group->labels), 0.0f);
@@ -242,7 +248,10 @@ static void estimate_groups(const dn_silence_stage *silence, dn_delays *delays, 
             dn_clamp(fmaxf(dn_histogram_sum(rates), sum / (silence->rows + 1.0f)), 0.0f, 1e30f);
         group->heard = dn_clamp(share * heard_share(silence, rates) + (1.0f - share) * pooled,
                                 LEAST_HEARD, 1.0f / LEAST_HEARD);
+        if (!regresses && sum > SLOW_SHARE * all)
+            slowest = dn_max(slowest, dn_histogram_quantile(rates, 0.5f));
     }
+    return slowest;
 }
 
 /* `served` holds the rows since the last update, and the reports that they were expected to bring.
@@ -304,17 +313,20 @@ void dn_silence_update(dn_silence_stage *silence, dn_delays *delays, const dn_le
 
     silence->reports_learned = (float)learned * (regresses ? reported : 1.0f);
     delays->groups[0].heard = heard_share(silence, rates);
-    estimate_groups(silence, delays, regresses, inverse_exposure, known);
+    const size_t slowest_class =
+        estimate_groups(silence, delays, regresses, inverse_exposure, known);
     if (delays->count >= FEWEST_REPORTS && reported > 0.0f)
-        choose_wait(silence, delays, rates, known, learner->least_heard);
+        choose_wait(silence, delays, rates, known, slowest_class, learner->least_heard);
     if (regresses) return;
     steer_level(silence, delays,
                 (dn_totals){arrivals->now.rows - last.rows, arrivals->now.reports - last.reports});
     if (!(reported > 0.0f && silence->median > 0.0f)) return;
     for (size_t bin = 0; bin < BINS; bin++)
         silence->surge.expected += expected[bin] * rates[bin] / reported;
+    /* A longer wait makes a model young again, and what the surge step had learned is then void. */
     dn_surge_update(&silence->surge, (float)exp(-elapsed / (SURGE_SPAN * silence->median)),
-                    sqrtf(sqrtf(kept)), reported, dn_histogram_sum(delays->labels) / delays->count);
+                    is_young(silence, delays) ? 0.0f : sqrtf(sqrtf(kept)), reported,
+                    dn_histogram_sum(delays->labels) / delays->count);
 }
 
 static void serialise_counts(dn_state *state, const char *name, float *counts, size_t count) {

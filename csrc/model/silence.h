@@ -18,7 +18,7 @@
 
 enum { DN_SEGMENTS = 512 };
 
-/* The rows that share a token, a class, or a high or low value of a feature. */
+/* The rows that share a token, or a high or low value of a feature. */
 typedef struct dn_segment {
     float reports, mean_bin;
 } dn_segment;
@@ -67,8 +67,8 @@ void dn_silence_learn(dn_silence_stage *silence, const dn_delays *delays, const 
 
 /* Counts a reported row's delay in its segments, at its time-out. If it were counted earlier, a
  * segment that has stopped getting rows, such as yesterday's date, would show only slow reports. */
-void dn_silence_time_out(dn_silence_stage *silence, const dn_row *row, size_t features,
-                         uint32_t label, size_t bin, float rows);
+void dn_silence_time_out(dn_silence_stage *silence, const dn_row *row, size_t features, size_t bin,
+                         float rows);
 
 /* Brings the estimates and `delays->wait` up to date, if that is due. */
 void dn_silence_update(dn_silence_stage *silence, dn_delays *delays, const dn_learner *learner,

@@ -87,16 +87,13 @@ def test_the_first_reports_give_a_sensible_answer(rng):
 
 
 def test_each_class_has_its_own_delays_by_day_and_night(rng):
-    def one_run():
-        labels = rng.choice(3, ROWS, p=[0.7, 0.2, 0.1])
-        delays = np.array([np.inf, 20, 900])[labels] * rng.lognormal(0, 0.8, ROWS)
-        times = np.cumsum(rng.exponential(np.where(np.arange(ROWS) % 2000 < 1800, 0.3, 7)))
-        model = dn.StreamClassifier(timeout=8000, default_label=0)
-        _, said = replay(model, rng.integers(4, size=ROWS), labels, delays, times)
-        return [of_class(said, label)[ROWS // 2 :].mean() for label in range(3)]
-
-    means = np.mean([one_run() for _ in range(3)], axis=0)  # one run's slow class varies by 10 %
-    assert means == pytest.approx([0.7, 0.2, 0.1], rel=0.12)
+    labels = rng.choice(3, ROWS, p=[0.7, 0.2, 0.1])
+    delays = np.array([np.inf, 20, 900])[labels] * rng.lognormal(0, 0.8, ROWS)
+    times = np.cumsum(rng.exponential(np.where(np.arange(ROWS) % 2000 < 1800, 0.3, 7)))
+    model = dn.StreamClassifier(timeout=8000, default_label=0)
+    _, said = replay(model, rng.integers(4, size=ROWS), labels, delays, times)
+    means = [of_class(said, label)[ROWS // 2 :].mean() for label in range(3)]
+    assert means == pytest.approx([0.7, 0.2, 0.1], rel=0.08)
 
 
 def test_a_regressor_keeps_its_mean_when_only_sales_are_reported(rng):
