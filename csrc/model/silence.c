@@ -52,7 +52,7 @@ static void correct_classes(const dn_silence_stage *silence, const dn_delay_grou
         reported += probabilities[label] = share * own + (1.0 - share) * fmin(group->rate, 0.9);
     }
     const double silent = fmax(1.0 - reported, LEAST_SILENCE * probabilities[0]);
-    *surge = dn_surge_for(&silence->surge, (1.0 - silent) / (silent + 1e-9));
+    *surge = dn_surge_now(&silence->surge);
     const double scale = reported ? (1.0 - silent) / reported * expf(surge->applied) : 0.0;
     probabilities[0] = silent;
     for (size_t label = 1; label < classes; label++)
@@ -325,7 +325,7 @@ void dn_silence_update(dn_silence_stage *silence, dn_delays *delays, const dn_le
         silence->surge.expected += expected[bin] * rates[bin] / reported;
     /* A longer wait makes a model young again, and what the surge step had learned is then void. */
     dn_surge_update(&silence->surge, (float)exp(-elapsed / (SURGE_SPAN * silence->median)),
-                    is_young(silence, delays) ? 0.0f : sqrtf(sqrtf(kept)), reported,
+                    is_young(silence, delays) ? 0.0f : sqrtf(sqrtf(kept)),
                     dn_histogram_sum(delays->labels) / delays->count);
 }
 

@@ -1,30 +1,24 @@
 /* Reports on rows that are not yet learned are news that the learner lacks, such as a storm that
  * delays every flight. This last step of silence.h adds it to the log odds of a report.
  *
- * The surge is the logarithm of the recent reports over those expected by now. The step is a
- * logistic regression on the surge, the log odds and a constant. The last two are there because the
- * learner has already answered to the older part of the same news. All is measured on the
- * probabilities from before this step, and all is bounded, so it cannot feed on itself. */
+ * The surge is the logarithm of the recent reports over those expected by now. Its weight comes
+ * from a logistic regression. All is measured on the probabilities from before this step, and all
+ * is bounded, so it cannot feed on itself. */
 #ifndef DN_SURGE_H
 #define DN_SURGE_H
 
 #include "base/maths.h"
 #include "model/context.h"
 
-enum { DN_SURGE_TERMS = 3 };
-
 /* A zeroed one changes nothing. */
 typedef struct dn_surge_stage {
     float reports, expected; /* of late */
     float size;              /* the surge */
-    float usual_odds;        /* the log odds of the rate of reports */
-    float weights[DN_SURGE_TERMS];
-    /* Sums for one Newton step from weights of 0. */
-    float gradient[DN_SURGE_TERMS], curvature[DN_SURGE_TERMS][DN_SURGE_TERMS];
+    float weight;
+    float gradient, curvature; /* sums for one Newton step from a weight of 0 */
 } dn_surge_stage;
 
-/* Takes the odds of a report. */
-dn_surge dn_surge_for(const dn_surge_stage *stage, double odds);
+dn_surge dn_surge_now(const dn_surge_stage *stage);
 /* The probability of a report in the context's answer, as it was before this step. */
 double dn_surge_undone(const dn_context *context);
 
@@ -32,9 +26,9 @@ double dn_surge_undone(const dn_context *context);
  * by its age. */
 void dn_surge_learn(dn_surge_stage *stage, const dn_context *context, float rows, float heard,
                     bool is_reported);
-/* Fades the counts by `recent` and the sums by `kept`, and fits the weights. `rate` is that of
- * reports, and `one` is the mean weight of one. */
-void dn_surge_update(dn_surge_stage *stage, float recent, float kept, float rate, float one);
+/* Fades the counts by `recent` and the sums by `kept`, and fits the weight. `one` is the mean
+ * weight of a report. */
+void dn_surge_update(dn_surge_stage *stage, float recent, float kept, float one);
 
 void dn_surge_serialise(dn_surge_stage *stage, dn_state *state);
 

@@ -60,7 +60,7 @@ def test_probabilities_are_true_when_only_one_class_is_reported(rng, delays):
     late = np.arange(ROWS) >= 14_000
     for shop in range(4):
         rows = late & (shops == shop)
-        assert of_class(said)[rows].mean() == pytest.approx(rates[rows].mean(), rel=0.3)
+        assert of_class(said)[rows].mean() == pytest.approx(rates[rows].mean(), 0.15, 0.02)
     assert of_class(said)[late].mean() == pytest.approx(rates[late].mean(), rel=0.12)
 
 
