@@ -79,9 +79,9 @@ def conduct(model, case):
     return {"now": now, "later": answers(model, pairs)}
 
 
-def write(folder):
+def write(folder, cases):
     lines = []
-    for name, case in CASES.items():
+    for name, case in cases.items():
         model = case.make()
         serve(model, case, pairs_of(case), 0, case.rows)
         model.save(folder / f"{name}.model", metadata=METADATA)
@@ -92,4 +92,4 @@ def write(folder):
 
 
 if __name__ == "__main__":
-    write(Path(sys.argv[1]))
+    write(Path(sys.argv[1]), CASES)

@@ -1,4 +1,4 @@
-"""Files of format 2 open in every later release, and answer about as they did."""
+"""Files of formats 2 and 3 open in every later release, and answer about as they did."""
 
 import json
 import pickle
@@ -8,37 +8,52 @@ import pytest
 
 import pydynnn as dn
 from pydynnn.models import _saving
+from tests.saved import version_3
 from tests.saved.cases import distance, pairs_of
 from tests.saved.version_2 import CASES, METADATA, answers, conduct, serve
 
-FOLDER = Path(__file__).parent / "version-2"
-RECORD = json.loads((FOLDER / "answers.json").read_text())
+HERE = Path(__file__).parent
+SAVED = {
+    f"{folder}/{name}": case
+    for folder, cases in (("version-2", CASES), ("version-3", version_3.CASES))
+    for name, case in cases.items()
+}
 
 
 def assert_carries_on(model, name):
     """It answers about as it did. What it then learns is today's learner's business."""
-    found, expected = conduct(model, CASES[name]), RECORD[name]
+    path = HERE / name
+    expected = json.loads(path.with_name("answers.json").read_text())[path.name]
+    found = conduct(model, SAVED[name])
     now, then = found["now"], expected["now"]
     assert now["counters"].items() >= then["counters"].items()
     for score, value in then["metrics"].items():
         assert now["metrics"][score] == pytest.approx(value, rel=2e-3, abs=2e-3, nan_ok=True)
     if isinstance(model, dn.Regressor):
         assert now["outputs"] == pytest.approx(then["outputs"], rel=0.02, nan_ok=True)
-    elif not model.parameters["timeout"]:  # a time-out could spoil that release's answers
+    elif name != "version-2/events-timeout":  # a time-out spoiled that release's answers
         assert distance(now["outputs"], then["outputs"]) < 0.02
     assert found["later"]["counters"]["learned"] >= expected["later"]["counters"]["learned"]
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", SAVED)
 def test_a_file_carries_on(name):
-    model = dn.load(FOLDER / f"{name}.model")
+    model = dn.load(HERE / f"{name}.model")
     assert model.metadata == METADATA
     assert_carries_on(model, name)
 
 
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.pickled])
+@pytest.mark.parametrize("name", [name for name, case in SAVED.items() if case.pickled])
 def test_a_pickle_carries_on(name):
-    assert_carries_on(pickle.loads((FOLDER / f"{name}.pickle").read_bytes()), name)
+    assert_carries_on(pickle.loads((HERE / f"{name}.pickle").read_bytes()), name)
+
+
+def test_a_ranker_carries_on():
+    ranker = dn.load(HERE / "version-3/ranker.model")
+    expected = json.loads((HERE / "version-3/ranker.json").read_text())
+    assert ranker.counters.items() >= expected["counters"].items()
+    assert version_3.scores(ranker) == pytest.approx(expected["scores"], abs=0.02)
+    assert ranker.reveal(999, 1, time=1000) or ranker.reveal(998, 0, time=1000)
 
 
 @pytest.mark.parametrize("name", ["events", "regressor", "late-labels"])
