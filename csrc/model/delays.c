@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 enum { BINS = DN_DELAY_BINS, LABELS_PER_UPDATE = 64 };
-enum { FEWEST_OTHERS = 16 }; /* labels, from which the delays of the other classes can be told */
+enum { FEWEST_OTHERS = 16 }; /* slow labels, from which the other classes' delays can be told */
 
 #define LEAST_COUNT 1e-20f /* a count below this is 0, and so never a denormal */
 #define MOST_COUNT 1e30f
@@ -19,8 +19,9 @@ enum { FEWEST_OTHERS = 16 }; /* labels, from which the delays of the other class
 #define SOONER_FACTOR 3.0f
 #define SOONER_MARGIN 0.15f
 
-void dn_delays_init(dn_delays *delays, double timeout) {
+void dn_delays_init(dn_delays *delays, double timeout, bool has_classes) {
     *delays = (dn_delays){.unit = timeout ? timeout / ((1 << 28) - 1) : 1.0, .wait = timeout};
+    if (!has_classes) delays->others = FEWEST_OTHERS;
 }
 
 void dn_delays_release(dn_delays *delays) {
@@ -66,7 +67,11 @@ void dn_histogram_scale(float *histogram, float factor) {
 
 void dn_delays_add(dn_delays *delays, size_t bin, float rows, size_t group, float amount) {
     if (!delays->count) delays->first_group = group;
-    delays->others += delays->others < FEWEST_OTHERS && group != delays->first_group;
+    if (delays->others < FEWEST_OTHERS && group != delays->first_group) {
+        /* One label that is as quick as the first class's shows that its class need not be slow. */
+        const bool is_slow = bin > dn_histogram_quantile(delays->labels, 0.99f);
+        delays->others = is_slow ? delays->others + 1 : FEWEST_OTHERS;
+    }
     delays->groups[group].labels[bin] += rows * amount;
     delays->labels[bin] += rows;
     delays->count++;

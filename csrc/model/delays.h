@@ -35,7 +35,7 @@ typedef struct dn_delays {
     float labels[DN_DELAY_BINS], corrections[DN_DELAY_BINS]; /* of all groups */
     float count;                                             /* of those labels, unweighted */
     size_t new_labels;                                       /* since the counts last faded */
-    size_t first_group, others; /* the first label's group, and the first few labels of others */
+    size_t first_group, others; /* the first label's group, and a count of others' first labels */
     uint64_t faded_at;          /* in rows seen */
 
     double wait;   /* a row's turn comes at this age, with or without a label */
@@ -50,7 +50,7 @@ static inline bool dn_delays_are_unknown(const dn_delays *delays) {
 }
 
 /* `timeout` is that of a model with a default label, or else 0. */
-void dn_delays_init(dn_delays *delays, double timeout);
+void dn_delays_init(dn_delays *delays, double timeout, bool has_classes);
 void dn_delays_release(dn_delays *delays);
 /* Reserving can fail and changes nothing that is saved. After it, `group_count` may be raised. */
 dn_status dn_delays_reserve(dn_delays *delays, size_t groups);

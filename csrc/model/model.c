@@ -21,7 +21,7 @@ dn_status dn_model_create(dn_learner *learner, const dn_schema *schema,
     made->waiting = (dn_waiting){.learner = learner, .most_rows = settings->most_waiting};
     made->most_age = settings->most_age;
     dn_clock_init(&made->clock, settings->timeout);
-    dn_delays_init(&made->delays, settings->has_default ? settings->timeout : 0.0);
+    dn_delays_init(&made->delays, settings->has_default ? settings->timeout : 0.0, !regresses);
     if (made->silence) dn_silence_init(made->silence, settings->default_value);
     made->growths = made->changes = 1;
     learner->scaler = &made->scaler;

@@ -107,27 +107,31 @@ static size_t trimmed(const float *cache, size_t count) {
     return count;
 }
 
-/* Most of a classifier's values are halves or zeros. Four of those are written without a branch. */
-static void put_cache(writer *out, const float *cache, size_t count, unsigned width) {
+/* Most of a classifier's values are halves or zeros. This writes a group of four such without a
+ * branch, or gives false. */
+static bool put_four_halves(writer *out, const float *values) {
     typedef uint32_t four __attribute__((vector_size(16)));
+    four bits;
+    memcpy(&bits, values, sizeof bits);
+    const four sizes = (((bits & INT32_MAX) + (1 << (HALF_SHIFT - 1))) >> HALF_SHIFT) - HALF_OFFSET;
+    const four used = (four)(bits << 1 != 0) & 1, unfit = (four)(sizes >= HALF_NAN) & used;
+    if (unfit[0] | unfit[1] | unfit[2] | unfit[3]) return false;
+    const four halves = sizes | bits >> 31 << 15;
+    unsigned char *at = out->at;
+    *at++ = (unsigned char)(used[0] | used[1] << 2 | used[2] << 4 | used[3] << 6);
+    for (size_t lane = 0; lane < 4; at += 2 * used[lane++])
+        memcpy(at, &(uint16_t){(uint16_t)halves[lane]}, 2);
+    out->at = at;
+    return true;
+}
+
+static void put_cache(writer *out, const float *cache, size_t count, unsigned width) {
     for (size_t i = 0; i < count;) {
-        four bits = {0};
-        if (width == HALF && out->values % 4 == 0 && i + 4 <= count) {
-            memcpy(&bits, cache + i, sizeof bits);
-            const four sizes =
-                (((bits & INT32_MAX) + (1 << (HALF_SHIFT - 1))) >> HALF_SHIFT) - HALF_OFFSET;
-            const four used = (four)(bits << 1 != 0) & 1, unfit = (four)(sizes >= HALF_NAN) & used;
-            if (!(unfit[0] | unfit[1] | unfit[2] | unfit[3])) {
-                const four halves = sizes | bits >> 31 << 15;
-                unsigned char *at = out->at;
-                *at++ = (unsigned char)(used[0] | used[1] << 2 | used[2] << 4 | used[3] << 6);
-                for (size_t lane = 0; lane < 4; at += 2 * used[lane++])
-                    memcpy(at, &(uint16_t){(uint16_t)halves[lane]}, 2);
-                out->at = at, i += 4;
-                continue;
-            }
-        }
-        put_value(out, cache[i++], width);
+        const bool starts_group = out->values % 4 == 0 && i + 4 <= count;
+        if (width == HALF && starts_group && put_four_halves(out, cache + i))
+            i += 4;
+        else
+            put_value(out, cache[i++], width);
     }
 }
 
@@ -242,7 +246,7 @@ static inline double take_finite(reader *in) {
     return in->failed ? 0.0 : value;
 }
 
-/* As in put_cache, four halves or zeros are read without a branch. */
+/* As in put_four_halves, four halves or zeros are read without a branch. */
 static void take_cache(reader *in, size_t count, size_t room, float *values) {
     for (size_t i = 0; i < count;) {
         const unsigned char *at = in->at;

@@ -151,3 +151,11 @@ def test_a_young_model_without_a_timeout_is_true_whichever_class_is_slow(rng, sl
     _, said = replay(dn.StreamClassifier(), shops, frauds, delays)
     for stretch in np.split(np.arange(8000, ROWS), 4):
         assert of_class(said)[stretch].mean() == pytest.approx(rates[stretch].mean(), rel=0.25)
+
+
+@pytest.mark.parametrize("kind", [dn.StreamClassifier, dn.StreamRegressor])
+def test_few_reviewed_rows_of_nearly_one_outcome_do_not_stall_learning(rng, kind):
+    outcomes = (np.arange(ROWS) % 4000 == 2000) + (np.arange(ROWS) * (kind is dn.StreamRegressor))
+    delays = np.where(np.arange(ROWS) % 20, np.inf, 100.0)
+    model, _ = replay(kind(), rng.integers(4, size=ROWS), outcomes.tolist(), delays)
+    assert model.counters["learned"] == (ROWS - 100) // 20

@@ -17,8 +17,8 @@
 #define COUNTED_LABELS 1e5
 #define LEAST_BUDGET 4e6 /* bytes; a smaller one is better spent on the other parts */
 
-/* The window takes every row whose residual is large. Once it is half full, that means this many
- * times the mean residual, if that is more. */
+/* The window takes every row whose residual is above LARGE_RESIDUAL. As it fills to half, that bar
+ * rises to ROWS_PER_KEPT times the mean residual, if that is more. */
 #define LARGE_RESIDUAL 0.05f
 #define ROWS_PER_KEPT 4.0f
 #define LEAST_CHANCE 0.03f
@@ -38,7 +38,7 @@
 #define PROVEN_CREDIT 15.0f /* below which the trees are on trial */
 #define MOST_CREDIT 100.0f
 
-enum { YOUNG_DELAYS = 10 };
+enum { YOUNG_DELAYS = 10 };                         /* see `price_of` */
 enum { MOST_CLASSES = 8 };                          /* with more, the trees never run */
 enum { START, CLASS, FIRST_INPUT };                 /* the forest's inputs */
 enum { CACHED_START, CACHED_CHANGE, CLASS_FLOATS }; /* kept with a row; 0 means none */
