@@ -52,6 +52,13 @@ def wait_for_batch(driver: psutil.Popen, folder: Path, batch: int) -> None:
         time.sleep(0.005)
 
 
+def is_executor(process: psutil.Process) -> bool:
+    try:
+        return "ExecutorBackend" in " ".join(process.cmdline())
+    except psutil.NoSuchProcess:  # Spark starts many brief ones
+        return False
+
+
 def kill(processes: list[psutil.Process]) -> None:
     for process in processes:
         with suppress(psutil.NoSuchProcess):
@@ -62,8 +69,7 @@ def stream_with_kills(folder: Path) -> None:
     driver = start_driver(folder)
     try:
         wait_for_batch(driver, folder, 1)
-        family = driver.children(recursive=True)
-        executor = next(each for each in family if "ExecutorBackend" in " ".join(each.cmdline()))
+        executor = next(filter(is_executor, driver.children(recursive=True)))
         kill([executor, *executor.children(recursive=True)])
         print("killed an executor in batch 1", flush=True)
         wait_for_batch(driver, folder, 3)
