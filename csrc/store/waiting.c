@@ -10,7 +10,8 @@ enum { FULL_ROWS = 1024, FULL_BYTES = 32 << 20 };
 enum { COMPACTED_PER_CALL = 8 };
 /* After this many steps of thinning in one call, no row is spared. */
 enum { MOST_SPARED_PER_CALL = 256 };
-enum { USUAL_ROW_BYTES = 256, CACHE_LINE = 64, PREFETCHED_BYTES = 8 * CACHE_LINE };
+enum { BUDGET_PER_NOTE = 500 }; /* bytes of `max_bytes`; a note takes about 100 */
+enum { ROWS_PER_NOTE = 60, CACHE_LINE = 64, PREFETCHED_BYTES = 8 * CACHE_LINE };
 
 void dn_waiting_release(dn_waiting *waiting) {
     for (size_t queue = 0; queue < DN_QUEUES; queue++)
@@ -58,11 +59,19 @@ bool dn_waiting_had_earlier(const dn_waiting *waiting, const dn_store_entry *row
     return dn_index_find(&waiting->index, hash_of_delivery(row), is_same_delivery, row);
 }
 
+/* Under a small budget, the notes must not outweigh the model. */
+static size_t most_notes(const dn_waiting *waiting) {
+    const double budget = waiting->learner->most_bytes;
+    return budget && budget < BUDGET_PER_NOTE * DN_MOST_NOTES ? (size_t)budget / BUDGET_PER_NOTE + 1
+                                                              : DN_MOST_NOTES;
+}
+
+/* The index is laid out for a full store, but for a smaller one under a small budget. */
 static bool add_to_index(dn_waiting *waiting, dn_store_entry *entry) {
     const size_t rows =
-        waiting->most_rows ? waiting->most_rows : DN_DEFAULT_WAITING_BYTES / USUAL_ROW_BYTES;
+        waiting->most_rows ? waiting->most_rows : ROWS_PER_NOTE * most_notes(waiting);
     return (entry->flags & DN_SUPERSEDED && isnan(entry->time)) ||
-           dn_index_insert(&waiting->index, hash_of(entry), entry, rows + DN_MOST_NOTES);
+           dn_index_insert(&waiting->index, hash_of(entry), entry, rows + most_notes(waiting));
 }
 
 /* The oldest row in the queues before `end`, which hold the newer rows. */
@@ -166,7 +175,7 @@ void dn_waiting_note(dn_waiting *waiting, dn_store_entry note) {
     dn_queue *notes = &waiting->queues[DN_NOTE_QUEUE];
     note.queue = DN_NOTE_QUEUE;
     dn_waiting_insert(waiting, &note, 0, 0);
-    if (notes->entries <= DN_MOST_NOTES) return;
+    if (notes->entries <= most_notes(waiting)) return;
     remove_entry(waiting, dn_queue_oldest(notes), NULL);
     dn_waiting_prefetch(waiting, dn_queue_oldest(notes)->key);
 }

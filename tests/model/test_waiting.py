@@ -262,3 +262,13 @@ def test_forget_drops_the_waiting_rows_of_one_value(make, spell):
     assert counts(model, "waiting") == [3000 - dropped]
     with pytest.raises(ValueError, match="no feature 'usr'"):
         model.forget("usr", value)
+
+
+def test_notes_on_past_keys_do_not_outweigh_a_small_budget():
+    model = dn.StreamClassifier(max_bytes=256_000)
+    for key in range(20_000):
+        model.observe({"shop": f"s{key % 7}"}, key, time=key)
+        model.reveal(key, key % 2)
+    assert sys.getsizeof(model) < 1.3 * 256_000
+    model.observe({"shop": f"s{19_600 % 7}"}, 19_600, time=19_600)
+    assert model.counters["duplicates"] == 1
