@@ -17,6 +17,7 @@ enum {
 
 /* How far back a search reaches, as a share of the ring for each unit of doubt. */
 #define REACH_PER_DOUBT 2.0f
+#define LATE_REACH_PER_DOUBT 6.0f /* further, since even the newest labelled rows are old */
 #define RELEVANCE_RATE 0.035f
 
 static size_t dimensions_of(const dn_neighbours *self, size_t features) {
@@ -146,7 +147,8 @@ static float poll_earlier_members(const dn_part *part, const dn_row *row, float 
 static float choose_reach(const dn_neighbours *self, float doubt) {
     if (!dn_pool_uses(self->part.pool, DN_POOL_EASY_ROWS)) return (float)self->slots;
     if (doubt < self->design.least_doubt) return 0.0f;
-    return dn_at_most(1.0f + REACH_PER_DOUBT * doubt * (float)self->slots, (float)self->slots);
+    const float share = doubt * (self->part.pool->late ? LATE_REACH_PER_DOUBT : REACH_PER_DOUBT);
+    return dn_at_most(1.0f + share * (float)self->slots, (float)self->slots);
 }
 
 /* How many of the newest rows a row is compared with. Its cache keeps that for `learn`. */
@@ -201,15 +203,17 @@ bool dn_neighbours_learn(dn_part *part, const dn_pass *pass, const dn_update *up
     dn_neighbours *self = (dn_neighbours *)part;
     dn_search *search = workspace;
     if (is_left_out(self)) return false;
-    /* A late label needs a search of its own, so a large ring learns its relevance from few. */
-    const bool passed_over = pool->late && self->slots > BLOCK && pool->updates > EAGER_UPDATES &&
-                             pool->updates % SPARING_EVERY;
+    /* A late label needs a search of its own, so a large ring learns its relevance from few, in
+     * longer steps. */
+    const size_t every = pool->late && self->slots > BLOCK ? SPARING_EVERY : 1;
+    const bool passed_over = pool->updates > EAGER_UPDATES && pool->updates % every;
     /* Leaving easy rows out of a large ring also makes it reach further back. */
     if (update->easy && self->slots > BLOCK) return false;
     const size_t reach = passed_over || update->easy ? 0 : reach_of(self, pass->row);
     if (!pass->fresh) kernels->find(self, pass->views, reach, search);
     if (reach && self->count && self->dimensions)
-        kernels->learn_relevance(self, search, update->outcome.label, RELEVANCE_RATE);
+        kernels->learn_relevance(self, search, update->outcome.label,
+                                 RELEVANCE_RATE * (float)every);
     if (self->design.keeps_rare_rows)
         pass_over_rare_rows(self, pool->shape.classes, update->outcome.label);
     dn_neighbours_store(self, search->query, sizeof(dn_pair), update->outcome, update->weight);
