@@ -1,4 +1,4 @@
-"""What error codes cost, against NaN in their place, and what screening for them costs.
+"""What error codes cost, against NaN in their place.
 
 python -m tools.benchmarks.error_codes [--model NAME] [--rows N]
 """
@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import pydynnn as dn
-from pydynnn.models import _saving, by_name
-from tools.benchmarks.common import STREAMS, best_seconds, print_table, real_stream
+from pydynnn.models import by_name
+from tools.benchmarks.common import STREAMS, print_table, real_stream
 
 Mask = NDArray[np.bool_]
 
@@ -37,15 +37,6 @@ FAULTS: dict[str, tuple[Callable[..., Mask], list[float]]] = {
 }
 
 
-def unscreened(name: str) -> dn.Classifier:
-    """A model that is loaded without the screen's arrays has it switched off."""
-    header, arrays = _saving.snapshot(by_name(name))
-    kept = {path: array for path, array in arrays.items() if not path.startswith("screen/")}
-    model = _saving.restore(header, kept)
-    assert isinstance(model, dn.Classifier)
-    return model
-
-
 def accuracy(model: dn.Classifier, X: NDArray[np.float64], y: NDArray[np.int64]) -> float:
     return 100 * dn.evaluate(model, (X, y)).accuracy
 
@@ -53,14 +44,6 @@ def accuracy(model: dn.Classifier, X: NDArray[np.float64], y: NDArray[np.int64])
 def row_of(stream: str, name: str, rows: int) -> Iterator[str]:
     X, y = (part[:rows] for part in real_stream(stream))
     yield stream
-    clean = accuracy(unscreened(name), X, y)
-    yield f"{accuracy(by_name(name), X, y) - clean:+.2f}"
-    makers = {"with": by_name, "without": unscreened}
-    seconds = best_seconds(
-        {key: lambda make=make: make(name).partial_fit(X, y) for key, make in makers.items()},  # type: ignore[misc]
-        rounds=3,
-    )
-    yield f"{seconds['with'] / seconds['without']:.2f}"
     for where, codes in FAULTS.values():
         rng = np.random.default_rng(0)
         mask = where(rng, X.shape)
@@ -75,7 +58,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=100_000, help="of each stream, at most")
     arguments, _ = parser.parse_known_args()  # the rest may be the names of benchmarks
     print_table(
-        ["Stream", "Clean, against no screen", "Time, against no screen", *FAULTS],
+        ["Stream", *FAULTS],
         (list(row_of(stream, arguments.model, arguments.rows)) for stream in STREAMS),
     )
 
