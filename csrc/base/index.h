@@ -8,8 +8,8 @@
 #define DN_INDEX_H
 
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+
+#include "base/memory.h"
 
 typedef struct __attribute__((packed, aligned(4))) dn_link {
     void *item;        /* NULL for a free link */
@@ -47,17 +47,19 @@ static inline dn_shard *dn_index_shard(const dn_index *index, uint64_t hash) {
 /* Starts to load the link that a later call for this hash will read. */
 static inline void dn_index_prefetch(const dn_index *index, uint64_t hash) {
     const dn_shard *shard = dn_index_shard(index, hash);
-    if (shard) __builtin_prefetch(shard->links + (hash & shard->mask));
+    if (shard) dn_prefetch(shard->links + (hash & shard->mask), 1);
 }
 
-/* The item of this hash that `matches` the key, or NULL. */
+/* The item of this hash that `matches` the key, or NULL. Without `matches` it reads no item, and
+ * gives the first that may be the one. */
 static inline void *dn_index_find(const dn_index *index, uint64_t hash,
                                   bool (*matches)(const void *item, const void *key),
                                   const void *key) {
     const dn_shard *shard = dn_index_shard(index, hash);
     for (uint32_t place = (uint32_t)hash; shard; place++) {
         const dn_link *link = shard->links + (place & shard->mask);
-        if (!link->item || (link->low_bits == (uint32_t)hash && matches(link->item, key)))
+        if (!link->item) break;
+        if (link->low_bits == (uint32_t)hash && (!matches || matches(link->item, key)))
             return link->item;
     }
     return NULL;

@@ -4,6 +4,7 @@
 #define DN_MEMORY_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* Floats in the widest vector. Arrays are padded to it whichever instruction set is active, so
  * that an object outlives a change of instruction set. */
@@ -24,6 +25,15 @@ void *dn_alloc_pages(size_t bytes);
 void dn_free_pages(void *memory, size_t bytes);
 
 #define DN_ALLOC(type, count) ((type *)dn_alloc((count), sizeof(type)))
+
+enum { DN_CACHE_LINE = 64 };
+
+/* Starts to load memory into the cache. It need not all exist. */
+static inline void dn_prefetch(const void *memory, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += DN_CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)memory + at));
+    __asm__ volatile(""); /* or GCC drops calls of a function that only prefetches */
+}
 
 static inline size_t dn_padded(size_t count) {
     return (count + DN_MAX_LANES - 1) / DN_MAX_LANES * DN_MAX_LANES;

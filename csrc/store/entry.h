@@ -4,12 +4,17 @@
 
 #include <math.h>
 #include <stdbool.h>
-#include <stdint.h>
+
+#include "row/hash.h"
 
 /* The binding turns ints and strs into keys of one size, so a long key costs no more to keep. */
 typedef struct dn_key {
     uint64_t high, low;
 } dn_key;
+
+static inline uint64_t dn_key_hash(dn_key key) {
+    return dn_hash_pair(key.high, key.low);
+}
 
 enum {
     DN_REPORTED = 1,    /* a label has come, and `outcome` holds it */

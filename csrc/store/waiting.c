@@ -11,7 +11,7 @@ enum { COMPACTED_PER_CALL = 8 };
 /* After this many steps of thinning in one call, no row is spared. */
 enum { MOST_SPARED_PER_CALL = 256 };
 enum { BUDGET_PER_NOTE = 500 }; /* bytes of `max_bytes`; a note takes about 100 */
-enum { ROWS_PER_NOTE = 60, CACHE_LINE = 64, PREFETCHED_BYTES = 8 * CACHE_LINE };
+enum { ROWS_PER_NOTE = 60, PREFETCHED_BYTES = 8 * DN_CACHE_LINE };
 
 void dn_waiting_release(dn_waiting *waiting) {
     for (size_t queue = 0; queue < DN_QUEUES; queue++)
@@ -31,12 +31,11 @@ size_t dn_waiting_bytes(const dn_waiting *waiting) {
 static uint64_t hash_of_delivery(const dn_store_entry *entry) {
     uint64_t bits;
     memcpy(&bits, &entry->time, sizeof bits);
-    return dn_hash_pair(dn_hash_pair(entry->key.high, entry->key.low) + entry->fingerprint, bits);
+    return dn_hash_pair(dn_key_hash(entry->key) + entry->fingerprint, bits);
 }
 
 static uint64_t hash_of(const dn_store_entry *entry) {
-    return entry->flags & DN_SUPERSEDED ? hash_of_delivery(entry)
-                                        : dn_hash_pair(entry->key.high, entry->key.low);
+    return entry->flags & DN_SUPERSEDED ? hash_of_delivery(entry) : dn_key_hash(entry->key);
 }
 
 static bool has_key(const void *item, const void *key) {
@@ -52,7 +51,7 @@ static bool is_same_delivery(const void *item, const void *other) {
 }
 
 dn_store_entry *dn_waiting_find(const dn_waiting *waiting, dn_key key) {
-    return dn_index_find(&waiting->index, dn_hash_pair(key.high, key.low), has_key, &key);
+    return dn_index_find(&waiting->index, dn_key_hash(key), has_key, &key);
 }
 
 bool dn_waiting_had_earlier(const dn_waiting *waiting, const dn_store_entry *row) {
@@ -265,8 +264,7 @@ void dn_waiting_tidy(dn_waiting *waiting, uint64_t seen) {
 void dn_waiting_restore(dn_waiting *waiting, const dn_store_entry *row, bool whole,
                         dn_context *context) {
     /* The next row in the queue is often the next to come back. */
-    for (size_t at = CACHE_LINE; at < dn_min(2 * row->size, PREFETCHED_BYTES); at += CACHE_LINE)
-        __builtin_prefetch((const void *)((uintptr_t)row + at));
+    dn_prefetch(row, dn_min(2 * row->size, PREFETCHED_BYTES));
     dn_waiting_prefetch(waiting, row->key);
     context->row.tokens = waiting->tokens;
     context->predicted_at = 0;

@@ -14,7 +14,6 @@
 #define DN_WAITING_H
 
 #include "base/index.h"
-#include "row/hash.h"
 #include "store/kept.h"
 #include "store/queue.h"
 
@@ -55,7 +54,7 @@ static inline bool dn_is_row(const dn_store_entry *entry) {
 dn_store_entry *dn_waiting_find(const dn_waiting *waiting, dn_key key);
 /* Makes a later call for this key quicker. */
 static inline void dn_waiting_prefetch(const dn_waiting *waiting, dn_key key) {
-    dn_index_prefetch(&waiting->index, dn_hash_pair(key.high, key.low));
+    dn_index_prefetch(&waiting->index, dn_key_hash(key));
 }
 /* Whether a row of this key, time and fingerprint came before the key's newest. */
 bool dn_waiting_had_earlier(const dn_waiting *waiting, const dn_store_entry *row);

@@ -16,8 +16,8 @@ from pydynnn._binding.values import declared_category
 from pydynnn._columns import Categories, Texts, Times
 from pydynnn._table import Sparse
 
-cdef extern from *:
-    void __builtin_prefetch(const void *address)
+cdef extern from "base/memory.h":
+    void dn_prefetch(const void *memory, size_t bytes)
 
 initialise()
 
@@ -64,8 +64,7 @@ cdef void prefetch_values(Column *column, Py_ssize_t start, Py_ssize_t stop) noe
     cdef list values = <list>column.objects
     for code in (<const int32_t *>column.cells)[start:stop]:
         if 0 <= code < len(values):
-            __builtin_prefetch(PyList_GET_ITEM(values, code))
-            __builtin_prefetch(<char *>PyList_GET_ITEM(values, code) + 56)  # a short one's end
+            dn_prefetch(PyList_GET_ITEM(values, code), 65)  # to the end of a short one
 
 
 @cython.final
