@@ -81,7 +81,7 @@ DN_INLINE void use_terms(const scorer *self, dn_term *terms, size_t count, bool 
         linear_add(model, terms, count, 1, output);
         return;
     }
-    linear_learn(model, terms, count, 1, output);
+    linear_learn(model, terms, count, 1, output, 1.0f);
     for (dn_term *term = terms; term < terms + count; term++)
         if (!term->slot) linear_learn_new(model, term, 1, output);
 }

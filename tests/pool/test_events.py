@@ -10,11 +10,12 @@ from itertools import groupby
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import logit
 
 import pydynnn as dn
 from pydynnn import _core
 from pydynnn.models import _saving
-from tests.pool.state import without
+from tests.pool.state import Reader, without
 from tools.benchmarks import _events
 
 
@@ -65,6 +66,20 @@ def test_the_linear_member_matches_a_kalman_step_in_numpy(isa):
     saved = model._snapshot()[2]
     assert_allclose(saved["learner/sparse/table/means"].reshape(2, 4), mean, atol=1e-5)
     assert_allclose(saved["learner/sparse/table/certainties"].reshape(2, 4), certainty, atol=1e-5)
+
+
+@pytest.mark.parametrize("rates", [(0.02, 0.98), (0.01, 0.4)])
+def test_learning_from_a_sample_of_rows_leaves_the_linear_member_unbiased(rates):
+    rng = np.random.default_rng(0)
+    shop = np.arange(100_000) % 2
+    labels = rng.random(len(shop)) < np.take(rates, shop)
+    labels[0] = False
+    rows, model, scores = [{"shop": "a"}, {"shop": "b"}] * 1000, without("entities"), []
+    for part in np.split(labels, 50):
+        saved = Reader(model.partial_fit(rows, part)._snapshot()[2]) / "learner/sparse"
+        scales, means = saved["scales"].reshape(-1, 4), saved["table/means"].reshape(-1, 4)
+        scores.append(3 * scales[0] @ means[0] + means[1:] @ scales[13])  # the bias, and the shop
+    assert_allclose(np.mean(scores[10:], 0), logit(rates), atol=0.25)
 
 
 def test_every_instruction_set_gives_nearly_the_same_probabilities():

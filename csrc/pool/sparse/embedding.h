@@ -164,9 +164,10 @@ typedef struct deltas {
     float square;           /* of the units' deltas */
 } deltas;
 
-/* Steps the readout and the inputs' weights, from the outputs' residuals. */
+/* Steps the readout and the inputs' weights, from the outputs' residuals. The inputs' gradient is
+ * multiplied by a factor, which may be 0. */
 DN_INLINE deltas network_learn(dn_sparse *self, const dn_row *row, size_t count,
-                               const dn_sparse_workspace *work) {
+                               const dn_sparse_workspace *work, float input_factor) {
     const layer units = layer_load(work->units), products = layer_load(work->products);
     float residuals = 0.0f;
     for (size_t i = 0; i < count; i++)
@@ -186,7 +187,10 @@ DN_INLINE deltas network_learn(dn_sparse *self, const dn_row *row, size_t count,
     DN_EACH(v, VECS)
     made.shared.part[v] *= vec_select(units.part[v] > 0.0f, vec_splat(1.0f), vec_splat(LEAK));
     made.square = vec_sum(layer_dot(made.shared, made.shared));
-    visit_inputs(self, row, count, &made.shared, true, made.square);
+    layer direction = {0};
+    layer_add(&direction, input_factor, made.shared);
+    if (input_factor)
+        visit_inputs(self, row, count, &direction, true, input_factor * input_factor * made.square);
     DN_EACH(v, VECS)
     made.shared.part[v] += made.products.part[v] * vec_load(work->sums + v * DN_LANES);
     return made;

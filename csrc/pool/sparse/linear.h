@@ -84,6 +84,10 @@ DN_INLINE void linear_plan(dn_sparse_output *output, float residual, float curva
     output->gain = curvature / (1.0f + curvature * variance);
 }
 
+DN_INLINE void count_use(dn_slot *slot) {
+    slot->count = dn_at_most(slot->count + 1.0f, DN_COUNT_LIMIT);
+}
+
 /* Moves a term that has a slot, and marks it as learned. Gives its share of the gradient in the
  * logarithm of its prior's scale. */
 DN_INLINE quad linear_learn_term(linear_model model, const dn_term *term, size_t count,
@@ -93,7 +97,7 @@ DN_INLINE quad linear_learn_term(linear_model model, const dn_term *term, size_t
     const quad x = term->linear * quad_load(model.priors[term->source].scale);
     const quad kept = retention(model, slot);
     const float sure = certainty_kept(model, slot);
-    slot->count = dn_at_most(slot->count + 1.0f, DN_COUNT_LIMIT);
+    count_use(slot);
     slot->stamp = model.now;
     quad gradient = {0};
     for (size_t i = 0; i < count; i++) {
@@ -119,10 +123,15 @@ DN_INLINE void linear_learn_scale(dn_prior *prior, quad gradient, float pace) {
     quad_store(prior->scale, quad_clamp(scale, DN_LEAST_SCALE, DN_MOST_SCALE));
 }
 
-/* Moves the terms that have slots, and then the priors. In one loop, each step would wait for the
- * divisions of the one before. */
+/* Moves the terms that have slots, and then the priors, whose gradient is multiplied by a factor.
+ * In one loop, each step would wait for the divisions of the one before. */
 DN_INLINE void linear_learn(linear_model model, const dn_term *terms, size_t term_count,
-                            size_t count, const dn_sparse_output *outputs) {
+                            size_t count, const dn_sparse_output *outputs, float prior_factor) {
+    if (!prior_factor) {
+        for (const dn_term *term = terms; term < terms + term_count; term++)
+            if (term->slot) linear_learn_term(model, term, count, outputs);
+        return;
+    }
     quad gradients[DN_MOST_TERMS], gradient = {0};
     uint16_t sources[DN_MOST_TERMS];
     size_t runs = 0;
@@ -133,7 +142,7 @@ DN_INLINE void linear_learn(linear_model model, const dn_term *terms, size_t ter
         gradient = (quad){0};
     }
     for (size_t i = 0; i < runs; i++)
-        linear_learn_scale(&model.priors[sources[i]], gradients[i], model.pace);
+        linear_learn_scale(&model.priors[sources[i]], prior_factor * gradients[i], model.pace);
 }
 
 /* Makes a slot for a term that had none, and moves it. That may end the slot of another term.

@@ -10,8 +10,6 @@
 #define SUM_LIMIT 1e30f
 
 enum { REVIEW_EVERY = 16, DRAWS = 4 };
-/* Most pairs are found early. After that a trial sees only every other row, to save time. */
-enum { EAGER_UPDATES = 16384, LATER_ROWS_PER_TRIAL = 2 };
 
 static const dn_term *term_of(const dn_terms *terms, const dn_term_places *places, size_t source) {
     const size_t place = places->of_source[source];
@@ -91,9 +89,8 @@ static void use_pair(dn_pairs *pairs, dn_pair pair, dn_prior *priors) {
 void dn_pairs_learn(dn_pairs *pairs, const dn_terms *terms, const dn_term_places *places,
                     float residual, uint64_t updates, dn_prior *priors, dn_random *random) {
     residual = fabsf(residual) < MOST_RESIDUAL ? residual : copysignf(MOST_RESIDUAL, residual);
-    const size_t step = updates < EAGER_UPDATES ? 1 : LATER_ROWS_PER_TRIAL;
     if (fabsf(residual) > 1e-6f)
-        for (size_t i = updates % step; i < pairs->trial_count; i += step)
+        for (size_t i = 0; i < pairs->trial_count; i++)
             if (pairs->trials[i].pair.sources[0])
                 add_to_trial(&pairs->trials[i], terms, places, residual);
     if (updates % REVIEW_EVERY || !pairs->trial_count) return;

@@ -23,7 +23,7 @@ typedef struct dn_segments {
     size_t stride;      /* bytes from one item to the next */
     size_t count, room; /* in items */
     size_t segment_count;
-    unsigned char *segments[DN_MOST_SEGMENTS];
+    unsigned char *segments[1 + DN_MOST_SEGMENTS]; /* numbered from 1, after a NULL */
 } dn_segments;
 
 /* The logarithm of the size of the segment that holds an item. */
@@ -31,21 +31,29 @@ static inline unsigned dn_segment_bits(size_t index) {
     return (31 ^ (unsigned)__builtin_clz((uint32_t)index + DN_SEGMENT_OFFSET)) - 3;
 }
 
-/* A link to an item is never 0, and is quicker to follow than its index: it holds 1 + the number of
- * its segment, and in the low bits its place there. */
-static inline uint32_t dn_segments_link(size_t index) {
+static inline size_t dn_segment_of(size_t index) {
     const unsigned bits = dn_segment_bits(index);
-    const size_t shifted = index + DN_SEGMENT_OFFSET, leading = shifted >> bits; /* 8 to 15 */
-    return (uint32_t)((8 * bits + leading - 39) << DN_PLACE_BITS | (shifted - (leading << bits)));
+    return 8 * bits + ((index + DN_SEGMENT_OFFSET) >> bits) - 39; /* the second term is 8 to 15 */
 }
 
-static inline void *dn_segments_follow(const dn_segments *array, uint32_t link) {
-    return array->segments[(link >> DN_PLACE_BITS) - 1] +
-           (link & ((1 << DN_PLACE_BITS) - 1)) * array->stride;
+static inline size_t dn_place_in_segment(size_t index) {
+    return (index + DN_SEGMENT_OFFSET) & (((size_t)1 << dn_segment_bits(index)) - 1);
 }
 
 static inline void *dn_segments_at(const dn_segments *array, size_t index) {
-    return dn_segments_follow(array, dn_segments_link(index));
+    return array->segments[dn_segment_of(index)] + dn_place_in_segment(index) * array->stride;
+}
+
+/* A link to an item is never 0, and is quicker to follow than its index: it holds the number of its
+ * segment, and in the low bits its place there. */
+static inline uint32_t dn_segments_link(size_t index) {
+    return (uint32_t)(dn_segment_of(index) << DN_PLACE_BITS | dn_place_in_segment(index));
+}
+
+/* A link of 0 gives NULL. */
+static inline void *dn_segments_follow(const dn_segments *array, uint32_t link) {
+    return (void *)((uintptr_t)array->segments[link >> DN_PLACE_BITS] +
+                    (link & ((1 << DN_PLACE_BITS) - 1)) * array->stride);
 }
 
 /* The room that the array needs to take one more item. */
@@ -61,7 +69,7 @@ static inline bool dn_segments_reserve(dn_segments *array) {
     const size_t room = dn_segments_next_room(array);
     unsigned char *segment = dn_alloc_unset(room - array->room, array->stride);
     if (!segment) return false;
-    array->segments[array->segment_count++] = segment;
+    array->segments[++array->segment_count] = segment;
     array->room = room;
     return true;
 }
@@ -72,7 +80,7 @@ static inline void *dn_segments_append(dn_segments *array) {
 }
 
 static inline void dn_segments_release(dn_segments *array) {
-    for (size_t i = 0; i < array->segment_count; i++)
+    for (size_t i = 1; i <= array->segment_count; i++)
         dn_free(array->segments[i]);
 }
 

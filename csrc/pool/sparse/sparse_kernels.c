@@ -16,7 +16,16 @@
 #define LEAST_NOISE 1e-3f
 #define MOST_NETWORK_WEIGHT 20.0f
 
+/* See `draw_factors`. A residual below the first bar is sampled for the weights of the row's own
+ * terms, and one below the second for those that all rows share. A rare class lowers both. */
+#define OWN_BAR 0.1f
+#define SHARED_BAR 1.0f
+#define LEAST_CHANCE (1.0f / 32)
+#define NUMBER_RESIDUAL 0.5f /* what any of a regressor's counts as */
+
 enum { SAMPLED_ROWS = 16 };
+/* The bars rise from 0 to their full height between these counts of labels. */
+enum { SAMPLING_FROM = 2048, FULL_SAMPLING_FROM = 16384 };
 
 /* A rare class is learned from its own few labels, so effects must last for as many of those as
  * they would if it were a tenth of the rows. The root is ten times the share of that class. */
@@ -123,10 +132,34 @@ DN_INLINE void to_probabilities(float *scores, size_t count) {
 
 /* What is the same for every term of one update. */
 typedef struct step {
+    float own, shared; /* see `draw_factors` */
     deltas deltas;
     float surprises[DN_MOST_MEANS]; /* how the outcome differs from the usual one */
     float residual; /* the linear model's, for the trials of pairs; one sum for all outputs */
 } step;
+
+/* A mature model learns a row with a chance that follows its residual, and the row then also weighs
+ * for those passed over, which keeps the gradient unbiased. Weights that all rows share need fewer
+ * rows than those of single terms. Sets `own` to the factor on the row's weight, and `shared` to a
+ * further factor for the shared weights. Either is 0 if the row is passed over. */
+DN_INLINE void draw_factors(dn_sparse *self, float residual, step *step) {
+    const uint64_t updates = self->member.pool->updates;
+    step->own = step->shared = 1.0f;
+    if (updates <= SAMPLING_FROM) return;
+    const float height = pace_of(self) * dn_at_most((float)(int64_t)(updates - SAMPLING_FROM) /
+                                                        (FULL_SAMPLING_FROM - SAMPLING_FROM),
+                                                    1.0f);
+    const float own = dn_clamp(residual / (OWN_BAR * height), LEAST_CHANCE, 1.0f);
+    const float shared = dn_clamp(residual / (SHARED_BAR * height), LEAST_CHANCE, 1.0f);
+    const float draw = dn_random_uniform(&self->random);
+    step->own = draw < own ? 1.0f / own : 0.0f;
+    step->shared = draw < shared ? own / shared : 0.0f;
+}
+
+/* The probability that an output should have given. */
+DN_INLINE float truth_of(const dn_sparse *self, size_t i, size_t label) {
+    return self->first + i == (i < DN_OWN_OUTPUTS ? label % DN_OWN_OUTPUTS : high_output(label));
+}
 
 /* These two write how each output is to move, and fill in the step but for its deltas. They return
  * how far the squared error passed what the model itself expected. */
@@ -141,20 +174,26 @@ DN_INLINE float plan_for_class(dn_sparse *self, const dn_update *update, size_t 
     }
     to_probabilities(linear, count);
     to_probabilities(network, count);
-    float excess = 0.0f;
+    float excess = 0.0f, largest = 0.0f;
+    for (size_t i = 0; i < count; i++) {
+        const float truth = truth_of(self, i, label);
+        largest = dn_at_least(largest, __builtin_fabsf(truth - linear[i]));
+        largest = dn_at_least(largest, __builtin_fabsf(truth - network[i]));
+    }
+    draw_factors(self, largest, step);
+    const float weight = step->own * update->weight;
     const float rate = 1.0f / dn_at_most((float)self->member.pool->updates + 3.0f, SHARE_ROWS);
     for (size_t i = 0; i < count; i++) {
         const size_t output = self->first + i;
-        const float truth =
-            output == (i < DN_OWN_OUTPUTS ? label % DN_OWN_OUTPUTS : high_output(label));
+        const float truth = truth_of(self, i, label);
         const float curvature =
             dn_at_least(linear[i] * (1.0f - linear[i]), LEAST_CURVATURE * (1.0f / (float)count));
-        linear_plan(&outputs[i], update->weight * (truth - linear[i]), update->weight * curvature);
+        linear_plan(&outputs[i], weight * (truth - linear[i]), weight * curvature);
         outputs[i].residual =
-            dn_at_most(update->weight, MOST_NETWORK_WEIGHT) * (truth - network[i]);
+            step->own * dn_at_most(update->weight, MOST_NETWORK_WEIGHT) * (truth - network[i]);
         excess +=
             (truth - linear[i]) * (truth - linear[i]) - TOLERANCE * linear[i] * (1.0f - linear[i]);
-        step->residual += (i % 2 ? -update->weight : update->weight) * (truth - linear[i]);
+        step->residual += (i % 2 ? -weight : weight) * (truth - linear[i]);
         if (output >= DN_MOST_MEANS) continue;
         const float share = self->shares[output];
         step->surprises[i] = (truth - share) / __builtin_sqrtf(share * (1.0f - share) + 0.02f);
@@ -169,6 +208,7 @@ DN_INLINE float plan_for_number(dn_sparse *self, const dn_update *update, dn_spa
     const float error = dn_loss_residual(DN_REGRESS, update->outcome, 0, linear);
     const float rate = 1.0f / dn_at_most((float)self->member.pool->updates + 2.0f, NOISE_ROWS);
     self->noise = dn_at_least(self->noise + rate * (error * error - self->noise), LEAST_NOISE);
+    draw_factors(self, NUMBER_RESIDUAL, step);
     const float precision = update->weight / self->noise;
     linear_plan(output, precision * error, precision);
     output->residual = dn_at_most(update->weight, MOST_NETWORK_WEIGHT) *
@@ -194,26 +234,28 @@ DN_INLINE void learn_block(dn_sparse *self, dn_sparse_workspace *work, size_t co
     dn_term *const first = work->terms.block, *const end = first + work->terms.count;
     if (first < end && end[-1].source == DN_SOURCE_WHOLE_ROW)
         self->repeats += ((end[-1].slot ? 1.0f : 1e-6f) - self->repeats) * (1.0f / REPEAT_ROWS);
-    linear_learn(model, first, work->terms.count, count, work->outputs);
+    if (step->own)
+        linear_learn(model, first, work->terms.count, count, work->outputs, step->shared);
     const float frequent =
         FREQUENT + (float)(int)((float)self->table.embeddings.count / EMBEDDINGS_PER_COUNT);
     bool lacks_embedding = false, lacks_slot = false;
     for (const dn_term *term = first; term < end; term++) {
         lacks_slot |= !term->slot;
         if (!term->slot) continue;
+        if (!step->own) count_use(term->slot);
         if (term->has_statistics) learn_statistics(self, term->slot, count, step->surprises);
-        if (term->embedding)
-            network_learn_term(term, &step->deltas);
-        else
+        if (!term->embedding)
             lacks_embedding |= term->embedded != 0.0f && term->slot->count >= frequent;
+        else if (step->own)
+            network_learn_term(term, &step->deltas);
     }
     for (const dn_term *term = first; lacks_embedding && term < end; term++)
         if (term->slot && !term->slot->embedding && term->embedded != 0.0f &&
             term->slot->count >= frequent)
             start_embedding(self, term->slot, model.now);
     for (dn_term *term = first; lacks_slot && term < end; term++)
-        if (!term->slot && linear_learn_new(model, term, count, work->outputs) &&
-            term->has_statistics)
+        if (!term->slot && (step->own || term->has_statistics) &&
+            linear_learn_new(model, term, count, work->outputs) && term->has_statistics)
             learn_statistics(self, term->slot, count, step->surprises);
 }
 
@@ -227,12 +269,12 @@ DN_INLINE void learn_for(dn_sparse *self, const dn_pass *pass, const dn_update *
     const float excess = pool->settings.task == DN_CLASSIFY
                              ? plan_for_class(self, update, count, work->outputs, &step)
                              : plan_for_number(self, update, work->outputs, &step);
-    step.deltas = network_learn(self, row, count, work);
+    if (step.own) step.deltas = network_learn(self, row, count, work, step.shared);
 
     if (!work->terms.is_first) list_block(self, row, true, work);
     learn_block(self, work, count, &step);
-    dn_pairs_learn(&self->pairs, &work->terms, &work->places, step.residual, pool->updates,
-                   self->priors, &self->random);
+    dn_pairs_learn(&self->pairs, &work->terms, &work->places, step.shared * step.residual,
+                   pool->updates, self->priors, &self->random);
     while (!work->terms.is_last) {
         list_block(self, row, false, work);
         learn_block(self, work, count, &step);

@@ -237,7 +237,7 @@ void dn_table_reshape(dn_table *table, size_t first, size_t end, double budget) 
     made.budget = table->budget;
     /* Old segments go as new ones come, so that the two tables are never whole at once. */
     dn_segments *slots = &table->slots;
-    for (size_t segment = 0, index = 0; segment < slots->segment_count; segment++) {
+    for (size_t segment = 1, index = 0; segment <= slots->segment_count; segment++) {
         const size_t stop = dn_min(index + ((size_t)1 << dn_segment_bits(index)), slots->count);
         for (; index < stop; index++)
             copy_slot(table, slot_at(table, index), &made);

@@ -116,12 +116,12 @@ static inline uint32_t *dn_table_bucket(const dn_table *table, uint64_t hash) {
 }
 
 static inline dn_slot *dn_table_follow(const dn_table *table, uint32_t link) {
-    return link ? dn_segments_follow(&table->slots, link) : NULL;
+    return dn_segments_follow(&table->slots, link);
 }
 
 /* DN_EMBEDDING floats, or NULL. */
 static inline float *dn_table_embedding(const dn_table *table, const dn_slot *slot) {
-    return slot->embedding ? dn_segments_follow(&table->embeddings, slot->embedding) : NULL;
+    return dn_segments_follow(&table->embeddings, slot->embedding);
 }
 
 static inline dn_belief *dn_table_beliefs(const dn_table *table, dn_slot *slot) {
