@@ -47,6 +47,12 @@ static void age(dn_entity_sums *sums, const dn_entity_scales *scales, double ela
                 flushed(sums->recent_reports[c][s] * kept[DN_GAP_SPAN + s]);
 }
 
+void dn_entity_age(const dn_entity_record *record, const dn_entity_scales *scales, double time,
+                   dn_entity_sums *aged) {
+    *aged = record->sums;
+    age(aged, scales, time - record->time);
+}
+
 /* The values of other columns. */
 
 uint16_t dn_entity_fingerprint(uint64_t hash) {
@@ -120,34 +126,32 @@ static void read_outcomes(const dn_entity_sums *sums, float *features) {
     }
 }
 
-void dn_entity_read(const dn_entity_record *record, const dn_entity_scales *scales,
-                    const dn_entity_row *row, float *features) {
-    dn_entity_sums sums = record->sums;
-    age(&sums, scales, row->time - record->time);
-    read_activity(&sums, scales->spans, features);
-    read_outcomes(&sums, features);
+void dn_entity_read(const dn_entity_record *record, const dn_entity_sums *sums,
+                    const dn_entity_scales *scales, const dn_entity_row *row, float *features) {
+    read_activity(sums, scales->spans, features);
+    read_outcomes(sums, features);
     if (row->features <= DN_ENTITY_HABITS_AT) return;
     for (size_t h = 0; h < DN_HABITS; h++) {
-        if (isnan(row->numbers[h]) || !sums.counts[h]) continue;
+        if (isnan(row->numbers[h]) || !sums->counts[h]) continue;
         float *own = features + DN_ENTITY_HABITS_AT + h * DN_HABIT_FEATURES;
-        const float excess = row->numbers[h] - sums.means[h];
+        const float excess = row->numbers[h] - sums->means[h];
         const float squares =
-            sums.counts[h] * sums.variances[h] + PRIOR_ROWS * scales->variances[h];
+            sums->counts[h] * sums->variances[h] + PRIOR_ROWS * scales->variances[h];
         own[DN_HABIT_EXCESS] = excess;
-        own[DN_HABIT_Z_SCORE] = excess / sqrtf(squares / (sums.counts[h] + PRIOR_ROWS) + 1e-12f);
+        own[DN_HABIT_Z_SCORE] = excess / sqrtf(squares / (sums->counts[h] + PRIOR_ROWS) + 1e-12f);
         own[DN_HABIT_RECENT_EXCESS] =
-            (sums.recent_excess[h] + excess) / (sums.recent_rows[DN_GAP_SPAN] + 1.0f);
+            (sums->recent_excess[h] + excess) / (sums->recent_rows[DN_GAP_SPAN] + 1.0f);
     }
     for (size_t p = 0; p < DN_PARTNERS; p++) {
         if (!row->values[p]) continue;
         float *own = features + DN_ENTITY_PARTNERS_AT + p * DN_PARTNER_FEATURES;
         const float is_new = !row->pairs[p];
-        own[DN_PARTNER_SHARE] = row->pairs[p] / (dn_at_most(sums.rows, SHOWN_ROWS) + 1.0f);
-        own[DN_PARTNER_NEW_VALUES] = sums.new_values[0][p] + is_new;
+        own[DN_PARTNER_SHARE] = row->pairs[p] / (dn_at_most(sums->rows, SHOWN_ROWS) + 1.0f);
+        own[DN_PARTNER_NEW_VALUES] = sums->new_values[0][p] + is_new;
         own[DN_PARTNER_NEW_SHARE] =
-            (sums.new_values[1][p] + is_new) / (sums.recent_rows[DN_GAP_SPAN + 1] + 2.0f);
+            (sums->new_values[1][p] + is_new) / (sums->recent_rows[DN_GAP_SPAN + 1] + 2.0f);
         if (is_new || row->values[p] == record->newest[p])
-            own[DN_PARTNER_RECENCY] = recency(is_new ? 0.0f : sums.since[DN_SINCE_NEW_VALUE + p]);
+            own[DN_PARTNER_RECENCY] = recency(is_new ? 0.0f : sums->since[DN_SINCE_NEW_VALUE + p]);
     }
 }
 
@@ -170,11 +174,11 @@ static void add_numbers(dn_entity_sums *sums, float *shared_variances, float sha
     }
 }
 
-float dn_entity_add_row(dn_entity_record *record, dn_entity_scales *scales, float rate,
-                        const dn_entity_row *row) {
+float dn_entity_add_row(dn_entity_record *record, const dn_entity_sums *aged,
+                        dn_entity_scales *scales, float rate, const dn_entity_row *row) {
     dn_entity_sums *sums = &record->sums;
     const bool has_past = sums->rows > 0.0f;
-    if (has_past) age(sums, scales, row->time - record->time);
+    if (has_past && aged) *sums = *aged;
     record->time = row->time;
     const float gap = has_past ? sums->since[DN_SINCE_LAST_ROW] : NAN;
     sums->since[DN_SINCE_LAST_ROW] = 0.0f;

@@ -107,13 +107,16 @@ uint16_t dn_entity_fingerprint(uint64_t hash);
 /* How many rows of the entity had this value, as far as it remembers. */
 uint16_t dn_entity_pairs(const dn_entity_record *record, size_t partner, uint16_t fingerprint);
 
+/* Ages a record's sums to a row's time, without changing the record. */
+void dn_entity_age(const dn_entity_record *record, const dn_entity_scales *scales, double time,
+                   dn_entity_sums *aged);
 /* Writes DN_ENTITY_FEATURES values into a zeroed array. */
-void dn_entity_read(const dn_entity_record *record, const dn_entity_scales *scales,
-                    const dn_entity_row *row, float *features);
-/* `rate` is that at which the scales' variances move. Gives the time since the entity's last row,
- * or NaN if this is its first. */
-float dn_entity_add_row(dn_entity_record *record, dn_entity_scales *scales, float rate,
-                        const dn_entity_row *row);
+void dn_entity_read(const dn_entity_record *record, const dn_entity_sums *aged,
+                    const dn_entity_scales *scales, const dn_entity_row *row, float *features);
+/* `aged` is NULL if the entity had no record. `rate` is that at which the scales' variances move.
+ * Gives the time since the entity's last row, or NaN if this is its first. */
+float dn_entity_add_row(dn_entity_record *record, const dn_entity_sums *aged,
+                        dn_entity_scales *scales, float rate, const dn_entity_row *row);
 /* `residual` is the outcome minus what a model without history expected. */
 void dn_entity_add_report(dn_entity_record *record, const dn_entity_scales *scales, double time,
                           uint32_t label, float residual);

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 
-enum { CHUNK_RECORDS = 64, MOST_RECORDS = 1 << 23, ALLOCATOR_BYTES = 96, CACHE_LINE = 64 };
+enum { CHUNK_RECORDS = 64, MOST_RECORDS = 1 << 23, ALLOCATOR_BYTES = 96 };
 /* Eviction compares this many records, and credits each with at most MOST_USES. */
 enum { CANDIDATES = 8, MOST_USES = 32 };
 
@@ -79,10 +79,12 @@ static bool has_key(const void *item, const void *key) {
 
 void *dn_entity_table_find(const dn_entity_table *table, uint64_t key) {
     header *found = dn_index_find(&table->index, key, has_key, &key);
-    if (!found) return NULL;
-    for (size_t at = CACHE_LINE; at < table->record_bytes; at += CACHE_LINE)
-        __builtin_prefetch((char *)(found + 1) + at);
-    return found + 1;
+    return found ? found + 1 : NULL;
+}
+
+void dn_entity_table_prefetch(const dn_entity_table *table, uint64_t key) {
+    const header *likely = dn_index_find(&table->index, key, NULL, NULL);
+    if (likely) dn_prefetch(likely, sizeof *likely + table->record_bytes + DN_CACHE_LINE / 2);
 }
 
 void *dn_entity_table_at(const dn_entity_table *table, size_t index, uint64_t *key) {

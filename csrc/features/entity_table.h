@@ -29,6 +29,8 @@ void dn_entity_table_limit(dn_entity_table *table, size_t most);
 
 /* Gives a key's record, or NULL. It is valid until the table is next changed. */
 void *dn_entity_table_find(const dn_entity_table *table, uint64_t key);
+/* Starts to load a key's record. */
+void dn_entity_table_prefetch(const dn_entity_table *table, uint64_t key);
 /* Counts a use of a key's record. A new record is zeroed, and may evict another. Gives NULL if
  * memory has run out. */
 void *dn_entity_table_enter(dn_entity_table *table, uint64_t key);

@@ -10,7 +10,6 @@
 #define LONGEST_GAP 64.0 /* in means; one wrong time must not change the time scales */
 #define VARIANCE_MEMORY 512.0
 #define RETURNING_RATE (1.0f / 512)
-#define LARGEST_FEATURE 1e12f
 
 void dn_history_start(dn_history *history, const dn_entity_settings *settings) {
     *history = (dn_history){.settings = *settings,
@@ -39,11 +38,11 @@ static void list_tokens(const dn_learner *learner, const dn_row *row, field_toke
 
 typedef dn_entity_view view;
 
-/* Starts to load the index of all of a row's entities, so that the cache misses overlap. */
+/* Starts to load the records of all of a row's entities, so that the cache misses overlap. */
 static void prefetch_records(const dn_history *history, const field_tokens tokens) {
     for (size_t i = 0; i < DN_MOST_ENTITIES; i++)
         if (history->columns[i].field != DN_UNCHOSEN)
-            dn_index_prefetch(&history->table.index, tokens[history->columns[i].field]);
+            dn_entity_table_prefetch(&history->table, tokens[history->columns[i].field]);
 }
 
 /* What is the same for all of a row's entities. Amounts are compared by their logarithms. */
@@ -73,6 +72,8 @@ static void find_records(const dn_history *history, const field_tokens tokens, d
         views[b].record = NULL;
         if (!views[b].column) continue;
         views[b].record = dn_entity_table_find(&history->table, tokens[column->field]);
+        if (views[b].record)
+            dn_entity_age(views[b].record, &column->scales, common.time, &views[b].aged);
         views[b].row = common;
         views[b].row.features = column->features;
     }
@@ -102,14 +103,6 @@ static void swap_twins(const dn_history *history, const dn_learner *learner, fie
     tokens[b] = of_a ? dn_token_renamed(of_a, names[a], names[b]) : 0;
 }
 
-/* About log2(1 + |x|) with the sign of x, from the float's own exponent. NaN gives the limit. */
-static inline float signed_log(float x) {
-    const float size = 1.0f + (fabsf(x) < LARGEST_FEATURE ? fabsf(x) : LARGEST_FEATURE);
-    int32_t bits;
-    memcpy(&bits, &size, sizeof bits);
-    return copysignf((float)(bits - (127 << 23)) * 0x1p-23f, x);
-}
-
 void dn_history_read(const dn_history *history, const dn_learner *learner, const dn_row *row,
                      dn_history_row *read, float *inputs) {
     if (!(read->is_read = history->used && !history->paused)) return;
@@ -126,24 +119,24 @@ void dn_history_read(const dn_history *history, const dn_learner *learner, const
         find_records(history, swapped, common, DN_MOST_ENTITIES, blocks, views);
     }
 
-    float features[1 + DN_HISTORY_BLOCKS * DN_ENTITY_FEATURES] = {0};
-    for (size_t b = 0; b < blocks; b++)
+    for (size_t b = 0; b < blocks; b++) {
+        float *features = read->features + 1 + b * DN_ENTITY_FEATURES;
+        if (dn_history_block(history, b)) memset(features, 0, DN_ENTITY_FEATURES * sizeof(float));
         if (views[b].record)
-            dn_entity_read(views[b].record, &views[b].column->scales, &views[b].row,
-                           features + 1 + b * DN_ENTITY_FEATURES);
-    for (size_t i = 0; i < history->used; i++)
-        inputs[i] = features[history->sources[i]];
-    for (size_t i = 0; i < history->used; i++)
-        inputs[i] = signed_log(inputs[i]);
+            dn_entity_read(views[b].record, &views[b].aged, &views[b].column->scales, &views[b].row,
+                           features);
+    }
+    dn_history_kernels_active()->compress(history, read->features, inputs);
 }
 
 static void add_row(dn_history *history, dn_entity_column *column, uint64_t token,
-                    const dn_entity_row *row) {
+                    const view *own) {
     dn_entity_record *record = dn_entity_table_enter(&history->table, token);
     if (!record) return;
     const double gaps = column->gaps < GAP_MEMORY ? column->gaps + 1.0 : GAP_MEMORY;
     const float rate = (float)(1.0 / (gaps < VARIANCE_MEMORY ? gaps : VARIANCE_MEMORY));
-    double gap = dn_entity_add_row(record, &column->scales, rate, row);
+    double gap = dn_entity_add_row(record, own->record ? &own->aged : NULL, &column->scales, rate,
+                                   &own->row);
     column->returning += RETURNING_RATE * ((isnan(gap) ? 1e-6f : 1.0f) - column->returning);
     if (isnan(gap)) return;
     if (column->mean_gap > 0.0 && gap > LONGEST_GAP * column->mean_gap)
@@ -172,7 +165,7 @@ void dn_history_advance(dn_history *history, const dn_learner *learner, const dn
     for (size_t i = 0; i < DN_MOST_ENTITIES; i++)
         if (read->views[i].column)
             add_row(history, &history->columns[i], read->tokens[history->columns[i].field],
-                    &read->views[i].row);
+                    &read->views[i]);
     dn_stream_time_advance(&history->time, learner, row);
 }
 
@@ -180,7 +173,7 @@ void dn_history_report(dn_history *history, const dn_learner *learner, const dn_
                        uint32_t label, float residual) {
     field_tokens tokens;
     list_tokens(learner, row, tokens);
-    prefetch_records(history, tokens);
+    if (row->delay) prefetch_records(history, tokens);
     const double now = history->time.latest;
     for (size_t i = 0; i < DN_MOST_ENTITIES; i++) {
         const uint64_t token = tokens[history->columns[i].field];
@@ -201,6 +194,7 @@ static void serialise_choices(const char *name, uint32_t *choices, size_t count,
 static void serialise_column(dn_entity_column *column, size_t fields, dn_state *state) {
     serialise_choices("fields", &column->field, 1, fields, state);
     dn_state_indices(state, "credits", &column->credit, 1, SIZE_MAX);
+    dn_state_indices(state, "detail_credits", &column->detail_credit, 1, SIZE_MAX);
     dn_state_indices(state, "rungs", &column->rung, 1, DN_HIGHEST_RUNG + 1);
     dn_state_doubles(state, "mean_gaps", &column->mean_gap, 1);
     dn_state_doubles(state, "gaps", &column->gaps, 1);
@@ -246,7 +240,8 @@ void dn_history_serialise(dn_history *history, const dn_learner *learner, dn_sta
     if (state->status == DN_OK && history->twins[0] != DN_UNCHOSEN)
         dn_state_require(state, dn_history_block(history, DN_MOST_ENTITIES) &&
                                     dn_history_block(history, DN_MOST_ENTITIES + 1));
-    if (state->loading && state->status == DN_OK) dn_history_count_features(history);
+    if (state->loading && state->status == DN_OK)
+        dn_state_require(state, dn_history_count_features(history));
     dn_state_enter(state, "trial");
     serialise_trial(&history->trial, state);
     dn_state_leave(state);

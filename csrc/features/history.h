@@ -16,6 +16,7 @@
 #include "features/entity_record.h"
 #include "features/entity_table.h"
 #include "features/stream_time.h"
+#include "simd/isa.h"
 
 enum {
     DN_MOST_ENTITIES = 6,  /* columns that can be named */
@@ -36,11 +37,12 @@ typedef struct dn_entity_settings {
 
 typedef struct dn_entity_column {
     uint32_t field;
-    uint32_t credit;       /* it is dropped after failing this many more trials */
-    uint32_t rung;         /* of scales.spans[DN_GAP_SPAN], on the ladder of time scales */
-    double mean_gap, gaps; /* between an entity's rows, and how many that mean stands for */
-    float returning;       /* the recent share of rows whose entity had a record */
-    uint32_t features;     /* those from here on have no input, so their sums are not kept */
+    uint32_t credit;        /* it is dropped after failing this many more trials */
+    uint32_t detail_credit; /* likewise its details, which are its habits' and partners' features */
+    uint32_t rung;          /* of scales.spans[DN_GAP_SPAN], on the ladder of time scales */
+    double mean_gap, gaps;  /* between an entity's rows, and how many that mean stands for */
+    float returning;        /* the recent share of rows whose entity had a record */
+    uint32_t features;      /* those from here on have no input, so their sums are not kept */
     dn_entity_scales scales;
     float overlaps[DN_MOST_ENTITIES]; /* the share of its values that each other column has had */
 } dn_entity_column;
@@ -88,6 +90,7 @@ typedef struct dn_history {
 typedef struct dn_entity_view {
     const dn_entity_column *column;
     const dn_entity_record *record;
+    dn_entity_sums aged; /* the record's, at the row's time */
     dn_entity_row row;
 } dn_entity_view;
 
@@ -96,12 +99,14 @@ typedef struct dn_history_row {
     bool is_read;
     uint64_t tokens[DN_MAX_FIELDS + 1]; /* each field's category, or 0, as at DN_UNCHOSEN */
     dn_entity_view views[DN_HISTORY_BLOCKS];
+    float features[1 + DN_HISTORY_BLOCKS * DN_ENTITY_FEATURES]; /* scratch space, by source */
 } dn_history_row;
 
 /* The caller then sets the table's limit, and releases the table in the end. */
 void dn_history_start(dn_history *history, const dn_entity_settings *settings);
 
-/* Writes the inputs below `used`. Each is a signed logarithm within 64, and 0 for "none". */
+/* Writes the inputs in use, of DN_HISTORY_INPUTS. Each is a signed logarithm within 64, and 0 for
+ * "none". */
 void dn_history_read(const dn_history *history, const dn_learner *learner, const dn_row *row,
                      dn_history_row *read, float *inputs);
 bool dn_history_stands_still(const dn_history *history);
@@ -136,13 +141,22 @@ static inline const dn_entity_column *dn_history_block(const dn_history *history
     return &history->columns[index];
 }
 
+/* The loops over all inputs. */
+typedef struct dn_history_kernels {
+    /* Writes each input, from the feature at its source. */
+    void (*compress)(const dn_history *history, const float *features, float *inputs);
+    /* Moves the trial's means at `rate`, and adds to its sums. */
+    void (*test)(dn_history *history, const float *inputs, float rate, float error);
+} dn_history_kernels;
+DN_DECLARE_KERNELS(dn_history_kernels)
+
 /* From history_choice.c, for history.c. `tokens` has each field's category, or 0. Gives whether
- * the columns may have changed. */
+ * the columns or their time scales may have changed. */
 bool dn_history_choose(dn_history *history, const dn_learner *learner, const dn_row *row,
                        const uint64_t *tokens);
 void dn_history_set_spans(dn_entity_column *column);
-/* Sets each column's `features`. */
-void dn_history_count_features(dn_history *history);
+/* Sets each column's `features`. Gives false if an input's block has no column. */
+bool dn_history_count_features(dn_history *history);
 enum { DN_LOWEST_RUNG = DN_GAP_SPAN, DN_HIGHEST_RUNG = 14, DN_TRIAL_NUMBERS = 1024 };
 
 #endif

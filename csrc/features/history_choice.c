@@ -1,6 +1,7 @@
 /* What history follows. Unless they are named, the entity columns are the categorical ones with
  * the most distinct values. They are on trial: a column none of whose inputs explains the errors of
- * a model without history makes way for the next, and is tried again much later. */
+ * a model without history makes way for the next, and is tried again much later. Its details,
+ * which take most of its time, are likewise left out while none of their own inputs does. */
 #include <math.h>
 #include <string.h>
 
@@ -15,15 +16,19 @@ enum { FEWEST_VALUES = 2, FEWEST_HABIT_VALUES = 3, FEWEST_TWIN_VALUES = 16, FAR_
 
 /* A trial ends after this many effective labels, which for a rare class are about its own count;
  * or with fewer, once each value of the columns has had LABELS_PER_VALUE in all. It also lasts a
- * quarter of the stream so far, and a dropped column rests three times the stream so far, so that
+ * 16th of the stream so far, and a dropped column rests three times the stream so far, so that
  * useless columns cost ever less. */
 #define TRIAL_LABELS 4096.0
 #define FEWEST_TRIAL_LABELS 256.0
 #define LABELS_PER_VALUE 512.0
 enum { LONGEST_TRIAL = 1 << 22, LONGEST_REST = 1 << 24, MOST_CREDIT = 3 };
+enum { TRIALS_PER_RETRY = 8 }; /* for the details of a column that stays */
 /* An input passes if its chi-squared statistic exceeds the first, plus the second per label. */
 #define LEAST_EVIDENCE 16.0
 #define LEAST_EXPLAINED 0.001
+/* It must also reach this share of the best input's, or explain this share of the variance. */
+#define SHARE_OF_BEST 0.1
+#define AMPLY_EXPLAINED 0.005
 #define MEAN_MEMORY 1024.0
 
 /* Time scales. They are round durations, so that a feature has a plain name. */
@@ -38,13 +43,15 @@ void dn_history_set_spans(dn_entity_column *column) {
 }
 
 /* The rung is the lowest that is half the mean gap or more. The margin keeps it from flapping. */
-static void choose_spans(dn_entity_column *column) {
+static bool choose_spans(dn_entity_column *column) {
+    const uint32_t before = column->rung;
     const double wanted = column->mean_gap / 2.0, margin = 1.25;
     while (column->rung < DN_HIGHEST_RUNG && wanted > margin * LADDER[column->rung])
         column->rung++;
     while (column->rung > DN_LOWEST_RUNG && margin * wanted < LADDER[column->rung - 1])
         column->rung--;
     dn_history_set_spans(column);
+    return column->rung != before;
 }
 
 /* Candidates. */
@@ -122,7 +129,8 @@ static void choose_twins(dn_history *history) {
 }
 
 static void follow(dn_entity_column *column, uint32_t field) {
-    *column = (dn_entity_column){.field = field, .credit = 1, .rung = DN_LOWEST_RUNG};
+    *column =
+        (dn_entity_column){.field = field, .credit = 1, .detail_credit = 1, .rung = DN_LOWEST_RUNG};
     dn_history_set_spans(column);
 }
 
@@ -148,29 +156,31 @@ static void start_trial(dn_history *history) {
 
 /* The places of features among the inputs. */
 
-static bool can_fill(const dn_history *history, const dn_learner *learner, uint32_t field,
-                     size_t feature) {
+static bool can_fill(const dn_history *history, const dn_learner *learner, size_t source) {
+    const dn_entity_column *column = dn_history_block(history, (source - 1) / DN_ENTITY_FEATURES);
+    const size_t feature = (source - 1) % DN_ENTITY_FEATURES;
+    if (!column || (feature >= DN_ENTITY_HABITS_AT && !column->detail_credit)) return false;
     if (feature >= DN_ENTITY_PARTNERS_AT) {
         const size_t partner = (feature - DN_ENTITY_PARTNERS_AT) / DN_PARTNER_FEATURES;
-        return dn_history_partner(history, field, partner) != DN_UNCHOSEN;
+        return dn_history_partner(history, column->field, partner) != DN_UNCHOSEN;
     }
     if (feature >= DN_ENTITY_HABITS_AT)
         return history->habits[(feature - DN_ENTITY_HABITS_AT) / DN_HABIT_FEATURES] != DN_UNCHOSEN;
     return feature < DN_ENTITY_CLASSES_AT + DN_CLASS_FEATURES || learner->classes > 2;
 }
 
-void dn_history_count_features(dn_history *history) {
+bool dn_history_count_features(dn_history *history) {
     for (size_t i = 0; i < DN_MOST_ENTITIES; i++)
         history->columns[i].features = 0;
-    for (size_t i = 0; i < history->used; i++) {
+    for (size_t i = 0; i < DN_HISTORY_INPUTS; i++) {
         const uint32_t source = history->sources[i];
+        if (!source) continue;
         dn_entity_column *column =
-            source
-                ? (dn_entity_column *)dn_history_block(history, (source - 1) / DN_ENTITY_FEATURES)
-                : NULL;
-        if (column)
-            column->features = dn_max(column->features, (source - 1) % DN_ENTITY_FEATURES + 1);
+            (dn_entity_column *)dn_history_block(history, (source - 1) / DN_ENTITY_FEATURES);
+        if (!column) return false;
+        column->features = dn_max(column->features, (source - 1) % DN_ENTITY_FEATURES + 1);
     }
+    return true;
 }
 
 /* Every block's activity and outcomes come first. Habits and partners take what room is left. */
@@ -178,17 +188,15 @@ static void place_features(dn_history *history, const dn_learner *learner) {
     bool placed[1 + DN_HISTORY_BLOCKS * DN_ENTITY_FEATURES] = {0};
     uint32_t *sources = history->sources;
     for (size_t i = 0; i < DN_HISTORY_INPUTS; i++) {
-        if (sources[i] && !dn_history_block(history, (sources[i] - 1) / DN_ENTITY_FEATURES))
-            sources[i] = 0;
+        if (sources[i] && !can_fill(history, learner, sources[i])) sources[i] = 0;
         placed[sources[i]] = true;
     }
     const size_t edges[] = {0, DN_ENTITY_HABITS_AT, DN_ENTITY_FEATURES};
     for (size_t pass = 0, place = 0; pass < 2; pass++)
         for (size_t block = 0; block < DN_HISTORY_BLOCKS; block++) {
-            const dn_entity_column *column = dn_history_block(history, block);
-            for (size_t feature = edges[pass]; column && feature < edges[pass + 1]; feature++) {
+            for (size_t feature = edges[pass]; feature < edges[pass + 1]; feature++) {
                 const size_t source = 1 + block * DN_ENTITY_FEATURES + feature;
-                if (placed[source] || !can_fill(history, learner, column->field, feature)) continue;
+                if (placed[source] || !can_fill(history, learner, source)) continue;
                 while (place < DN_HISTORY_INPUTS && sources[place])
                     place++;
                 if (place < DN_HISTORY_INPUTS) sources[place] = (uint32_t)source;
@@ -209,14 +217,7 @@ void dn_history_learn(dn_history *history, const float *inputs, float residual) 
     const float error = residual - (float)trial->mean_residual;
     trial->squares += (double)error * error;
     trial->fourth_powers += (double)error * error * error * error;
-    for (size_t i = 0; i < history->used; i++) {
-        /* The tiny constant keeps the mean of a constant 0 out of the slow denormals. */
-        trial->means[i] += (float)rate * (inputs[i] + 1e-6f - trial->means[i]);
-        const float deviation = inputs[i] - trial->means[i], product = deviation * error;
-        trial->sums[0][i] += product;
-        trial->sums[1][i] += product * product;
-        trial->sums[2][i] += deviation * deviation;
-    }
+    dn_history_kernels_active()->test(history, inputs, (float)rate, error);
 }
 
 /* The variance of the score is the larger of two estimates. One allows for errors that are larger
@@ -257,20 +258,30 @@ static void judge_columns(dn_history *history) {
             values = dn_max(values, (size_t)distinct(history->field_values[own->field]));
     const bool is_long = trial->labels >= LABELS_PER_VALUE * (double)values;
     if (labels < (is_long ? FEWEST_TRIAL_LABELS : TRIAL_LABELS)) return;
-    if (length < trial->began / 4 && length < LONGEST_TRIAL) return;
+    if (length < trial->began / 16 && length < LONGEST_TRIAL) return;
 
-    uint64_t passed = 0;
+    const double least =
+        fmax(LEAST_EVIDENCE + LEAST_EXPLAINED * labels,
+             fmin(SHARE_OF_BEST * dn_history_evidence(history), AMPLY_EXPLAINED * trial->labels));
+    uint64_t passed = 0, passed_details = 0;
     for (size_t i = 0; i < history->used; i++) {
-        if (!history->sources[i] ||
-            chi_squared(trial, i) < LEAST_EVIDENCE + LEAST_EXPLAINED * labels)
-            continue;
+        if (!history->sources[i] || chi_squared(trial, i) < least) continue;
         const uint32_t block = (history->sources[i] - 1) / DN_ENTITY_FEATURES;
-        passed |=
+        const uint64_t columns =
             block < DN_MOST_ENTITIES ? bit(block) : bit(history->twins[0]) | bit(history->twins[1]);
+        passed |= columns;
+        if ((history->sources[i] - 1) % DN_ENTITY_FEATURES >= DN_ENTITY_HABITS_AT)
+            passed_details |= columns;
     }
     for (size_t i = 0; i < DN_FOUND_ENTITIES; i++) {
         dn_entity_column *column = &history->columns[i];
         if (column->field == DN_UNCHOSEN) continue;
+        if (passed_details >> i & 1)
+            column->detail_credit += column->detail_credit < MOST_CREDIT;
+        else if (column->detail_credit)
+            column->detail_credit--;
+        else
+            column->detail_credit = trial->number % TRIALS_PER_RETRY == 0;
         if (passed >> i & 1)
             column->credit += column->credit < MOST_CREDIT;
         else if (!--column->credit)
@@ -335,13 +346,13 @@ static void review(dn_history *history, const dn_learner *learner) {
 bool dn_history_choose(dn_history *history, const dn_learner *learner, const dn_row *row,
                        const uint64_t *tokens) {
     const uint64_t rows = ++history->rows;
-    const bool has_named = find_named(history, learner);
-    if (has_named) place_features(history, learner);
+    bool changed = find_named(history, learner);
+    if (changed) place_features(history, learner);
     if (rows < REVIEW_ROWS || rows % SAMPLED_ROWS == 0) {
         sample_row(history, learner, row, tokens);
         for (size_t i = 0; i < DN_MOST_ENTITIES; i++)
-            choose_spans(&history->columns[i]);
+            changed |= choose_spans(&history->columns[i]);
     }
     if (rows % REVIEW_ROWS == 0) review(history, learner);
-    return has_named || rows % REVIEW_ROWS == 0;
+    return changed || rows % REVIEW_ROWS == 0;
 }

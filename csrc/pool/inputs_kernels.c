@@ -90,8 +90,16 @@ static void advance(dn_view_statistics *inputs, const dn_inputs_workspace *works
 }
 
 static void uncache(const float *cached, size_t count, double *values) {
-    for (size_t i = 0; i < count; i++)
-        values[i] = dn_cached_input(cached[i]);
+    size_t at = 0;
+    for (; at + DN_LANES <= count; at += DN_LANES) {
+        const vec x = vec_load(cached + at); /* a float of all ones is NaN */
+        const vec input = (vec)(((ivec)x & (x != DN_CACHED_ZERO)) | (x == 0.0f));
+        typedef double doubles __attribute__((vector_size(2 * sizeof(vec))));
+        const doubles wide = __builtin_convertvector(input, doubles);
+        memcpy(values + at, &wide, sizeof wide);
+    }
+    for (; at < count; at++)
+        values[at] = dn_cached_input(cached[at]);
 }
 
 DN_DEFINE_KERNELS(dn_inputs_kernels) = {.uncache = uncache, .view = view, .advance = advance};

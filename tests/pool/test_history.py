@@ -193,6 +193,23 @@ def test_a_useless_column_makes_way_for_a_useful_one():
     assert model.history_["entities"] == ["user"]
 
 
+def test_habits_that_explain_nothing_are_left_out_until_they_do():
+    random = np.random.default_rng(0)
+    count = 120_000
+    user, noise = random.integers(300, size=count), random.normal(size=count)
+    frame = pd.DataFrame({"user": user.astype(str), "amount": np.exp(user % 13 + 0.2 * noise)})
+    frame["user"] = "u" + frame["user"]
+    gaps = pd.Series(range(count)).groupby(user).diff().fillna(0).to_numpy()
+    labels = np.where(np.arange(count) < 30_000, gaps > 200, (gaps > 200) | (noise > 1))
+    model, has_habits = dn.StreamClassifier(), []
+    for start in range(0, count, 2000):
+        model.partial_fit(frame[start : start + 2000], labels[start : start + 2000])
+        has_habits.append(any("habit" in name for name in _history.input_names(model).values()))
+    assert has_habits[0]
+    assert sum(has_habits[5:15]) < 5
+    assert all(has_habits[-10:])
+
+
 def test_one_entity_in_two_columns():
     random = np.random.default_rng(0)
     model = dn.StreamClassifier()

@@ -211,6 +211,15 @@ static float sample(class_boosting *self, float residual) {
     return dn_random_uniform(&self->forest.random) < chance ? 1.0f / chance : 0.0f;
 }
 
+/* A fuller window changes more slowly, so less fitting keeps up with it. Trees that have lost since
+ * their trial began also get less. */
+static size_t work_of(const class_boosting *self) {
+    const dn_forest *forest = &self->forest;
+    if (forest->count == forest->slots) return DN_FOREST_WORK / 6;
+    const bool is_slow = 2 * forest->count >= forest->slots || self->credit < FIRST_CREDIT;
+    return DN_FOREST_WORK / (is_slow ? 3 : 1);
+}
+
 static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, void *workspace) {
     class_boosting *self = (class_boosting *)part;
     const size_t classes = part->pool->shape.classes, label = update->outcome.label;
@@ -236,9 +245,7 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
         has_inputs = true;
         dn_forest_add(&self->forest, workspace, c == label, factor * update->weight);
     }
-    /* A window that is half full changes slowly, so less fitting keeps up with it. */
-    dn_forest_train(&self->forest,
-                    DN_FOREST_WORK / (2 * self->forest.count < self->forest.slots ? 1 : 2));
+    dn_forest_train(&self->forest, work_of(self));
     self->warmed += self->warmed < WARM_UP && cache_of(part, pass, 1)[CACHED_START];
 
     if (self->credit >= 0.0f) return;

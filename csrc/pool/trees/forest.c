@@ -93,7 +93,7 @@ void dn_forest_serialise(dn_forest *forest, dn_state *state) {
     dn_state_count(state, "count", &forest->count, forest->slots);
     if (!forest->count) return; /* the rest is as dn_forest_clear leaves it */
     dn_state_count(state, "last_slot", &forest->last_slot, DN_FOREST_SLOTS);
-    dn_state_count(state, "tree", &forest->tree, DN_FOREST_TREES - 1);
+    dn_state_count(state, "tree", &forest->tree, dn_forest_trees(forest) - 1);
     dn_state_count(state, "step", &forest->step, FIT_LEAVES);
     dn_state_count(state, "debt", &forest->debt, MOST_DEBT);
     dn_state_count(state, "counted", &forest->counted, COUNT_EVERY * COUNTED_ROWS);
@@ -204,7 +204,7 @@ static void correct_leaves(dn_forest *forest, const dn_forest_row *row, float ta
     const float residual = dn_clipped(target - row->corrected, DN_HUBER_BEND);
     const float step = residual * dn_clamp(CORRECTION_RATE * weight, 0.0f, 1.0f) / DN_FOREST_TREES;
     for (size_t tree = 0; tree < DN_FOREST_TREES; tree++)
-        forest->leaves[tree * DN_FOREST_LEAVES + row->leaves[tree]] += (dn_sums){0, step};
+        forest->leaves[row->leaves[tree]] += (dn_sums){0, step};
 }
 
 /* A regressor's wild target is pulled in, as Huber's loss would. */
@@ -272,7 +272,7 @@ static size_t take_step(dn_forest *forest) {
     const size_t step = forest->step;
     forest->step = step == FIT_LEAVES ? DROP : step + 1;
     if (step == DROP) {
-        forest->tree = (forest->tree + 1) % DN_FOREST_TREES;
+        forest->tree = (forest->tree + 1) % dn_forest_trees(forest);
         kernels->drop(forest);
         if (forest->tree % TREES_PER_LINE == 0) kernels->fit_line(forest);
         return forest->count;

@@ -21,7 +21,7 @@
 
 enum {
     DN_FOREST_INPUTS = 192, /* the most, including the starting score */
-    DN_FOREST_TREES = 128,
+    DN_FOREST_TREES = 128,  /* the most */
     DN_FOREST_DEPTH = 5,
     DN_FOREST_LEAVES = 1 << DN_FOREST_DEPTH,
     DN_FOREST_SLOTS = 32768,   /* the most rows in the window */
@@ -76,9 +76,10 @@ typedef struct dn_forest {
 /* One row, and where it falls. */
 typedef struct dn_forest_row {
     double values[DN_FOREST_INPUTS]; /* the starting score first; unscaled, with NaN for missing */
-    uint8_t bins[DN_FOREST_INPUTS], leaves[DN_FOREST_TREES];
-    float sum;              /* of the fitted leaf values */
-    float score, corrected; /* without and with the leaves' corrections */
+    uint8_t bins[DN_FOREST_INPUTS];
+    int64_t leaves[DN_FOREST_TREES]; /* indices of dn_forest.leaves */
+    float sum;                       /* of the fitted leaf values */
+    float score, corrected;          /* without and with the leaves' corrections */
 } dn_forest_row;
 
 /* Takes arrays for `room` inputs, keeping what they hold; see storage.h. */
@@ -95,6 +96,11 @@ void dn_forest_score(const dn_forest *forest, dn_forest_row *row);
 void dn_forest_add(dn_forest *forest, dn_forest_row *row, float target, float weight);
 /* Does one row's share of the fitting, which is counted in histogram updates. */
 void dn_forest_train(dn_forest *forest, size_t work);
+
+/* A classifier's trees only correct a strong model, and half as many do so equally well. */
+static inline size_t dn_forest_trees(const dn_forest *forest) {
+    return forest->task == DN_CLASSIFY ? DN_FOREST_TREES / 2 : DN_FOREST_TREES;
+}
 
 /* Inputs lie more than a power of two apart, or a row's bins would compete for one cache set. */
 static inline size_t dn_forest_stride(const dn_forest *forest) {

@@ -39,24 +39,26 @@ static void find_bins(const dn_forest *forest, dn_forest_row *row) {
     }
 }
 
-/* Each lane follows one tree. */
+/* Each lane follows one tree. The leaves are read in a loop of their own, where their cache misses
+ * overlap. */
 static void descend(const dn_forest *forest, dn_forest_row *row, float totals[2]) {
     typedef int64_t lanes __attribute__((vector_size(sizeof(dvec))));
     const dn_splits *splits = forest->splits;
-    dn_sums sums[DN_DOUBLE_LANES] = {0};
-    for (size_t tree = 0; tree < TREES; tree += DN_DOUBLE_LANES) {
+    const size_t trees = dn_forest_trees(forest);
+    for (size_t tree = 0; tree < trees; tree += DN_DOUBLE_LANES) {
         lanes leaves = {0};
-        DN_EACH(level, DN_FOREST_DEPTH) {
+        DN_EACH(i, DN_DOUBLE_LANES) leaves[i] = (int64_t)tree + i;
+        for (int level = DN_FOREST_DEPTH; level--;) {
             dvec values;
             DN_EACH(i, DN_DOUBLE_LANES) values[i] = row->values[splits->inputs[level][tree + i]];
-            leaves |= (lanes)(values >= dvec_load(splits->cuts[level] + tree)) & 1 << level;
+            leaves += leaves - (lanes)(values >= dvec_load(splits->cuts[level] + tree));
         }
-        DN_EACH(i, DN_DOUBLE_LANES) {
-            row->leaves[tree + i] = (uint8_t)leaves[i];
-            sums[i] += forest->leaves[(tree + i) * LEAVES + leaves[i]];
-        }
+        memcpy(row->leaves + tree, &leaves, sizeof leaves);
     }
-    DN_EACH(i, DN_DOUBLE_LANES - 1) sums[0] += sums[i + 1];
+    dn_sums sums[4] = {0};
+    for (size_t tree = 0; tree < trees; tree += 4)
+        DN_EACH(i, 4) sums[i] += forest->leaves[row->leaves[tree + i]];
+    sums[0] += sums[1] + (sums[2] + sums[3]);
     memcpy(totals, sums, sizeof *sums);
 }
 
@@ -245,8 +247,8 @@ static void fit_leaves(dn_forest *forest) {
     const float kept = 1.0f - forest->shrinkage;
     vec factors; /* corrections do not shrink */
     DN_EACH(lane, DN_LANES) factors[lane] = lane % 2 ? 1.0f : kept;
-    for (float *at = (float *)forest->leaves, *end = at + 2 * TREES * LEAVES; at < end;
-         at += DN_LANES)
+    for (float *at = (float *)forest->leaves, *end = at + 2 * dn_forest_trees(forest) * LEAVES;
+         at < end; at += DN_LANES)
         vec_store(at, tidied(factors * vec_load(at)));
 
     float values[LEAVES];
