@@ -26,6 +26,10 @@ static inline float dn_clipped(float value, float limit) {
     return dn_clamp(value, -limit, limit);
 }
 
+static inline float dn_median(float a, float b, float c) {
+    return dn_clamp(c, dn_at_most(a, b), dn_at_least(a, b));
+}
+
 /* Moves a running mean, and keeps it clear of the slow denormal numbers. */
 static inline void dn_follow(float *mean, float value, float rate) {
     *mean += rate * (value - *mean);

@@ -44,7 +44,7 @@ void dn_totals_serialise(dn_totals *totals, size_t count, dn_state *state) {
         dn_state_doubles(state, "rows", &each->rows, 1);
         dn_state_doubles(state, "reports", &each->reports, 1);
         dn_state_require(state, each->rows >= 0.0 && each->rows < 1e20 && each->reports >= 0.0 &&
-                                    each->reports < 1e20);
+                                    each->reports < 1e36);
     }
 }
 

@@ -65,6 +65,14 @@ void dn_histogram_scale(float *histogram, float factor) {
     }
 }
 
+/* It is ten mean amounts, plus a tenth of all so far. */
+float dn_delays_limit(const dn_delays *delays, double amount) {
+    const double sum = (double)dn_histogram_sum(delays->groups[DN_ABOVE].labels) +
+                       dn_histogram_sum(delays->groups[DN_BELOW].labels);
+    const double limit = (10.0 + 0.1 * delays->count) * sum / dn_histogram_sum(delays->labels);
+    return (float)fmin(amount, sum > 0.0 ? fmin(limit, DN_MOST_AMOUNT) : DN_MOST_AMOUNT);
+}
+
 void dn_delays_add(dn_delays *delays, size_t bin, float rows, size_t group, float amount) {
     if (!delays->count) delays->first_group = group;
     if (delays->others < FEWEST_OTHERS && group != delays->first_group) {

@@ -43,6 +43,7 @@ typedef struct dn_delays {
 } dn_delays;
 
 #define DN_ENDLESS_WAIT 1e30
+#define DN_MOST_AMOUNT 1e15
 
 /* Whether nearly all labels so far were of one class. A row's turn then comes with its label. */
 static inline bool dn_delays_are_unknown(const dn_delays *delays) {
@@ -78,6 +79,8 @@ float dn_histogram_sum(const float *histogram);
 size_t dn_histogram_quantile(const float *histogram, float share);
 void dn_histogram_scale(float *histogram, float factor);
 
+/* The amount by which a regressor's report may count, so that a wild one does not set the rate. */
+float dn_delays_limit(const dn_delays *delays, double amount);
 /* Counts a label that stands for `rows` rows, and for `amount` in its group. */
 void dn_delays_add(dn_delays *delays, size_t bin, float rows, size_t group, float amount);
 /* Counts a label that replaces one of `amount` in `group`. Call dn_delays_add for it too. */

@@ -92,7 +92,9 @@ struct dn_learner {
 
     const struct dn_history *history; /* of entities, if it keeps one: see features/history.h */
 
-    uint64_t drifts; /* alarms so far; a learner that has them counts and saves them */
+    /* A learner that has these two keeps and saves them. */
+    uint64_t drifts; /* alarms so far */
+    float shift; /* the relative rise in the odds against class 0 since the last row learned came */
 
     /* Kept by the model. */
     size_t features, classes, fields; /* as in dn_shape */

@@ -64,7 +64,8 @@ static void learn_and_release(dn_model *model, dn_context *context, dn_store_ent
 
 static bool has_turn(const dn_model *model, const dn_store_entry *row) {
     if (dn_delays_are_unknown(&model->delays)) return row->flags & DN_REPORTED;
-    return delay_of(model, row) >= model->delays.wait;
+    return delay_of(model, row) >=
+           model->delays.wait + (model->silence ? model->silence->hold : 0.0);
 }
 
 /* Without a default label, a row whose turn passes in silence is learned when its label comes. */
@@ -187,7 +188,7 @@ static size_t group_of(const dn_model *model, const dn_context *context, double 
     if (model->learner->task == DN_CLASSIFY) return (size_t)outcome;
     const double excess =
         outcome - (model->silence ? model->silence->default_value : dn_model_value(context));
-    if (model->silence) *amount = (float)fmin(fabs(excess), 1e15);
+    if (model->silence) *amount = dn_delays_limit(&model->delays, fabs(excess));
     return excess > 0.0 ? DN_ABOVE : DN_BELOW;
 }
 
@@ -207,7 +208,8 @@ static void count_delay(dn_model *model, const dn_context *context, dn_store_ent
     }
     const size_t group = group_of(model, context, outcome, &amount);
     dn_delays_add(&model->delays, bin, rows, group, amount);
-    if (model->silence && group) model->silence->surge.reports += rows;
+    if (model->silence && group)
+        dn_silence_report(model->silence, &model->delays, row->arrival, delay, rows);
     row->delay_bin = (uint8_t)dn_max(bin, 1);
 }
 

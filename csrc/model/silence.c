@@ -23,10 +23,19 @@ enum { SEGMENT_FEATURES = 16, SEGMENT_TOKENS = 32 };
 #define YOUNG_WAITS 6.0 /* a model is young until it is this many times as old as the wait */
 #define LEVEL_SPAN 0.02 /* the share of its rows over which the level is steered */
 #define MOST_LEVEL 10.0f
+#define MOST_CANCELLED 0.05
 
 #define SLOW_SHARE 0.05f /* of the reports, from which a slow class or segment is waited for */
 #define SEGMENT_REPORTS 100.0f /* over which a segment's mean is taken */
 #define SEGMENT_SPREAD 6.0f    /* in bins: about the standard deviation of a delay's logarithm */
+
+/* The latest reports are this share of those that the delays' counts remember, and at least 20. */
+#define LATEST_SHARE 0.005
+#define FEWEST_LATEST 20.0
+/* Their rows may be AGE_ALLOWANCE times as old as usual. The hold is HOLD_FACTOR times the excess,
+ * since the slowest of the new delays have yet to show. */
+#define AGE_ALLOWANCE 1.1
+#define HOLD_FACTOR 3.0
 
 #define SURGE_SPAN 0.4f /* in median delays: how long a report counts as recent */
 
@@ -67,7 +76,8 @@ static void correct_number(const dn_silence_stage *silence, const dn_delay_group
     const double heard =
         ((double)above->heard * above->rate + (double)below->heard * below->rate) / rate;
     const double share = trust(silence->reports_learned * heard);
-    const double own = (prediction[DN_PREDICTED_VALUE] - silence->default_value) / heard;
+    const double own =
+        (prediction[DN_PREDICTED_VALUE] - silence->default_value) * silence->level / heard;
     const double value =
         silence->default_value + share * own + (1.0 - share) * ((double)above->rate - below->rate);
     prediction[DN_PREDICTED_VALUE] = fmax(fmin(value, DN_RAW_LIMIT), -DN_RAW_LIMIT);
@@ -100,7 +110,25 @@ void dn_silence_observe(dn_silence_stage *silence, const dn_learner *learner,
                         const dn_context *context) {
     silence->new_rows++;
     silence->arrivals.now.rows++;
-    if (learner->task == DN_CLASSIFY) silence->arrivals.now.reports += dn_surge_undone(context);
+    silence->arrivals.now.reports +=
+        learner->task == DN_CLASSIFY
+            ? dn_surge_undone(context)
+            : fmin(fabs(context->prediction[DN_PREDICTED_VALUE] - silence->default_value),
+                   DN_MOST_AMOUNT);
+}
+
+/* A few very late reports are usual, so none counts as more than half as old again as the mean. */
+void dn_silence_report(dn_silence_stage *silence, const dn_delays *delays, double arrival,
+                       double delay, float rows) {
+    const double now = arrival + delay, fewest = fmin(delays->count, FEWEST_LATEST);
+    double age = fmin(fmax(now - silence->reported_arrival, 0.0), dn_delay_edge(delays, BINS));
+    if (delays->count <= 1.0f) age = delay;
+    age += fmin(delay - age, 0.5 * age) / fmax(fewest, LATEST_SHARE * delays->count);
+    silence->reported_arrival = now - age;
+    /* It must follow a longer delay no sooner than the wait does. */
+    const double memory = (is_young(silence, delays) ? 1.0 : 2.0) * fmax(delays->count, 1.0);
+    silence->usual_age += (age - silence->usual_age) / memory;
+    silence->surge.reports += rows;
 }
 
 /* Counts a report in a segment, and gives a low estimate of the bin of the segment's median. */
@@ -218,6 +246,14 @@ static void choose_wait(dn_silence_stage *silence, dn_delays *delays, const floa
     delays->wait = fmax(dn_delay_edge(delays, dn_min(bin + 1, BINS)), delays->settle);
 }
 
+/* A young model's reports grow older as it does, which is no sign of a change. */
+static void choose_hold(dn_silence_stage *silence, const dn_delays *delays) {
+    const double age = silence->updated_at - silence->reported_arrival;
+    silence->hold = age_of(silence) > 0.5 * YOUNG_WAITS * delays->wait
+                        ? HOLD_FACTOR * fmax(age - AGE_ALLOWANCE * silence->usual_age, 0.0)
+                        : 0.0;
+}
+
 /* `reported` is the rate of reports. The learner's level is taken to rest on the last third of its
  * rows, or on fewer if those hold many reports. */
 static void follow_learner(dn_silence_stage *silence, uint64_t learned, float reported) {
@@ -233,9 +269,10 @@ static void follow_learner(dn_silence_stage *silence, uint64_t learned, float re
 }
 
 /* Group 0 has no reports of its own, so its `heard` is that of all reports. Gives the bin of the
- * slowest class's median delay. */
+ * slowest class's median delay. While all rows are held, F stays as it was for those learned last.
+ */
 static size_t estimate_groups(const dn_silence_stage *silence, dn_delays *delays, bool regresses,
-                              const float *inverse_exposure, size_t known) {
+                              bool is_held, const float *inverse_exposure, size_t known) {
     const float all = dn_histogram_sum(delays->labels), pooled = delays->groups[0].heard;
     float rates[BINS];
     size_t slowest = 0;
@@ -246,8 +283,9 @@ static size_t estimate_groups(const dn_silence_stage *silence, dn_delays *delays
         rates_by_age(group->labels, inverse_exposure, known, rates);
         group->rate =
             dn_clamp(fmaxf(dn_histogram_sum(rates), sum / (silence->rows + 1.0f)), 0.0f, 1e30f);
-        group->heard = dn_clamp(share * heard_share(silence, rates) + (1.0f - share) * pooled,
-                                LEAST_HEARD, 1.0f / LEAST_HEARD);
+        if (!is_held)
+            group->heard = dn_clamp(share * heard_share(silence, rates) + (1.0f - share) * pooled,
+                                    LEAST_HEARD, 1.0f / LEAST_HEARD);
         if (!regresses && sum > SLOW_SHARE * all)
             slowest = dn_max(slowest, dn_histogram_quantile(rates, 0.5f));
     }
@@ -255,12 +293,18 @@ static size_t estimate_groups(const dn_silence_stage *silence, dn_delays *delays
 }
 
 /* `served` holds the rows since the last update, and the reports that they were expected to bring.
+ * A regressor's amounts on both sides of the default cancel in a prediction, so they set no level.
  */
-static void steer_level(dn_silence_stage *silence, const dn_delays *delays, dn_totals served) {
+static void steer_level(dn_silence_stage *silence, const dn_delays *delays, bool regresses,
+                        dn_totals served) {
     double rate = 0.0;
     for (size_t label = 1; label < delays->group_count; label++)
         rate += delays->groups[label].rate;
-    const bool steers = is_young(silence, delays) && dn_histogram_sum(silence->learned_at) > 0.5f;
+    const dn_delay_group *groups = delays->groups;
+    const bool cancels =
+        regresses && fminf(groups[DN_ABOVE].rate, groups[DN_BELOW].rate) > MOST_CANCELLED * rate;
+    const bool steers =
+        is_young(silence, delays) && !cancels && dn_histogram_sum(silence->learned_at) > 0.5f;
     const double step = fmin(served.rows / (LEVEL_SPAN * silence->arrivals.now.rows + 50.0), 0.5);
     if (!(served.rows > 0.0 && rate > 0.0)) return;
     const double excess = steers ? served.reports / (rate * served.rows) : silence->level;
@@ -270,7 +314,7 @@ static void steer_level(dn_silence_stage *silence, const dn_delays *delays, dn_t
 
 /* Gives the factor by which the counts faded. */
 static float fade(dn_silence_stage *silence, dn_delays *delays, double elapsed) {
-    const double by_time = elapsed / (MEMORY_WAITS * delays->wait);
+    const double by_time = elapsed / (MEMORY_WAITS * (delays->wait + silence->hold));
     const float kept = (float)exp(-fmin(by_time, (double)delays->new_labels / MEMORY_REPORTS));
     dn_delays_fade(delays, kept);
     dn_histogram_scale(silence->exposure, kept);
@@ -308,25 +352,26 @@ void dn_silence_update(dn_silence_stage *silence, dn_delays *delays, const dn_le
         inverse_exposure[known] = 1.0f / silence->exposure[known];
     rates_by_age(delays->labels, inverse_exposure, known, rates);
     const float reported = dn_histogram_sum(rates);
+    const bool is_held = silence->hold > 0.0 && learned == silence->learned;
     follow_learner(silence, learned, reported);
     if (!delays->count) return;
 
     silence->reports_learned = (float)learned * (regresses ? reported : 1.0f);
     delays->groups[0].heard = heard_share(silence, rates);
     const size_t slowest_class =
-        estimate_groups(silence, delays, regresses, inverse_exposure, known);
+        estimate_groups(silence, delays, regresses, is_held, inverse_exposure, known);
     if (delays->count >= FEWEST_REPORTS && reported > 0.0f)
         choose_wait(silence, delays, rates, known, slowest_class, learner->least_heard);
-    if (regresses) return;
-    steer_level(silence, delays,
+    choose_hold(silence, delays);
+    steer_level(silence, delays, regresses,
                 (dn_totals){arrivals->now.rows - last.rows, arrivals->now.reports - last.reports});
-    if (!(reported > 0.0f && silence->median > 0.0f)) return;
+    if (regresses || !(reported > 0.0f && silence->median > 0.0f)) return;
     for (size_t bin = 0; bin < BINS; bin++)
         silence->surge.expected += expected[bin] * rates[bin] / reported;
     /* A longer wait makes a model young again, and what the surge step had learned is then void. */
     dn_surge_update(&silence->surge, (float)exp(-elapsed / (SURGE_SPAN * silence->median)),
                     is_young(silence, delays) ? 0.0f : sqrtf(sqrtf(kept)),
-                    dn_histogram_sum(delays->labels) / delays->count);
+                    dn_histogram_sum(delays->labels) / delays->count, learner->shift);
 }
 
 static void serialise_counts(dn_state *state, const char *name, float *counts, size_t count) {
@@ -334,6 +379,9 @@ static void serialise_counts(dn_state *state, const char *name, float *counts, s
 }
 
 void dn_silence_serialise(dn_silence_stage *silence, dn_state *state) {
+    dn_state_doubles(state, "reported_arrival", &silence->reported_arrival, 1);
+    dn_state_doubles(state, "usual_age", &silence->usual_age, 1);
+    dn_state_doubles(state, "hold", &silence->hold, 1);
     dn_state_reals(state, "updated_at", &silence->updated_at, 1);
     dn_state_count(state, "new_rows", &silence->new_rows, SIZE_MAX / 2);
     dn_state_u64(state, "learned", &silence->learned);

@@ -8,7 +8,12 @@
  * F comes from the rate of reports at each age: the reports with that delay, over the rows that
  * have reached it. In each class's dn_delay_group, `rate` is the sum over all ages, and `heard` is
  * F at the ages at which recent rows were learned. For a regressor, a report counts by its distance
- * from the default. */
+ * from the default.
+ *
+ * Reports that suddenly take longer, or stop, would be learned as a fall in their rate. In both
+ * cases the rows of the latest reports are older than usual, so all rows then wait longer by
+ * `hold`.
+ */
 #ifndef DN_SILENCE_H
 #define DN_SILENCE_H
 
@@ -26,10 +31,14 @@ typedef struct dn_segment {
 typedef struct dn_silence_stage {
     double default_value; /* a regressor's; a classifier's default is class 0 */
 
+    double reported_arrival; /* a running mean of when the rows of the latest reports arrived */
+    double usual_age;        /* how long ago that usually is when a report comes */
+
     /* All that follows is brought up to date every few rows. */
     double updated_at;     /* by the clock; NaN before the first time */
     size_t new_rows;       /* since then */
     uint64_t learned;      /* the model's count, then */
+    double hold;           /* seconds that are added to the wait */
     float median;          /* of the delays, in seconds */
     float reports_learned; /* times a class's `rate` and `heard`: about how many of its reports */
 
@@ -43,7 +52,8 @@ typedef struct dn_silence_stage {
     float newly_learned_at[DN_DELAY_BINS]; /* counts since the last update */
 
     /* While the model is young, F rises fast and the learner's level swings about it. This factor
-     * then steers the mean probability of a report towards the sum of the classes' `rate`. */
+     * then steers the mean probability of a report, or the mean amount, towards the sum of the
+     * classes' `rate`. */
     float level;
 
     /* Reports may be slower in one part of the stream, and `wait` must serve that part too. */
@@ -64,6 +74,10 @@ void dn_silence_observe(dn_silence_stage *silence, const dn_learner *learner,
                         const dn_context *context);
 void dn_silence_learn(dn_silence_stage *silence, const dn_delays *delays, const dn_context *context,
                       size_t bin, float rows, bool is_reported);
+
+/* Counts a report that `delays` has just counted, for a row that arrived at `arrival`. */
+void dn_silence_report(dn_silence_stage *silence, const dn_delays *delays, double arrival,
+                       double delay, float rows);
 
 /* Counts a reported row's delay in its segments, at its time-out. If it were counted earlier, a
  * segment that has stopped getting rows, such as yesterday's date, would show only slow reports. */

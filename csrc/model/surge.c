@@ -33,11 +33,12 @@ void dn_surge_learn(dn_surge_stage *stage, const dn_context *context, float rows
     stage->curvature += rows * curvature * size * size;
 }
 
-void dn_surge_update(dn_surge_stage *stage, float recent, float kept, float one) {
+void dn_surge_update(dn_surge_stage *stage, float recent, float kept, float one, float shift) {
     stage->reports *= recent;
     stage->expected *= recent;
     const float prior = PRIOR_REPORTS * one;
-    stage->size = dn_clipped(logf((stage->reports + prior) / (stage->expected + prior)), MOST_SIZE);
+    const float size = logf((stage->reports + prior) / (stage->expected + prior));
+    stage->size = dn_clipped(dn_median(0.0f, size, size - logf(1.0f + shift)), MOST_SIZE);
     stage->gradient *= kept;
     stage->curvature *= kept;
     stage->weight = dn_clamp(stage->gradient / (stage->curvature + RIDGE * one), 0.0f, MOST_WEIGHT);

@@ -27,8 +27,8 @@ double dn_surge_undone(const dn_context *context);
 void dn_surge_learn(dn_surge_stage *stage, const dn_context *context, float rows, float heard,
                     bool is_reported);
 /* Fades the counts by `recent` and the sums by `kept`, and fits the weight. `one` is the mean
- * weight of a report. */
-void dn_surge_update(dn_surge_stage *stage, float recent, float kept, float one);
+ * weight of a report. The learner's `shift` is news that it no longer lacks, so it comes off. */
+void dn_surge_update(dn_surge_stage *stage, float recent, float kept, float one, float shift);
 
 void dn_surge_serialise(dn_surge_stage *stage, dn_state *state);
 

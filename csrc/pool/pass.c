@@ -198,17 +198,20 @@ static inline bool teach_members(dn_pool *self, dn_stage stage, dn_pass *pass,
 
 /* When labels are very late, the first rows were predicted by parts that had learned next to
  * nothing. Their outputs would teach the combiner weights that it never recovers from, so they are
- * cleared if the model has since learned four times as many labels. */
+ * cleared if a classifier has since learned four times as many labels, or a regressor's scaling
+ * has moved on. */
 static void clear_outdated_outputs(const dn_pool *self, const dn_row *row) {
     const dn_learner *learner = &self->base.learner;
-    if (row->delay && row->row_cache[DN_CACHED_EXPERIENCE] < 0.7f * experience(self))
+    if (!row->delay) return;
+    if (self->targets ? dn_targets_drop_outdated(self->targets, row)
+                      : row->row_cache[DN_CACHED_EXPERIENCE] < 0.7f * experience(self))
         memset(row->class_cache, 0, learner->classes * learner->cache_per_class * sizeof(float));
 }
 
 void dn_pool_learn(dn_learner *learner, const dn_row *row, dn_target target, bool fresh) {
     dn_pool *self = (dn_pool *)learner;
     dn_pool_base *base = &self->base;
-    if (!self->targets) clear_outdated_outputs(self, row);
+    clear_outdated_outputs(self, row);
     if (follow_delay(self, row->delay)) {
         dn_pool_list_active(self);
         fresh = false;

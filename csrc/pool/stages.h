@@ -47,6 +47,12 @@ static inline float dn_baseline(const dn_part *part, const dn_pass *pass, size_t
     return dn_clipped(pass->baseline[class * dn_class_stride(part)], DN_OUTCOME_LIMIT);
 }
 
+/* A classifier's combined probability of a class, which is kept in the combiner's second column. In
+ * `learn` the combiner shifts it for the later stages, and it is 0 if the row has no outputs. */
+static inline float *dn_combined(const dn_part *part, const dn_row *row, size_t class) {
+    return row->class_cache + class * dn_class_stride(part) + part->pool->dense_end;
+}
+
 /* No row weighs more than this many average ones, or less than its inverse. */
 #define DN_RELATIVE_WEIGHT_LIMIT 1000.0f
 

@@ -1,5 +1,6 @@
-/* The centre, spread and bend come from running moments with a memory of 2,000 rows. Two rules
- * protect them.
+/* The centre, spread and bend come from running moments with a memory of 2,000 rows, or of five
+ * times the lag, since a row is learned in the scaling that it had when it came. Two rules protect
+ * them.
  *
  * Outliers: a target far from the centre is clipped to within twice the largest recent error of its
  * prediction. So one wild value does little, while a heavy tail raises that limit each time. The
@@ -14,6 +15,9 @@
 #include <string.h>
 
 #define MEMORY_ROWS 2000
+#define MEMORY_LAGS 5.0
+#define MOST_MEMORY_ROWS 100000000
+#define OUTDATED_RATIO 1.2 /* of the present spread to a late row's */
 #define BEND_PER_SKEW 0.15
 #define MOST_BEND 0.4f
 #define LEAST_SPREAD 1e-35 /* a float must hold it */
@@ -53,7 +57,7 @@ enum { CENTRE, SPREAD = CENTRE + CENTRE_PIECES, BEND = SPREAD + SPREAD_PIECES, R
 enum { MOST_RESTARTS = 1 << 20 };
 
 typedef struct moments {
-    size_t count; /* it stops at MEMORY_ROWS */
+    size_t count; /* it stops at the memory */
     double mean, variance;
 } moments;
 
@@ -132,6 +136,19 @@ dn_scaling dn_targets_scaling(const dn_part *part, const dn_row *row) {
                         joined(cache + SPREAD, SPREAD_PIECES), dn_clipped(cache[BEND], MOST_BEND)};
 }
 
+static bool has_restarted_since(const targets *self, const dn_row *row) {
+    return dn_row_cache(&self->part, row)[RESTARTS] != (float)(self->restarts % PIECE_VALUES);
+}
+
+bool dn_targets_drop_outdated(const dn_part *part, const dn_row *row) {
+    const targets *self = (const targets *)part;
+    float *pieces = dn_row_cache(part, row) + SPREAD;
+    const double limit = OUTDATED_RATIO * joined(pieces, SPREAD_PIECES);
+    if (has_restarted_since(self, row) || self->all.variance <= limit * limit) return false;
+    split(0.0, pieces, SPREAD_PIECES);
+    return true;
+}
+
 /* Counts, prices and durations are never predicted below 0. */
 static double unadjusted(const targets *self, const dn_pass *pass) {
     const dn_scaling scaling = pass->scaling;
@@ -161,9 +178,8 @@ typedef struct screened {
 
 static screened screen(const targets *self, const dn_pass *pass, double target) {
     const float predicted = pass->combined;
-    const float restarts = dn_row_cache(&self->part, pass->row)[RESTARTS];
     dn_scaling scaling = pass->scaling;
-    if (!(scaling.spread > 0.0) || restarts != (float)(self->restarts % PIECE_VALUES)) {
+    if (!(scaling.spread > 0.0) || has_restarted_since(self, pass->row)) {
         /* The row has waited through a restart, and its target may fit either scaling. */
         const dn_scaling present = present_scaling(self);
         if (!(scaling.spread > 0.0 && fabsf(dn_standardised(scaling, target) - predicted) <
@@ -203,8 +219,8 @@ void dn_targets_encode(const dn_part *part, const dn_pass *pass, dn_update *upda
 }
 
 /* Adds a value to running moments, and returns its share of their weight. */
-static double add(moments *sums, double value, float weight) {
-    sums->count = dn_min(sums->count + 1, MEMORY_ROWS);
+static double add(moments *sums, double value, float weight, double memory) {
+    sums->count = dn_min(sums->count + 1, (size_t)dn_within(memory, MEMORY_ROWS, MOST_MEMORY_ROWS));
     const double share = weight / (weight + (double)(sums->count - 1)), offset = value - sums->mean;
     sums->mean += share * offset;
     sums->variance = (1.0 - share) * (sums->variance + share * offset * offset);
@@ -251,7 +267,7 @@ static bool watch(targets *self, double target, screened found) {
     }
     /* A repeat is no evidence of a smaller unit, or counts that are mostly 0 would restart. */
     if (kind == ORDINARY || (kind == SMALL_STEPS && !step)) return false;
-    add(&self->run, target, 1.0f);
+    add(&self->run, target, 1.0f, MEMORY_ROWS);
     return (float)self->run.count >= self->run_needed &&
            (kind == FAR || SHRUNK_RATIO * sqrt(self->run.variance) < self->usual_step);
 }
@@ -261,7 +277,9 @@ static void follow_amounts(targets *self, const dn_pass *pass, double target, do
     dn_follow(&self->zero_share, target == 0.0, (float)(1.0 / dn_within(rows, 1.0, MEMORY_ROWS)));
     const double amount = dn_within(target, 0.0, AMOUNT_GROWTH * largest);
     const bool adjusts = self->zero_share > MOSTLY_ZERO;
-    const double memory = dn_within(AMOUNTS / (1.0 - self->zero_share), MEMORY_ROWS, AMOUNT_ROWS);
+    const double memory =
+        fmax(MEMORY_LAGS * self->part.pool->lag,
+             dn_within(AMOUNTS / (1.0 - self->zero_share), MEMORY_ROWS, AMOUNT_ROWS));
     const double rate = 1.0 / dn_within(rows / 2.0, 1.0, adjusts ? memory : MEMORY_ROWS);
     /* The tiny constant keeps the means out of the slow denormals. */
     const double said = unadjusted(self, pass) + 1e-100;
@@ -305,7 +323,9 @@ void dn_targets_learn(dn_part *part, const dn_pass *pass, const dn_update *updat
         self->all.count = dn_min(self->all.count, YOUNG_ROWS); /* constants say nothing of spread */
     }
     const bool was_young = is_young(self);
-    const double share = add(&self->all, found.value, update->weight), mean = self->all.mean;
+    const double share =
+        add(&self->all, found.value, update->weight, MEMORY_LAGS * part->pool->lag);
+    const double mean = self->all.mean;
     if (was_young &&
         (self->all.count == 1 || fabs(found.value - mean) > fabs(self->farthest - mean)))
         self->farthest = found.value;
@@ -325,7 +345,7 @@ static void serialise_value(dn_state *state, const char *name, double *value, do
 
 static void serialise_moments(moments *sums, dn_state *state) {
     const double limit = 4.0 * DN_RAW_LIMIT;
-    dn_state_count(state, "counts", &sums->count, MEMORY_ROWS);
+    dn_state_count(state, "counts", &sums->count, MOST_MEMORY_ROWS);
     serialise_value(state, "means", &sums->mean, -limit, limit);
     serialise_value(state, "variances", &sums->variance, 0.0, limit * limit);
 }

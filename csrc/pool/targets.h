@@ -17,6 +17,9 @@ extern const dn_part_kind dn_targets_kind;
 
 /* Keeps the present scaling with a new row. */
 void dn_targets_capture(const dn_part *part, const dn_row *row);
+/* Takes a late row's scaling away if the spread has since outgrown it, and gives whether it did. In
+ * the old units its target would be too large, and so would all later predictions. */
+bool dn_targets_drop_outdated(const dn_part *part, const dn_row *row);
 /* The scaling that the row kept. */
 dn_scaling dn_targets_scaling(const dn_part *part, const dn_row *row);
 /* The combiner's prediction, in the user's units. It also sets `is_signed`. */

@@ -33,7 +33,9 @@ def assert_carries_on(model, name):
         assert now["outputs"] == pytest.approx(then["outputs"], rel=0.02, nan_ok=True)
     elif name != "version-2/events-timeout":  # a time-out spoiled that release's answers
         assert distance(now["outputs"], then["outputs"]) < 0.02
-    assert found["later"]["counters"]["learned"] >= expected["later"]["counters"]["learned"]
+    now, then = found["later"]["counters"], expected["later"]["counters"]
+    assert now["learned"] > found["now"]["counters"]["learned"]
+    assert now["learned"] + now["held"] >= then["learned"] + then.get("held", 0)
 
 
 @pytest.mark.parametrize("name", SAVED)

@@ -6,7 +6,11 @@
  *
  * Two extended Kalman filters learn the weights: one over all columns, and one without the dense
  * members. While the second does as well as the first, new rows skip those members; now and then
- * they get another trial. */
+ * they get another trial.
+ *
+ * When a class's rate changes, the rows that wait were all predicted at the old rate. The members
+ * learn the new one from them. If the combiner and the trees did too, the change would be applied
+ * three times over, so they learn from each row as if it had been predicted at the new rate. */
 #include <math.h>
 #include <string.h>
 
@@ -24,6 +28,7 @@
 #define BASE_RATE_ROWS 1000.0f
 #define BASE_RATE_LABELS 50.0f
 #define LEAST_BASE_RATE 1e-5f
+#define MOST_SHIFT 100.0f
 
 /* The dense members are skipped if, in a trial, they take less than this share off the log loss
  * and end with less than this weight. */
@@ -47,6 +52,7 @@ typedef struct class_combiner {
     float weights[FILTERS][DN_MOST_COLUMNS]; /* float copies of the filters' weights */
     float *base_rates;                       /* per class */
     float minority;                          /* 1 - the largest of them */
+    float *errors; /* per class, with late labels: its base rate less its mean probability */
 
     size_t trial;          /* the number of the latest one, which a row caches */
     size_t elapsed;        /* labels in the present trial or pause */
@@ -58,12 +64,17 @@ typedef struct class_workspace {
     double gradient[DN_MOST_COLUMNS + DN_MAX_LANES];
     dn_class_inputs inputs;
     float *probabilities[FILTERS];
+    float *shifts; /* per class: the factor that takes a late row's probability to the new rate */
 } class_workspace;
 
 static bool init(dn_part *part) {
     ((dn_combiner *)part)->doubt_unit = 1.0f;
     part->row_floats = 1;
     return true;
+}
+
+static dn_learner *learner_of(const dn_part *part) {
+    return &((dn_pool_base *)part->pool)->learner;
 }
 
 static bool has_sparse_model(const dn_pool_base *pool) {
@@ -89,6 +100,7 @@ static void move(dn_part *part, dn_shape shape, dn_storage *storage) {
         dn_kalman_keep(&self->filters[f], part->pool->column_count - first_column(part->pool, f),
                        storage);
     DN_MOVE(storage, self->base_rates, storage->room.classes, shape.classes);
+    DN_MOVE(storage, self->errors, storage->room.classes, shape.classes);
 }
 
 static void grow(dn_part *part, dn_shape before, dn_shape after) {
@@ -117,6 +129,7 @@ static void grow(dn_part *part, dn_shape before, dn_shape after) {
 static void make_workspace(const dn_part *part, void *pointer, dn_storage *storage) {
     class_workspace *workspace = pointer;
     DN_TAKE(storage, workspace->inputs.inputs, storage->room.classes * dn_class_stride(part));
+    DN_TAKE(storage, workspace->shifts, storage->room.classes);
     for (size_t f = 0; f < FILTERS; f++)
         DN_TAKE(storage, workspace->probabilities[f], storage->room.classes);
 }
@@ -145,7 +158,7 @@ static void predict(const dn_part *part, dn_pass *pass, double *prediction, void
     *dn_row_cache(part, pass->row) = (float)self->trial;
     const float *probabilities = workspace->probabilities[answer(self, pass, classes, workspace)];
     for (size_t c = 0; c < classes; c++)
-        prediction[c] = probabilities[c];
+        prediction[c] = *dn_combined(part, pass->row, c) = probabilities[c];
 }
 
 static inline void copy_weights(class_combiner *self, size_t f) {
@@ -226,18 +239,51 @@ static void measure_minority(class_combiner *self) {
     self->combiner.doubt_unit = unit < DN_RARE_UNIT ? unit * unit / DN_RARE_UNIT : unit;
 }
 
+/* How far a mean over the span of a class's base rate moves towards this row. */
+static inline float step_of(const class_combiner *self, size_t class, const dn_update *update) {
+    const float early = 1.0f / ((float)self->combiner.part.pool->updates + 2.0f);
+    const float rate =
+        dn_at_most(self->base_rates[class] * (1.0f / BASE_RATE_LABELS), 1.0f / BASE_RATE_ROWS);
+    return dn_at_most(dn_at_most(update->weight, MOST_ROW_WEIGHT) * dn_at_least(rate, early), 0.5f);
+}
+
 static void follow_base_rates(class_combiner *self, const dn_update *update) {
-    const dn_pool_base *pool = self->combiner.part.pool;
-    const float early = 1.0f / ((float)pool->updates + 2.0f);
-    const float weight = update->weight < MOST_ROW_WEIGHT ? update->weight : MOST_ROW_WEIGHT;
-    for (size_t c = 0; c < pool->shape.classes; c++) {
-        float share = self->base_rates[c], rate = share * (1.0f / BASE_RATE_LABELS);
-        rate = rate < 1.0f / BASE_RATE_ROWS ? rate : 1.0f / BASE_RATE_ROWS;
-        rate = weight * (rate > early ? rate : early);
-        share += (rate < 0.5f ? rate : 0.5f) * ((float)(c == update->outcome.label) - share);
-        self->base_rates[c] = share > LEAST_BASE_RATE ? share : LEAST_BASE_RATE;
+    for (size_t c = 0; c < self->combiner.part.pool->shape.classes; c++) {
+        float *share = &self->base_rates[c];
+        *share += step_of(self, c, update) * ((float)(c == update->outcome.label) - *share);
+        *share = dn_at_least(*share, LEAST_BASE_RATE);
     }
     measure_minority(self);
+}
+
+static void shift(float *probabilities, size_t stride, const float *shifts, size_t classes) {
+    float sum = 1e-30f;
+    for (size_t c = 0; c < classes; c++)
+        sum += probabilities[c * stride] *= shifts[c];
+    for (size_t c = 0; c < classes; c++)
+        probabilities[c * stride] *= 1.0f / sum;
+}
+
+/* A shift is the change in the base rate since the row came, as far as the answers missed it. So
+ * there is none for a daily cycle that they foresaw, nor for a lasting bias, which must be learned.
+ */
+static void find_shifts(class_combiner *self, const dn_row *row, const dn_update *update,
+                        size_t classes, float *shifts) {
+    const dn_part *part = &self->combiner.part;
+    float rest = 1e-30f, shifted_rest = 1e-30f;
+    for (size_t c = 0; c < classes; c++) {
+        float *answer = dn_combined(part, row, c);
+        *answer = dn_clamp(*answer, 0.0f, 1.0f);
+        dn_follow(&self->errors[c], (float)(c == update->outcome.label) - *answer,
+                  step_of(self, c, update));
+        const float rate = self->base_rates[c], then = row->class_cache[c * dn_class_stride(part)];
+        shifts[c] = rate / dn_median(rate, dn_clamp(then, LEAST_BASE_RATE, 1.0f),
+                                     dn_at_least(rate - self->errors[c], LEAST_BASE_RATE));
+        shifts[c] = dn_clamp(shifts[c], 1.0f / MOST_SHIFT, MOST_SHIFT);
+        if (c) rest += *answer, shifted_rest += *answer * shifts[c];
+    }
+    shift(dn_combined(part, row, 0), dn_class_stride(part), shifts, classes);
+    learner_of(part)->shift = shifted_rest / (rest * shifts[0]) - 1.0f;
 }
 
 /* The dense members come back with no weight, so a trial disturbs nothing. */
@@ -295,19 +341,28 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     const size_t classes = classes_known(part, pass->row), label = update->outcome.label;
     const bool has_sparse = has_sparse_model(part->pool);
     follow_base_rates(self, update);
-    if (part->pool->late) widen(self);
+    if (part->pool->late)
+        widen(self);
+    else
+        learner_of(part)->shift = 0.0f;
     if (!part->pool->updates) start_weights(self, WITH_DENSE);
     if (has_sparse && !self->filters[WITHOUT_DENSE].weights[0]) start_weights(self, WITHOUT_DENSE);
     if (classes < 2 || label >= classes || (update->easy && !has_sparse)) return;
 
     const size_t f = pass->views ? WITH_DENSE : WITHOUT_DENSE;
+    const bool is_late = part->pool->late && pass->row->delay;
     if (!pass->fresh) answer(self, pass, classes, workspace);
+    if (is_late) {
+        find_shifts(self, pass->row, update, classes, workspace->shifts);
+        shift(workspace->probabilities[f], 1, workspace->shifts, classes);
+    }
     /* Of an earlier trial's rows only the slowest labels still come, which may be of one class. */
     const bool is_stale = f == WITH_DENSE && *dn_row_cache(part, pass->row) != (float)self->trial;
     if (!update->easy && !is_stale) teach(self, f, update, workspace);
     if (has_sparse && f == WITH_DENSE) {
         dn_combiner_kernels_active()->mix(self->weights[WITHOUT_DENSE], &workspace->inputs,
                                           workspace->probabilities[WITHOUT_DENSE]);
+        if (is_late) shift(workspace->probabilities[WITHOUT_DENSE], 1, workspace->shifts, classes);
         if (!update->easy) teach(self, WITHOUT_DENSE, update, workspace);
         if (!combiner->skips_dense && !is_stale) judge_trial(self, label, workspace);
     }
@@ -323,6 +378,9 @@ static void serialise(dn_part *part, dn_state *state) {
     dn_state_count(state, "width", &self->filters[WITH_DENSE].inputs, part->pool->column_count);
     dn_state_within(state, "base_rates", self->base_rates, part->pool->shape.classes,
                     LEAST_BASE_RATE, 1.0f);
+    dn_state_within(state, "errors", self->errors, part->pool->shape.classes, -1.0f, 1.0f);
+    dn_state_within(state, "shift", &learner_of(part)->shift, 1, -1.0f,
+                    2 * MOST_SHIFT * MOST_SHIFT);
     dn_state_bool(state, "skips_dense", &self->combiner.skips_dense);
     dn_state_count(state, "trial", &self->trial, TRIAL_NUMBERS - 1);
     dn_state_count(state, "elapsed", &self->elapsed, LONGEST_TRIAL);

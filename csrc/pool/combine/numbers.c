@@ -5,6 +5,7 @@
 
 #define PRIOR 0.01
 #define DRIFT 1e-5          /* times the mean squared error */
+#define LAG_UNIT 100.0f     /* labels; each this many of lag add the usual memory once more */
 #define CONSTANT_INPUT 0.3f /* times the root of that */
 #define ERROR_ROWS 300.0f
 #define BIAS_ROWS 64.0f
@@ -72,9 +73,11 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
 
     /* Errors that lean one way for many rows are one piece of evidence, not many. */
     const double noise = self->squared_error + BIAS_ROWS * self->bias * self->bias;
+    /* Weights that followed a passing error would be applied only after it has passed. */
+    const float memory = 1.0f + pool->lag / LAG_UNIT;
     const dn_kalman_kernels *kalman = dn_kalman_kernels_active();
     kalman->learn(&self->filter, inputs, z - kalman->predict(&self->filter, inputs),
-                  noise / update->weight, DRIFT * self->squared_error);
+                  noise / update->weight, DRIFT * self->squared_error / (memory * memory));
 
     const float weight = dn_at_most(update->weight, 10.0f);
     dn_follow(&self->bias, error, weight / BIAS_ROWS);

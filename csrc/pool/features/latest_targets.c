@@ -8,6 +8,9 @@
 #include "pool/targets.h"
 
 #define DAY_SECONDS 86400.0
+/* Members remember a few thousand rows. Past this lag they would extrapolate a short arc of the
+ * day. */
+#define MOST_WAVES_LAG 1000.0f
 #define CORRELATION_ROWS 1000.0f
 #define LEAST_CORRELATION 0.08f
 #define SIGNIFICANCE 2.5f /* standard errors above that switch the inputs on */
@@ -61,7 +64,7 @@ static void extract(const dn_part *part, const dn_pass *pass, void *workspace) {
     (void)workspace;
     const latest_targets *self = (const latest_targets *)part;
     const dn_scaling scaling = pass->scaling;
-    add_waves(part, pass);
+    if (part->pool->lag < MOST_WAVES_LAG) add_waves(part, pass);
     float *u = dn_row_cache(part, pass->row);
     for (size_t i = 0; i < FROM_TARGETS; i++)
         u[i] = dn_compressed(dn_standardised(scaling, self->values[i]), scaling.bend);
@@ -76,9 +79,7 @@ static void extract(const dn_part *part, const dn_pass *pass, void *workspace) {
     dn_set_input(part, pass->row, 4, u[LAGS + 1]);
 }
 
-static void report(dn_part *part, const dn_pass *pass, const dn_update *update) {
-    (void)pass;
-    latest_targets *self = (latest_targets *)part;
+static void remember(latest_targets *self, const dn_update *update) {
     if (self->restarts != update->restarts) self->count = 0;
     self->restarts = update->restarts;
     const double value = update->clipped;
@@ -94,9 +95,16 @@ static void report(dn_part *part, const dn_pass *pass, const dn_update *update) 
     }
 }
 
+/* Under a default label, reports are not a fair sample of the targets, but learned rows are. */
+static void report(dn_part *part, const dn_pass *pass, const dn_update *update) {
+    (void)pass;
+    if (!part->pool->learner.timeout) remember((latest_targets *)part, update);
+}
+
 static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, void *workspace) {
     (void)workspace;
     latest_targets *self = (latest_targets *)part;
+    if (part->pool->learner.timeout) remember(self, update);
     const float *cache = dn_row_cache(part, pass->row);
     const float rows = fminf((float)part->pool->updates + 1.0f, CORRELATION_ROWS);
     const float target = dn_clipped(update->outcome.value, DN_HUBER_BEND);

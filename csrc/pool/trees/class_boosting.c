@@ -14,7 +14,7 @@
 
 #define LOGIT_LIMIT 15.0f
 #define MOST_ROW_WEIGHT 20.0f
-#define COUNTED_LABELS 1e5
+#define COUNTED_LABELS 1e5f
 #define LEAST_BUDGET 4e6 /* bytes; a smaller one is better spent on the other parts */
 
 /* The window takes every row whose residual is above LARGE_RESIDUAL. As it fills to half, that bar
@@ -38,10 +38,9 @@
 #define PROVEN_CREDIT 15.0f /* below which the trees are on trial */
 #define MOST_CREDIT 100.0f
 
-enum { YOUNG_DELAYS = 10 };                         /* see `price_of` */
-enum { MOST_CLASSES = 8 };                          /* with more, the trees never run */
-enum { START, CLASS, FIRST_INPUT };                 /* the forest's inputs */
-enum { CACHED_START, CACHED_CHANGE, CLASS_FLOATS }; /* kept with a row; 0 means none */
+enum { YOUNG_DELAYS = 10 };         /* see `price_of` */
+enum { MOST_CLASSES = 8 };          /* with more, the trees never run */
+enum { START, CLASS, FIRST_INPUT }; /* the forest's inputs */
 
 /* In labels. */
 enum {
@@ -56,7 +55,7 @@ enum {
 typedef struct class_boosting {
     dn_part part;
     dn_forest forest;
-    double counts[MOST_CLASSES]; /* of recent labels; they give the start of a row that has none */
+    float counts[MOST_CLASSES]; /* of recent labels; they give the start of a row that has none */
     float share, share_variance;
     float credit;
     float mean_residual; /* the recent mean of its magnitude, times the row's weight */
@@ -66,7 +65,7 @@ typedef struct class_boosting {
 } class_boosting;
 
 static bool init(dn_part *part) {
-    part->class_floats = CLASS_FLOATS;
+    part->class_floats = 1;
     return !part->pool->settings.max_bytes || part->pool->settings.max_bytes >= LEAST_BUDGET;
 }
 
@@ -123,35 +122,37 @@ static void score_class(const class_boosting *self, const dn_pass *pass, size_t 
     dn_forest_score(&self->forest, row);
 }
 
-static float *cache_of(const dn_part *part, const dn_pass *pass, size_t class) {
+/* What the forest added to a class's start when the row came; 0 means that it had no say. */
+static float *change_of(const dn_part *part, const dn_pass *pass, size_t class) {
     return dn_class_cache(part, pass->row) + class * dn_class_stride(part);
 }
 
-static float log_odds(const double *masses, size_t count, size_t class) {
-    double rest = 1e-30;
+static float log_odds(const float *masses, size_t stride, size_t count, size_t class) {
+    float rest = 1e-30f;
     for (size_t other = 0; other < count; other++)
-        rest += other == class ? 0.0 : masses[other];
-    return dn_clipped(logf((float)(masses[class] / rest)), LOGIT_LIMIT);
+        rest += other == class ? 0.0f : fabsf(masses[other * stride]);
+    return dn_clipped(logf(fabsf(masses[class * stride]) / rest), LOGIT_LIMIT);
 }
 
-/* During a pause a row still keeps its starts, if its label may come after the pause has ended. */
+static float start_of(const dn_part *part, const dn_pass *pass, size_t class) {
+    return log_odds(dn_combined(part, pass->row, 0), dn_class_stride(part),
+                    part->pool->shape.classes, class);
+}
+
 static void predict(const dn_part *part, dn_pass *pass, double *prediction, void *workspace) {
     const class_boosting *self = (const class_boosting *)part;
     const dn_pool_base *pool = part->pool;
     const size_t classes = pool->shape.classes, first = first_scored(classes);
-    if (classes > MOST_CLASSES || pool->updates < UPDATES_BEFORE_START) return;
-    for (size_t c = first; c < classes && (!self->pause || pool->late); c++)
-        cache_of(part, pass, c)[CACHED_START] = log_odds(prediction, classes, c);
-    if (self->pause) return;
+    if (self->pause || classes > MOST_CLASSES || pool->updates < UPDATES_BEFORE_START) return;
 
     dn_forest_row *row = workspace;
     const float share = self->share * (float)self->warmed / WARM_UP;
     for (size_t c = first; c < classes; c++) {
-        float *cache = cache_of(part, pass, c);
-        score_class(self, pass, c, cache[CACHED_START], c > first, row);
-        const float change = dn_clipped(row->score, LOGIT_LIMIT) - cache[CACHED_START];
-        if (self->warmed == WARM_UP) cache[CACHED_CHANGE] = change;
-        prediction[c] = logistic(cache[CACHED_START] + share * change);
+        const float start = start_of(part, pass, c);
+        score_class(self, pass, c, start, c > first, row);
+        const float change = dn_clipped(row->score, LOGIT_LIMIT) - start;
+        if (self->warmed == WARM_UP) *change_of(part, pass, c) = change;
+        prediction[c] = logistic(start + share * change);
     }
     if (first) prediction[0] = 1.0 - prediction[1];
 }
@@ -183,9 +184,8 @@ static void judge(class_boosting *self, float start, float change, bool is_label
 /* The counts decay, but never below 1. */
 static void count_label(class_boosting *self, const dn_update *update) {
     for (size_t c = 0; c < self->part.pool->shape.classes; c++) {
-        const double count = self->counts[c] * (1.0 - 1.0 / COUNTED_LABELS);
-        self->counts[c] =
-            (count > 1.0 ? count : 1.0) + (c == update->outcome.label) * update->weight;
+        const float count = dn_at_least(self->counts[c] * (1.0f - 1.0f / COUNTED_LABELS), 1.0f);
+        self->counts[c] = count + (float)(c == update->outcome.label) * update->weight;
     }
 }
 
@@ -228,13 +228,13 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     if (self->pause || classes > MOST_CLASSES) return;
 
     count_label(self, update);
-    const bool is_scored = pass->fresh && cache_of(part, pass, 1)[CACHED_CHANGE];
+    const bool is_scored = pass->fresh && *change_of(part, pass, 1);
+    const bool has_start = part->pool->updates >= UPDATES_BEFORE_START && *pass->row->class_cache;
     bool has_inputs = is_scored;
     for (size_t c = first_scored(classes); c < classes; c++) {
-        const float *cache = cache_of(part, pass, c);
-        const float start = cache[CACHED_START] ? dn_clipped(cache[CACHED_START], LOGIT_LIMIT)
-                                                : log_odds(self->counts, classes, c);
-        const float change = dn_clipped(cache[CACHED_CHANGE], 2 * LOGIT_LIMIT);
+        const float start =
+            has_start ? start_of(part, pass, c) : log_odds(self->counts, 1, classes, c);
+        const float change = dn_clipped(*change_of(part, pass, c), 2 * LOGIT_LIMIT);
         if (change)
             judge(self, start, change, c == label, dn_at_most(update->weight, MOST_ROW_WEIGHT),
                   price_of(self, pass->row->delay));
@@ -246,7 +246,7 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
         dn_forest_add(&self->forest, workspace, c == label, factor * update->weight);
     }
     dn_forest_train(&self->forest, work_of(self));
-    self->warmed += self->warmed < WARM_UP && cache_of(part, pass, 1)[CACHED_START];
+    self->warmed += self->warmed < WARM_UP && has_start;
 
     if (self->credit >= 0.0f) return;
     self->last_pause = dn_min(dn_max(2 * self->last_pause, SHORTEST_PAUSE), LONGEST_PAUSE);
@@ -257,7 +257,7 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
 static void serialise(dn_part *part, dn_state *state) {
     class_boosting *self = (class_boosting *)part;
     dn_forest_serialise(&self->forest, state);
-    dn_state_doubles(state, "label_counts", self->counts, MOST_CLASSES);
+    dn_state_within(state, "label_counts", self->counts, MOST_CLASSES, 0.0f, 1e30f);
     dn_state_within(state, "share", &self->share, 1, 0.0f, 1.0f);
     dn_state_within(state, "share_variance", &self->share_variance, 1, 0.0f, SHARE_VARIANCE);
     dn_state_within(state, "credit", &self->credit, 1, 0.0f, MOST_CREDIT);

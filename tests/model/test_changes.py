@@ -1,0 +1,76 @@
+"""Answers stay near the truth while the rate or the delay changes, with thousands of labels due."""
+
+import numpy as np
+import pytest
+
+import pydynnn as dn
+from tests.model.test_delays import of_class, replay
+
+ROWS, CHANGE, BLOCK = 48_000, 24_000, 2000
+TIMES = np.arange(ROWS, dtype=float)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def stream(rng, before=1.0, after=1.0):
+    shops = rng.integers(4, size=ROWS)
+    rates = np.where(shops == 0, 0.4, 0.15) * np.where(TIMES < CHANGE, before, after)
+    return shops, rates, (rng.random(ROWS) < rates).astype(int)
+
+
+def ratios(said, truth, first):
+    """The mean answer over the true mean, in blocks of rows from `first` on."""
+    said, truth = (np.reshape(values[first:], (-1, BLOCK)).mean(1) for values in (said, truth))
+    return said / truth
+
+
+def in_outage(delays):
+    return np.where(abs(TIMES + delays - CHANGE - 3000) < 3000, CHANGE + 6000 - TIMES, delays)
+
+
+CHANGES = {
+    "ten times as long": lambda usual: np.where(TIMES < CHANGE, 0.3, 3) * usual,
+    "a constant one grows": lambda usual: np.where(TIMES < CHANGE, 500.0, 3000),
+    "an outage": in_outage,
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("make", [dn.StreamClassifier, dn.StreamRegressor, dn.NetworkClassifier])
+def test_reports_that_slow_down_are_not_taken_for_a_lower_rate(rng, make, change):
+    shops, rates, frauds = stream(rng)
+    delays = CHANGES[change](rng.lognormal(np.log(1000), 1, ROWS)).clip(max=29_000)
+    model = make(timeout=30_000, default_label=0)
+    _, said = replay(model, shops, frauds, np.where(frauds, delays, np.inf))
+    found = ratios(np.array(said) if make is dn.StreamRegressor else of_class(said), rates, CHANGE)
+    assert found.min() > 0.5
+    assert found.max() < 1.6
+
+
+@pytest.mark.parametrize("silent", [False, True])
+@pytest.mark.parametrize(("before", "after"), [(0.4, 2.0), (2.0, 0.25)])
+def test_a_change_of_rate_is_applied_once(rng, before, after, silent):
+    shops, rates, frauds = stream(rng, before, after)
+    model, delays = dn.StreamClassifier(), np.full(ROWS, 4000.0)
+    if silent:
+        model = dn.StreamClassifier(timeout=30_000, default_label=0)
+        delays = np.where(frauds, rng.uniform(0, 4000, ROWS), np.inf)
+    found = ratios(of_class(replay(model, shops, frauds, delays)[1]), rates, CHANGE)
+    assert found.max() < 1.2 if after > before else found.min() > 0.45
+    assert found[-3:].mean() == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("typo", [1, 1e9])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_late_amounts_keep_their_mean_from_the_start(rng, sign, typo):
+    shops, rates, sold = stream(rng)
+    amounts = sign * sold * rng.lognormal(3, 1, ROWS)
+    amounts[np.flatnonzero(sold)[2000]] *= typo
+    delays = np.where(sold, rng.lognormal(np.log(2000), 1, ROWS).clip(max=29_000), np.inf)
+    _, said = replay(dn.StreamRegressor(timeout=30_000, default_label=0), shops, amounts, delays)
+    found = ratios(np.array(said), sign * rates * np.exp(3.5), 2 * BLOCK)
+    assert found.min() > 0.65
+    assert found.max() < 1.4
