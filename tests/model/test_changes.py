@@ -21,9 +21,9 @@ def stream(rng, before=1.0, after=1.0):
     return shops, rates, (rng.random(ROWS) < rates).astype(int)
 
 
-def ratios(said, truth, first):
+def ratios(said, truth, first, block=BLOCK):
     """The mean answer over the true mean, in blocks of rows from `first` on."""
-    said, truth = (np.reshape(values[first:], (-1, BLOCK)).mean(1) for values in (said, truth))
+    said, truth = (np.reshape(values[first:], (-1, block)).mean(1) for values in (said, truth))
     return said / truth
 
 
@@ -58,9 +58,9 @@ def test_a_change_of_rate_is_applied_once(rng, before, after, silent):
     if silent:
         model = dn.StreamClassifier(timeout=30_000, default_label=0)
         delays = np.where(frauds, rng.uniform(0, 4000, ROWS), np.inf)
-    found = ratios(of_class(replay(model, shops, frauds, delays)[1]), rates, CHANGE)
-    assert found.max() < 1.2 if after > before else found.min() > 0.45
-    assert found[-3:].mean() == pytest.approx(1, abs=0.2)
+    found = ratios(of_class(replay(model, shops, frauds, delays)[1]), rates, CHANGE, 2 * BLOCK)
+    assert found.max() < 1.2 if after > before else found.min() > 0.55
+    assert found[-2:].mean() == pytest.approx(1, abs=0.2)
 
 
 @pytest.mark.parametrize("typo", [1, 1e9])
