@@ -14,11 +14,11 @@ from pydynnn._binding.values cimport SHARED_INDICATOR, as_time, set_scalar
 cdef size_t ROWS_PER_HOLD = 4096  # that `advance` deals with before it lets other threads in
 
 
-cdef inline Call observing(key, time) except *:
-    cdef Call call = new_call(DN_OBSERVE)
+cdef inline int observing(Call *call, key, time) except -1:
+    call[0] = new_call(DN_OBSERVE)
     call.key = as_key(key)
     call.time = as_time(time)
-    return call
+    return 0
 
 
 cpdef double checked_coverage(double coverage) except -1:
@@ -202,7 +202,8 @@ cdef class RowCalls(Model):
         label or float
             What `predict_one` would give.
         """
-        cdef Call call = observing(key, time)
+        cdef Call call
+        observing(&call, key, time)
         return self.run(x, None, &call)
 
 
@@ -214,7 +215,8 @@ cdef class ClassifierCalls(RowCalls):
 
     def observe_proba(self, x, key, *, time=None):
         """Do as `observe`, but give ``{label: probability}``."""
-        cdef Call call = observing(key, time)
+        cdef Call call
+        observing(&call, key, time)
         return run_for_probabilities(self, x, &call)
 
 
@@ -269,7 +271,8 @@ cdef class RegressorCalls(RowCalls):
 
     def observe_interval(self, x, key, coverage=0.9, *, time=None):
         """Do as `observe`, but give ``(value, low, high)``; see `predict_interval_one`."""
-        cdef Call call = observing(key, time)
+        cdef Call call
+        observing(&call, key, time)
         call.coverage = checked_coverage(coverage)
         self.run(x, None, &call)
         return call.value, call.bounds[0], call.bounds[1]

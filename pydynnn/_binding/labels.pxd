@@ -15,6 +15,7 @@ cdef class Labels:
     cdef readonly list values
     cdef readonly cnp.ndarray order  # the numbers as their labels sort
     cdef dict numbers
+    cdef object first, second  # labels that `find` knows by identity, or else no label
     cdef object kind  # the type of every label
 
     cdef object checked(self, y)

@@ -44,6 +44,7 @@ cdef class Labels:
     def __init__(self, values=()):
         self.values = list(values)
         self.numbers = {label: number for number, label in enumerate(self.values)}
+        self.first, self.second = [*self.values, self.numbers, self.numbers][:2]
         self.kind = type(self.values[0]) if self.values else None
         self.order = np.array([self.numbers[label] for label in sorted(self.values)], np.uint32)
 
@@ -60,6 +61,8 @@ cdef class Labels:
 
     cdef Py_ssize_t find(self, y) except -2:
         """Give a label's number, or -1 for a valid label that is new."""
+        if (y is self.first) | (y is self.second):
+            return y is self.second
         return self.numbers.get(y if type(y) is self.kind else self.checked(y), -1)
 
     cpdef Labels extended(self, labels):

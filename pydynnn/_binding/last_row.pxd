@@ -26,7 +26,7 @@ cdef struct LastRow:
     const void *context  # where its prediction is, or NULL
     uint64_t prediction  # that context's count of them
     Py_ssize_t count
-    PyObject *objects[MOST_KEPT_OBJECTS]
+    PyObject *objects[MOST_KEPT_OBJECTS]  # names and values in turn
 
 
 cdef inline void forget(LastRow *row) noexcept:
@@ -37,24 +37,30 @@ cdef inline void forget(LastRow *row) noexcept:
         Py_XDECREF(row.objects[row.count])
 
 
-cdef inline uint64_t keep(LastRow *row, x) noexcept:
-    """Give the row's number, or 0 if it is not kept. It may hold only types that cannot change,
-    and that run no code of the user's when they are read or freed."""
-    if not row.wanted or type(x) is not dict or 2 * len(<dict>x) > MOST_KEPT_OBJECTS:
+cdef inline uint64_t start_keeping(LastRow *row, x) noexcept:
+    """Give the row's number, or 0 if it is not to be kept. Its items are kept as they are read."""
+    if not row.wanted or type(x) is not dict:
         return 0
     row.wanted = False
     forget(row)
-    for name, value in (<dict>x).items():
-        if type(name) is not str or not (
-            type(value) is str or type(value) is float or type(value) is int or type(value) is bool
-            or value is None or (PyDateTime_CheckExact(value) and datetime_tzinfo(value) is None)
-        ):
-            return 0
-        Py_INCREF(name)
-        Py_INCREF(value)
-        row.objects[row.count], row.objects[row.count + 1] = <PyObject *>name, <PyObject *>value
-        row.count += 2
     return row.number
+
+
+cdef inline void keep_item(LastRow *row, uint64_t number, name, value) noexcept:
+    """A kept row holds only types that cannot change, and that run no code of the user's when they
+    are read or freed."""
+    if row.number != number:
+        return
+    if row.count == MOST_KEPT_OBJECTS or type(name) is not str or not (
+        type(value) is str or type(value) is float or type(value) is int or type(value) is bool
+        or value is None or (PyDateTime_CheckExact(value) and datetime_tzinfo(value) is None)
+    ):
+        row.number += 1
+        return
+    Py_INCREF(name)
+    Py_INCREF(value)
+    row.objects[row.count], row.objects[row.count + 1] = <PyObject *>name, <PyObject *>value
+    row.count += 2
 
 
 cdef inline bint is_kept(const LastRow *row, x) noexcept:

@@ -3,12 +3,11 @@
 # Rows, labels, keys and times are read before the lock is taken, and warnings are given after it is
 # released. So no code of the user's runs under it, and no signal handler.
 
-from cpython.datetime cimport import_datetime
 from libc.math cimport ceil, isnan
 
 from pydynnn._binding.base cimport Learner, check, initialise
 from pydynnn._binding.labels cimport MOST_CLASSES, plain_label
-from pydynnn._binding.last_row cimport forget, keep
+from pydynnn._binding.last_row cimport forget, start_keeping
 from pydynnn._binding.lock cimport *
 from pydynnn._binding.records cimport Reader, open_reader, read_row
 from pydynnn._binding.values cimport as_target
@@ -20,7 +19,6 @@ from functools import cache, partial
 from pydynnn._inputs import MAX_WEIGHT
 
 initialise()
-import_datetime()  # for last_row.pxd
 dn_locks_initialise()
 
 cdef double MOST_WEIGHT = MAX_WEIGHT
@@ -120,8 +118,9 @@ cdef class Model:
         cdef Encoder base = None, grown = None
         cdef list notes = None
         cdef int slot
-        cdef uint64_t kept = keep(&self.last_row, x) if call.action == DN_PREDICT else 0
         open_reader(&reader, self.text_parts)
+        if call.action == DN_PREDICT:
+            reader.last_row, reader.kept = &self.last_row, start_keeping(&self.last_row, x)
         try:
             _borrowed = read_row(&reader, x, &record, None)
             while True:
@@ -131,7 +130,7 @@ cdef class Model:
                         dn_model_prefetch(self.core, call.key)
                     check(dn_model_encode(self.core, context, &record))
                     if not context.encoded.problem:
-                        if kept and kept == self.last_row.number and not context.encoded.novel:
+                        if 0 < reader.kept == self.last_row.number and not context.encoded.novel:
                             self.last_row.context = context
                             self.last_row.prediction = context.predictions + 1
                         if call.action == DN_PREDICT:
@@ -144,7 +143,7 @@ cdef class Model:
                 finally:
                     self.end(slot)
                 if notes is None:
-                    notes, kept = [], 0
+                    notes, reader.kept = [], 0
                     read_row(&reader, x, &record, notes)
                 elif encoded.problem:
                     base.complain(&record, notes, &encoded)

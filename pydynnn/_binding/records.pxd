@@ -2,12 +2,15 @@ from libc.string cimport memset
 
 from pydynnn._binding.base cimport check
 from pydynnn._binding.c_row cimport *
+from pydynnn._binding.last_row cimport LastRow
 from pydynnn._binding.values cimport hash_text
 
 
 cdef struct Reader:
     dn_record_buffer buffer
     int text_parts  # as in values.pxd
+    uint64_t kept  # the number under which `last_row` keeps a dict's items, or 0
+    LastRow *last_row
     # Of the row being read.
     dn_record_kind kind
     size_t first_cell, values, characters
@@ -16,7 +19,7 @@ cdef struct Reader:
 
 cdef inline void open_reader(Reader *reader, int text_parts) noexcept:
     dn_record_buffer_init(&reader.buffer)
-    reader.text_parts = text_parts
+    reader.text_parts, reader.kept = text_parts, 0
 
 
 cdef inline void begin_row(Reader *reader, dn_record_kind kind) noexcept:

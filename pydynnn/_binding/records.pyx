@@ -5,6 +5,7 @@
 # need the names.
 
 cimport numpy as cnp
+from cpython.datetime cimport import_datetime
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.math cimport floor
@@ -12,6 +13,7 @@ from libc.string cimport memcpy, memset
 
 from pydynnn._binding cimport values as v
 from pydynnn._binding.base cimport check, initialise
+from pydynnn._binding.last_row cimport keep_item
 
 from collections.abc import Set
 
@@ -20,6 +22,7 @@ import numpy as np
 from pydynnn._inputs import SparseRow, TableRow, TimedRow, as_row, named_values
 
 initialise()
+import_datetime()  # for last_row.pxd
 
 cdef enum:
     MOST_VALUES = 200_000  # keys, tags and distinct words, in one row
@@ -300,6 +303,8 @@ cdef object read_row(Reader *reader, x, dn_record *record, list notes):
         return read_row(reader, as_row(x), record, notes)
 
     for name, value in (<dict>x).items():
+        if reader.kept:
+            keep_item(reader.last_row, reader.kept, name, value)
         if value is None and reader.kind != DN_RECORD_TABLE:
             count_values(reader, 1)
             continue
