@@ -78,12 +78,13 @@ static void update_column(dn_column_drift *column, double value) {
 }
 
 static void update_mix(dn_category_mix *mix, const dn_token *tokens, size_t count) {
-    static const uint32_t BITS[DN_SIGNS] = {1 << 0, 1 << 1, 1 << 2,  1 << 3,  1 << 4,  1 << 5,  1 << 6,  1 << 7,
-        1 << 8, 1 << 9, 1 << 10, 1 << 11, 1 << 12, 1 << 13, 1 << 14, 1 << 15}; /* it vectorises */
+    static const uint32_t BITS[DN_SIGNS] = {1 << 0,  1 << 1,  1 << 2,  1 << 3, 1 << 4,  1 << 5,
+                                            1 << 6,  1 << 7,  1 << 8,  1 << 9, 1 << 10, 1 << 11,
+                                            1 << 12, 1 << 13, 1 << 14, 1 << 15}; /* it vectorises */
     float signs[DN_SIGNS] = {0};
     for (const dn_token *token = tokens; token < tokens + count; token++)
-        _Pragma("GCC unroll 1") for (size_t i = 0; i < DN_SIGNS; i++)
-            signs[i] += (uint32_t)token->hash & BITS[i] ? 1.0f : -1.0f;
+        _Pragma("GCC unroll 1") for (size_t i = 0; i < DN_SIGNS; i++) signs[i] +=
+            (uint32_t)token->hash & BITS[i] ? 1.0f : -1.0f;
     float scale = 1.0f / sqrtf((float)count);
     dn_two_means steps = steps_after(&mix->values);
     for (size_t i = 0; i < DN_SIGNS; i++)

@@ -20,7 +20,7 @@
 /* The window takes every row whose residual is above LARGE_RESIDUAL. As it fills to half, that bar
  * rises to ROWS_PER_KEPT times the mean residual, if that is more. */
 #define LARGE_RESIDUAL 0.05f
-#define ROWS_PER_KEPT 4.0f
+#define ROWS_PER_KEPT 6.0f
 #define LEAST_CHANCE 0.03f
 #define RESIDUAL_LABELS 4096.0f /* over which the mean is taken */
 
@@ -215,7 +215,7 @@ static float sample(class_boosting *self, float residual) {
  * their trial began also get less. */
 static size_t work_of(const class_boosting *self) {
     const dn_forest *forest = &self->forest;
-    if (forest->count == forest->slots) return DN_FOREST_WORK / 6;
+    if (forest->count == forest->slots) return DN_FOREST_WORK / 12;
     const bool is_slow = 2 * forest->count >= forest->slots || self->credit < FIRST_CREDIT;
     return DN_FOREST_WORK / (is_slow ? 3 : 1);
 }

@@ -251,10 +251,13 @@ static void fit_leaves(dn_forest *forest) {
          at < end; at += DN_LANES)
         vec_store(at, tidied(factors * vec_load(at)));
 
+    /* A classifier's full window gets few new trees, whose leaves rest on many rows. */
+    const bool is_mature = forest->task == DN_CLASSIFY && forest->count == DN_FOREST_SLOTS;
+    const float rate = is_mature ? 2.0f * LEARNING_RATE : LEARNING_RATE;
     float values[LEAVES];
     for (size_t leaf = 0; leaf < LEAVES; leaf++) {
         const dn_sums sum = (sums[leaf][0] + sums[leaf][1]) + (sums[leaf][2] + sums[leaf][3]);
-        values[leaf] = LEARNING_RATE * dn_clipped(sum[0] / (sum[1] + RIDGE), LONGEST_STEP);
+        values[leaf] = rate * dn_clipped(sum[0] / (sum[1] + RIDGE), LONGEST_STEP);
         forest->leaves[forest->tree * LEAVES + leaf] = (dn_sums){values[leaf], 0.0f};
     }
     add_to_sums(forest, kept, values);
