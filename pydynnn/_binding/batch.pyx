@@ -12,7 +12,8 @@ from pydynnn._binding.c_model cimport *
 from pydynnn._binding.chunks cimport Chunk
 from pydynnn._binding.labels cimport MOST_CLASSES, Labels, as_key
 from pydynnn._binding.model cimport (
-    DN_LEARN, DN_OBSERVE, DN_PREDICT, DN_REVEAL, Call, Model, new_call, predict_into
+    DN_LEARN, DN_OBSERVE, DN_PREDICT, DN_REVEAL, NEW_CLASS, Call, Model, end_call, is_ordinary,
+    new_call, predict_into,
 )
 
 import numpy as np
@@ -23,7 +24,6 @@ from pydynnn._inputs import plain_items
 initialise()
 
 cdef Py_ssize_t MOST_STEPS = 1024  # in one run
-cdef uint32_t NEW_CLASS = <uint32_t>-1
 cdef tuple REFUSALS = (ValueError, TypeError, OverflowError)
 
 
@@ -151,12 +151,7 @@ cdef class Batch:
         """Make a call, unless it may be refused, draw a warning or need the model to grow."""
         cdef dn_model *core = self.model.core
         cdef Call *call = &step.call
-        if call.action != DN_PREDICT and (
-            call.target.label == NEW_CLASS
-            or dn_model_check_time(core, call.time, call.action == DN_OBSERVE)
-            or (core.silence != NULL and not core.learner.classes)
-            or (any_early and dn_model_early_class(core, call.key, call.time) < 0)
-        ):
+        if call.action != DN_PREDICT and not is_ordinary(core, call, any_early):
             return False
         if call.action == DN_REVEAL:
             dn_model_reveal(core, context, call.key, call.target, call.time)
@@ -168,9 +163,7 @@ cdef class Batch:
         if context.encoded.problem or (context.encoded.novel and call.action != DN_PREDICT):
             return False
         predict_into(core, context, call)
-        if call.action == DN_LEARN:
-            dn_model_learn(core, context, call.target)
-        elif call.action == DN_OBSERVE and dn_model_observe(core, context, call.key):
+        if end_call(core, context, call):
             return False
         self.keep_answer(step)
         return True

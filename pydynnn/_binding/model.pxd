@@ -1,12 +1,15 @@
 from libc.math cimport NAN
 from libc.string cimport memcpy
 
-from pydynnn._binding.base cimport DN_REGRESS
+from pydynnn._binding.base cimport DN_OK, DN_REGRESS
 from pydynnn._binding.c_model cimport *
 from pydynnn._binding.encoder cimport Encoder
 from pydynnn._binding.labels cimport Labels
 from pydynnn._binding.last_row cimport LastRow
 from pydynnn._binding.lock cimport dn_lock
+
+cdef extern from *:
+    const uint32_t NEW_CLASS "UINT32_MAX"  # the number of a label that is no class yet
 
 cdef enum Action:
     DN_PREDICT, DN_LEARN, DN_OBSERVE, DN_REVEAL
@@ -40,6 +43,24 @@ cdef inline Call new_call(Action action) noexcept nogil:
     call.probabilities, call.levels, call.quantiles = NULL, NULL, NULL
     call.outputs, call.label, call.level_count = 0, 0, 0
     return call
+
+
+cdef inline bint is_ordinary(const dn_model *core, const Call *call, bint any_early) noexcept nogil:
+    """Whether a call that changes the model has a good time, and brings no class that it lacks: its
+    own label, the default label, or one that came before its row."""
+    return not (
+        call.target.label == NEW_CLASS
+        or dn_model_check_time(core, call.time, call.action == DN_OBSERVE)
+        or (core.silence != NULL and not core.learner.classes)
+        or (any_early and dn_model_early_class(core, call.key, call.time) < 0)
+    )
+
+
+cdef inline dn_status end_call(dn_model *core, dn_context *context, Call *call) noexcept nogil:
+    """Learn or observe the row that was predicted, if the call is to."""
+    if call.action == DN_LEARN:
+        dn_model_learn(core, context, call.target)
+    return dn_model_observe(core, context, call.key) if call.action == DN_OBSERVE else DN_OK
 
 
 cdef inline void predict_into(const dn_model *core, dn_context *context, Call *call) noexcept nogil:

@@ -235,6 +235,13 @@ cdef class Model:
         self, dn_context *context, const dn_record *record, label, Call *call, Encoder grown
     ):
         """Learn or observe an encoded row. All that can refuse it comes before any change."""
+        if label is not None:
+            call.target.label = <uint32_t>self.labels.find(label)
+        if grown is None and is_ordinary(self.core, call, len(self._early_labels)):
+            result = self.answer(context, call)
+            check(end_call(self.core, context, call))
+            return result
+
         cdef Labels labels = self.starting_labels()
         cdef Py_ssize_t number = 0, early
         cdef bint lacks_default = labels is not self.labels, observes = call.action == DN_OBSERVE
@@ -260,13 +267,10 @@ cdef class Model:
         # The class comes after the prediction, as it must for a row that waited.
         if label is not None and labels is not self.labels:
             self.grow(context, self.encoder, labels)
-        if observes:
-            if label is not None:
-                dn_model_set_early_class(self.core, call.key, <uint32_t>number)
-            check(dn_model_observe(self.core, context, call.key))
-            return result
+        if observes and label is not None:
+            dn_model_set_early_class(self.core, call.key, <uint32_t>number)
         call.target.label = <uint32_t>number
-        dn_model_learn(self.core, context, call.target)
+        check(end_call(self.core, context, call))
         return result
 
     cdef object answer(self, dn_context *context, Call *call):
