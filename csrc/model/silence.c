@@ -35,6 +35,7 @@ enum { SEGMENT_FEATURES = 16, SEGMENT_TOKENS = 32 };
 /* Their rows may be AGE_ALLOWANCE times as old as usual. The hold is HOLD_FACTOR times the excess,
  * since the slowest of the new delays have yet to show. */
 #define AGE_ALLOWANCE 1.1
+#define NEW_AGE_ALLOWANCE 2.5
 #define HOLD_FACTOR 3.0
 
 #define SURGE_SPAN 0.4f /* in median delays: how long a report counts as recent */
@@ -246,12 +247,12 @@ static void choose_wait(dn_silence_stage *silence, dn_delays *delays, const floa
     delays->wait = fmax(dn_delay_edge(delays, dn_min(bin + 1, BINS)), delays->settle);
 }
 
-/* A young model's reports grow older as it does, which is no sign of a change. */
+/* A new model's reports grow older as it does, so it gets a wider allowance. */
 static void choose_hold(dn_silence_stage *silence, const dn_delays *delays) {
     const double age = silence->updated_at - silence->reported_arrival;
-    silence->hold = age_of(silence) > 0.5 * YOUNG_WAITS * delays->wait
-                        ? HOLD_FACTOR * fmax(age - AGE_ALLOWANCE * silence->usual_age, 0.0)
-                        : 0.0;
+    const bool is_new = age_of(silence) < 0.5 * YOUNG_WAITS * delays->wait;
+    const double allowed = (is_new ? NEW_AGE_ALLOWANCE : AGE_ALLOWANCE) * silence->usual_age;
+    silence->hold = HOLD_FACTOR * fmax(age - allowed, 0.0);
 }
 
 /* `reported` is the rate of reports. The learner's level is taken to rest on the last third of its
