@@ -26,8 +26,10 @@ static inline float decay(float x) {
 }
 
 /* A step back in time counts as one forward, so a record recovers from a time far in the future. */
-static void age(dn_entity_sums *sums, const dn_entity_scales *scales, double elapsed) {
-    const float gap = dn_at_most((float)fabs(elapsed), LONGEST_TIME);
+void dn_entity_age(const dn_entity_record *record, const dn_entity_scales *scales, double time,
+                   dn_entity_sums *sums) {
+    const float gap = dn_at_most((float)fabs(time - record->time), LONGEST_TIME);
+    if (sums != &record->sums) *sums = record->sums;
     if (gap == 0.0f) return;
     float kept[DN_SPANS];
     for (size_t s = 0; s < DN_SPANS; s++)
@@ -45,12 +47,6 @@ static void age(dn_entity_sums *sums, const dn_entity_scales *scales, double ela
         for (size_t s = 0; s < DN_LONG_SPANS; s++)
             sums->recent_reports[c][s] =
                 flushed(sums->recent_reports[c][s] * kept[DN_GAP_SPAN + s]);
-}
-
-void dn_entity_age(const dn_entity_record *record, const dn_entity_scales *scales, double time,
-                   dn_entity_sums *aged) {
-    *aged = record->sums;
-    age(aged, scales, time - record->time);
 }
 
 /* The values of other columns. */
@@ -208,7 +204,7 @@ float dn_entity_add_row(dn_entity_record *record, const dn_entity_sums *aged,
 void dn_entity_add_report(dn_entity_record *record, const dn_entity_scales *scales, double time,
                           uint32_t label, float residual) {
     dn_entity_sums *sums = &record->sums;
-    age(sums, scales, time - record->time);
+    dn_entity_age(record, scales, time, sums);
     record->time = time;
     if (sums->latest_label != (float)label || !sums->run)
         sums->run = sums->since[DN_SINCE_RUN_BEGAN] = 0.0f;

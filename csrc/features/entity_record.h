@@ -107,7 +107,7 @@ uint16_t dn_entity_fingerprint(uint64_t hash);
 /* How many rows of the entity had this value, as far as it remembers. */
 uint16_t dn_entity_pairs(const dn_entity_record *record, size_t partner, uint16_t fingerprint);
 
-/* Ages a record's sums to a row's time, without changing the record. */
+/* Writes a record's sums as they stand at a later time. */
 void dn_entity_age(const dn_entity_record *record, const dn_entity_scales *scales, double time,
                    dn_entity_sums *aged);
 /* Writes DN_ENTITY_FEATURES values into a zeroed array. */

@@ -121,9 +121,10 @@ void dn_history_read(const dn_history *history, const dn_learner *learner, const
 
     for (size_t b = 0; b < blocks; b++) {
         float *features = read->features + 1 + b * DN_ENTITY_FEATURES;
-        if (dn_history_block(history, b)) memset(features, 0, DN_ENTITY_FEATURES * sizeof(float));
+        const dn_entity_column *column = dn_history_block(history, b);
+        if (column) memset(features, 0, column->features * sizeof *features);
         if (views[b].record)
-            dn_entity_read(views[b].record, &views[b].aged, &views[b].column->scales, &views[b].row,
+            dn_entity_read(views[b].record, &views[b].aged, &column->scales, &views[b].row,
                            features);
     }
     dn_history_kernels_active()->compress(history, read->features, inputs);
