@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/maths.h"
 #include "base/memory.h"
 
 enum { BINS = DN_DELAY_BINS, LABELS_PER_UPDATE = 64 };
@@ -18,6 +19,8 @@ enum { FEWEST_OTHERS = 16 }; /* slow labels, from which the other classes' delay
  * SOONER_FACTOR times theirs and SOONER_MARGIN more. */
 #define SOONER_FACTOR 3.0f
 #define SOONER_MARGIN 0.15f
+#define WAIT_GROWTH 0.3 /* in rows for each row */
+#define FEW_LABELS 0.7f /* times the usual number for each row */
 
 void dn_delays_init(dn_delays *delays, double timeout, bool has_classes) {
     *delays = (dn_delays){.unit = timeout ? timeout / ((1 << 28) - 1) : 1.0, .wait = timeout};
@@ -84,6 +87,7 @@ void dn_delays_add(dn_delays *delays, size_t bin, float rows, size_t group, floa
     delays->labels[bin] += rows;
     delays->count++;
     delays->new_labels++;
+    delays->slowest_new = dn_max(delays->slowest_new, bin);
 }
 
 void dn_delays_correct(dn_delays *delays, size_t bin, float rows, size_t group, float amount) {
@@ -101,7 +105,7 @@ void dn_delays_fade(dn_delays *delays, float factor) {
     dn_histogram_scale(delays->labels, factor);
     dn_histogram_scale(delays->corrections, factor);
     delays->count *= factor;
-    delays->new_labels = 0;
+    delays->new_labels = delays->slowest_new = 0;
     const float corrections = dn_histogram_sum(delays->corrections);
     const bool are_common = corrections > CORRECTED_SHARE * dn_histogram_sum(delays->labels);
     delays->settle = are_common ? quantile(delays, delays->corrections, 0.95f) : 0.0;
@@ -137,29 +141,73 @@ static double wait_for(const dn_delays *delays, const float *own, float one, dou
     return fmin(quantile(delays, slow, 0.95f), fmax(limit, quantile(delays, slow, 0.5f)));
 }
 
+/* Whether the new labels are few for their `rows`, and lack the commonest class. Had that class
+ * become rarer, the others would make up the number; had fewer rows been reviewed, all would lack.
+ */
+static bool lacks_commonest(const dn_delays *delays, double rows) {
+    const double new_labels = (double)delays->new_labels;
+    if (!(new_labels * delays->rows < FEW_LABELS * (delays->count - new_labels) * rows))
+        return false;
+    const dn_delay_group *commonest = delays->groups;
+    float before = 0.0f, now = 0.0f;
+    for (const dn_delay_group *group = commonest; group < delays->groups + delays->group_count;
+         group++) {
+        before += group->counted;
+        now += dn_histogram_sum(group->labels);
+        if (group->counted > commonest->counted) commonest = group;
+    }
+    const float labels = now - before, one = now / delays->count;
+    const float others = labels - (dn_histogram_sum(commonest->labels) - commonest->counted);
+    const float expected = labels * (1.0f - commonest->counted / before);
+    return others > expected + 4.0f * sqrtf(one * expected) + 2.0f * one;
+}
+
+/* A halt holds every row that may still have lacked its label when it began. Afterwards the hold
+ * fades with the counts, or halves with each update whose labels are quick again. */
+static double next_hold(const dn_delays *delays, bool was_halted, double longest, double rows,
+                        float kept) {
+    if (was_halted) return delays->hold + rows;
+    if (delays->is_halted) return longest + rows;
+    const double slowest = dn_delay_edge(delays, delays->slowest_new + 1);
+    return floor(dn_within(slowest, 0.5 * delays->hold, kept * delays->hold));
+}
+
 void dn_delays_update(dn_delays *delays, uint64_t seen) {
-    if (delays->new_labels < LABELS_PER_UPDATE) return;
     const double rows = (double)(seen - delays->faded_at);
-    const double waited =
-        dn_delays_are_unknown(delays) ? 0.5 * (double)delays->faded_at : delays->wait;
+    const bool is_due = delays->new_labels >= LABELS_PER_UPDATE, was_halted = delays->is_halted;
+    if (is_due || !was_halted) delays->is_halted = lacks_commonest(delays, rows);
+    if (!is_due && delays->is_halted == was_halted) return;
+
+    const double waited = dn_delays_are_unknown(delays) ? 0.5 * (double)delays->faded_at
+                                                        : fmax(delays->wait, delays->hold);
     const double longest = fmax(quantile(delays, delays->labels, 0.95f), waited);
     const double by_rows = rows / (MEMORY_DELAYS * longest);
-    dn_delays_fade(delays, (float)exp(-fmin(by_rows, LABELS_PER_UPDATE / MEMORY_LABELS)));
+    const float kept = (float)exp(-fmin(by_rows, (double)delays->new_labels / MEMORY_LABELS));
+    delays->hold = next_hold(delays, was_halted, longest, rows, kept);
+    dn_delays_fade(delays, kept);
+    for (size_t group = 0; group < delays->group_count; group++)
+        delays->groups[group].counted = dn_histogram_sum(delays->groups[group].labels);
+    delays->rows = (delays->rows + (float)rows) * kept;
     delays->faded_at = seen;
 
     const float one = dn_histogram_sum(delays->labels) / delays->count;
     /* The wait grows slowly, so that rows keep coming to their turn beside the slow labels. */
     double wait = 0.0;
     for (size_t group = 0; longest > 1.0 && group < delays->group_count; group++)
-        wait = fmax(wait, wait_for(delays, delays->groups[group].labels, one, waited + 0.5 * rows));
+        wait = fmax(
+            wait, wait_for(delays, delays->groups[group].labels, one, waited + WAIT_GROWTH * rows));
     delays->wait = delays->others < FEWEST_OTHERS ? DN_ENDLESS_WAIT : fmax(wait, delays->settle);
 }
 
 void dn_delays_serialise(dn_delays *delays, dn_state *state) {
     dn_state_within(state, "count", &delays->count, 1, 0.0f, MOST_COUNT);
     dn_state_count(state, "new_labels", &delays->new_labels, SIZE_MAX / 2);
+    dn_state_count(state, "slowest_new", &delays->slowest_new, BINS - 1);
     dn_state_u64(state, "faded_at", &delays->faded_at);
     dn_state_doubles(state, "wait", &delays->wait, 1);
+    dn_state_bool(state, "is_halted", &delays->is_halted);
+    dn_state_doubles(state, "hold", &delays->hold, 1);
+    dn_state_within(state, "rows", &delays->rows, 1, 0.0f, MOST_COUNT);
     dn_state_doubles(state, "settle", &delays->settle, 1);
     if (!delays->count) return;
     dn_state_count(state, "first_group", &delays->first_group, delays->group_count);
@@ -169,6 +217,7 @@ void dn_delays_serialise(dn_delays *delays, dn_state *state) {
     for (dn_delay_group *group = delays->groups; group < delays->groups + delays->group_count;
          group++) {
         dn_state_floats(state, "group_labels", group->labels, BINS);
+        dn_state_floats(state, "counted", &group->counted, 1);
         dn_state_within(state, "rate", &group->rate, 1, 0.0f, MOST_COUNT);
         dn_state_within(state, "heard", &group->heard, 1, 0.01f, 100.0f);
     }

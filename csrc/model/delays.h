@@ -7,7 +7,7 @@
  * much sooner than another, labels come in an order that misleads the learner. Rows are then
  * learned in their own order, at the age `wait`, and only a later label is learned when it comes.
  * They also keep their order while nearly all labels have been of one class, since the other
- * classes may be slow. */
+ * classes may be slow. And they are held while the commonest class's labels fail to come. */
 #ifndef DN_DELAYS_H
 #define DN_DELAYS_H
 
@@ -25,6 +25,7 @@ enum { DN_ABOVE = 1, DN_BELOW, DN_REGRESSION_GROUPS };
 typedef struct dn_delay_group {
     float labels[DN_DELAY_BINS]; /* by delay; a correction takes one away, at its own delay */
     float rate, heard;           /* see silence.h */
+    float counted;               /* the sum of `labels` after they last faded */
 } dn_delay_group;
 
 /* All counts are weighted to undo the store's sampling, and fade with time. */
@@ -35,11 +36,15 @@ typedef struct dn_delays {
     float labels[DN_DELAY_BINS], corrections[DN_DELAY_BINS]; /* of all groups */
     float count;                                             /* of those labels, unweighted */
     size_t new_labels;                                       /* since the counts last faded */
+    size_t slowest_new;                                      /* the last bin among those */
     size_t first_group, others; /* the first label's group, and a count of others' first labels */
     uint64_t faded_at;          /* in rows seen */
+    float rows;                 /* seen, fading as the counts do */
 
-    double wait;   /* a row's turn comes at this age, with or without a label */
-    double settle; /* a label is held until its row is this old, since it may be corrected */
+    double wait;    /* a row's turn comes at this age, with or without a label */
+    double hold;    /* or at this age if it is greater, after labels have slowed down */
+    bool is_halted; /* the commonest class's labels fail to come, so no row has its turn */
+    double settle;  /* a label is held until its row is this old, since it may be corrected */
 } dn_delays;
 
 #define DN_ENDLESS_WAIT 1e30
@@ -48,6 +53,12 @@ typedef struct dn_delays {
 /* Whether nearly all labels so far were of one class. A row's turn then comes with its label. */
 static inline bool dn_delays_are_unknown(const dn_delays *delays) {
     return delays->wait == DN_ENDLESS_WAIT;
+}
+
+/* The age at which a row's turn comes now. */
+static inline double dn_delays_turn(const dn_delays *delays) {
+    if (delays->is_halted) return DN_ENDLESS_WAIT;
+    return delays->hold > delays->wait ? delays->hold : delays->wait;
 }
 
 /* `timeout` is that of a model with a default label, or else 0. */
@@ -88,7 +99,8 @@ void dn_delays_correct(dn_delays *delays, size_t bin, float rows, size_t group, 
 /* Multiplies all counts by `factor`, and sets `settle`. */
 void dn_delays_fade(dn_delays *delays, float factor);
 
-/* For a model without a default label: now and then, sets `wait` from the labels so far. */
+/* For a model without a default label: now and then, sets `wait` and `hold` from the labels so far.
+ */
 void dn_delays_update(dn_delays *delays, uint64_t seen);
 
 void dn_delays_serialise(dn_delays *delays, dn_state *state);

@@ -64,8 +64,7 @@ static void learn_and_release(dn_model *model, dn_context *context, dn_store_ent
 
 static bool has_turn(const dn_model *model, const dn_store_entry *row) {
     if (dn_delays_are_unknown(&model->delays)) return row->flags & DN_REPORTED;
-    return delay_of(model, row) >=
-           model->delays.wait + (model->silence ? model->silence->hold : 0.0);
+    return delay_of(model, row) >= dn_delays_turn(&model->delays);
 }
 
 /* Without a default label, a row whose turn passes in silence is learned when its label comes. */
@@ -225,8 +224,13 @@ static void take_label(dn_model *model, dn_context *context, dn_store_entry *row
     row->reported_after = (float)(time - row->time);
     if (learner->methods->report && weight > 0.0f)
         learner->methods->report(learner, &context->row, target_of(model, row));
-    if ((row->flags & (DN_PASSED | DN_LEARNED)) == DN_PASSED)
-        learn_and_release(model, context, row);
+    if ((row->flags & (DN_PASSED | DN_LEARNED)) == DN_PASSED) {
+        /* While rows are held, one whose turn passed before that began is held too. */
+        if (model->delays.is_halted || delay_of(model, row) < model->delays.hold)
+            dn_waiting_recall(&model->waiting, row);
+        else
+            learn_and_release(model, context, row);
+    }
     update_estimates(model);
 }
 

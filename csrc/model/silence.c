@@ -248,11 +248,11 @@ static void choose_wait(dn_silence_stage *silence, dn_delays *delays, const floa
 }
 
 /* A new model's reports grow older as it does, so it gets a wider allowance. */
-static void choose_hold(dn_silence_stage *silence, const dn_delays *delays) {
+static void choose_hold(const dn_silence_stage *silence, dn_delays *delays) {
     const double age = silence->updated_at - silence->reported_arrival;
     const bool is_new = age_of(silence) < 0.5 * YOUNG_WAITS * delays->wait;
     const double allowed = (is_new ? NEW_AGE_ALLOWANCE : AGE_ALLOWANCE) * silence->usual_age;
-    silence->hold = HOLD_FACTOR * fmax(age - allowed, 0.0);
+    delays->hold = age > allowed ? delays->wait + HOLD_FACTOR * (age - allowed) : 0.0;
 }
 
 /* `reported` is the rate of reports. The learner's level is taken to rest on the last third of its
@@ -283,7 +283,7 @@ static size_t estimate_groups(const dn_silence_stage *silence, dn_delays *delays
         const float share = (float)trust(regresses ? delays->count : delays->count * sum / all);
         rates_by_age(group->labels, inverse_exposure, known, rates);
         group->rate =
-            dn_clamp(fmaxf(dn_histogram_sum(rates), sum / (silence->rows + 1.0f)), 0.0f, 1e30f);
+            dn_clamp(fmaxf(dn_histogram_sum(rates), sum / (delays->rows + 1.0f)), 0.0f, 1e30f);
         if (!is_held)
             group->heard = dn_clamp(share * heard_share(silence, rates) + (1.0f - share) * pooled,
                                     LEAST_HEARD, 1.0f / LEAST_HEARD);
@@ -315,12 +315,12 @@ static void steer_level(dn_silence_stage *silence, const dn_delays *delays, bool
 
 /* Gives the factor by which the counts faded. */
 static float fade(dn_silence_stage *silence, dn_delays *delays, double elapsed) {
-    const double by_time = elapsed / (MEMORY_WAITS * (delays->wait + silence->hold));
+    const double by_time = elapsed / (MEMORY_WAITS * dn_delays_turn(delays));
     const float kept = (float)exp(-fmin(by_time, (double)delays->new_labels / MEMORY_REPORTS));
     dn_delays_fade(delays, kept);
     dn_histogram_scale(silence->exposure, kept);
     dn_histogram_scale(silence->slowest_segments, kept);
-    silence->rows = (silence->rows + (float)silence->new_rows) * kept;
+    delays->rows = (delays->rows + (float)silence->new_rows) * kept;
     silence->new_rows = 0;
     return kept;
 }
@@ -349,11 +349,11 @@ void dn_silence_update(dn_silence_stage *silence, dn_delays *delays, const dn_le
     const float kept = fade(silence, delays, elapsed);
 
     size_t known = 0;
-    for (; known < BINS && silence->exposure[known] > REACHED_SHARE * silence->rows; known++)
+    for (; known < BINS && silence->exposure[known] > REACHED_SHARE * delays->rows; known++)
         inverse_exposure[known] = 1.0f / silence->exposure[known];
     rates_by_age(delays->labels, inverse_exposure, known, rates);
     const float reported = dn_histogram_sum(rates);
-    const bool is_held = silence->hold > 0.0 && learned == silence->learned;
+    const bool is_held = delays->hold > 0.0 && learned == silence->learned;
     follow_learner(silence, learned, reported);
     if (!delays->count) return;
 
@@ -382,7 +382,6 @@ static void serialise_counts(dn_state *state, const char *name, float *counts, s
 void dn_silence_serialise(dn_silence_stage *silence, dn_state *state) {
     dn_state_doubles(state, "reported_arrival", &silence->reported_arrival, 1);
     dn_state_doubles(state, "usual_age", &silence->usual_age, 1);
-    dn_state_doubles(state, "hold", &silence->hold, 1);
     dn_state_reals(state, "updated_at", &silence->updated_at, 1);
     dn_state_count(state, "new_rows", &silence->new_rows, SIZE_MAX / 2);
     dn_state_u64(state, "learned", &silence->learned);
@@ -392,7 +391,6 @@ void dn_silence_serialise(dn_silence_stage *silence, dn_state *state) {
     dn_arrivals_serialise(&silence->arrivals, state);
     dn_totals_serialise(silence->reached, BINS, state);
     serialise_counts(state, "exposure", silence->exposure, BINS);
-    serialise_counts(state, "recent_rows", &silence->rows, 1);
     serialise_counts(state, "learned_at", silence->learned_at, BINS);
     serialise_counts(state, "newly_learned_at", silence->newly_learned_at, BINS);
     for (size_t i = 0; i < DN_SEGMENTS; i++) {

@@ -11,9 +11,7 @@
  * from the default.
  *
  * Reports that suddenly take longer, or stop, would be learned as a fall in their rate. In both
- * cases the rows of the latest reports are older than usual, so all rows then wait longer by
- * `hold`.
- */
+ * cases the rows of the latest reports are older than usual, so all rows then wait longer. */
 #ifndef DN_SILENCE_H
 #define DN_SILENCE_H
 
@@ -38,14 +36,12 @@ typedef struct dn_silence_stage {
     double updated_at;     /* by the clock; NaN before the first time */
     size_t new_rows;       /* since then */
     uint64_t learned;      /* the model's count, then */
-    double hold;           /* seconds that are added to the wait */
     float median;          /* of the delays, in seconds */
     float reports_learned; /* times a class's `rate` and `heard`: about how many of its reports */
 
     dn_arrivals arrivals;
     dn_totals reached[DN_DELAY_BINS]; /* the rows that have reached each age */
     float exposure[DN_DELAY_BINS];    /* the same, but fading as the delays' counts do */
-    float rows;                       /* that have arrived, also fading */
 
     /* The shares of recent rows that were learned at each age; the rest had final labels. */
     float learned_at[DN_DELAY_BINS];

@@ -117,8 +117,14 @@ static dn_store_entry *append(dn_waiting *waiting, const dn_store_entry *header,
     return entry;
 }
 
+static void move_turn_on(dn_waiting *waiting) {
+    do
+        waiting->next_in_turn = dn_waiting_after(waiting, waiting->next_in_turn);
+    while (waiting->next_in_turn && waiting->next_in_turn->flags & DN_PASSED);
+}
+
 static void remove_entry(dn_waiting *waiting, dn_store_entry *entry, const dn_mover *mover) {
-    if (waiting->next_in_turn == entry) waiting->next_in_turn = dn_waiting_after(waiting, entry);
+    if (waiting->next_in_turn == entry) move_turn_on(waiting);
     if (dn_is_row(entry)) {
         waiting->rows--;
         waiting->reported -= entry->flags & DN_REPORTED;
@@ -286,7 +292,13 @@ void dn_waiting_report(dn_waiting *waiting, dn_store_entry *row, uint64_t delay)
 
 void dn_waiting_pass(dn_waiting *waiting) {
     waiting->next_in_turn->flags |= DN_PASSED;
-    waiting->next_in_turn = dn_waiting_after(waiting, waiting->next_in_turn);
+    move_turn_on(waiting);
+}
+
+void dn_waiting_recall(dn_waiting *waiting, dn_store_entry *row) {
+    row->flags &= (uint8_t)~DN_PASSED;
+    if (!waiting->next_in_turn || row->number < waiting->next_in_turn->number)
+        waiting->next_in_turn = row;
 }
 
 size_t dn_waiting_remove_if(dn_waiting *waiting, bool (*matches)(const dn_row *, const void *),

@@ -82,6 +82,8 @@ void dn_waiting_restore(dn_waiting *waiting, const dn_store_entry *row, bool who
 void dn_waiting_report(dn_waiting *waiting, dn_store_entry *row, uint64_t delay);
 /* Marks `next_in_turn` as DN_PASSED, and moves it on. */
 void dn_waiting_pass(dn_waiting *waiting);
+/* Gives a DN_PASSED row another turn. */
+void dn_waiting_recall(dn_waiting *waiting, dn_store_entry *row);
 /* Removes a row, and leaves a note in its place. */
 void dn_waiting_finish(dn_waiting *waiting, dn_store_entry *row);
 /* Removes every row that `matches`, and gives their count. It overwrites the context. */

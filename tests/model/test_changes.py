@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import pydynnn as dn
+from tests.contract.rows import state
 from tests.model.test_delays import of_class, replay
 
 ROWS, CHANGE, BLOCK = 48_000, 24_000, 2000
@@ -74,3 +75,22 @@ def test_late_amounts_keep_their_mean_from_the_start(rng, sign, typo):
     found = ratios(np.array(said), sign * rates * np.exp(3.5), 2 * BLOCK)
     assert found.min() > 0.65
     assert found.max() < 1.4
+
+
+@pytest.mark.parametrize("change", ["an outage", "ten times as long"])
+@pytest.mark.parametrize("make", [dn.StreamClassifier, dn.NetworkClassifier])
+def test_without_a_time_out_a_slowing_of_the_commonest_class_biases_nothing(rng, make, change):
+    shops, rates, frauds = stream(rng, 0.3, 0.3)
+    usual = rng.lognormal(np.log(200), 0.5, ROWS)
+    delays = np.where(frauds, usual, CHANGES[change](usual))
+    model, said = replay(make(), shops, frauds, delays, restart_every=5003)
+    assert ratios(of_class(said), rates, CHANGE).max() < 2
+    assert model.counters["learned"] > ROWS - 3000
+    assert state(model) == state(replay(make(), shops, frauds, delays)[0])
+
+
+def test_reviewing_fewer_and_riskier_rows_does_not_stall_learning(rng):
+    shops, _, frauds = stream(rng, 0.3, 0.3)
+    reviewed = (TIMES < CHANGE) | ((shops == 0) & (rng.random(ROWS) < 0.3))
+    model, _ = replay(dn.StreamClassifier(), shops, frauds, np.where(reviewed, 50, np.inf))
+    assert model.counters["held"] < 100
