@@ -1,7 +1,5 @@
 #include "base/index.h"
 
-#include "base/memory.h"
-
 enum { FEWEST_LINKS = 16, SHARD_ITEMS = 4096, MOST_SHARDS = 4096 };
 
 static void place_link(dn_shard *shard, dn_link link) {
