@@ -20,7 +20,8 @@ enum { FEWEST_OTHERS = 16 }; /* slow labels, from which the other classes' delay
 #define SOONER_FACTOR 3.0f
 #define SOONER_MARGIN 0.15f
 #define WAIT_GROWTH 0.3 /* in rows for each row */
-#define FEW_LABELS 0.7f /* times the usual number for each row */
+#define UNUSUAL_RATIO 1.4
+#define SORTED_DELAYS 8.0 /* for how many of the longest delays a sorted batch is remembered */
 
 void dn_delays_init(dn_delays *delays, double timeout, bool has_classes) {
     *delays = (dn_delays){.unit = timeout ? timeout / ((1 << 28) - 1) : 1.0, .wait = timeout};
@@ -76,7 +77,8 @@ float dn_delays_limit(const dn_delays *delays, double amount) {
     return (float)fmin(amount, sum > 0.0 ? fmin(limit, DN_MOST_AMOUNT) : DN_MOST_AMOUNT);
 }
 
-void dn_delays_add(dn_delays *delays, size_t bin, float rows, size_t group, float amount) {
+void dn_delays_add(dn_delays *delays, double delay, float rows, size_t group, float amount) {
+    const size_t bin = dn_delay_bin(delays, delay);
     if (!delays->count) delays->first_group = group;
     if (delays->others < FEWEST_OTHERS && group != delays->first_group) {
         /* One label that is as quick as the first class's shows that its class need not be slow. */
@@ -86,8 +88,9 @@ void dn_delays_add(dn_delays *delays, size_t bin, float rows, size_t group, floa
     delays->groups[group].labels[bin] += rows * amount;
     delays->labels[bin] += rows;
     delays->count++;
+    if (!delays->new_labels || delay < delays->quickest_new) delays->quickest_new = delay;
+    if (!delays->new_labels || delay > delays->slowest_new) delays->slowest_new = delay;
     delays->new_labels++;
-    delays->slowest_new = dn_max(delays->slowest_new, bin);
 }
 
 void dn_delays_correct(dn_delays *delays, size_t bin, float rows, size_t group, float amount) {
@@ -105,7 +108,7 @@ void dn_delays_fade(dn_delays *delays, float factor) {
     dn_histogram_scale(delays->labels, factor);
     dn_histogram_scale(delays->corrections, factor);
     delays->count *= factor;
-    delays->new_labels = delays->slowest_new = 0;
+    delays->new_labels = 0;
     const float corrections = dn_histogram_sum(delays->corrections);
     const bool are_common = corrections > CORRECTED_SHARE * dn_histogram_sum(delays->labels);
     delays->settle = are_common ? quantile(delays, delays->corrections, 0.95f) : 0.0;
@@ -141,13 +144,13 @@ static double wait_for(const dn_delays *delays, const float *own, float one, dou
     return fmin(quantile(delays, slow, 0.95f), fmax(limit, quantile(delays, slow, 0.5f)));
 }
 
-/* Whether the new labels are few for their `rows`, and lack the commonest class. Had that class
- * become rarer, the others would make up the number; had fewer rows been reviewed, all would lack.
- */
-static bool lacks_commonest(const dn_delays *delays, double rows) {
-    const double new_labels = (double)delays->new_labels;
-    if (!(new_labels * delays->rows < FEW_LABELS * (delays->count - new_labels) * rows))
-        return false;
+/* The rows that usually come for as many labels as are new. */
+static double usual_rows(const dn_delays *delays) {
+    return (double)delays->new_labels * delays->rows / (delays->count - (double)delays->new_labels);
+}
+
+/* Whether the new labels hold far fewer of the commonest class than usual. */
+static bool lacks_commonest(const dn_delays *delays) {
     const dn_delay_group *commonest = delays->groups;
     float before = 0.0f, now = 0.0f;
     for (const dn_delay_group *group = commonest; group < delays->groups + delays->group_count;
@@ -162,20 +165,32 @@ static bool lacks_commonest(const dn_delays *delays, double rows) {
     return others > expected + 4.0f * sqrtf(one * expected) + 2.0f * one;
 }
 
+/* Whether the commonest class's labels fail to come. Had it become rarer, the others would make up
+ * the number, and had fewer rows been reviewed, the others would be missing too. */
+static bool must_halt(const dn_delays *delays, double rows) {
+    return rows > UNUSUAL_RATIO * usual_rows(delays) && lacks_commonest(delays);
+}
+
+/* Whether the new labels are part of a batch that is sorted by class. Unlike a true run of one
+ * class, they then skip over the rows of the others. */
+static bool are_sorted(const dn_delays *delays, double rows) {
+    const double usual = usual_rows(delays), span = delays->slowest_new - delays->quickest_new;
+    return UNUSUAL_RATIO * rows < usual && span > UNUSUAL_RATIO * usual && lacks_commonest(delays);
+}
+
 /* A halt holds every row that may still have lacked its label when it began. Afterwards the hold
  * fades with the counts, or halves with each update whose labels are quick again. */
 static double next_hold(const dn_delays *delays, bool was_halted, double longest, double rows,
                         float kept) {
     if (was_halted) return delays->hold + rows;
     if (delays->is_halted) return longest + rows;
-    const double slowest = dn_delay_edge(delays, delays->slowest_new + 1);
-    return floor(dn_within(slowest, 0.5 * delays->hold, kept * delays->hold));
+    return floor(dn_within(delays->slowest_new + 1.0, 0.5 * delays->hold, kept * delays->hold));
 }
 
 void dn_delays_update(dn_delays *delays, uint64_t seen) {
     const double rows = (double)(seen - delays->faded_at);
     const bool is_due = delays->new_labels >= LABELS_PER_UPDATE, was_halted = delays->is_halted;
-    if (is_due || !was_halted) delays->is_halted = lacks_commonest(delays, rows);
+    if (is_due || !was_halted) delays->is_halted = must_halt(delays, rows);
     if (!is_due && delays->is_halted == was_halted) return;
 
     const double waited = dn_delays_are_unknown(delays) ? 0.5 * (double)delays->faded_at
@@ -183,6 +198,7 @@ void dn_delays_update(dn_delays *delays, uint64_t seen) {
     const double longest = fmax(quantile(delays, delays->labels, 0.95f), waited);
     const double by_rows = rows / (MEMORY_DELAYS * longest);
     const float kept = (float)exp(-fmin(by_rows, (double)delays->new_labels / MEMORY_LABELS));
+    if (are_sorted(delays, rows)) delays->sorted_until = (double)seen + SORTED_DELAYS * longest;
     delays->hold = next_hold(delays, was_halted, longest, rows, kept);
     dn_delays_fade(delays, kept);
     for (size_t group = 0; group < delays->group_count; group++)
@@ -192,7 +208,8 @@ void dn_delays_update(dn_delays *delays, uint64_t seen) {
 
     const float one = dn_histogram_sum(delays->labels) / delays->count;
     /* The wait grows slowly, so that rows keep coming to their turn beside the slow labels. */
-    double wait = 0.0;
+    double wait =
+        (double)seen < delays->sorted_until ? quantile(delays, delays->labels, 0.995f) : 0.0;
     for (size_t group = 0; longest > 1.0 && group < delays->group_count; group++)
         wait = fmax(
             wait, wait_for(delays, delays->groups[group].labels, one, waited + WAIT_GROWTH * rows));
@@ -202,7 +219,9 @@ void dn_delays_update(dn_delays *delays, uint64_t seen) {
 void dn_delays_serialise(dn_delays *delays, dn_state *state) {
     dn_state_within(state, "count", &delays->count, 1, 0.0f, MOST_COUNT);
     dn_state_count(state, "new_labels", &delays->new_labels, SIZE_MAX / 2);
-    dn_state_count(state, "slowest_new", &delays->slowest_new, BINS - 1);
+    dn_state_doubles(state, "quickest_new", &delays->quickest_new, 1);
+    dn_state_doubles(state, "slowest_new", &delays->slowest_new, 1);
+    dn_state_doubles(state, "sorted_until", &delays->sorted_until, 1);
     dn_state_u64(state, "faded_at", &delays->faded_at);
     dn_state_doubles(state, "wait", &delays->wait, 1);
     dn_state_bool(state, "is_halted", &delays->is_halted);

@@ -4,10 +4,11 @@
  * model with a default label, where silence.h chooses the wait, and otherwise in rows.
  *
  * Without a default label, a label is normally learned when it comes. But if one class is reported
- * much sooner than another, labels come in an order that misleads the learner. Rows are then
- * learned in their own order, at the age `wait`, and only a later label is learned when it comes.
- * They also keep their order while nearly all labels have been of one class, since the other
- * classes may be slow. And they are held while the commonest class's labels fail to come. */
+ * much sooner than another, or first in each batch, labels come in an order that misleads the
+ * learner. Rows are then learned in their own order, at the age `wait`, and only a later label is
+ * learned when it comes. They also keep their order while nearly all labels have been of one class,
+ * since the other classes may be slow. And they are held while the commonest class's labels fail to
+ * come. */
 #ifndef DN_DELAYS_H
 #define DN_DELAYS_H
 
@@ -36,9 +37,10 @@ typedef struct dn_delays {
     float labels[DN_DELAY_BINS], corrections[DN_DELAY_BINS]; /* of all groups */
     float count;                                             /* of those labels, unweighted */
     size_t new_labels;                                       /* since the counts last faded */
-    size_t slowest_new;                                      /* the last bin among those */
+    double quickest_new, slowest_new;                        /* of their delays */
     size_t first_group, others; /* the first label's group, and a count of others' first labels */
     uint64_t faded_at;          /* in rows seen */
+    double sorted_until;        /* likewise: batches of labels are taken to be sorted by class */
     float rows;                 /* seen, fading as the counts do */
 
     double wait;    /* a row's turn comes at this age, with or without a label */
@@ -93,7 +95,7 @@ void dn_histogram_scale(float *histogram, float factor);
 /* The amount by which a regressor's report may count, so that a wild one does not set the rate. */
 float dn_delays_limit(const dn_delays *delays, double amount);
 /* Counts a label that stands for `rows` rows, and for `amount` in its group. */
-void dn_delays_add(dn_delays *delays, size_t bin, float rows, size_t group, float amount);
+void dn_delays_add(dn_delays *delays, double delay, float rows, size_t group, float amount);
 /* Counts a label that replaces one of `amount` in `group`. Call dn_delays_add for it too. */
 void dn_delays_correct(dn_delays *delays, size_t bin, float rows, size_t group, float amount);
 /* Multiplies all counts by `factor`, and sets `settle`. */

@@ -206,7 +206,7 @@ static void count_delay(dn_model *model, const dn_context *context, dn_store_ent
         return;
     }
     const size_t group = group_of(model, context, outcome, &amount);
-    dn_delays_add(&model->delays, bin, rows, group, amount);
+    dn_delays_add(&model->delays, delay, rows, group, amount);
     if (model->silence && group)
         dn_silence_report(model->silence, &model->delays, row->arrival, delay, rows);
     row->delay_bin = (uint8_t)dn_max(bin, 1);

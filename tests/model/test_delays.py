@@ -123,6 +123,22 @@ def test_without_a_time_out_a_class_that_is_reported_sooner_is_not_favoured(rng,
     assert of_class(said)[8000:].mean() == pytest.approx(rates.mean(), rel=0.25)
 
 
+@pytest.mark.parametrize("shuffled", [0, 0.4])
+@pytest.mark.parametrize("first", [0, 1])
+def test_batches_of_labels_that_are_sorted_by_class_favour_no_class(rng, first, shuffled):
+    shops, rates, frauds = shops_and_frauds(rng)
+    delays = 1500 - np.arange(ROWS) % 1500 + 0.5 * (frauds != first) + shuffled * rng.random(ROWS)
+    _, said = replay(dn.StreamClassifier(), shops, frauds, delays)
+    assert of_class(said)[9000:].mean() == pytest.approx(rates.mean(), rel=0.15)
+
+
+def test_a_true_run_of_one_class_does_not_hold_its_batch(rng):
+    labels = (np.arange(6001) % 370 > 290).astype(int)
+    delays = 1000.0 - np.arange(6001) % 1000
+    model, _ = replay(dn.StreamClassifier(), rng.integers(4, size=6001), labels, delays)
+    assert model.counters["held"] < 200
+
+
 def test_labels_are_not_held_when_their_delays_are_alike(rng):
     shops, _, frauds = shops_and_frauds(rng, 6000)
     model, _ = replay(dn.DDD(), shops, frauds, rng.exponential(200, 6000))
