@@ -1,14 +1,8 @@
 /* How long labels take, by class, and from that how long a row should wait for its turn.
  *
  * Delays are counted in a histogram with four bins to each doubling. They are in seconds for a
- * model with a default label, where silence.h chooses the wait, and otherwise in rows.
- *
- * Without a default label, a label is normally learned when it comes. But if one class is reported
- * much sooner than another, or first in each batch, labels come in an order that misleads the
- * learner. Rows are then learned in their own order, at the age `wait`, and only a later label is
- * learned when it comes. They also keep their order while nearly all labels have been of one class,
- * since the other classes may be slow. And they are held while the commonest class's labels fail to
- * come. */
+ * model with a default label, where silence.h chooses the wait, and otherwise in rows, where
+ * ordering.h does. */
 #ifndef DN_DELAYS_H
 #define DN_DELAYS_H
 
@@ -17,6 +11,7 @@
 #include "base/state.h"
 
 enum { DN_DELAY_BINS = 112, DN_BINS_PER_DOUBLING = 4 };
+enum { DN_FEWEST_OTHERS = 16 }; /* slow labels, from which the other classes' delays can be told */
 
 /* A regressor's labels fall into two groups, by their side of a reference value. Group 0 is the
  * default label's, as it is for a classifier. */
@@ -40,8 +35,8 @@ typedef struct dn_delays {
     double quickest_new, slowest_new;                        /* of their delays */
     size_t first_group, others; /* the first label's group, and a count of others' first labels */
     uint64_t faded_at;          /* in rows seen */
-    double sorted_until;        /* likewise: batches of labels are taken to be sorted by class */
-    float rows;                 /* seen, fading as the counts do */
+    double held_until, sorted_until; /* likewise: when a hold ends, and when sorted batches do */
+    float rows;                      /* seen, fading as the counts do */
 
     double wait;    /* a row's turn comes at this age, with or without a label */
     double hold;    /* or at this age if it is greater, after labels have slowed down */
@@ -92,6 +87,11 @@ float dn_histogram_sum(const float *histogram);
 size_t dn_histogram_quantile(const float *histogram, float share);
 void dn_histogram_scale(float *histogram, float factor);
 
+static inline double dn_delay_quantile(const dn_delays *delays, const float *histogram,
+                                       float share) {
+    return dn_delay_edge(delays, dn_histogram_quantile(histogram, share) + 1);
+}
+
 /* The amount by which a regressor's report may count, so that a wild one does not set the rate. */
 float dn_delays_limit(const dn_delays *delays, double amount);
 /* Counts a label that stands for `rows` rows, and for `amount` in its group. */
@@ -100,10 +100,6 @@ void dn_delays_add(dn_delays *delays, double delay, float rows, size_t group, fl
 void dn_delays_correct(dn_delays *delays, size_t bin, float rows, size_t group, float amount);
 /* Multiplies all counts by `factor`, and sets `settle`. */
 void dn_delays_fade(dn_delays *delays, float factor);
-
-/* For a model without a default label: now and then, sets `wait` and `hold` from the labels so far.
- */
-void dn_delays_update(dn_delays *delays, uint64_t seen);
 
 void dn_delays_serialise(dn_delays *delays, dn_state *state);
 

@@ -6,6 +6,7 @@ sources += files(
   'forget.c',
   'intervals.c',
   'model.c',
+  'ordering.c',
   'outcomes.c',
   'row.c',
   'saving.c',

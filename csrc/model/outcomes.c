@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "model/model.h"
+#include "model/ordering.h"
 #include "row/hash.h"
 
 /* The most rows that a call with a row or a label learns or times out. */
@@ -125,7 +126,7 @@ static void update_estimates(dn_model *model) {
     if (model->silence)
         dn_silence_update(model->silence, &model->delays, model->learner, now, model->learned);
     else
-        dn_delays_update(&model->delays, model->seen);
+        dn_ordering_update(&model->delays, model->seen);
 }
 
 static void set_arrival(dn_model *model, const dn_clock_row *timed, double arrival) {
