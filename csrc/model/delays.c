@@ -79,6 +79,7 @@ void dn_delays_add(dn_delays *delays, double delay, float rows, size_t group, fl
     if (!delays->new_labels || delay < delays->quickest_new) delays->quickest_new = delay;
     if (!delays->new_labels || delay > delays->slowest_new) delays->slowest_new = delay;
     delays->new_labels++;
+    delays->since_commonest = group == delays->commonest ? 0 : delays->since_commonest + 1;
 }
 
 void dn_delays_correct(dn_delays *delays, size_t bin, float rows, size_t group, float amount) {
@@ -100,6 +101,7 @@ void dn_delays_fade(dn_delays *delays, float factor) {
 
 void dn_delays_serialise(dn_delays *delays, dn_state *state) {
     dn_state_within(state, "count", &delays->count, 1, 0.0f, MOST_COUNT);
+    dn_state_floats(state, "all_counted", &delays->counted, 1);
     dn_state_count(state, "new_labels", &delays->new_labels, SIZE_MAX / 2);
     dn_state_doubles(state, "quickest_new", &delays->quickest_new, 1);
     dn_state_doubles(state, "slowest_new", &delays->slowest_new, 1);
@@ -113,6 +115,8 @@ void dn_delays_serialise(dn_delays *delays, dn_state *state) {
     dn_state_doubles(state, "settle", &delays->settle, 1);
     if (!delays->count) return;
     dn_state_count(state, "first_group", &delays->first_group, delays->group_count);
+    dn_state_count(state, "commonest", &delays->commonest, delays->group_count - 1);
+    dn_state_count(state, "since_commonest", &delays->since_commonest, SIZE_MAX / 2);
     dn_state_count(state, "others", &delays->others, DN_FEWEST_OTHERS);
     dn_state_within(state, "labels", delays->labels, BINS, 0.0f, MOST_COUNT);
     dn_state_within(state, "corrections", delays->corrections, BINS, 0.0f, MOST_COUNT);

@@ -31,12 +31,14 @@ typedef struct dn_delays {
     size_t group_count, group_capacity;
     float labels[DN_DELAY_BINS], corrections[DN_DELAY_BINS]; /* of all groups */
     float count;                                             /* of those labels, unweighted */
+    float counted;                                           /* the sum of the groups' */
     size_t new_labels;                                       /* since the counts last faded */
     double quickest_new, slowest_new;                        /* of their delays */
     size_t first_group, others; /* the first label's group, and a count of others' first labels */
-    uint64_t faded_at;          /* in rows seen */
-    double held_until, sorted_until; /* likewise: when a hold ends, and when sorted batches do */
-    float rows;                      /* seen, fading as the counts do */
+    size_t commonest, since_commonest; /* that group, and the labels since its last */
+    uint64_t faded_at;                 /* in rows seen */
+    double held_until, sorted_until;   /* likewise: when a hold ends, and when sorted batches do */
+    float rows;                        /* seen, fading as the counts do */
 
     double wait;    /* a row's turn comes at this age, with or without a label */
     double hold;    /* or at this age if it is greater, after labels have slowed down */

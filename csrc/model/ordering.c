@@ -13,8 +13,10 @@ enum { BINS = DN_DELAY_BINS, LABELS_PER_UPDATE = 64 };
  * SOONER_FACTOR times theirs and SOONER_MARGIN more. */
 #define SOONER_FACTOR 3.0f
 #define SOONER_MARGIN 0.15f
-#define WAIT_GROWTH 0.3       /* in rows for each row */
-#define UNUSUAL_RATIO 1.4     /* of a number of rows to the usual one for as many labels */
+#define WAIT_GROWTH 0.3   /* in rows for each row */
+#define UNUSUAL_RATIO 1.4 /* of a number of rows to the usual one for as many labels */
+#define BATCH_RATIO 4.0   /* a batch's labels come this many times faster than usual */
+#define BURST_ODDS 5.0f   /* the factor on a class's odds that a storm or a campaign may bring */
 #define REMEMBERED_DELAYS 8.0 /* a halt or a sorted batch counts for this many of the longest */
 
 /* Whether the labels in `quick` come much sooner than those in `slow`. `one` is the mean weight of
@@ -53,33 +55,43 @@ static double usual_rows(const dn_delays *delays) {
     return (double)delays->new_labels * delays->rows / (delays->count - (double)delays->new_labels);
 }
 
-/* Whether the new labels hold far fewer of the commonest class than usual. */
-static bool lacks_commonest(const dn_delays *delays) {
-    const dn_delay_group *commonest = delays->groups;
-    float before = 0.0f, now = 0.0f;
-    for (const dn_delay_group *group = commonest; group < delays->groups + delays->group_count;
-         group++) {
-        before += group->counted;
-        now += dn_histogram_sum(group->labels);
-        if (group->counted > commonest->counted) commonest = group;
-    }
-    const float labels = now - before, one = now / delays->count;
-    const float others = labels - (dn_histogram_sum(commonest->labels) - commonest->counted);
-    const float expected = labels * (1.0f - commonest->counted / before);
-    return others > expected + 4.0f * sqrtf(one * expected) + 2.0f * one;
+/* A class's share of the labels that were counted before, and of the new ones. */
+typedef struct shares {
+    float usual, now;
+} shares;
+
+static shares shares_of(const dn_delays *delays, const dn_delay_group *group) {
+    const float counted = delays->counted,
+                all = dn_histogram_sum(delays->labels) - dn_histogram_sum(delays->corrections);
+    return (shares){group->counted / counted,
+                    (dn_histogram_sum(group->labels) - group->counted) / (all - counted)};
+}
+
+/* Whether a share has risen by three standard deviations more than a natural burst would explain.
+ */
+static bool is_excess(shares share, size_t count) {
+    const float most = BURST_ODDS * share.usual / (1.0f + (BURST_ODDS - 1.0f) * share.usual);
+    const float labels = (float)count;
+    return (share.now - most) * labels > 3.0f * sqrtf(labels * most * (1.0f - most)) + 2.0f - most;
 }
 
 /* Whether the commonest class's labels fail to come. Had it become rarer, the others would make up
  * the number, and had fewer rows been reviewed, the others would be missing too. */
 static bool must_halt(const dn_delays *delays, double rows) {
-    return rows > UNUSUAL_RATIO * usual_rows(delays) && lacks_commonest(delays);
+    if (!(rows > UNUSUAL_RATIO * usual_rows(delays))) return false;
+    const shares own = shares_of(delays, &delays->groups[delays->commonest]);
+    return is_excess((shares){1.0f - own.usual, 1.0f}, delays->since_commonest) ||
+           is_excess((shares){1.0f - own.usual, 1.0f - own.now}, delays->new_labels);
 }
 
 /* Whether the new labels are part of a batch that is sorted by class. Unlike a true run of one
  * class, they then skip over the rows of the others. */
 static bool are_sorted(const dn_delays *delays, double rows) {
     const double usual = usual_rows(delays), span = delays->slowest_new - delays->quickest_new;
-    return UNUSUAL_RATIO * rows < usual && span > UNUSUAL_RATIO * usual && lacks_commonest(delays);
+    if (!(BATCH_RATIO * rows < usual && span > UNUSUAL_RATIO * usual)) return false;
+    for (size_t group = 0; group < delays->group_count; group++)
+        if (is_excess(shares_of(delays, &delays->groups[group]), delays->new_labels)) return true;
+    return false;
 }
 
 /* The wait grows no further than `limit`, so that rows keep coming to their turn beside the slow
@@ -107,6 +119,16 @@ static void choose_hold(dn_delays *delays, bool was_halted, double longest, doub
     }
 }
 
+static void sum_groups(dn_delays *delays) {
+    dn_delay_group *groups = delays->groups;
+    delays->counted = 0.0f;
+    delays->commonest = 0;
+    for (size_t group = 0; group < delays->group_count; group++) {
+        delays->counted += groups[group].counted = dn_histogram_sum(groups[group].labels);
+        if (groups[group].counted > groups[delays->commonest].counted) delays->commonest = group;
+    }
+}
+
 void dn_ordering_update(dn_delays *delays, uint64_t seen) {
     const double rows = (double)(seen - delays->faded_at);
     const bool is_due = delays->new_labels >= LABELS_PER_UPDATE, was_halted = delays->is_halted;
@@ -121,8 +143,7 @@ void dn_ordering_update(dn_delays *delays, uint64_t seen) {
     if (are_sorted(delays, rows)) delays->sorted_until = (double)seen + REMEMBERED_DELAYS * longest;
     choose_hold(delays, was_halted, longest, rows, (double)seen);
     dn_delays_fade(delays, kept);
-    for (size_t group = 0; group < delays->group_count; group++)
-        delays->groups[group].counted = dn_histogram_sum(delays->groups[group].labels);
+    sum_groups(delays);
     delays->rows = (delays->rows + (float)rows) * kept;
     delays->faded_at = seen;
 
