@@ -76,7 +76,7 @@ static bool is_excess(shares share, size_t count) {
 }
 
 /* Whether the commonest class's labels fail to come. Had it become rarer, the others would make up
- * the number, and had fewer rows been reviewed, the others would be missing too. */
+ * the number. Reviewing fewer and riskier rows looks the same, until the counts have adapted. */
 static bool must_halt(const dn_delays *delays, double rows) {
     if (!(rows > UNUSUAL_RATIO * usual_rows(delays))) return false;
     const shares own = shares_of(delays, &delays->groups[delays->commonest]);

@@ -227,7 +227,9 @@ static void take_label(dn_model *model, dn_context *context, dn_store_entry *row
         learner->methods->report(learner, &context->row, target_of(model, row));
     if ((row->flags & (DN_PASSED | DN_LEARNED)) == DN_PASSED) {
         /* While rows are held, one whose turn passed before that began is held too. */
-        if (model->delays.is_halted || delay_of(model, row) < model->delays.hold)
+        const dn_delays *delays = &model->delays;
+        const double halted = delays->is_halted ? (double)(model->seen - delays->faded_at) : 0.0;
+        if (delay_of(model, row) < delays->hold + halted)
             dn_waiting_recall(&model->waiting, row);
         else
             learn_and_release(model, context, row);

@@ -37,6 +37,7 @@ enum { SEGMENT_FEATURES = 16, SEGMENT_TOKENS = 32 };
 #define AGE_ALLOWANCE 1.1
 #define NEW_AGE_ALLOWANCE 2.5
 #define HOLD_FACTOR 3.0
+#define MOST_HELD_WAITS 10.0 /* a longer lack of reports is taken for a fall in their rate */
 
 #define SURGE_SPAN 0.4f /* in median delays: how long a report counts as recent */
 
@@ -252,7 +253,8 @@ static void choose_hold(const dn_silence_stage *silence, dn_delays *delays) {
     const double age = silence->updated_at - silence->reported_arrival;
     const bool is_new = age_of(silence) < 0.5 * YOUNG_WAITS * delays->wait;
     const double allowed = (is_new ? NEW_AGE_ALLOWANCE : AGE_ALLOWANCE) * silence->usual_age;
-    delays->hold = age > allowed ? delays->wait + HOLD_FACTOR * (age - allowed) : 0.0;
+    const double extra = fmin(HOLD_FACTOR * (age - allowed), MOST_HELD_WAITS * delays->wait);
+    delays->hold = extra > 0.0 ? delays->wait + extra : 0.0;
 }
 
 /* `reported` is the rate of reports. The learner's level is taken to rest on the last third of its

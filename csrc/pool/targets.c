@@ -17,7 +17,10 @@
 #define MEMORY_ROWS 2000
 #define MEMORY_LAGS 5.0
 #define MOST_MEMORY_ROWS 100000000
-#define OUTDATED_RATIO 1.2 /* of the present spread to a late row's */
+/* Of the present spread to a late row's. It is less for a new model, whose outputs were poor too.
+ */
+#define OUTDATED_RATIO 4.0
+#define NEW_OUTDATED_RATIO 1.2
 #define BEND_PER_SKEW 0.15
 #define MOST_BEND 0.4f
 #define LEAST_SPREAD 1e-35 /* a float must hold it */
@@ -144,7 +147,8 @@ bool dn_targets_rescale(const dn_part *part, const dn_row *row, float *combined)
     const targets *self = (const targets *)part;
     if (has_restarted_since(self, row)) return true;
     const dn_scaling then = dn_targets_scaling(part, row), now = present_scaling(self);
-    if (now.spread > OUTDATED_RATIO * then.spread) {
+    const bool is_new = (float)part->pool->updates < 2.0f * part->pool->lag;
+    if (now.spread > (is_new ? NEW_OUTDATED_RATIO : OUTDATED_RATIO) * then.spread) {
         split(0.0, dn_row_cache(part, row) + SPREAD, SPREAD_PIECES);
         return false;
     }

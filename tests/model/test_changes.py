@@ -94,3 +94,18 @@ def test_reviewing_fewer_and_riskier_rows_does_not_stall_learning(rng):
     reviewed = (TIMES < CHANGE) | ((shops == 0) & (rng.random(ROWS) < 0.3))
     model, _ = replay(dn.StreamClassifier(), shops, frauds, np.where(reviewed, 50, np.inf))
     assert model.counters["held"] < 100
+
+
+def test_reports_that_end_for_good_are_learned_long_before_the_time_out(rng):
+    shops, _, frauds = stream(rng, 1, 0)
+    delays = np.where(frauds, rng.lognormal(np.log(200), 1, ROWS), np.inf)
+    _, said = replay(dn.StreamClassifier(timeout=1e6, default_label=0), shops, frauds, delays)
+    assert of_class(said)[CHANGE + 10_000 :].mean() < 0.01
+
+
+def test_a_target_that_keeps_growing_is_followed_with_late_labels(rng):
+    shops = rng.integers(4, size=ROWS)
+    means = (1 + shops) * np.exp(TIMES / 8000)
+    targets = means * rng.normal(1, 0.1, ROWS)
+    _, said = replay(dn.StreamRegressor(), shops, targets, np.full(ROWS, 3000.0))
+    assert np.abs(said / means - 1)[30_000:].mean() < 0.15

@@ -132,6 +132,16 @@ def test_batches_of_labels_that_are_sorted_by_class_favour_no_class(rng, first, 
     assert of_class(said)[9000:].mean() == pytest.approx(rates.mean(), rel=0.15)
 
 
+def test_a_class_that_is_reported_but_not_yet_learned_survives_a_restart(rng):
+    shops, _, frauds = shops_and_frauds(rng, 3000)
+    frauds *= rng.random(3000) < 0.3
+    delays = np.where(frauds, rng.exponential(100, 3000), np.inf)
+    model, _ = replay(dn.StreamClassifier(timeout=9000, default_label=0), shops, frauds, delays)
+    model.reveal(2999, 2)
+    row = {"shop": "s1"}
+    assert copy.deepcopy(model).predict_proba_one(row) == model.predict_proba_one(row)
+
+
 def test_a_true_run_of_one_class_does_not_hold_its_batch(rng):
     labels = (np.arange(6001) % 370 > 290).astype(int)
     delays = 1000.0 - np.arange(6001) % 1000

@@ -73,8 +73,8 @@ static bool init(dn_part *part) {
     return true;
 }
 
-static dn_learner *learner_of(const dn_part *part) {
-    return &((dn_pool_base *)part->pool)->learner;
+static dn_pool_base *pool_of(const dn_part *part) {
+    return (dn_pool_base *)part->pool;
 }
 
 static bool has_sparse_model(const dn_pool_base *pool) {
@@ -103,6 +103,17 @@ static void move(dn_part *part, dn_shape shape, dn_storage *storage) {
     DN_MOVE(storage, self->errors, storage->room.classes, shape.classes);
 }
 
+static void measure_minority(class_combiner *self) {
+    float total = 0.0f, largest = 0.0f;
+    for (size_t c = 0; c < self->combiner.part.pool->shape.classes; c++) {
+        total += self->base_rates[c];
+        largest = self->base_rates[c] > largest ? self->base_rates[c] : largest;
+    }
+    self->minority = total ? (total - largest) / total : 0.5f;
+    const float unit = self->minority < 0.5f ? 2.0f * self->minority : 1.0f;
+    self->combiner.doubt_unit = unit < DN_RARE_UNIT ? unit * unit / DN_RARE_UNIT : unit;
+}
+
 static void grow(dn_part *part, dn_shape before, dn_shape after) {
     class_combiner *self = (class_combiner *)part;
     const dn_pool_base *pool = part->pool;
@@ -115,6 +126,8 @@ static void grow(dn_part *part, dn_shape before, dn_shape after) {
     for (size_t c = before.classes; c < after.classes; c++)
         self->base_rates[c] =
             fmaxf(1.0f / ((float)pool->updates + (float)after.classes), LEAST_BASE_RATE);
+    if (pool->updates) measure_minority(self);
+    pool_of(part)->doubt_unit = self->combiner.doubt_unit;
     for (size_t i = 1; i < pool->column_count; i++) {
         const dn_column column = pool->columns[i];
         self->transform.is_probability[i] = -(column.output == DN_PROBABILITY);
@@ -228,17 +241,6 @@ static void teach(class_combiner *self, size_t f, const dn_update *update,
     copy_weights(self, f);
 }
 
-static void measure_minority(class_combiner *self) {
-    float total = 0.0f, largest = 0.0f;
-    for (size_t c = 0; c < self->combiner.part.pool->shape.classes; c++) {
-        total += self->base_rates[c];
-        largest = self->base_rates[c] > largest ? self->base_rates[c] : largest;
-    }
-    self->minority = total ? (total - largest) / total : 0.5f;
-    const float unit = self->minority < 0.5f ? 2.0f * self->minority : 1.0f;
-    self->combiner.doubt_unit = unit < DN_RARE_UNIT ? unit * unit / DN_RARE_UNIT : unit;
-}
-
 /* How far a mean over the span of a class's base rate moves towards this row. */
 static inline float step_of(const class_combiner *self, size_t class, const dn_update *update) {
     const float early = 1.0f / ((float)self->combiner.part.pool->updates + 2.0f);
@@ -283,7 +285,7 @@ static void find_shifts(class_combiner *self, const dn_row *row, const dn_update
         if (c) rest += *answer, shifted_rest += *answer * shifts[c];
     }
     shift(dn_combined(part, row, 0), dn_class_stride(part), shifts, classes);
-    learner_of(part)->shift = shifted_rest / (rest * shifts[0]) - 1.0f;
+    pool_of(part)->learner.shift = shifted_rest / (rest * shifts[0]) - 1.0f;
 }
 
 /* The dense members come back with no weight, so a trial disturbs nothing. */
@@ -344,7 +346,7 @@ static void learn(dn_part *part, const dn_pass *pass, const dn_update *update, v
     if (part->pool->late)
         widen(self);
     else
-        learner_of(part)->shift = 0.0f;
+        pool_of(part)->learner.shift = 0.0f;
     if (!part->pool->updates) start_weights(self, WITH_DENSE);
     if (has_sparse && !self->filters[WITHOUT_DENSE].weights[0]) start_weights(self, WITHOUT_DENSE);
     if (classes < 2 || label >= classes || (update->easy && !has_sparse)) return;
@@ -379,7 +381,7 @@ static void serialise(dn_part *part, dn_state *state) {
     dn_state_within(state, "base_rates", self->base_rates, part->pool->shape.classes,
                     LEAST_BASE_RATE, 1.0f);
     dn_state_within(state, "errors", self->errors, part->pool->shape.classes, -1.0f, 1.0f);
-    dn_state_within(state, "shift", &learner_of(part)->shift, 1, -1.0f,
+    dn_state_within(state, "shift", &pool_of(part)->learner.shift, 1, -1.0f,
                     2 * MOST_SHIFT * MOST_SHIFT);
     dn_state_bool(state, "skips_dense", &self->combiner.skips_dense);
     dn_state_count(state, "trial", &self->trial, TRIAL_NUMBERS - 1);
