@@ -203,7 +203,7 @@ static inline bool teach_members(dn_pool *self, dn_stage stage, dn_pass *pass,
 static void clear_outdated_outputs(const dn_pool *self, const dn_row *row) {
     const dn_learner *learner = &self->base.learner;
     if (!row->delay) return;
-    if (self->targets ? !dn_targets_rescale(self->targets, row, &row->row_cache[DN_CACHED_ANSWER])
+    if (self->targets ? dn_targets_drop_outdated(self->targets, row)
                       : row->row_cache[DN_CACHED_EXPERIENCE] < 0.7f * experience(self))
         memset(row->class_cache, 0, learner->classes * learner->cache_per_class * sizeof(float));
 }

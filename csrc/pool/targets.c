@@ -1,5 +1,5 @@
 /* The centre, spread and bend come from running moments with a memory of 2,000 rows, or of five
- * times the lag, so that they change little while a row waits. Two rules protect
+ * times the lag, since a row is learned in the scaling that it had when it came. Two rules protect
  * them.
  *
  * Outliers: a target far from the centre is clipped to within twice the largest recent error of its
@@ -143,25 +143,14 @@ static bool has_restarted_since(const targets *self, const dn_row *row) {
     return dn_row_cache(&self->part, row)[RESTARTS] != (float)(self->restarts % PIECE_VALUES);
 }
 
-bool dn_targets_rescale(const dn_part *part, const dn_row *row, float *combined) {
+bool dn_targets_drop_outdated(const dn_part *part, const dn_row *row) {
     const targets *self = (const targets *)part;
-    if (has_restarted_since(self, row)) return true;
-    const dn_scaling then = dn_targets_scaling(part, row), now = present_scaling(self);
     const bool is_new = (float)part->pool->updates < 2.0f * part->pool->lag;
-    if (now.spread > (is_new ? NEW_OUTDATED_RATIO : OUTDATED_RATIO) * then.spread) {
-        split(0.0, dn_row_cache(part, row) + SPREAD, SPREAD_PIECES);
-        return false;
-    }
-    if (!(now.spread > 0.0) || !row->compacted) return true;
-    *combined = dn_standardised(now, then.centre + then.spread * *combined);
-    for (size_t i = 1; i < part->pool->column_count; i++) {
-        float *u = &row->class_cache[i];
-        const double value = then.spread * dn_expanded(*u, then.bend);
-        const double origin =
-            part->pool->columns[i].output == DN_CORRECTION ? now.centre : then.centre;
-        if (*u) *u = dn_compressed(dn_standardised(now, origin + value), now.bend);
-    }
-    dn_targets_capture(part, row);
+    float *pieces = dn_row_cache(part, row) + SPREAD;
+    const double limit =
+        (is_new ? NEW_OUTDATED_RATIO : OUTDATED_RATIO) * joined(pieces, SPREAD_PIECES);
+    if (has_restarted_since(self, row) || self->all.variance <= limit * limit) return false;
+    split(0.0, pieces, SPREAD_PIECES);
     return true;
 }
 

@@ -17,10 +17,9 @@ extern const dn_part_kind dn_targets_kind;
 
 /* Keeps the present scaling with a new row. */
 void dn_targets_capture(const dn_part *part, const dn_row *row);
-/* Brings a long-waiting row's outputs and its `combined` into the present scaling, or the parts
- * would learn a change that the scaling has followed already. If the spread has outgrown the row's,
- * it instead takes the row's scaling away and returns false. */
-bool dn_targets_rescale(const dn_part *part, const dn_row *row, float *combined);
+/* Takes a late row's scaling away if the spread has since outgrown it, and gives whether it did. In
+ * the old units its target would be too large, and so would all later predictions. */
+bool dn_targets_drop_outdated(const dn_part *part, const dn_row *row);
 /* The scaling that the row kept. */
 dn_scaling dn_targets_scaling(const dn_part *part, const dn_row *row);
 /* The combiner's prediction, in the user's units. It also sets `is_signed`. */
