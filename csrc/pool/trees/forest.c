@@ -150,7 +150,7 @@ static bool adapt_bins(dn_forest *forest, const double *values, uint8_t *codes) 
     for (size_t input = 0; input < forest->inputs; input++) {
         dn_bins *bins = &forest->bins[input];
         const size_t bin = codes[input];
-        const bool wanted = (++bins->counts[bin] > crowded) | !dn_bins_are_full(bins);
+        const bool wanted = (++bins->counts[bin] > crowded) || !dn_bins_are_full(bins);
         if (!(wanted & (bin > 0) & (values[input] > bins->edges[bin]))) continue;
         const dn_rebinning change = dn_bins_split(bins, bin, values[input]);
         if (!change.split) continue;
