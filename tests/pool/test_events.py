@@ -47,8 +47,8 @@ def test_two_ids_act_together_with_no_effect_of_their_own(isa):
 
 
 def test_the_linear_member_matches_a_kalman_step_in_numpy(isa):
-    """Two updates of the bias and one category, which start from their priors. With one class so
-    far, effects drift at their slowest pace."""
+    """Two updates of the bias and one category, which start from their priors. Neither class is
+    rare, so effects drift at their full pace."""
     model = without("number_terms", "row_term")
     labels = [0, 1]
     for label in labels:
@@ -56,7 +56,7 @@ def test_the_linear_member_matches_a_kalman_step_in_numpy(isa):
     values = np.outer([3.0, 1.0], [0.3, 0.1, 0.1, 0.03])
     mean, certainty = np.zeros((2, 2, 4))
     for age, label in enumerate(labels):
-        kept = 1 / (1 + np.array([1e-6, 5e-5, 2e-3, 1e-2]) * 0.005 * age)
+        kept = 1 / (1 + np.array([1e-6, 5e-5, 2e-3, 1e-2]) * age)
         mean, certainty = kept * mean, kept**2 * certainty
         variance = (values**2 * (1 - certainty)).sum()
         p = 1 / (1 + np.exp(-(values * mean).sum() / np.sqrt(1 + 0.1 * variance)))
